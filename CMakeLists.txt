@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.20)
+project(sol VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+option(SOL_SANITIZE "Build with ASan and UBSan" OFF)
+option(SOL_TESTS "Build the tests" ON)
+
+add_compile_definitions(_GNU_SOURCE SOL_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror)
+if(SOL_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmp)
+
+add_subdirectory(einsum)
+add_subdirectory(solar)
+if(SOL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,143 @@
+#include "einsum/support/diag.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { EXCERPT_BEFORE = 100, EXCERPT_WIDTH = 160 };
+
+bool stream_takes_colour(FILE *stream)
+{
+    const char *term = getenv("TERM"), *no_colour = getenv("NO_COLOR");
+    return isatty(fileno(stream)) && !(no_colour && *no_colour) &&
+           !(term && strcmp(term, "dumb") == 0);
+}
+
+Diag diag_to_stderr(void)
+{
+    return (Diag){.out = stderr, .colour = stream_takes_colour(stderr)};
+}
+
+static bool continues_character(char c)
+{
+    return (c & 0xC0) == 0x80;
+}
+
+/* Users' text must not steer the terminal. */
+static void put_harmless(Text *out, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        unsigned char c = (unsigned char)text[i];
+        bool control = (c < ' ' && c != '\t' && c != '\n') || c == 0x7F;
+        text_append(out, control ? "?" : text + i, 1);
+    }
+}
+
+/* The span's first line, cut if it is very long, over a caret. */
+static void put_excerpt(Text *out, Span span)
+{
+    const char *text = span.source->text;
+    int number = span_line(span);
+    Span line = source_line(span.source, number);
+    if (span.begin - line.begin > EXCERPT_BEFORE && span.begin <= line.end)
+        line.begin = span.begin - EXCERPT_BEFORE;
+    if (line.end - line.begin > EXCERPT_WIDTH)
+        line.end = line.begin + EXCERPT_WIDTH;
+    while (line.begin < line.end && continues_character(text[line.begin]))
+        line.begin++;
+    while (line.end > line.begin && continues_character(text[line.end]))
+        line.end--;
+    text_printf(out, "%5d | ", number);
+    put_harmless(out, text + line.begin, line.end - line.begin);
+    text_puts(out, "\n      | ");
+    for (uint32_t i = line.begin; i < span.begin; i++)
+        if (!continues_character(text[i]))
+            text_putc(out, text[i] == '\t' ? '\t' : ' ');
+    text_putc(out, '^');
+    for (uint32_t i = span.begin + 1; i < span.end && i < line.end; i++)
+        if (!continues_character(text[i]))
+            text_putc(out, '~');
+    text_putc(out, '\n');
+}
+
+static void flush(Diag *diag)
+{
+    if (!diag->out)
+        return;
+    fputs(text_string(&diag->log), diag->out);
+    text_free(&diag->log);
+}
+
+__attribute__((format(printf, 5, 0))) static void
+report(Diag *diag, Span span, const char *label, int colour, const char *format, va_list arguments)
+{
+    Text *out = &diag->log, message = {0};
+    if (span.source) {
+        put_harmless(out, span.source->path, strlen(span.source->path));
+        text_printf(out, ":%d:%d: ", span_line(span), span_column(span));
+    }
+    if (diag->colour)
+        text_printf(out, "\033[1;%dm%s:\033[0m ", colour, label);
+    else
+        text_printf(out, "%s: ", label);
+    text_vprintf(&message, format, arguments);
+    put_harmless(out, message.data, message.length);
+    text_free(&message);
+    text_putc(out, '\n');
+    if (span.source)
+        put_excerpt(out, span);
+    flush(diag);
+}
+
+enum { RED = 31, MAGENTA = 35, CYAN = 36 };
+
+#define REPORT(label, colour)                                                                      \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    report(diag, span, label, colour, format, arguments);                                          \
+    va_end(arguments)
+
+void diag_error(Diag *diag, Span span, const char *format, ...)
+{
+    diag->errors++;
+    REPORT("error", RED);
+}
+
+void diag_unsupported(Diag *diag, Span span, const char *format, ...)
+{
+    diag->unsupported++;
+    REPORT("unsupported", RED);
+}
+
+void diag_warning(Diag *diag, Span span, const char *format, ...)
+{
+    diag->warnings++;
+    REPORT("warning", MAGENTA);
+}
+
+void diag_note(Diag *diag, Span span, const char *format, ...)
+{
+    REPORT("note", CYAN);
+}
+
+void diag_near_miss(Diag *diag, const NearMiss *miss)
+{
+    if (miss->best)
+        diag_note(diag, NOWHERE, "did you mean '%s'?", miss->best);
+}
+
+void diag_forward(Diag *diag, Diag *collected)
+{
+    diag->errors += collected->errors;
+    diag->unsupported += collected->unsupported;
+    diag->warnings += collected->warnings;
+    if (collected->log.length)
+        text_append(&diag->log, collected->log.data, collected->log.length);
+    text_free(&collected->log);
+    flush(diag);
+}
+
+int diag_failures(const Diag *diag)
+{
+    return diag->errors + diag->unsupported;
+}

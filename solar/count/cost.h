@@ -1,0 +1,64 @@
+/* What a workload costs, whatever the hardware. Plain data that points at no IR. All of it lives in
+ * the arena that it was counted in. */
+#pragma once
+
+#include "einsum/ir/ir.h"
+
+/* FLOPs. A multiply-add is two. */
+typedef struct Work {
+    mpz_ptr contraction;
+    mpz_ptr by_format[FMT_COUNT]; /* The contraction FLOPs by the wider operand; NULL for none. */
+    mpz_ptr vector, special;
+    mpz_ptr nominal; /* Of sort, top-k and FFT, by convention. */
+} Work;
+
+/* One statement. */
+typedef struct OpCost {
+    const char *name; /* The tensor that it writes. */
+    const char
+        *kind; /* "contraction", "reduction", "elementwise", "copy" or an intrinsic's name. */
+    const char *file;
+    int line;
+    Work work;
+    mpz_ptr unfused; /* Bytes read and written if it ran as a kernel of its own. */
+    Basis basis;
+} OpCost;
+
+/* One input or output. Bytes. */
+typedef struct TensorCost {
+    const char *name;
+    Role role;
+    FormatId format;
+    int rank;
+    const int64_t *shape;
+    mpz_ptr declared, read, written;
+    const char *why; /* Why what is needed differs from what is declared; NULL if it does not. */
+    Basis basis;
+} TensorCost;
+
+/* Says which values a basis weaker than exact stands on, and names the operations concerned. */
+typedef struct CostNote {
+    Basis basis;
+    const char *text;
+} CostNote;
+
+typedef struct Cost {
+    Work work;
+    mpz_ptr read, written; /* Fused bytes. */
+    mpz_ptr unfused;
+    Basis basis;
+    Precision precision; /* As the problem declares it. */
+    /* The generated values break the kernel's own rules, so they were set aside and the workload
+     * cannot be run. A note says how. */
+    bool draw_invalid;
+    int nops, ntensors, nnotes;
+    OpCost *ops;
+    TensorCost *tensors;
+    CostNote *notes;
+} Cost;
+
+/* Returns all zeros. */
+Work work_new(Arena *arena);
+void work_add_contraction(Arena *arena, Work *work, FormatId format, mpz_srcptr flops);
+void work_add(Arena *arena, Work *total, const Work *part);
+Cost *cost_new(Arena *arena);

@@ -1,0 +1,17 @@
+/* The counter: FLOPs and fused bytes of what a kernel's outputs need. */
+#pragma once
+
+#include "einsum/ir/sizes.h"
+#include "solar/count/cost.h"
+
+/* Gives the elements of an integer tensor, input or local, or NULL if nobody knows them. It is
+ * asked only about tensors that decide a count and have no values in the IR, once for each. */
+typedef struct ValueSource {
+    const Values *(*get)(void *context, const Tensor *tensor);
+    void *context;
+} ValueSource;
+
+/* Also checks the rules that need sizes: accesses stay inside their tensors, = hits no element
+ * twice, outputs are fully written, iterations of a for are independent. Reports and returns NULL
+ * on failure. source.get may be NULL. */
+Cost *count_kernel(Arena *arena, const Sizes *sizes, ValueSource source, Diag *diag);

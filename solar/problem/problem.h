@@ -1,0 +1,45 @@
+/* A problem and its workloads, as both commands load them. */
+#pragma once
+
+#include "einsum/ir/sizes.h"
+#include "solar/count/cost.h"
+#include "solar/problem/workload.h"
+
+typedef struct Problem {
+    const char *name;
+    const char *path;      /* Of the file that defines it. */
+    const char *folder;    /* That holds that file, and solutions/ if there is one. */
+    const char *workloads; /* Path of the workload.jsonl that comes with it, or NULL. */
+    const Kernel *kernel;
+} Problem;
+
+typedef struct ProblemList {
+    int count;
+    Problem **items;
+} ProblemList;
+
+/* Loads a .ein file, each kernel of which is a problem, or a folder with problem.ein.
+ * Reports and returns false on failure. */
+bool problems_load(Arena *arena, const char *path, ProblemList *problems, Diag *diag);
+
+/* -D NAME=N[,N...] */
+typedef struct Define {
+    const char *name;
+    int nvalues;
+    int64_t *values;
+} Define;
+
+bool define_parse(Arena *arena, const char *text, Define *define, Diag *diag);
+
+/* The workloads of file, or else the problem's own, with the defines applied: each workload once
+ * for each combination of their values. With no file at all the defines alone make the workloads.
+ */
+bool problem_workloads(Arena *arena, const Problem *problem, const char *file,
+                       const Define *defines, int ndefines, WorkloadList *workloads, Diag *diag);
+
+/* Both report and return NULL on failure. */
+Sizes *problem_sizes(Arena *arena, const Problem *problem, const Workload *workload, Diag *diag);
+/* Values that the workload gives for a local, such as routing, count only if trust_locals is set:
+ * a run computes its own. */
+Cost *problem_cost(Arena *arena, const Problem *problem, const Workload *workload,
+                   bool trust_locals, Diag *diag);

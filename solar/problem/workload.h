@@ -1,0 +1,54 @@
+/* One line of workload.jsonl: sizes, how each input is made, and the tolerance. */
+#pragma once
+
+#include "einsum/ir/sizes.h"
+
+typedef struct Tolerance {
+    double max_atol, max_rtol, required_matched_ratio;
+    bool has_error_cap;
+    double max_error_cap;
+    bool allow_negative_inf;
+} Tolerance;
+
+typedef enum InputKind {
+    INPUT_RANDOM,
+    INPUT_CUSTOM,
+    INPUT_SCALAR,      /* {"type": "scalar", "value": 1e-5}; fills a tensor. */
+    INPUT_VALUES,      /* {"type": "values", "values": [...]}, flat or nested. */
+    INPUT_SAFETENSORS, /* {"type": "safetensors", "path": ..., "tensor_key": ...} */
+} InputKind;
+
+/* A JSON number or truth value, with the type that it was written in: bool, i64 or f64. */
+typedef struct Number {
+    FormatId type;
+    int64_t integer;
+    double real; /* Always set. */
+} Number;
+
+typedef struct InputSpec {
+    const char *name;
+    Span span;
+    InputKind kind;
+    Number value;
+    int64_t nvalues;
+    Number *values;
+    const char *path, *tensor_key;
+} InputSpec;
+
+typedef struct Workload {
+    const char *uuid;
+    Span span;
+    int naxes, ninputs;
+    Binding *axes;
+    InputSpec *inputs;
+    Tolerance tolerance; /* Defaults filled in. */
+} Workload;
+
+typedef struct WorkloadList {
+    int count;
+    Workload *items;
+} WorkloadList;
+
+bool workloads_read(Arena *arena, const char *path, WorkloadList *workloads, Diag *diag);
+/* NULL if the workload does not mention the input. */
+const InputSpec *workload_input(const Workload *workload, const char *name);
