@@ -86,8 +86,8 @@ static bool launch(const bf16 *x, const bf16 *weight, float eps, bf16 *out, int6
 {
     if (width % PACK != 0 || width > LANES * PACKS * PACK)
         return false;
-    int together = THREADS<LANES> / LANES;
-    in_registers<LANES, PACKS><<<(rows + together - 1) / together, THREADS<LANES>>>>(
+    int threads = THREADS<LANES>, together = threads / LANES;
+    in_registers<LANES, PACKS><<<(rows + together - 1) / together, threads>>>(
         (const uint4 *)x, (const uint4 *)weight, eps, (uint4 *)out, rows, width / PACK);
     return true;
 }
