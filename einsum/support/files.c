@@ -1,0 +1,211 @@
+/* Thin layers over POSIX that report their failures. */
+#include "einsum/support/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool path_is_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+bool path_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool path_has_suffix(const char *path, const char *suffix)
+{
+    size_t length = strlen(path), n = strlen(suffix);
+    return length >= n && strcmp(path + length - n, suffix) == 0;
+}
+
+const char *path_join(Arena *arena, const char *folder, const char *name)
+{
+    if (name[0] == '/')
+        return name;
+    return arena_printf(arena, "%s%s%s", folder, path_has_suffix(folder, "/") ? "" : "/", name);
+}
+
+const char *path_folder(Arena *arena, const char *path)
+{
+    return dirname(arena_strdup(arena, path));
+}
+
+const char *path_name(Arena *arena, const char *path)
+{
+    return basename(arena_strdup(arena, path));
+}
+
+const char *path_absolute(Arena *arena, const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    const char *copy = resolved ? arena_strdup(arena, resolved) : path;
+    free(resolved);
+    return copy;
+}
+
+static bool cannot(Diag *diag, const char *verb, const char *path, int error)
+{
+    diag_error(diag, NOWHERE, "cannot %s '%s': %s", verb, path, strerror(error));
+    return false;
+}
+
+/* Returns 0 or an errno. */
+static int make_with_parents(const char *path)
+{
+    Text prefix = {0};
+    int error = ENOENT;
+    for (const char *c = path; *c; c++) {
+        text_putc(&prefix, *c);
+        if (c[1] == '/' || !c[1])
+            error = mkdir(prefix.data, 0777) == 0 ? 0 : errno;
+    }
+    text_free(&prefix);
+    return path_is_folder(path) ? 0 : error;
+}
+
+bool folder_make(const char *path, Diag *diag)
+{
+    int error = path_is_folder(path) ? 0 : make_with_parents(path);
+    return !error || cannot(diag, "make the folder", path, error);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+const char **folder_list(Arena *arena, const char *path, Diag *diag)
+{
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_visible, versionsort);
+    if (count < 0) {
+        cannot(diag, "list", path, errno);
+        return NULL;
+    }
+    const char **names = ARENA_ARRAY(arena, const char *, (size_t)count + 1);
+    for (int i = 0; i < count; i++) {
+        names[i] = arena_strdup(arena, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    return names;
+}
+
+static const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static const char *cache_root(Arena *arena, Diag *diag)
+{
+    const char *chosen = setting("SOL_CACHE_DIR"), *base = setting("XDG_CACHE_HOME");
+    if (chosen)
+        return chosen;
+    const char *home = setting("HOME"), *temporary = setting("TMPDIR");
+    if (!base && home)
+        base = path_join(arena, home, ".cache");
+    const char *root = base ? path_join(arena, base, "sol") : NULL;
+    if (root && make_with_parents(root) == 0 && access(root, W_OK) == 0)
+        return root;
+    /* The cache holds code that we run, so nobody else may have made or be able to change it. */
+    root = arena_printf(arena, "%s/sol-%u", temporary ? temporary : "/tmp", (unsigned)getuid());
+    struct stat status;
+    if ((mkdir(root, 0700) == 0 || errno == EEXIST) && lstat(root, &status) == 0 &&
+        S_ISDIR(status.st_mode) && status.st_uid == getuid() && !(status.st_mode & 077))
+        return root;
+    diag_error(diag, NOWHERE, "no folder for the cache can be written; set SOL_CACHE_DIR");
+    return NULL;
+}
+
+const char *cache_folder(Arena *arena, const char *name, Diag *diag)
+{
+    const char *root = cache_root(arena, diag);
+    if (!root)
+        return NULL;
+    const char *folder = path_join(arena, root, name);
+    return folder_make(folder, diag) ? path_absolute(arena, folder) : NULL;
+}
+
+bool file_write(const char *path, const void *bytes, size_t length, Diag *diag)
+{
+    Text draft = {0};
+    FILE *file = NULL;
+    for (int attempt = 0; !file && (attempt == 0 || errno == EEXIST); attempt++) {
+        text_clear(&draft);
+        text_printf(&draft, "%s.%d.%d.tmp", path, (int)getpid(), attempt);
+        file = fopen(draft.data, "wbxe");
+    }
+    int error = file ? 0 : errno;
+    if (file) {
+        if (length && fwrite(bytes, 1, length, file) != length)
+            error = errno;
+        if (fclose(file) != 0 || (!error && rename(draft.data, path) != 0))
+            error = errno;
+        if (error)
+            unlink(draft.data);
+    }
+    text_free(&draft);
+    return !error || cannot(diag, "write", path, error);
+}
+
+typedef struct Mapping {
+    void *bytes;
+    size_t length;
+} Mapping;
+
+static void unmap(void *object)
+{
+    const Mapping *mapping = object;
+    munmap(mapping->bytes, mapping->length);
+}
+
+const void *file_map(Arena *arena, const char *path, size_t *length, Diag *diag)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), error = 0;
+    struct stat status = {0};
+    if (file < 0 || fstat(file, &status) != 0)
+        error = errno;
+    else if (!S_ISREG(status.st_mode))
+        error = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
+    Mapping *mapping = ARENA_NEW(arena, Mapping);
+    *length = mapping->length = (size_t)status.st_size;
+    if (!error && *length) {
+        mapping->bytes = mmap(NULL, *length, PROT_READ, MAP_PRIVATE, file, 0);
+        if (mapping->bytes == MAP_FAILED)
+            error = errno;
+        else
+            arena_defer(arena, unmap, mapping);
+    }
+    if (file >= 0)
+        close(file);
+    if (error) {
+        cannot(diag, "read", path, error);
+        return NULL;
+    }
+    return *length ? mapping->bytes : "";
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+bool path_remove(const char *path)
+{
+    enum { OPEN_FOLDERS = 16 };
+    return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0;
+}

@@ -1,0 +1,33 @@
+/* Paths, folders, the cache, and writes that a reader never sees half done. */
+#pragma once
+
+#include "einsum/support/diag.h"
+
+bool path_is_file(const char *path);
+bool path_is_folder(const char *path);
+bool path_has_suffix(const char *path, const char *suffix);
+/* Returns name itself if it is absolute. */
+const char *path_join(Arena *arena, const char *folder, const char *name);
+/* All before the last component; "." if there is nothing. */
+const char *path_folder(Arena *arena, const char *path);
+/* The last component. */
+const char *path_name(Arena *arena, const char *path);
+/* Resolves links. Returns path itself if it does not exist. */
+const char *path_absolute(Arena *arena, const char *path);
+
+/* The following report, and return false or NULL, on failure. */
+
+/* Makes the parents too. */
+bool folder_make(const char *path, Diag *diag);
+/* The names in a folder that do not start with a dot, sorted and ended by NULL. */
+const char **folder_list(Arena *arena, const char *path, Diag *diag);
+/* Makes and returns the folder of that name under $SOL_CACHE_DIR, else $XDG_CACHE_HOME/sol, else
+ * ~/.cache/sol. Where the default cannot be written, a private folder in $TMPDIR stands in. */
+const char *cache_folder(Arena *arena, const char *name, Diag *diag);
+/* Writes beside path and renames. */
+bool file_write(const char *path, const void *bytes, size_t length, Diag *diag);
+/* A regular file's bytes, read-only, for as long as the arena lasts. No NUL follows them. */
+const void *file_map(Arena *arena, const char *path, size_t *length, Diag *diag);
+
+/* Removes a file, or a folder with all in it, without following links. */
+bool path_remove(const char *path);

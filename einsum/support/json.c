@@ -1,0 +1,434 @@
+/* Reads JSON in three steps. A scan finds where each value stands, checks the tokens that cJSON is
+ * lax about, and copies the text with every number turned into 0. cJSON parses the copy, which
+ * gives the structure and the strings. Its tree is then walked in step with the scan, and numbers
+ * are taken from the text itself. */
+#include "einsum/support/json.h"
+
+#include <cJSON.h>
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "einsum/support/utf8.h"
+
+/* Of a value or a key. A container's place covers its opening bracket. */
+typedef struct Place {
+    uint32_t begin, end;
+} Place;
+
+typedef struct Reader {
+    Arena *arena;
+    const Source *source;
+    Diag *diag;
+    size_t start, at;
+    Text copy;
+    Text places; /* An array of Place, in file order. */
+    size_t next_place;
+} Reader;
+
+static bool fail(const Reader *reader, size_t at, const char *message)
+{
+    Span span = {reader->source, (uint32_t)at, (uint32_t)at};
+    diag_error(reader->diag, span, "invalid JSON: %s", message);
+    return false;
+}
+
+static bool is_space(char c)
+{
+    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+}
+
+static size_t skip_space(const Source *source, size_t at)
+{
+    while (at < source->length && is_space(source->text[at]))
+        at++;
+    return at;
+}
+
+static bool scan_escape(Reader *reader)
+{
+    const char *escape = reader->source->text + reader->at;
+    if (!escape[1] || !strchr("\"\\/bfnrtu", escape[1]))
+        return fail(reader, reader->at, "unknown escape; write a backslash as \\\\");
+    if (escape[1] == 'u') {
+        for (int i = 2; i < 6; i++)
+            if (!isxdigit((unsigned char)escape[i]))
+                return fail(reader, reader->at, "\\u needs four hexadecimal digits");
+        if (strncmp(escape + 2, "0000", 4) == 0)
+            return fail(reader, reader->at, "a string may not hold \\u0000");
+    }
+    reader->at += 2;
+    return true;
+}
+
+static bool scan_string(Reader *reader)
+{
+    const char *text = reader->source->text;
+    size_t begin = reader->at++;
+    for (unsigned char c; (c = (unsigned char)text[reader->at]) != '"';) {
+        if (c == '\\') {
+            if (!scan_escape(reader))
+                return false;
+        } else if (c >= 0x80) {
+            const char *next = text + reader->at;
+            if (utf8_next(&next) < 0)
+                return fail(reader, reader->at, "this byte is not UTF-8");
+            reader->at = (size_t)(next - text);
+        } else if (c >= ' ') {
+            reader->at++;
+        } else if (c == '\0' || c == '\n' || c == '\r') {
+            return fail(reader, begin, "this string is not closed on its line");
+        } else {
+            return fail(reader, reader->at, "a control character in a string must be escaped");
+        }
+    }
+    reader->at++;
+    return true;
+}
+
+static const char *skip_digits(const char *c)
+{
+    const char *first = c;
+    while (*c >= '0' && *c <= '9')
+        c++;
+    return c == first ? NULL : c;
+}
+
+/* The end of the number at c, or NULL. */
+static const char *skip_number(const char *c)
+{
+    if (*c == 'N')
+        return strncmp(c, "NaN", 3) == 0 ? c + 3 : NULL;
+    c += *c == '-';
+    if (*c == 'I')
+        return strncmp(c, "Infinity", 8) == 0 ? c + 8 : NULL;
+    c = *c == '0' ? c + 1 : skip_digits(c);
+    if (c && *c == '.')
+        c = skip_digits(c + 1);
+    if (c && (*c == 'e' || *c == 'E'))
+        c = skip_digits(c + 1 + (c[1] == '+' || c[1] == '-'));
+    return c;
+}
+
+static const char *skip_word(const char *c)
+{
+    static const char *const words[] = {"true", "false", "null"};
+    for (int i = 0; i < COUNT_OF(words); i++)
+        if (strncmp(c, words[i], strlen(words[i])) == 0)
+            return c + strlen(words[i]);
+    return NULL;
+}
+
+static const char *stray_message(char c)
+{
+    if (c == '\'')
+        return "strings take double quotes";
+    if (c == '#' || c == '/')
+        return "comments are not allowed";
+    if (c == '-' || c == '+' || c == '.' || isdigit((unsigned char)c))
+        return "malformed number";
+    return "expected a value: a string in double quotes, a number, true, false, null, [ or {";
+}
+
+/* Brings the copy up to where the scan stands. */
+static void copy_scanned(Reader *reader)
+{
+    size_t done = reader->start + reader->copy.length;
+    text_append(&reader->copy, reader->source->text + done, reader->at - done);
+}
+
+static bool scan_literal(Reader *reader)
+{
+    const char *begin = reader->source->text + reader->at, *number = skip_number(begin);
+    const char *end = number ? number : skip_word(begin);
+    if (!end || isalnum((unsigned char)*end) || *end == '.' || *end == '_')
+        return fail(reader, reader->at, stray_message(*begin));
+    size_t length = (size_t)(end - begin);
+    reader->at += length;
+    if (number) {
+        copy_scanned(reader);
+        char *copied = reader->copy.data + reader->copy.length - length;
+        memset(copied, ' ', length);
+        *copied = '0';
+    }
+    return true;
+}
+
+/* Scans to the end of one value. The grammar is left to cJSON. */
+static bool scan(Reader *reader)
+{
+    int depth = 0;
+    char previous = '\0';
+    do {
+        size_t begin = reader->at = skip_space(reader->source, reader->at);
+        if (begin == reader->source->length)
+            return fail(reader, reader->start,
+                        depth ? "this bracket is never closed" : "expected a value");
+        char c = reader->source->text[begin];
+        bool opens = c == '{' || c == '[', closes = c == '}' || c == ']';
+        bool separates = c == ',' || c == ':';
+        if (closes && previous == ',')
+            return fail(reader, begin, "no comma may stand before a closing bracket");
+        if (depth && !closes && !separates && !strchr("{[,:", previous))
+            return fail(reader, begin, "expected ',', ':' or a closing bracket before this");
+        if (opens || closes || separates)
+            reader->at++;
+        else if (!(c == '"' ? scan_string(reader) : scan_literal(reader)))
+            return false;
+        depth += opens - closes;
+        if (depth >= CJSON_NESTING_LIMIT)
+            return fail(reader, begin, "nested too deeply");
+        if (!closes && !separates) {
+            Place place = {(uint32_t)begin, (uint32_t)reader->at};
+            text_append(&reader->places, (const char *)&place, sizeof place);
+        }
+        previous = c;
+    } while (depth > 0);
+    copy_scanned(reader);
+    return true;
+}
+
+static Span next_span(Reader *reader)
+{
+    Place place;
+    INVARIANT(reader->next_place < reader->places.length);
+    memcpy(&place, reader->places.data + reader->next_place, sizeof place);
+    reader->next_place += sizeof place;
+    return (Span){reader->source, place.begin, place.end};
+}
+
+static void convert_number(Json *json)
+{
+    const char *text = json->span.source->text + json->span.begin;
+    char *end;
+    errno = 0;
+    json->integer = strtoll(text, &end, 10);
+    bool whole = end == text + (json->span.end - json->span.begin);
+    json->kind = !whole ? JSON_REAL : errno ? JSON_BIG_INTEGER : JSON_INTEGER;
+    json->real = json->kind == JSON_INTEGER ? (double)json->integer : strtod(text, NULL);
+}
+
+static int compare_members(const void *a, const void *b)
+{
+    const Json *x = *(Json *const *)a, *y = *(Json *const *)b;
+    int order = strcmp(x->key, y->key);
+    return order ? order : (x > y) - (x < y);
+}
+
+/* As in Python, the last value of a key takes the place of the first. */
+static void merge_duplicates(Arena *arena, Json *object)
+{
+    Json **sorted = ARENA_ARRAY(arena, Json *, object->count);
+    for (int i = 0; i < object->count; i++)
+        sorted[i] = &object->items[i];
+    qsort((void *)sorted, (size_t)object->count, sizeof(Json *), compare_members);
+    for (int i = object->count - 1; i > 0; i--) {
+        if (strcmp(sorted[i - 1]->key, sorted[i]->key) == 0) {
+            *sorted[i - 1] = *sorted[i];
+            sorted[i]->key = NULL;
+        }
+    }
+    int kept = 0;
+    for (int i = 0; i < object->count; i++)
+        if (object->items[i].key)
+            object->items[kept++] = object->items[i];
+    object->count = kept;
+}
+
+static void convert(Reader *reader, Json *json, const cJSON *node)
+{
+    if (node->string) {
+        next_span(reader);
+        json->key = arena_strdup(reader->arena, node->string);
+    }
+    json->span = next_span(reader);
+    if (cJSON_IsNumber(node)) {
+        convert_number(json);
+    } else if (cJSON_IsString(node)) {
+        json->kind = JSON_STRING;
+        json->string = arena_strdup(reader->arena, node->valuestring);
+    } else if (cJSON_IsBool(node)) {
+        json->kind = JSON_BOOL;
+        json->integer = cJSON_IsTrue(node);
+        json->real = (double)json->integer;
+    } else if (!cJSON_IsNull(node)) {
+        json->kind = cJSON_IsArray(node) ? JSON_ARRAY : JSON_OBJECT;
+        json->items = ARENA_ARRAY(reader->arena, Json, cJSON_GetArraySize(node));
+        for (const cJSON *child = node->child; child; child = child->next)
+            convert(reader, &json->items[json->count++], child);
+        if (json->kind == JSON_OBJECT && json->count > 1)
+            merge_duplicates(reader->arena, json);
+    }
+}
+
+/* Reads the value at *offset and moves past it. */
+static const Json *read_value(Arena *arena, const Source *source, size_t *offset, Diag *diag)
+{
+    size_t start = skip_space(source, *offset);
+    Reader reader = {.arena = arena, .source = source, .diag = diag, .start = start, .at = start};
+    Json *json = NULL;
+    if (scan(&reader)) {
+        const char *copy = text_string(&reader.copy), *end = copy;
+        cJSON *tree = cJSON_ParseWithLengthOpts(copy, reader.copy.length + 1, &end, true);
+        if (tree) {
+            json = ARENA_NEW(arena, Json);
+            convert(&reader, json, tree);
+        } else {
+            fail(&reader, start + (size_t)(end - copy), "unexpected text here");
+        }
+        cJSON_Delete(tree);
+    }
+    text_free(&reader.copy);
+    text_free(&reader.places);
+    *offset = reader.at;
+    return json;
+}
+
+const Json *json_parse(Arena *arena, const Source *source, Diag *diag)
+{
+    size_t offset = 0;
+    const Json *json = read_value(arena, source, &offset, diag);
+    offset = skip_space(source, offset);
+    if (!json || offset == source->length)
+        return json;
+    fail(&(Reader){.source = source, .diag = diag}, offset, "text after the end of the value");
+    return NULL;
+}
+
+const Json *json_read(Arena *arena, const char *path, Diag *diag)
+{
+    const Source *source = source_read(arena, path, diag);
+    return source ? json_parse(arena, source, diag) : NULL;
+}
+
+/* Moves to the next record. Returns what is wrong on the way there, or NULL. */
+static const char *find_record(JsonStream *stream)
+{
+    const char *text = stream->source->text;
+    bool after_item = stream->in_array;
+    for (;; stream->offset++) {
+        stream->offset = skip_space(stream->source, stream->offset);
+        const char *c = text + stream->offset;
+        if (!stream->in_array && strncmp(c, "\xEF\xBB\xBF", 3) == 0) {
+            stream->offset += 2; /* The byte-order mark of a file that was appended. */
+        } else if (*c == (stream->in_array ? ']' : '[')) {
+            stream->in_array = !stream->in_array;
+            after_item = false;
+        } else if (after_item && *c == ',') {
+            stream->offset++;
+            return NULL;
+        } else {
+            return after_item || (stream->in_array && !*c) ? "expected ',' or ']'" : NULL;
+        }
+    }
+}
+
+const Json *json_next(Arena *arena, JsonStream *stream, Diag *diag)
+{
+    if (stream->failed)
+        return NULL;
+    const char *wrong = find_record(stream);
+    const Json *json = NULL;
+    if (wrong)
+        fail(&(Reader){.source = stream->source, .diag = diag}, stream->offset, wrong);
+    else if (stream->offset == stream->source->length && !stream->in_array)
+        return NULL;
+    else
+        json = read_value(arena, stream->source, &stream->offset, diag);
+    stream->failed = !json;
+    return json;
+}
+
+const Json *json_get(const Json *object, const char *key)
+{
+    if (!json_is(object, JSON_OBJECT))
+        return NULL;
+    JSON_EACH (member, object)
+        if (member->key[0] == key[0] && strcmp(member->key, key) == 0)
+            return member->kind == JSON_NULL ? NULL : member;
+    return NULL;
+}
+
+const char *json_get_string(const Json *object, const char *key, const char *fallback)
+{
+    const Json *member = json_get(object, key);
+    return json_is(member, JSON_STRING) ? member->string : fallback;
+}
+
+int64_t json_get_integer(const Json *object, const char *key, int64_t fallback)
+{
+    const Json *member = json_get(object, key);
+    return json_is(member, JSON_INTEGER) ? member->integer : fallback;
+}
+
+double json_get_real(const Json *object, const char *key, double fallback)
+{
+    const Json *member = json_get(object, key);
+    return json_is(member, JSON_REAL) ? member->real : fallback;
+}
+
+bool json_get_bool(const Json *object, const char *key, bool fallback)
+{
+    const Json *member = json_get(object, key);
+    return json_is(member, JSON_BOOL) ? member->integer != 0 : fallback;
+}
+
+bool json_is(const Json *json, JsonKind kind)
+{
+    if (!json)
+        return false;
+    if (kind == JSON_REAL)
+        return json->kind >= JSON_INTEGER && json->kind <= JSON_REAL;
+    return json->kind == kind;
+}
+
+bool json_expect(const Json *json, JsonKind kind, Diag *diag)
+{
+    static const char *const names[] = {
+        [JSON_NULL] = "null",          [JSON_BOOL] = "true or false",
+        [JSON_INTEGER] = "an integer", [JSON_BIG_INTEGER] = "a number beyond 64 bits",
+        [JSON_REAL] = "a number",      [JSON_STRING] = "a string",
+        [JSON_ARRAY] = "an array",     [JSON_OBJECT] = "an object",
+    };
+    if (json_is(json, kind))
+        return true;
+    const char *found = json->kind == JSON_REAL ? "a real number" : names[json->kind];
+    if (json->key)
+        diag_error(diag, json->span, "'%s' must be %s, not %s", json->key, names[kind], found);
+    else
+        diag_error(diag, json->span, "expected %s, not %s", names[kind], found);
+    return false;
+}
+
+const Json *json_optional(const Json *object, const char *key, JsonKind kind, Diag *diag)
+{
+    const Json *member = json_get(object, key);
+    return member && json_expect(member, kind, diag) ? member : NULL;
+}
+
+const Json *json_require(const Json *object, const char *key, JsonKind kind, Diag *diag)
+{
+    if (!object || !json_expect(object, JSON_OBJECT, diag))
+        return NULL;
+    if (json_get(object, key))
+        return json_optional(object, key, kind, diag);
+    diag_error(diag, object->span, "'%s' is missing", key);
+    NearMiss miss = {.word = key};
+    JSON_EACH (member, object)
+        if (member->kind != JSON_NULL)
+            near_miss_offer(&miss, member->key);
+    if (miss.best)
+        diag_note(diag, NOWHERE, "is '%s' meant to be '%s'?", miss.best, key);
+    return NULL;
+}
+
+void json_to_mpz(mpz_ptr z, const Json *json)
+{
+    INVARIANT(json->kind == JSON_INTEGER || json->kind == JSON_BIG_INTEGER);
+    Text digits = {0};
+    text_append(&digits, json->span.source->text + json->span.begin,
+                json->span.end - json->span.begin);
+    mpz_set_str(z, text_string(&digits), 10);
+    text_free(&digits);
+}

@@ -1,0 +1,202 @@
+/* Writes JSON straight onto a Text. cJSON's printer would round numbers and build a tree first. */
+#include "einsum/support/json.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "einsum/support/utf8.h"
+
+static void put_escape(Text *out, int32_t code)
+{
+    static const char plain[] = "\"\\\b\f\n\r\t", escaped[] = "\"\\bfnrt";
+    const char *known = code > 0 && code < 0x80 ? strchr(plain, code) : NULL;
+    if (known)
+        text_printf(out, "\\%c", escaped[known - plain]);
+    else if (code < 0x10000)
+        text_printf(out, "\\u%04x", code < 0 ? 0xFFFD : code);
+    else
+        text_printf(out, "\\u%04x\\u%04x", 0xD7C0 + (code >> 10), 0xDC00 + (code & 0x3FF));
+}
+
+/* Without the quotes. */
+static void put_escaped(Text *out, const char *string)
+{
+    while (*string) {
+        const char *end = string;
+        while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+            end++;
+        text_append(out, string, (size_t)(end - string));
+        string = end;
+        if (*string)
+            put_escape(out, utf8_next(&string));
+    }
+}
+
+static void start_value(Text *out, const char *key)
+{
+    int last = out->length ? (unsigned char)out->data[out->length - 1] : '\n';
+    bool first = last == '\n' || last == '{' || last == '[';
+    if (key) {
+        text_append(out, first ? "\"" : ", \"", first ? 1 : 3);
+        put_escaped(out, key);
+        text_append(out, "\": ", 3);
+    } else if (!first) {
+        text_append(out, ", ", 2);
+    }
+}
+
+static void put_raw(Text *out, const char *key, const char *text, size_t length)
+{
+    start_value(out, key);
+    text_append(out, text, length);
+}
+
+static void put_word(Text *out, const char *key, const char *word)
+{
+    put_raw(out, key, word, strlen(word));
+}
+
+void json_open_object(Text *out, const char *key)
+{
+    put_word(out, key, "{");
+}
+
+void json_close_object(Text *out)
+{
+    text_putc(out, '}');
+}
+
+void json_open_array(Text *out, const char *key)
+{
+    put_word(out, key, "[");
+}
+
+void json_close_array(Text *out)
+{
+    text_putc(out, ']');
+}
+
+void json_put_null(Text *out, const char *key)
+{
+    put_word(out, key, "null");
+}
+
+void json_put_bool(Text *out, const char *key, bool value)
+{
+    put_word(out, key, value ? "true" : "false");
+}
+
+void json_put_integer(Text *out, const char *key, int64_t value)
+{
+    char digits[24], *end = digits + sizeof digits, *first = end;
+    uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do {
+        *--first = (char)('0' + magnitude % 10);
+        magnitude /= 10;
+    } while (magnitude);
+    if (value < 0)
+        *--first = '-';
+    put_raw(out, key, first, (size_t)(end - first));
+}
+
+void json_put_mpz(Text *out, const char *key, mpz_srcptr value)
+{
+    if (mpz_fits_slong_p(value)) {
+        json_put_integer(out, key, mpz_get_si(value));
+        return;
+    }
+    char *digits = mpz_get_str(NULL, 10, value);
+    put_word(out, key, digits);
+    free(digits);
+}
+
+/* Prints as d.ddde+XX, without trailing zeros. */
+static void shortest_scientific(char *text, size_t size, double value)
+{
+    /* Up to DBL_DIG digits always survive, so only subnormals can gain from a start below that. */
+    for (int digits = fabs(value) < DBL_MIN ? 1 : DBL_DIG;; digits++) {
+        snprintf(text, size, "%.*e", digits - 1, value);
+        if (digits == DBL_DECIMAL_DIG || strtod(text, NULL) == value)
+            break;
+    }
+    char *exponent = text + strcspn(text, "e"), *end = exponent;
+    while (end - text > 1 && end[-1] == '0')
+        end--;
+    end -= end[-1] == '.';
+    memmove(end, exponent, strlen(exponent) + 1);
+}
+
+/* Writes d.ddd x 10^exponent without the exponent, and with a digit on each side of the point. */
+static void put_positional(Text *out, const char *mantissa, int exponent)
+{
+    char text[48];
+    size_t length = 0;
+    for (int place = exponent < 0 ? 0 : exponent; place >= -1 || *mantissa != 'e'; place--) {
+        if (place == -1)
+            text[length++] = '.';
+        mantissa += *mantissa == '.';
+        text[length++] = *(place > exponent || *mantissa == 'e' ? "0" : mantissa++);
+    }
+    text_append(out, text, length);
+}
+
+void json_put_real(Text *out, const char *key, double value)
+{
+    if (isnan(value)) {
+        put_word(out, key, "NaN");
+        return;
+    }
+    put_word(out, key, signbit(value) ? "-" : "");
+    if (isinf(value) || value == 0) {
+        text_puts(out, value == 0 ? "0.0" : "Infinity");
+        return;
+    }
+    char text[32];
+    shortest_scientific(text, sizeof text, fabs(value));
+    int exponent = (int)strtol(text + strcspn(text, "e") + 1, NULL, 10);
+    if (exponent < -4 || exponent >= 16)
+        text_puts(out, text);
+    else
+        put_positional(out, text, exponent);
+}
+
+void json_put_string(Text *out, const char *key, const char *value)
+{
+    if (!value) {
+        json_put_null(out, key);
+        return;
+    }
+    put_word(out, key, "\"");
+    put_escaped(out, value);
+    text_putc(out, '"');
+}
+
+void json_put_json(Text *out, const char *key, const Json *value)
+{
+    switch (value ? value->kind : JSON_NULL) {
+    case JSON_NULL:
+        json_put_null(out, key);
+        break;
+    case JSON_BOOL:
+    case JSON_INTEGER:
+    case JSON_BIG_INTEGER:
+        put_raw(out, key, value->span.source->text + value->span.begin,
+                value->span.end - value->span.begin);
+        break;
+    case JSON_REAL:
+        json_put_real(out, key, value->real);
+        break;
+    case JSON_STRING:
+        json_put_string(out, key, value->string);
+        break;
+    case JSON_ARRAY:
+    case JSON_OBJECT:
+        put_word(out, key, value->kind == JSON_ARRAY ? "[" : "{");
+        JSON_EACH (item, value)
+            json_put_json(out, item->key, item);
+        text_putc(out, value->kind == JSON_ARRAY ? ']' : '}');
+        break;
+    }
+}

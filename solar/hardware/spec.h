@@ -1,0 +1,72 @@
+/* What a device can do at best: the contents of a file in hwspecs/. */
+#pragma once
+
+#include "einsum/support/diag.h"
+
+typedef enum Unit {
+    UNIT_FP64, /* Vector. */
+    UNIT_FP64_MATRIX,
+    UNIT_FP32, /* Vector. */
+    UNIT_TF32,
+    UNIT_BF16,
+    UNIT_FP16,
+    UNIT_FP8,
+    UNIT_INT8,
+    UNIT_FP4,
+    UNIT_SFU, /* Results, not FLOPs. */
+    UNIT_COUNT
+} Unit;
+
+extern const char *const unit_names[UNIT_COUNT]; /* "fp64", "fp64_matrix", ... */
+
+typedef struct NamedClock {
+    const char *name;
+    double mhz;
+} NamedClock;
+
+/* To build one in memory, zero it, set estimate, and fill in name, sms, per_clock (at least fp32),
+ * dram_gb_per_s, clock_mhz and whatever else is known. */
+typedef struct Hardware {
+    const char *name;  /* As results give it: "b200". */
+    const char *title; /* For people; may be NULL. */
+    /* From device properties or a calibration, so a kernel may beat its bounds. */
+    bool estimate;
+    int64_t sms;                  /* Or compute units, or cores. */
+    double per_clock[UNIT_COUNT]; /* Dense FLOPs an SM and clock; 0 for a unit that it lacks. */
+    double dram_gb_per_s;
+    int64_t l2_bytes; /* Of the last cache before DRAM. */
+    double clock_mhz; /* The default. */
+    int nclocks;
+    NamedClock *clocks;
+    int ndevice_names;
+    const char **device_names; /* As the driver spells them. */
+    const char *compute_capability;
+
+    /* For the attainable time only: the shortest kernel, and the shares of the peaks that the best
+     * kernels reach. 0 where unknown. */
+    double launch_us, dram_share, compute_share;
+
+    int ndoubtful;
+    const char **doubtful; /* Names of the figures that the spec marks as doubtful. */
+} Hardware;
+
+#define DEFAULT_HARDWARE "b200"
+
+/* Takes a built-in spec's name or driver's name, in any case, or the path of a spec file. Reports,
+ * with the known names, and returns NULL on failure. */
+Hardware *hardware_load(Arena *arena, const char *name, Diag *diag);
+/* The built-in spec with exactly this driver's name, or NULL. */
+Hardware *hardware_for_device(Arena *arena, const char *device_name);
+/* All built-in specs, ended by NULL. */
+Hardware **hardware_all(Arena *arena);
+/* Reports and returns NULL on failure. */
+Hardware *hardware_parse(Arena *arena, const Source *source, Diag *diag);
+
+/* For a GPU without a spec. Takes each unit's rate from the fastest built-in spec of the same
+ * compute capability, else of the same generation, else of all. */
+Hardware *hardware_estimate(Arena *arena, const char *device_name, int major, int minor,
+                            int64_t sms, double clock_mhz, double dram_gb_per_s, int64_t l2_bytes);
+
+/* Takes one of the spec's names, a number of MHz, or NULL for the default. Reports and returns 0
+ * on failure. */
+double hardware_clock(const Hardware *hardware, const char *clock, Diag *diag);
