@@ -1,10 +1,8 @@
 /* From a traced ATen graph (docs/graph-format.md) to the IR, at concrete sizes. */
 #pragma once
 
-#include <cJSON.h>
-
 #include "einsum/ir/ir.h"
-#include "einsum/support/diag.h"
+#include "einsum/support/json.h"
 
 /* Where the elements of one of the graph's outputs lie: element [i, j, ...] is at
  * offset + i * strides[0] + j * strides[1] + ... in the dense array of an external tensor. That
@@ -29,7 +27,7 @@ typedef struct Lowered {
 
 /* The graph's lines are those of source, which may be NULL. Nothing points into the graph
  * afterwards. Reports and returns NULL on failure: an operator without a rule is unsupported. */
-Lowered *lower_graph(Arena *arena, const cJSON *graph, const Source *source, Diag *diag);
+Lowered *lower_graph(Arena *arena, const Json *graph, const Source *source, Diag *diag);
 
 /* The operators that have a rule, by name without overload ("add", "_softmax"), ended by NULL.
  * The rule serves every overload, and the in-place form ("add_") too. */
