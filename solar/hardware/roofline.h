@@ -17,6 +17,8 @@ typedef struct Roof {
 
 /* A clock of 0 stands for the spec's default. */
 Roof *roof_new(Arena *arena, const Hardware *hardware, double clock_mhz, Precision precision);
+/* What an empty kernel takes. */
+double roof_launch_ms(const Roof *roof);
 /* FLOP/s. */
 double roof_peak(const Roof *roof, Unit unit);
 /* The fastest unit that a passing kernel may use for a contraction in the format. */
@@ -29,7 +31,7 @@ typedef struct Bound {
     Precision precision; /* That it was priced at. */
     /* An estimate, not a bound: with other arithmetic, the launch floor and measured ceilings. */
     double attainable_ms;
-    bool below_launch; /* So far below the shortest kernel that no kernel can come near it. */
+    bool below_launch; /* Even an empty kernel takes longer, so none can reach the bound. */
 } Bound;
 
 Bound roof_bound(Arena *arena, const Roof *roof, const Cost *cost);

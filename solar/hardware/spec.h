@@ -24,6 +24,14 @@ typedef struct NamedClock {
     double mhz;
 } NamedClock;
 
+/* A number in a spec file. The texts other than name may be NULL. */
+typedef struct Figure {
+    const char *section, *name;
+    double value;
+    const char *source, *note;
+    const char *doubtful; /* Why. */
+} Figure;
+
 /* To build one in memory, zero it, set estimate, and fill in name, sms, per_clock (at least fp32),
  * dram_gb_per_s, clock_mhz and whatever else is known. */
 typedef struct Hardware {
@@ -34,11 +42,12 @@ typedef struct Hardware {
     int64_t sms;                  /* Or compute units, or cores. */
     double per_clock[UNIT_COUNT]; /* Dense FLOPs an SM and clock; 0 for a unit that it lacks. */
     double dram_gb_per_s;
-    int64_t l2_bytes; /* Of the last cache before DRAM. */
+    int64_t l2_bytes; /* With the L3, if there is one. */
     double clock_mhz; /* The default. */
     int nclocks;
     NamedClock *clocks;
-    int ndevice_names;
+    int naliases, ndevice_names;
+    const char **aliases;
     const char **device_names; /* As the driver spells them. */
     const char *compute_capability;
 
@@ -46,14 +55,14 @@ typedef struct Hardware {
      * kernels reach. 0 where unknown. */
     double launch_us, dram_share, compute_share;
 
-    int ndoubtful;
-    const char **doubtful; /* Names of the figures that the spec marks as doubtful. */
+    int nfigures;
+    Figure *figures; /* All that the file gives, for reports. */
 } Hardware;
 
 #define DEFAULT_HARDWARE "b200"
 
-/* Takes a built-in spec's name or driver's name, in any case, or the path of a spec file. Reports,
- * with the known names, and returns NULL on failure. */
+/* Takes a built-in spec's name, alias or driver's name, whatever the case and punctuation, or the
+ * path of a spec file. Reports, with the known names, and returns NULL on failure. */
 Hardware *hardware_load(Arena *arena, const char *name, Diag *diag);
 /* The built-in spec with exactly this driver's name, or NULL. */
 Hardware *hardware_for_device(Arena *arena, const char *device_name);
@@ -70,3 +79,5 @@ Hardware *hardware_estimate(Arena *arena, const char *device_name, int major, in
 /* Takes one of the spec's names, a number of MHz, or NULL for the default. Reports and returns 0
  * on failure. */
 double hardware_clock(const Hardware *hardware, const char *clock, Diag *diag);
+/* NULL if the spec's file does not give it. */
+const Figure *hardware_figure(const Hardware *hardware, const char *name);

@@ -16,6 +16,11 @@ void *input_fixed_data(Arena *arena, const Problem *problem, const Workload *wor
 const Values *input_integers(Arena *arena, const Problem *problem, const Workload *workload,
                              const Sizes *sizes, const Tensor *tensor, Diag *diag);
 
+/* Checks what the workload gives for a tensor as far as that takes no file and no large array. */
+bool input_check(const Workload *workload, const Sizes *sizes, const Tensor *tensor, Diag *diag);
+/* Elements of a tensor's bounding box (sizes_box), or -1 if that passes LARGEST_SIZE. */
+int64_t input_elements(const Sizes *sizes, const Tensor *tensor);
+
 /* How a run may vary a generated integer input from call to call and still be bounded by the count
  * of its sampled values. */
 typedef enum Freedom {

@@ -18,8 +18,11 @@ typedef struct ProblemList {
     Problem **items;
 } ProblemList;
 
-/* Loads a .ein file, each kernel of which is a problem, or a folder with problem.ein.
- * Reports and returns false on failure. */
+/* The path itself if it is a file or a problem's folder, else all those below it, sorted and ended
+ * by NULL. Reports if there are none. */
+const char **problems_find(Arena *arena, const char *path, Diag *diag);
+/* Loads the problems of a .ein file, each kernel of which is one, of a folder with problem.ein,
+ * or of a tree of these. Reports and returns false if any fails. */
 bool problems_load(Arena *arena, const char *path, ProblemList *problems, Diag *diag);
 
 /* -D NAME=N[,N...] */
@@ -36,6 +39,19 @@ bool define_parse(Arena *arena, const char *text, Define *define, Diag *diag);
  */
 bool problem_workloads(Arena *arena, const Problem *problem, const char *file,
                        const Define *defines, int ndefines, WorkloadList *workloads, Diag *diag);
+
+/* The same workloads one at a time, so that each can be freed before the next is read. */
+typedef struct Sweep Sweep;
+
+/* Reports and returns NULL on failure. */
+Sweep *sweep_start(Arena *arena, const Problem *problem, const char *file, const Define *defines,
+                   int ndefines, Diag *diag);
+/* Returns NULL at the end. Reports and skips a wrong workload. The result lives in arena. */
+const Workload *sweep_next(Arena *arena, Sweep *sweep, Diag *diag);
+
+/* The most integers that are generated to count one workload. An input that would pass it has no
+ * values, and the count's basis is "least". */
+enum { MOST_GENERATED_VALUES = 1 << 20 };
 
 /* Both report and return NULL on failure. */
 Sizes *problem_sizes(Arena *arena, const Problem *problem, const Workload *workload, Diag *diag);

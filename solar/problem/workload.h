@@ -2,6 +2,7 @@
 #pragma once
 
 #include "einsum/ir/sizes.h"
+#include "einsum/support/json.h"
 
 typedef struct Tolerance {
     double max_atol, max_rtol, required_matched_ratio;
@@ -32,6 +33,8 @@ typedef struct InputSpec {
     Number value;
     int64_t nvalues;
     Number *values;
+    int rank; /* Of the nesting of values. */
+    const int64_t *shape;
     const char *path, *tensor_key;
 } InputSpec;
 
@@ -48,6 +51,12 @@ typedef struct WorkloadList {
     int count;
     Workload *items;
 } WorkloadList;
+
+/* Takes a workload, or a trace that holds one. The number, counted from 1, stands in for a missing
+ * uuid. The workload borrows from the record. Reports and returns false on failure. */
+bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *workload,
+                    Diag *diag);
+extern const Tolerance default_tolerance;
 
 bool workloads_read(Arena *arena, const char *path, WorkloadList *workloads, Diag *diag);
 /* NULL if the workload does not mention the input. */

@@ -1,0 +1,168 @@
+/* Prices a cost. A contraction may run on its own format's unit or on any wider one, and takes the
+ * fastest of them. All is rational until a time is handed out as a double. */
+#include "solar/hardware/roofline.h"
+
+#include <math.h>
+#include <string.h>
+
+/* An empty kernel on an H200, by CUPTI. It stands in where a spec gives no launch time. */
+static const double usual_launch_us = 0.64;
+
+/* 1 / (a * b * c) */
+static mpq_ptr inverse_product(Arena *arena, double a, double b, double c)
+{
+    INVARIANT(a > 0 && b > 0 && c > 0);
+    mpq_ptr product = arena_mpq(arena), factor = arena_mpq(arena);
+    mpq_set_d(product, a);
+    mpq_set_d(factor, b);
+    mpq_mul(product, product, factor);
+    mpq_set_d(factor, c);
+    mpq_mul(product, product, factor);
+    mpq_inv(product, product);
+    return product;
+}
+
+Roof *roof_new(Arena *arena, const Hardware *hardware, double clock_mhz, Precision precision)
+{
+    INVARIANT(hardware->per_clock[UNIT_FP32] > 0);
+    Roof *roof = ARENA_NEW(arena, Roof);
+    roof->hardware = hardware;
+    roof->clock_mhz = clock_mhz > 0 ? clock_mhz : hardware->clock_mhz;
+    roof->precision = precision;
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+        if (hardware->per_clock[unit] > 0)
+            roof->ms_per_flop[unit] = inverse_product(arena, hardware->per_clock[unit],
+                                                      1e3 * (double)hardware->sms, roof->clock_mhz);
+    roof->ms_per_byte = inverse_product(arena, hardware->dram_gb_per_s, 1e6, 1);
+    return roof;
+}
+
+double roof_launch_ms(const Roof *roof)
+{
+    return 1e-3 * (roof->hardware->launch_us > 0 ? roof->hardware->launch_us : usual_launch_us);
+}
+
+double roof_peak(const Roof *roof, Unit unit)
+{
+    return roof->hardware->per_clock[unit] * (double)roof->hardware->sms * roof->clock_mhz * 1e6;
+}
+
+static Unit own_unit(FormatId format, Precision precision)
+{
+    if (format == FMT_F64)
+        return UNIT_FP64_MATRIX;
+    if (format == FMT_F16 || format == FMT_BF16)
+        return format == FMT_F16 ? UNIT_FP16 : UNIT_BF16;
+    if (formats[format].bits < 8)
+        return UNIT_FP4;
+    if (formats[format].bits == 8)
+        return formats[format].integer ? UNIT_INT8 : UNIT_FP8;
+    return precision == PRECISION_STRICT ? UNIT_FP32
+           : precision == PRECISION_TF32 ? UNIT_TF32
+                                         : UNIT_FP16;
+}
+
+Unit roof_unit(const Roof *roof, FormatId format, Precision precision)
+{
+    static const Unit wider[UNIT_COUNT] = {
+        [UNIT_FP4] = UNIT_FP8,          [UNIT_FP8] = UNIT_FP16,         [UNIT_INT8] = UNIT_FP16,
+        [UNIT_FP16] = UNIT_BF16,        [UNIT_BF16] = UNIT_TF32,        [UNIT_TF32] = UNIT_FP32,
+        [UNIT_FP32] = UNIT_FP64_MATRIX, [UNIT_FP64_MATRIX] = UNIT_FP64, [UNIT_FP64] = UNIT_COUNT,
+    };
+    const double *rate = roof->hardware->per_clock;
+    Unit first = own_unit(format, precision);
+    if (first == UNIT_BF16 && rate[UNIT_BF16] == 0)
+        first = UNIT_FP16;
+    Unit best = first;
+    for (Unit unit = first; unit != UNIT_COUNT; unit = wider[unit])
+        if (rate[unit] > rate[best])
+            best = unit;
+    /* Without any fp64 rate nothing is wider, and too high a rate is the safe side. */
+    return rate[best] > 0 ? best : UNIT_FP32;
+}
+
+/* Of a rational that is not negative. mpq_get_d truncates. */
+static double nearest_double(mpq_srcptr q)
+{
+    if (mpz_sizeinbase(mpq_numref(q), 2) <= 53 && mpz_sizeinbase(mpq_denref(q), 2) <= 53)
+        return mpz_get_d(mpq_numref(q)) / mpz_get_d(mpq_denref(q));
+    double below = mpq_get_d(q), above = nextafter(below, INFINITY);
+    if (isinf(above))
+        return below;
+    mpq_t middle, step;
+    mpq_inits(middle, step, NULL);
+    mpq_set_d(middle, below);
+    mpq_set_d(step, (above - below) / 2);
+    mpq_add(middle, middle, step);
+    bool up = mpq_cmp(q, middle) > 0;
+    mpq_clears(middle, step, NULL);
+    return up ? above : below;
+}
+
+static void price_work(mpq_ptr ms, const Roof *roof, const Work *work, Precision precision)
+{
+    mpq_t part;
+    mpq_init(part);
+    for (FormatId format = 0; format < FMT_COUNT; format++) {
+        if (!work->by_format[format])
+            continue;
+        mpq_set_z(part, work->by_format[format]);
+        mpq_mul(part, part, roof->ms_per_flop[roof_unit(roof, format, precision)]);
+        mpq_add(ms, ms, part);
+    }
+    mpq_clear(part);
+}
+
+static void price_bytes(mpq_ptr ms, const Roof *roof, const Cost *cost)
+{
+    mpz_ptr bytes = mpq_numref(ms);
+    mpz_set(bytes, cost->written);
+    if (roof->writes_stay_in_l2)
+        mpz_sub_ui(bytes, bytes, (unsigned long)roof->hardware->l2_bytes);
+    if (mpz_sgn(bytes) < 0)
+        mpz_set_ui(bytes, 0);
+    mpz_add(bytes, bytes, cost->read);
+    mpq_mul(ms, ms, roof->ms_per_byte);
+}
+
+static double attainable_ms(const Roof *roof, const Work *work, const Bound *bound)
+{
+    const Hardware *hardware = roof->hardware;
+    double matrix = bound->compute_ms / (hardware->compute_share > 0 ? hardware->compute_share : 1);
+    double memory = bound->memory_ms / (hardware->dram_share > 0 ? hardware->dram_share : 1);
+    double vector =
+        1e3 * (mpz_get_d(work->vector) + mpz_get_d(work->nominal)) / roof_peak(roof, UNIT_FP32);
+    Unit unit = hardware->per_clock[UNIT_SFU] > 0 ? UNIT_SFU : UNIT_FP32;
+    double special = 1e3 * mpz_get_d(work->special) / roof_peak(roof, unit);
+    return roof_launch_ms(roof) + fmax(fmax(matrix, memory), fmax(vector, special));
+}
+
+Bound roof_bound(Arena *arena, const Roof *roof, const Cost *cost)
+{
+    Bound bound = {.compute = arena_mpq(arena), .memory = arena_mpq(arena)};
+    bound.precision = roof->precision != PRECISION_UNSET ? roof->precision : cost->precision;
+    if (bound.precision == PRECISION_UNSET)
+        bound.precision = PRECISION_DEFAULT;
+    price_work(bound.compute, roof, &cost->work, bound.precision);
+    price_bytes(bound.memory, roof, cost);
+    bound.compute_bound = mpq_cmp(bound.compute, bound.memory) > 0;
+    bound.sol = bound.compute_bound ? bound.compute : bound.memory;
+    bound.compute_ms = nearest_double(bound.compute);
+    bound.memory_ms = nearest_double(bound.memory);
+    bound.sol_ms = fmax(bound.compute_ms, bound.memory_ms);
+    bound.attainable_ms = attainable_ms(roof, &cost->work, &bound);
+    bound.below_launch = bound.sol_ms < roof_launch_ms(roof);
+    return bound;
+}
+
+bool precision_parse(const char *text, Precision *precision, Diag *diag)
+{
+    for (Precision p = PRECISION_DEFAULT; p <= PRECISION_STRICT; p++) {
+        if (strcmp(text, precision_names[p]) == 0) {
+            *precision = p;
+            return true;
+        }
+    }
+    diag_error(diag, NOWHERE, "unknown precision '%s'; give default, tf32 or strict", text);
+    return false;
+}

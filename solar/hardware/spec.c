@@ -1,0 +1,241 @@
+/* Reads a spec file. An unknown key is an error: a misspelt unit would otherwise be a missing unit,
+ * and give a false bound. */
+#include "solar/hardware/spec.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "einsum/support/files.h"
+#include "einsum/support/json.h"
+
+const char *const unit_names[UNIT_COUNT] = {
+    [UNIT_FP64] = "fp64", [UNIT_FP64_MATRIX] = "fp64_matrix",
+    [UNIT_FP32] = "fp32", [UNIT_TF32] = "tf32",
+    [UNIT_BF16] = "bf16", [UNIT_FP16] = "fp16",
+    [UNIT_FP8] = "fp8",   [UNIT_INT8] = "int8",
+    [UNIT_FP4] = "fp4",   [UNIT_SFU] = "sfu",
+};
+
+/* Far beyond any device, and near enough that no product of figures overflows. */
+static const double least_figure = 1e-6, largest_figure = 1e9;
+
+typedef struct Parser {
+    Arena *arena;
+    Diag *diag;
+    const Json *sources;
+    Hardware *hardware;
+} Parser;
+
+static void check_keys(const Json *object, const char *const *known, int nknown, Diag *diag)
+{
+    JSON_EACH (member, object) {
+        int i = 0;
+        while (i < nknown && strcmp(member->key, known[i]) != 0)
+            i++;
+        if (i < nknown)
+            continue;
+        Text list = {0};
+        NearMiss miss = {.word = member->key};
+        for (i = 0; i < nknown; i++) {
+            text_printf(&list, "%s%s", i ? ", " : "", known[i]);
+            near_miss_offer(&miss, known[i]);
+        }
+        diag_error(diag, member->span, "unknown key '%s'; known here: %s", member->key,
+                   text_string(&list));
+        diag_near_miss(diag, &miss);
+        text_free(&list);
+    }
+}
+
+static const char *optional_string(const Parser *parser, const Json *object, const char *key)
+{
+    const Json *member = json_optional(object, key, JSON_STRING, parser->diag);
+    return member ? member->string : NULL;
+}
+
+/* A bare number, or an object with its value and source. Returns 0 if json is NULL or wrong. */
+static double read_figure(Parser *parser, const char *section, const Json *json)
+{
+    static const char *const keys[] = {"value", "source", "note", "doubtful"};
+    if (!json)
+        return 0;
+    Figure figure = {.section = section, .name = json->key};
+    const Json *value = json;
+    if (json->kind == JSON_OBJECT) {
+        check_keys(json, keys, COUNT_OF(keys), parser->diag);
+        value = json_require(json, "value", JSON_REAL, parser->diag);
+        const char *source = optional_string(parser, json, "source");
+        figure.source = source ? json_get_string(parser->sources, source, source) : NULL;
+        figure.note = optional_string(parser, json, "note");
+        figure.doubtful = optional_string(parser, json, "doubtful");
+    }
+    if (!value || !json_expect(value, JSON_REAL, parser->diag))
+        return 0;
+    if (!(value->real >= least_figure && value->real <= largest_figure)) {
+        diag_error(parser->diag, value->span, "'%s' must lie between %g and %g", json->key,
+                   least_figure, largest_figure);
+        return 0;
+    }
+    figure.value = value->real;
+    ARENA_PUSH(parser->arena, parser->hardware->figures, parser->hardware->nfigures, figure);
+    return figure.value;
+}
+
+static const Json *needed(const Parser *parser, const Json *object, const char *key)
+{
+    const Json *member = json_get(object, key);
+    return member ? member : json_require(object, key, JSON_REAL, parser->diag);
+}
+
+/* Reads the figures of an object whose keys are all among names. The one at required must be there,
+ * unless that is -1. */
+static void read_section(Parser *parser, const Json *section, const char *const *names, int count,
+                         int required, double *values)
+{
+    if (!section)
+        return;
+    check_keys(section, names, count, parser->diag);
+    for (int i = 0; i < count; i++)
+        values[i] = read_figure(parser, section->key,
+                                i == required ? needed(parser, section, names[i])
+                                              : json_get(section, names[i]));
+}
+
+static void read_memory(Parser *parser, const Json *root)
+{
+    enum { BANDWIDTH, CAPACITY, L2, L3, SHARED, COUNT };
+    static const char *const names[COUNT] = {"dram_gb_per_s", "dram_gb", "l2_mib", "l3_mib",
+                                             "shared_kib_per_sm"};
+    double values[COUNT] = {0};
+    read_section(parser, json_require(root, "memory", JSON_OBJECT, parser->diag), names, COUNT,
+                 BANDWIDTH, values);
+    parser->hardware->dram_gb_per_s = values[BANDWIDTH];
+    parser->hardware->l2_bytes = (int64_t)((values[L2] + values[L3]) * (1 << 20));
+}
+
+static void read_attained(Parser *parser, const Json *root)
+{
+    enum { LAUNCH, DRAM, COMPUTE, COUNT };
+    static const char *const names[COUNT] = {"launch_us", "dram_share", "compute_share"};
+    double values[COUNT] = {0};
+    const Json *section = json_optional(root, "attained", JSON_OBJECT, parser->diag);
+    read_section(parser, section, names, COUNT, -1, values);
+    if (section && (values[DRAM] > 1 || values[COMPUTE] > 1))
+        diag_error(parser->diag, section->span, "a share of the peak cannot pass 1");
+    parser->hardware->launch_us = values[LAUNCH];
+    parser->hardware->dram_share = values[DRAM];
+    parser->hardware->compute_share = values[COMPUTE];
+}
+
+static void read_clocks(Parser *parser, const Json *root)
+{
+    Hardware *hardware = parser->hardware;
+    const Json *clocks = json_require(root, "clocks_mhz", JSON_OBJECT, parser->diag);
+    const Json *chosen = json_optional(root, "default_clock", JSON_STRING, parser->diag);
+    if (!clocks)
+        return;
+    JSON_EACH (clock, clocks) {
+        double mhz = read_figure(parser, clocks->key, clock);
+        ARENA_PUSH(parser->arena, hardware->clocks, hardware->nclocks, {clock->key, mhz});
+        if (!chosen || strcmp(chosen->string, clock->key) == 0)
+            hardware->clock_mhz = fmax(hardware->clock_mhz, mhz);
+    }
+    if (clocks->count == 0)
+        diag_error(parser->diag, clocks->span, "'clocks_mhz' names no clock");
+    else if (chosen && !json_get(clocks, chosen->string))
+        diag_error(parser->diag, chosen->span, "'clocks_mhz' has no clock '%s'", chosen->string);
+}
+
+static const char **read_names(const Parser *parser, const Json *root, const char *key, int *count)
+{
+    const char **names = NULL;
+    const Json *list = json_optional(root, key, JSON_ARRAY, parser->diag);
+    JSON_EACH (name, list)
+        if (json_expect(name, JSON_STRING, parser->diag))
+            ARENA_PUSH(parser->arena, names, *count, name->string);
+    return names;
+}
+
+static void read_identity(const Parser *parser, const Json *root)
+{
+    Hardware *hardware = parser->hardware;
+    hardware->name = optional_string(parser, root, "name");
+    if (!hardware->name)
+        hardware->name = path_name(parser->arena, root->span.source->path);
+    hardware->title = optional_string(parser, root, "title");
+    hardware->compute_capability = optional_string(parser, root, "compute_capability");
+    hardware->aliases = read_names(parser, root, "aliases", &hardware->naliases);
+    hardware->device_names = read_names(parser, root, "device_names", &hardware->ndevice_names);
+    const Json *estimate = json_optional(root, "estimate", JSON_BOOL, parser->diag);
+    hardware->estimate = estimate && estimate->integer;
+}
+
+Hardware *hardware_parse(Arena *arena, const Source *source, Diag *diag)
+{
+    static const char *const keys[] = {"name",
+                                       "title",
+                                       "aliases",
+                                       "device_names",
+                                       "compute_capability",
+                                       "estimate",
+                                       "note",
+                                       "sms",
+                                       "flops_per_sm_clock",
+                                       "memory",
+                                       "clocks_mhz",
+                                       "default_clock",
+                                       "attained",
+                                       "sources"};
+    int failures = diag_failures(diag);
+    const Json *root = json_parse(arena, source, diag);
+    if (!root || !json_expect(root, JSON_OBJECT, diag))
+        return NULL;
+    check_keys(root, keys, COUNT_OF(keys), diag);
+    Hardware *hardware = ARENA_NEW(arena, Hardware);
+    Parser parser = {arena, diag, json_optional(root, "sources", JSON_OBJECT, diag), hardware};
+    read_identity(&parser, root);
+    const Json *sms = needed(&parser, root, "sms");
+    double count = read_figure(&parser, NULL, sms);
+    hardware->sms = (int64_t)count;
+    if (sms && count != floor(count))
+        diag_error(diag, sms->span, "'sms' must be a whole number");
+    read_section(&parser, json_require(root, "flops_per_sm_clock", JSON_OBJECT, diag), unit_names,
+                 UNIT_COUNT, UNIT_FP32, hardware->per_clock);
+    read_memory(&parser, root);
+    read_clocks(&parser, root);
+    read_attained(&parser, root);
+    return diag_failures(diag) == failures ? hardware : NULL;
+}
+
+double hardware_clock(const Hardware *hardware, const char *clock, Diag *diag)
+{
+    if (!clock)
+        return hardware->clock_mhz;
+    for (int i = 0; i < hardware->nclocks; i++)
+        if (strcasecmp(clock, hardware->clocks[i].name) == 0)
+            return hardware->clocks[i].mhz;
+    char *unit;
+    double mhz = strtod(clock, &unit);
+    unit += *unit == ' ';
+    bool giga = strcasecmp(unit, "GHz") == 0;
+    mhz *= giga ? 1000 : 1;
+    /* A bare 1.5 is meant as GHz. Taking it as MHz would give a bound a thousand times too high. */
+    if ((giga || !*unit || strcasecmp(unit, "MHz") == 0) && mhz >= 10 && mhz <= 1e6)
+        return mhz;
+    Text names = {0};
+    for (int i = 0; i < hardware->nclocks; i++)
+        text_printf(&names, "%s (%g), ", hardware->clocks[i].name, hardware->clocks[i].mhz);
+    diag_error(diag, NOWHERE, "'%s' is no clock of %s; give %s%sa number of MHz from 10 to 1000000",
+               clock, hardware->name, text_string(&names), names.length ? "or " : "");
+    text_free(&names);
+    return 0;
+}
+
+const Figure *hardware_figure(const Hardware *hardware, const char *name)
+{
+    for (int i = 0; i < hardware->nfigures; i++)
+        if (strcmp(hardware->figures[i].name, name) == 0)
+            return &hardware->figures[i];
+    return NULL;
+}

@@ -1,0 +1,317 @@
+/* Turns what a workload gives for a tensor into its elements, and holds them to the declaration:
+ * shape, format, range and distinctness. */
+#include "solar/problem/inputs.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "einsum/support/files.h"
+#include "solar/problem/generate.h"
+#include "solar/problem/safetensors.h"
+
+/* More than this many elements are never put in memory. */
+#define MOST_ELEMENTS (INT64_C(1) << 34)
+
+typedef struct Shape {
+    int rank;
+    int64_t extents[MAX_INDICES];
+    int64_t count; /* -1 if it passes LARGEST_SIZE. */
+} Shape;
+
+/* A tensor with what fixes it. A constant of the problem's is dressed up as a scalar. */
+typedef struct Fixed {
+    const Sizes *sizes;
+    const Tensor *tensor;
+    Shape shape;
+    InputSpec input;
+    StoredTensor stored;
+    Diag *diag;
+} Fixed;
+
+static Shape shape_of(const Sizes *sizes, const Tensor *tensor)
+{
+    Interval box[MAX_INDICES];
+    Shape shape = {.rank = sizes_box(sizes, tensor, box), .count = 1};
+    for (int i = 0; i < shape.rank; i++) {
+        int64_t extent = shape.extents[i] = box[i].hi > box[i].lo ? box[i].hi - box[i].lo : 0;
+        if (extent == 0)
+            shape.count = 0;
+        else if (shape.count > 0)
+            shape.count = shape.count > LARGEST_SIZE / extent ? -1 : shape.count * extent;
+    }
+    return shape;
+}
+
+int64_t input_elements(const Sizes *sizes, const Tensor *tensor)
+{
+    return shape_of(sizes, tensor).count;
+}
+
+static const InputSpec *given_input(const Workload *workload, const Tensor *tensor)
+{
+    const InputSpec *input = workload_input(workload, tensor->name);
+    return input && input->kind != INPUT_RANDOM && input->kind != INPUT_CUSTOM ? input : NULL;
+}
+
+bool input_is_fixed(const Workload *workload, const Tensor *tensor)
+{
+    return given_input(workload, tensor) || tensor->generator.kind == GEN_CONSTANT;
+}
+
+static Fixed fixed_of(const Workload *workload, const Sizes *sizes, const Tensor *tensor,
+                      Diag *diag)
+{
+    Fixed fixed = {
+        .sizes = sizes, .tensor = tensor, .shape = shape_of(sizes, tensor), .diag = diag};
+    const InputSpec *input = given_input(workload, tensor);
+    if (input) {
+        fixed.input = *input;
+        return fixed;
+    }
+    INVARIANT(tensor->generator.kind == GEN_CONSTANT);
+    const Expr *constant = tensor->generator.args[0];
+    Number value = {.type = FMT_F64, .real = sizes_real(sizes, constant)};
+    if (formats[constant->type].integer)
+        value = (Number){FMT_I64, sizes_integer(sizes, constant), value.real};
+    fixed.input = (InputSpec){
+        .name = tensor->name, .span = tensor->span, .kind = INPUT_SCALAR, .value = value};
+    return fixed;
+}
+
+static void put_shape(Text *out, int rank, const int64_t *extents)
+{
+    text_putc(out, '[');
+    for (int i = 0; i < rank; i++)
+        text_printf(out, "%s%" PRId64, i ? ", " : "", extents[i]);
+    text_putc(out, ']');
+}
+
+static bool check_shape(const Fixed *fixed, int rank, const int64_t *extents)
+{
+    bool same = rank == fixed->shape.rank;
+    for (int i = 0; same && i < rank; i++)
+        same = extents[i] == fixed->shape.extents[i];
+    if (same)
+        return true;
+    Text message = {0};
+    put_shape(&message, fixed->shape.rank, fixed->shape.extents);
+    text_puts(&message, ", but its values have shape ");
+    put_shape(&message, rank, extents);
+    diag_error(fixed->diag, fixed->input.span, "'%s' has shape %s", fixed->tensor->name,
+               text_string(&message));
+    text_free(&message);
+    return false;
+}
+
+static bool check_inline_shape(const Fixed *fixed)
+{
+    const InputSpec *input = &fixed->input;
+    bool flat = input->rank == 1 || input->nvalues == 0;
+    return input->kind != INPUT_VALUES || (flat && input->nvalues == fixed->shape.count) ||
+           check_shape(fixed, input->rank, input->shape);
+}
+
+/* A relative path may start at the workload file, at the problem or at $FLASHINFER_TRACE_DIR, there
+ * also without its first components. Failing those it starts at the working folder. */
+static const char *locate(Arena *arena, const Problem *problem, const InputSpec *input)
+{
+    const char *roots[] = {input->span.source ? path_folder(arena, input->span.source->path) : NULL,
+                           problem->folder};
+    for (int i = 0; i < COUNT_OF(roots); i++) {
+        const char *path = roots[i] ? path_join(arena, roots[i], input->path) : "";
+        if (path_is_file(path))
+            return path;
+    }
+    const char *traces = getenv("FLASHINFER_TRACE_DIR");
+    for (const char *tail = input->path; traces && *input->path != '/' && *tail;) {
+        const char *path = path_join(arena, traces, tail);
+        if (path_is_file(path))
+            return path;
+        tail += strcspn(tail, "/");
+        tail += strspn(tail, "/");
+    }
+    return input->path;
+}
+
+static bool load_stored(Arena *arena, const Problem *problem, Fixed *fixed)
+{
+    const InputSpec *input = &fixed->input;
+    StoredTensor *stored = &fixed->stored;
+    FormatId format = fixed->tensor->format;
+    if (!safetensors_read(arena, locate(arena, problem, input), input->tensor_key, stored,
+                          fixed->diag))
+        return false;
+    if (format == FMT_E2M1 && stored->format == FMT_U8 && stored->rank > 0 &&
+        stored->shape[stored->rank - 1] <= LARGEST_SIZE) {
+        stored->format = FMT_E2M1;
+        stored->shape[stored->rank - 1] *= 2;
+    }
+    if (stored->format != format && !(formats[format].integer && formats[stored->format].integer)) {
+        diag_error(fixed->diag, input->span, "'%s' is %s, but the file holds %s", input->name,
+                   formats[format].name, formats[stored->format].name);
+        return false;
+    }
+    return check_shape(fixed, stored->rank, stored->shape);
+}
+
+static bool fits_in_memory(const Tensor *tensor, int64_t count, Diag *diag)
+{
+    if (count >= 0 && count <= MOST_ELEMENTS)
+        return true;
+    diag_unsupported(diag, tensor->span, "'%s' is too large to hold in memory", tensor->name);
+    return false;
+}
+
+static bool prepare(Arena *arena, const Problem *problem, Fixed *fixed)
+{
+    return check_inline_shape(fixed) &&
+           (fixed->input.kind != INPUT_SAFETENSORS || load_stored(arena, problem, fixed)) &&
+           fits_in_memory(fixed->tensor, fixed->shape.count, fixed->diag);
+}
+
+static Number element(const Fixed *fixed, int64_t i)
+{
+    if (fixed->input.kind == INPUT_SAFETENSORS)
+        return (Number){.type = FMT_I64,
+                        .integer =
+                            format_load_integer(fixed->stored.format, fixed->stored.data, i)};
+    return fixed->input.kind == INPUT_VALUES ? fixed->input.values[i] : fixed->input.value;
+}
+
+/* Stores the first count elements of an integer tensor in data. */
+static bool read_integers(const Fixed *fixed, int64_t *data, int64_t count)
+{
+    const Tensor *tensor = fixed->tensor;
+    Interval range = tensor_is_local(tensor) ? fixed->sizes->values[tensor->id]
+                                             : declared_values(fixed->sizes, tensor);
+    for (int64_t i = 0; i < count; i++) {
+        Number number = element(fixed, i);
+        if (number.type == FMT_F64 &&
+            !(number.real == floor(number.real) && fabs(number.real) <= 0x1p53)) {
+            diag_error(fixed->diag, fixed->input.span,
+                       "'%s' holds integers, but element %" PRId64 " is %g", tensor->name, i,
+                       number.real);
+            return false;
+        }
+        data[i] = number.type == FMT_F64 ? (int64_t)number.real : number.integer;
+        if (data[i] < range.lo || (data[i] >= range.hi && range.hi < INT64_MAX)) {
+            diag_error(fixed->diag, fixed->input.span,
+                       "element %" PRId64 " of '%s' is %" PRId64 ", outside its range %" PRId64
+                       "..%" PRId64,
+                       i, tensor->name, data[i], range.lo, range.hi);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The length of the runs of elements that must be distinct. */
+static int64_t distinct_run(const Fixed *fixed)
+{
+    const Shape *shape = &fixed->shape;
+    const Tensor *tensor = fixed->tensor;
+    if (tensor->distinct == DISTINCT_NONE || tensor->rank == 0 || shape->count == 0)
+        return 1;
+    int64_t run = 1;
+    for (int i = tensor->distinct == DISTINCT_ROW ? 1 : tensor->rank; i > 0; i--)
+        if (__builtin_mul_overflow(run, shape->extents[shape->rank - i], &run))
+            return INT64_MAX;
+    return run;
+}
+
+static bool report_repeat(const Fixed *fixed, int64_t value)
+{
+    diag_error(fixed->diag, fixed->input.span,
+               "the values of '%s' must be distinct%s, but %" PRId64 " is repeated",
+               fixed->tensor->name, fixed->tensor->distinct == DISTINCT_ROW ? " in each row" : "",
+               value);
+    return false;
+}
+
+/* A hash table of positions, counted from 1. Those before the current run count as free slots. */
+static bool check_distinct(Arena *arena, const Fixed *fixed, const int64_t *data)
+{
+    int64_t run = distinct_run(fixed);
+    if (run < 2)
+        return true;
+    int bits = 65 - __builtin_clzll((uint64_t)run);
+    uint64_t mask = (UINT64_C(1) << bits) - 1;
+    int64_t *seen = ARENA_ARRAY(arena, int64_t, mask + 1);
+    for (int64_t first = 0; first < fixed->shape.count; first += run) {
+        for (int64_t i = first; i < first + run; i++) {
+            uint64_t slot = (uint64_t)data[i] * UINT64_C(0x9E3779B97F4A7C15) >> (64 - bits);
+            for (; seen[slot] > first; slot = (slot + 1) & mask)
+                if (data[seen[slot] - 1] == data[i])
+                    return report_repeat(fixed, data[i]);
+            seen[slot] = i + 1;
+        }
+    }
+    return true;
+}
+
+bool input_check(const Workload *workload, const Sizes *sizes, const Tensor *tensor, Diag *diag)
+{
+    if (!input_is_fixed(workload, tensor))
+        return true;
+    Fixed fixed = fixed_of(workload, sizes, tensor, diag);
+    if (fixed.input.kind != INPUT_SCALAR || !formats[tensor->format].integer || !fixed.shape.count)
+        return check_inline_shape(&fixed);
+    int64_t value;
+    return read_integers(&fixed, &value, 1) &&
+           (distinct_run(&fixed) < 2 || report_repeat(&fixed, value));
+}
+
+static int64_t *fixed_integers(Arena *arena, const Problem *problem, Fixed *fixed)
+{
+    if (!prepare(arena, problem, fixed))
+        return NULL;
+    int64_t *data = ARENA_ARRAY(arena, int64_t, fixed->shape.count);
+    bool ok = read_integers(fixed, data, fixed->shape.count) && check_distinct(arena, fixed, data);
+    return ok ? data : NULL;
+}
+
+const Values *input_integers(Arena *arena, const Problem *problem, const Workload *workload,
+                             const Sizes *sizes, const Tensor *tensor, Diag *diag)
+{
+    Values *values = ARENA_NEW(arena, Values);
+    values->count = input_elements(sizes, tensor);
+    if (input_is_fixed(workload, tensor)) {
+        Fixed fixed = fixed_of(workload, sizes, tensor, diag);
+        values->basis = BASIS_EXACT;
+        values->data = fixed_integers(arena, problem, &fixed);
+    } else if (fits_in_memory(tensor, values->count, diag)) {
+        int64_t *data = ARENA_ARRAY(arena, int64_t, values->count);
+        values->basis = BASIS_SAMPLED;
+        values->data = generate_integers(data, values->count, sizes, tensor, diag) ? data : NULL;
+    }
+    return values->data ? values : NULL;
+}
+
+void *input_fixed_data(Arena *arena, const Problem *problem, const Workload *workload,
+                       const Sizes *sizes, const Tensor *tensor, Diag *diag)
+{
+    Fixed fixed = fixed_of(workload, sizes, tensor, diag);
+    FormatId format = tensor->format;
+    const int64_t *integers = NULL;
+    if (formats[format].integer ? !(integers = fixed_integers(arena, problem, &fixed))
+                                : !prepare(arena, problem, &fixed))
+        return NULL;
+    size_t bytes = (size_t)format_bytes(format, fixed.shape.count);
+    if (fixed.input.kind == INPUT_SAFETENSORS && fixed.stored.format == format)
+        return arena_copy(arena, fixed.stored.data, bytes, 1);
+    char *data = ARENA_ARRAY(arena, char, bytes);
+    /* A scalar is rounded twice, which fills whole bytes in any format, and then copied. */
+    int64_t count =
+        fixed.input.kind == INPUT_SCALAR && fixed.shape.count > 2 ? 2 : fixed.shape.count;
+    for (int64_t i = 0; i < count; i++) {
+        if (integers)
+            format_store_integer(format, data, i, integers[i]);
+        else
+            format_store(format, data, i, element(&fixed, i).real);
+    }
+    for (size_t done = (size_t)format_bytes(format, count); done < bytes; done *= 2)
+        memcpy(data + done, data, done < bytes - done ? done : bytes - done);
+    return data;
+}

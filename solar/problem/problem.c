@@ -1,0 +1,185 @@
+/* Finds and loads problems, and counts their workloads. */
+#include "solar/problem/problem.h"
+
+#include <string.h>
+
+#include "einsum/compile.h"
+#include "einsum/support/files.h"
+#include "solar/count/count.h"
+#include "solar/problem/inputs.h"
+
+typedef struct Search {
+    Arena *arena;
+    Diag *diag;
+    int npaths, nfolders;
+    const char **paths;
+    const char **folders; /* Those entered, with links resolved. */
+} Search;
+
+/* The file that defines the problem of a folder, or NULL. */
+static const char *defining_file(Arena *arena, const char *folder)
+{
+    const char *path = path_join(arena, folder, "problem.ein");
+    return path_is_file(path) ? path : NULL;
+}
+
+static bool is_problem_file(const char *path)
+{
+    return path_has_suffix(path, ".ein");
+}
+
+static bool enter_once(Search *search, const char *folder)
+{
+    const char *resolved = path_absolute(search->arena, folder);
+    for (int i = 0; i < search->nfolders; i++)
+        if (strcmp(search->folders[i], resolved) == 0)
+            return false;
+    ARENA_PUSH(search->arena, search->folders, search->nfolders, resolved);
+    return true;
+}
+
+static void search_path(Search *search, const char *path)
+{
+    Arena *arena = search->arena;
+    if (!path_is_folder(path) || defining_file(arena, path)) {
+        ARENA_PUSH(arena, search->paths, search->npaths, path);
+        return;
+    }
+    const char **names = enter_once(search, path) ? folder_list(arena, path, search->diag) : NULL;
+    for (; names && *names; names++) {
+        const char *child = path_join(arena, path, *names);
+        if (path_is_folder(child) || is_problem_file(child))
+            search_path(search, child);
+    }
+}
+
+const char **problems_find(Arena *arena, const char *path, Diag *diag)
+{
+    Search search = {.arena = arena, .diag = diag};
+    search_path(&search, path);
+    if (search.npaths == 0)
+        diag_error(diag, NOWHERE, "there is no problem in '%s' or below it", path);
+    ARENA_PUSH(arena, search.paths, search.npaths, NULL);
+    return search.paths;
+}
+
+static void load_einsum(Arena *arena, const char *path, ProblemList *problems, Diag *diag)
+{
+    const Source *source = source_read(arena, path, diag);
+    const Program *program = source ? einsum_compile(arena, source, diag) : NULL;
+    if (!program)
+        return;
+    const char *folder = path_folder(arena, path);
+    const char *workloads = path_join(arena, folder, "workload.jsonl");
+    if (strcmp(path_name(arena, path), "problem.ein") != 0 || !path_is_file(workloads))
+        workloads = NULL;
+    for (int i = 0; i < program->nkernels; i++) {
+        Problem *problem = ARENA_NEW(arena, Problem);
+        *problem = (Problem){.name = program->kernels[i]->name,
+                             .path = source->path,
+                             .folder = folder,
+                             .workloads = workloads,
+                             .kernel = program->kernels[i]};
+        ARENA_PUSH(arena, problems->items, problems->count, problem);
+    }
+}
+
+bool problems_load(Arena *arena, const char *path, ProblemList *problems, Diag *diag)
+{
+    int failures = diag_failures(diag);
+    *problems = (ProblemList){0};
+    for (const char **found = problems_find(arena, path, diag); *found; found++) {
+        const char *file = path_is_folder(*found) ? defining_file(arena, *found) : *found;
+        if (file)
+            load_einsum(arena, file, problems, diag);
+    }
+    return diag_failures(diag) == failures;
+}
+
+static void name_workload(const Workload *workload, Diag *diag)
+{
+    if (workload->span.source)
+        diag_note(diag, workload->span, "in workload '%s'", workload->uuid);
+    else if (workload->naxes)
+        diag_note(diag, NOWHERE, "with -D %s", workload->uuid);
+}
+
+Sizes *problem_sizes(Arena *arena, const Problem *problem, const Workload *workload, Diag *diag)
+{
+    Sizes *sizes = sizes_bind(arena, problem->kernel, workload->axes, workload->naxes, diag);
+    if (!sizes)
+        name_workload(workload, diag);
+    return sizes;
+}
+
+/* What the counter may ask for. */
+typedef struct Supply {
+    Arena *arena;
+    const Problem *problem;
+    const Workload *workload;
+    const Sizes *sizes;
+    Diag *diag;
+    int64_t budget;        /* Of values that may still be generated. */
+    const Values **listed; /* By Tensor.id: what the workload lists, inline or in a file. */
+    bool trust_locals;
+} Supply;
+
+static const Values *supply_values(void *context, const Tensor *tensor)
+{
+    Supply *supply = context;
+    if (supply->listed[tensor->id])
+        return supply->listed[tensor->id];
+    bool known = tensor_is_local(tensor)
+                     ? supply->trust_locals && input_is_fixed(supply->workload, tensor)
+                     : tensor->role != ROLE_OUTPUT;
+    int64_t count = known ? input_elements(supply->sizes, tensor) : -1;
+    if (count < 0 || count > supply->budget)
+        return NULL;
+    supply->budget -= count;
+    return input_integers(supply->arena, supply->problem, supply->workload, supply->sizes, tensor,
+                          supply->diag);
+}
+
+/* Checks what the workload gives, whether the counter will ask for it or not. */
+static void check_given(Supply *supply, const Tensor *tensor)
+{
+    const InputSpec *input = workload_input(supply->workload, tensor->name);
+    bool integer = formats[tensor->format].integer;
+    if (!input || tensor->role == ROLE_OUTPUT ||
+        (tensor_is_local(tensor) && !(integer && supply->trust_locals)))
+        return;
+    if (integer && (input->kind == INPUT_VALUES || input->kind == INPUT_SAFETENSORS) &&
+        (tensor->limit || tensor->distinct ||
+         input_freedom(supply->sizes->kernel, tensor) != FREEDOM_ANY))
+        supply->listed[tensor->id] = input_integers(
+            supply->arena, supply->problem, supply->workload, supply->sizes, tensor, supply->diag);
+    else
+        input_check(supply->workload, supply->sizes, tensor, supply->diag);
+}
+
+Cost *problem_cost(Arena *arena, const Problem *problem, const Workload *workload,
+                   bool trust_locals, Diag *diag)
+{
+    const Sizes *sizes = problem_sizes(arena, problem, workload, diag);
+    if (!sizes)
+        return NULL;
+    const Kernel *kernel = sizes->kernel;
+    int failures = diag_failures(diag);
+    Supply supply = {.arena = arena,
+                     .problem = problem,
+                     .workload = workload,
+                     .sizes = sizes,
+                     .diag = diag,
+                     .budget = MOST_GENERATED_VALUES,
+                     .listed = ARENA_ARRAY(arena, const Values *, kernel->ntensors),
+                     .trust_locals = trust_locals};
+    for (int i = 0; i < kernel->ntensors; i++)
+        check_given(&supply, kernel->tensors[i]);
+    Cost *cost = NULL;
+    if (diag_failures(diag) == failures)
+        cost = count_kernel(arena, sizes, (ValueSource){supply_values, &supply}, diag);
+    if (cost && diag_failures(diag) == failures)
+        return cost;
+    name_workload(workload, diag);
+    return NULL;
+}

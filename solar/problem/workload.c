@@ -1,0 +1,205 @@
+/* Reads workloads by the rules of SOL-ExecBench: unknown keys are dropped, a missing type is
+ * inferred, and a number may be written as 4, 4.0 or "4". */
+#include "solar/problem/workload.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const Tolerance default_tolerance = {
+    .max_atol = 0.01, .max_rtol = 0.01, .required_matched_ratio = 0.99};
+
+static const char *const kind_names[] = {
+    [INPUT_RANDOM] = "random", [INPUT_CUSTOM] = "custom",           [INPUT_SCALAR] = "scalar",
+    [INPUT_VALUES] = "values", [INPUT_SAFETENSORS] = "safetensors",
+};
+
+static bool to_number(const Json *json, Number *number, Diag *diag)
+{
+    if (json->kind != JSON_BOOL && !json_expect(json, JSON_REAL, diag))
+        return false;
+    FormatId type = json->kind == JSON_BOOL      ? FMT_BOOL
+                    : json->kind == JSON_INTEGER ? FMT_I64
+                                                 : FMT_F64;
+    *number = (Number){type, type == FMT_F64 ? 0 : json->integer, json->real};
+    return true;
+}
+
+/* Also takes a number in a string. */
+static bool coerce_number(const Json *json, Number *number, Diag *diag)
+{
+    if (json->kind != JSON_STRING)
+        return to_number(json, number, diag);
+    char *integer_end, *end;
+    errno = 0;
+    int64_t integer = strtoll(json->string, &integer_end, 10);
+    bool fits = errno == 0;
+    double real = strtod(json->string, &end);
+    if (end == json->string || end[strspn(end, " ")]) {
+        diag_error(diag, json->span, "'%s' must be a number, not \"%s\"", json->key, json->string);
+        return false;
+    }
+    *number = (Number){fits && end == integer_end ? FMT_I64 : FMT_F64, integer, real};
+    return true;
+}
+
+static void read_axes(Arena *arena, const Json *axes, Workload *workload, Diag *diag)
+{
+    workload->axes = ARENA_ARRAY(arena, Binding, axes->count);
+    JSON_EACH (axis, axes) {
+        Number number;
+        if (!coerce_number(axis, &number, diag))
+            continue;
+        if (number.type == FMT_F64) {
+            bool exact = number.real == floor(number.real) && fabs(number.real) <= 0x1p53;
+            number.integer = exact ? (int64_t)number.real : -1;
+        }
+        if (number.integer < 0 || number.integer > LARGEST_SIZE)
+            diag_error(diag, axis->span, "axis '%s' must be a whole number from 0 to 2^60",
+                       axis->key);
+        workload->axes[workload->naxes++] = (Binding){axis->key, number.integer};
+    }
+}
+
+static bool flatten(Arena *arena, const Json *json, int depth, InputSpec *input, Diag *diag)
+{
+    bool list = json->kind == JSON_ARRAY;
+    if (list != (depth < input->rank) || (list && json->count != input->shape[depth])) {
+        diag_error(diag, json->span, "the rows of '%s' differ in length or depth", input->name);
+        return false;
+    }
+    if (!list) {
+        Number number;
+        if (!to_number(json, &number, diag))
+            return false;
+        ARENA_PUSH(arena, input->values, input->nvalues, number);
+    }
+    JSON_EACH (item, json)
+        if (!flatten(arena, item, depth + 1, input, diag))
+            return false;
+    return true;
+}
+
+static void read_values(Arena *arena, const Json *values, InputSpec *input, Diag *diag)
+{
+    int64_t *shape = NULL;
+    for (const Json *first = values; json_is(first, JSON_ARRAY); first = json_begin(first))
+        ARENA_PUSH(arena, shape, input->rank, first->count);
+    input->shape = shape;
+    flatten(arena, values, 0, input, diag);
+}
+
+static bool read_kind(const Json *json, InputKind *kind, Diag *diag)
+{
+    const Json *type = json_optional(json, "type", JSON_STRING, diag);
+    if (!type) {
+        *kind = json_get(json, "value")    ? INPUT_SCALAR
+                : json_get(json, "values") ? INPUT_VALUES
+                : json_get(json, "path")   ? INPUT_SAFETENSORS
+                                           : INPUT_RANDOM;
+        return true;
+    }
+    for (*kind = INPUT_RANDOM; *kind <= INPUT_SAFETENSORS; (*kind)++)
+        if (strcmp(type->string, kind_names[*kind]) == 0)
+            return true;
+    diag_error(diag, type->span,
+               "unknown input type '%s'; give random, scalar, values, safetensors or custom",
+               type->string);
+    return false;
+}
+
+static void read_descriptor(Arena *arena, const Json *json, InputSpec *input, Diag *diag)
+{
+    if (!read_kind(json, &input->kind, diag))
+        return;
+    if (input->kind == INPUT_SCALAR) {
+        const Json *value = json_get(json, "value");
+        if (value || (value = json_require(json, "value", JSON_REAL, diag)))
+            coerce_number(value, &input->value, diag);
+    } else if (input->kind == INPUT_VALUES) {
+        const Json *values = json_require(json, "values", JSON_ARRAY, diag);
+        if (values)
+            read_values(arena, values, input, diag);
+    } else if (input->kind == INPUT_SAFETENSORS) {
+        const Json *path = json_require(json, "path", JSON_STRING, diag);
+        const Json *key = json_require(json, "tensor_key", JSON_STRING, diag);
+        input->path = path ? path->string : NULL;
+        input->tensor_key = key ? key->string : NULL;
+    }
+}
+
+static void read_inputs(Arena *arena, const Json *inputs, Workload *workload, Diag *diag)
+{
+    workload->inputs = ARENA_ARRAY(arena, InputSpec, inputs->count);
+    JSON_EACH (json, inputs) {
+        InputSpec *input = &workload->inputs[workload->ninputs++];
+        *input = (InputSpec){.name = json->key, .span = json->span};
+        if (json->kind == JSON_OBJECT) {
+            read_descriptor(arena, json, input, diag);
+        } else if (json->kind == JSON_ARRAY) {
+            input->kind = INPUT_VALUES;
+            read_values(arena, json, input, diag);
+        } else if (json->kind != JSON_NULL) {
+            input->kind = INPUT_SCALAR;
+            coerce_number(json, &input->value, diag);
+        }
+    }
+}
+
+static bool read_limit(const Json *tolerance, const char *key, double *limit, Diag *diag)
+{
+    const Json *json = json_get(tolerance, key);
+    Number number;
+    if (!json || !coerce_number(json, &number, diag))
+        return false;
+    if (!(number.real >= 0))
+        diag_error(diag, json->span, "'%s' must be 0 or more", key);
+    *limit = number.real;
+    return true;
+}
+
+static Tolerance read_tolerance(const Json *json, Diag *diag)
+{
+    Tolerance tolerance = default_tolerance;
+    read_limit(json, "max_atol", &tolerance.max_atol, diag);
+    read_limit(json, "max_rtol", &tolerance.max_rtol, diag);
+    read_limit(json, "required_matched_ratio", &tolerance.required_matched_ratio, diag);
+    tolerance.has_error_cap = read_limit(json, "max_error_cap", &tolerance.max_error_cap, diag);
+    const Json *allow = json_optional(json, "allow_negative_inf", JSON_BOOL, diag);
+    tolerance.allow_negative_inf = allow && allow->integer;
+    return tolerance;
+}
+
+bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *workload,
+                    Diag *diag)
+{
+    int failures = diag_failures(diag);
+    const Json *inner = json_get(record, "workload");
+    if (json_is(inner, JSON_OBJECT) && !json_get(record, "axes"))
+        record = inner;
+    *workload = (Workload){.span = record->span};
+    const Json *axes = json_require(record, "axes", JSON_OBJECT, diag);
+    if (axes)
+        read_axes(arena, axes, workload, diag);
+    const Json *inputs = json_optional(record, "inputs", JSON_OBJECT, diag);
+    if (inputs)
+        read_inputs(arena, inputs, workload, diag);
+    workload->tolerance =
+        read_tolerance(json_optional(record, "tolerance", JSON_OBJECT, diag), diag);
+    const Json *uuid = json_get(record, "uuid");
+    if (uuid && uuid->kind != JSON_INTEGER && json_expect(uuid, JSON_STRING, diag) && *uuid->string)
+        workload->uuid = uuid->string;
+    else
+        workload->uuid = arena_printf(arena, "%" PRId64, json_get_integer(record, "uuid", number));
+    return diag_failures(diag) == failures;
+}
+
+const InputSpec *workload_input(const Workload *workload, const char *name)
+{
+    for (int i = 0; i < workload->ninputs; i++)
+        if (strcmp(workload->inputs[i].name, name) == 0)
+            return &workload->inputs[i];
+    return NULL;
+}
