@@ -31,8 +31,8 @@ typedef struct Json {
 } Json;
 
 #define JSON_EACH(item, parent)                                                                    \
-    for (const Json *(item) = json_begin(parent), *item##_end = json_end(parent);                  \
-         (item) != item##_end; (item)++)
+    for (const Json *(item) = json_begin(parent), *item##_stop_ = json_end(parent);                \
+         (item) != item##_stop_; (item)++)
 
 /* Both are NULL unless json is an array or an object. */
 static inline const Json *json_begin(const Json *json)
