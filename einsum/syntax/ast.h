@@ -1,0 +1,132 @@
+/* The program as written: no name is resolved yet. */
+#pragma once
+
+#include "einsum/ir/function.h"
+#include "einsum/ir/ir.h"
+#include "einsum/support/diag.h"
+
+enum { MAX_EXPR_DEPTH = 1000, MAX_SYNTAX_ERRORS = 20 };
+
+typedef struct List {
+    int count;
+    void **items;
+} List;
+
+typedef struct Name {
+    const char *text;
+    Span span;
+} Name;
+
+typedef struct AstExpr AstExpr;
+
+/* lo is NULL where only one expression is written: a size, or the name of a range. */
+typedef struct AstRange {
+    AstExpr *lo, *hi;
+} AstRange;
+
+/* "name in range" as a binder; "expr" or "expr in range" as a guard; "name = expr" as a dim. */
+typedef struct AstClause {
+    Name name;
+    AstExpr *expr;
+    AstRange range;
+} AstClause;
+
+typedef struct AstDomain {
+    List binders, guards; /* Of AstClause. */
+} AstDomain;
+
+typedef enum AstExprKind {
+    AST_INTEGER,
+    AST_REAL,
+    AST_NAME, /* args: its subscripts, if any. */
+    AST_OPERATOR,
+    AST_CALL,
+    AST_REDUCE,
+    AST_SELECT,
+} AstExprKind;
+
+struct AstExpr {
+    AstExprKind kind;
+    Span span;
+    int depth;
+    List args; /* Of AstExpr. */
+    Name name;
+    AstDomain domain;
+    union {
+        int64_t integer;
+        double real;
+        FunctionId function;
+    };
+};
+
+typedef enum AstAttrKind { ATTR_IN, ATTR_DISTINCT, ATTR_SCALED, ATTR_VALUE, ATTR_DRAW } AstAttrKind;
+
+typedef struct AstAttr {
+    AstAttrKind kind;
+    Span span;
+    Name name;
+    AstRange range;
+    List args; /* Of AstExpr. */
+} AstAttr;
+
+typedef enum AstDeclKind { DECL_DIMS, DECL_REQUIRE, DECL_TENSORS, DECL_SETTING } AstDeclKind;
+
+typedef struct AstDecl {
+    AstDeclKind kind;
+    Span span;
+    List dims; /* Of AstClause. */
+    AstExpr *condition;
+    Role role;
+    List names; /* Of Name. */
+    Name format;
+    List shape, attrs; /* Of AstExpr and of AstAttr. */
+    Name setting, value;
+} AstDecl;
+
+typedef enum AstStmtKind {
+    AST_ASSIGN,
+    AST_ADD,
+    AST_LET,
+    AST_VAR,
+    AST_UNPACK,
+    AST_RANGE,
+    AST_FOR,
+    AST_SCAN,
+} AstStmtKind;
+
+typedef struct AstStmt {
+    AstStmtKind kind;
+    Span span;
+    Name name;
+    List names, subscripts, body; /* Of Name, AstExpr and AstStmt. */
+    AstDomain domain;
+    AstRange range;
+    AstExpr *value;
+} AstStmt;
+
+typedef struct AstKernel {
+    Name name;
+    List decls, body; /* Of AstDecl and of AstStmt. */
+} AstKernel;
+
+/* What scanner and parser share. */
+typedef struct Parse {
+    Arena *arena;
+    const Source *source;
+    Diag *diag;
+    uint32_t offset;
+    int errors;
+    List kernels; /* Of AstKernel. */
+} Parse;
+
+/* Fills in parse->kernels, or reports the syntax errors and returns false. */
+bool parse_source(Parse *parse);
+void parse_error(Parse *parse, Span span, const char *message);
+
+/* Both return the list with one more item; list_add_copy copies the item into the arena first. */
+List list_add(Parse *parse, List list, void *item);
+List list_add_copy(Parse *parse, List list, const void *item, size_t size);
+/* Copies the node into the arena and measures its depth. */
+AstExpr *ast_expr(Parse *parse, AstExpr node);
+/* y is NULL for a prefix operator. */
+AstExpr *ast_operator(Parse *parse, Span span, FunctionId function, AstExpr *x, AstExpr *y);
