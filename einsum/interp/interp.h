@@ -1,10 +1,20 @@
 /* Runs a kernel one element at a time. It is the plain reading of the language, against which the
- * emitter and the counter are tested, and it checks every rule that depends on values. */
+ * emitter and the counter are tested. It checks every access, and accumulates sums in f64. */
 #pragma once
 
-#include "einsum/ir/sizes.h"
+#include "einsum/work/work.h"
 
 /* data[tensor->id] is the dense array of each external tensor in its own format, a scalar being an
  * array of one; the entries of locals are ignored. Reports and returns false if a rule is broken.
  */
 bool interpret(const Sizes *sizes, void *const *data, Diag *diag);
+
+/* What the outputs of one run needed, found by following the recorded reads backwards. */
+typedef struct Tally {
+    Work *work;              /* By Stmt.id. */
+    int64_t *unfused;        /* By Stmt.id: bytes of the distinct elements that it touched. */
+    int64_t *read, *written; /* By Tensor.id: distinct elements of external tensors. */
+} Tally;
+
+/* interpret with every step recorded, so for small sizes only. Returns NULL if a rule is broken. */
+Tally *interpret_and_tally(Arena *arena, const Sizes *sizes, void *const *data, Diag *diag);

@@ -2,15 +2,7 @@
  * the arena that it was counted in. */
 #pragma once
 
-#include "einsum/ir/ir.h"
-
-/* FLOPs. A multiply-add is two. */
-typedef struct Work {
-    mpz_ptr contraction;
-    mpz_ptr by_format[FMT_COUNT]; /* The contraction FLOPs by the wider operand; NULL for none. */
-    mpz_ptr vector, special;
-    mpz_ptr nominal; /* Of sort, top-k and FFT, by convention. */
-} Work;
+#include "einsum/work/work.h"
 
 /* One statement. */
 typedef struct OpCost {
@@ -58,7 +50,4 @@ typedef struct Cost {
 } Cost;
 
 /* Returns all zeros. */
-Work work_new(Arena *arena);
-void work_add_contraction(Arena *arena, Work *work, FormatId format, mpz_srcptr flops);
-void work_add(Arena *arena, Work *total, const Work *part);
 Cost *cost_new(Arena *arena);

@@ -1,0 +1,147 @@
+/* Runs statements. */
+#include <stdlib.h>
+
+#include "einsum/interp/machine.h"
+
+static void run_block(Machine *m, const Block *block);
+
+static void evaluate_point(Machine *m, void *context)
+{
+    const Stmt *stmt = context;
+    trace_step(m->trace, stmt, false);
+    trace_visit(m->trace, NULL, false, m->point);
+    Write write = {.step = trace_current(m->trace)};
+    for (int i = 0; i < stmt->target->rank; i++)
+        write.subscripts[i] = machine_eval(m, stmt->subscripts[i]).integer;
+    write.value = machine_eval(m, stmt->value);
+    if (m->nwrites == m->capacity) {
+        m->capacity = 2 * m->capacity + 64;
+        Write *writes = realloc(m->writes, m->capacity * sizeof(Write));
+        if (!writes)
+            out_of_memory();
+        m->writes = writes;
+    }
+    m->writes[m->nwrites++] = write;
+}
+
+static void open_around_writes(Machine *m, const Tensor *tensor)
+{
+    Interval box[MAX_RANK] = {0};
+    for (size_t w = 0; w < m->nwrites; w++) {
+        for (int i = 0; i < tensor->rank; i++) {
+            int64_t at = m->writes[w].subscripts[i];
+            box[i].lo = w == 0 || at < box[i].lo ? at : box[i].lo;
+            box[i].hi = w == 0 || at >= box[i].hi ? at + 1 : box[i].hi;
+        }
+    }
+    storage_open_local(m, tensor, box);
+}
+
+static void commit(Machine *m, const Stmt *stmt, const Write *write)
+{
+    const Tensor *target = stmt->target;
+    bool must_exist = stmt->kind == STMT_ADD || (target->definition && target->definition != stmt);
+    trace_resume(m->trace, write->step);
+    int64_t place = storage_locate(m, target, write->subscripts, must_exist, stmt->span);
+    if (place < 0)
+        return;
+    Value value = write->value;
+    FormatId type = stmt->value->type;
+    const Stamp *stamp = &m->storage[target->id].stamps[place];
+    if (stmt->kind == STMT_ADD) {
+        FormatId held = format_arithmetic(target->format);
+        FormatId common = type_common(type_common(type, held), FMT_I64);
+        Value old = value_convert(storage_load(m, target, place), held, common);
+        value = value_apply(FN_ADD, common, old, value_convert(value, type, common));
+        type = common;
+    } else if (stamp->stmt == stmt && stamp->tick == m->tick) {
+        machine_fail(m, stmt->span, "'=' writes an element of '%s' more than once", target->name);
+    }
+    storage_store(m, stmt, target, place, value, type);
+}
+
+static void run_assignment(Machine *m, const Stmt *stmt)
+{
+    int step = trace_current(m->trace);
+    m->nwrites = 0;
+    machine_iterate(m, &stmt->domain, stmt, evaluate_point, (void *)stmt);
+    if (stmt->target->definition == stmt)
+        open_around_writes(m, stmt->target);
+    for (size_t i = 0; i < m->nwrites && !m->failed; i++)
+        commit(m, stmt, &m->writes[i]);
+    trace_resume(m->trace, step);
+}
+
+static void run_iteration(Machine *m, void *context)
+{
+    const Stmt *loop = context;
+    m->tick += loop->kind == STMT_SCAN;
+    run_block(m, &loop->body);
+}
+
+static void run_block(Machine *m, const Block *block)
+{
+    for (int i = 0; i < block->count && !m->failed; i++) {
+        Stmt *stmt = block->stmts[i];
+        if (stmt->target)
+            run_assignment(m, stmt);
+        else if (stmt->kind == STMT_INTRINSIC)
+            machine_run_intrinsic(m, stmt);
+        else
+            machine_iterate(m, &stmt->domain, stmt, run_iteration, stmt);
+    }
+}
+
+static void finish_output(Machine *m, const Tensor *tensor)
+{
+    const Storage *storage = &m->storage[tensor->id];
+    for (int64_t i = 0; i < storage->count && !m->failed; i++) {
+        if (storage->stamps[i].stmt) {
+            trace_resume(m->trace, storage->stamps[i].step);
+            trace_access(m->trace, (Access){.tensor = tensor,
+                                            .element = storage->first_id + i,
+                                            .writes = true,
+                                            .final = true});
+        } else if (tensor->role == ROLE_OUTPUT) {
+            machine_fail(m, tensor->span, "output '%s' is not fully written", tensor->name);
+        }
+    }
+}
+
+static bool run(const Sizes *sizes, void *const *data, Trace *trace, Diag *diag)
+{
+    const Kernel *kernel = sizes->kernel;
+    Arena *arena = arena_new();
+    Machine m = {.sizes = sizes,
+                 .diag = diag,
+                 .storage = ARENA_ARRAY(arena, Storage, kernel->ntensors),
+                 .indices = ARENA_ARRAY(arena, int64_t, kernel->nindices),
+                 .trace = trace};
+    for (int i = 0; i < kernel->ntensors; i++)
+        if (!tensor_is_local(kernel->tensors[i]))
+            storage_open_external(&m, kernel->tensors[i], data[i]);
+    run_block(&m, &kernel->body);
+    for (int i = 0; i < kernel->ntensors; i++) {
+        const Tensor *tensor = kernel->tensors[i];
+        if (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_INOUT)
+            finish_output(&m, tensor);
+        storage_close(&m.storage[i], tensor);
+    }
+    free(m.writes);
+    arena_free(arena);
+    return !m.failed;
+}
+
+bool interpret(const Sizes *sizes, void *const *data, Diag *diag)
+{
+    return run(sizes, data, NULL, diag);
+}
+
+Tally *interpret_and_tally(Arena *arena, const Sizes *sizes, void *const *data, Diag *diag)
+{
+    Trace trace = {.arena = arena_new()};
+    trace_step(&trace, NULL, true);
+    Tally *tally = run(sizes, data, &trace, diag) ? trace_tally(arena, &trace, sizes) : NULL;
+    arena_free(trace.arena);
+    return tally;
+}

@@ -1,0 +1,126 @@
+/* Finds the cheapest order for a summed product, by dynamic programming over subsets of its
+ * factors. A step multiplies two partial results and sums away the indices that no other factor
+ * needs. It is a contraction if it sums and its operands have different index sets. */
+#include "einsum/work/work.h"
+
+typedef struct Partial {
+    Key key;
+    FormatId format;
+    unsigned left; /* The subset that its last step took as one operand; 0 for a single factor. */
+    bool sums, contracts;
+    mpz_ptr flops, total, contraction; /* Of the last step; of all steps; of those that contract. */
+} Partial;
+
+typedef struct Search {
+    Meter *meter;
+    Region *region;
+    Partial *partials; /* By subset. */
+    unsigned all;
+    uint32_t summed;
+    FormatId type;
+} Search;
+
+static uint32_t slots_of(const Search *s, unsigned subset)
+{
+    uint32_t mask = 0;
+    for (; subset; subset &= subset - 1)
+        mask |= s->partials[subset & -subset].key.mask;
+    return mask;
+}
+
+static FormatId format_of_step(const Search *s, const Partial *a, const Partial *b, bool sums)
+{
+    if (sums)
+        return s->type;
+    if (a->format == ANY_FORMAT || key_coarser(&a->key, &b->key))
+        return b->format;
+    return b->format == ANY_FORMAT || key_coarser(&b->key, &a->key) ? a->format : s->type;
+}
+
+/* Works out the step into trial, whose numbers are already allocated. */
+static void try_step(const Search *s, unsigned subset, unsigned left, Partial *trial)
+{
+    const Partial *a = &s->partials[left], *b = &s->partials[subset ^ left];
+    uint32_t finished = s->summed & ~slots_of(s, s->all ^ subset);
+    trial->key = a->key;
+    key_join(&trial->key, &b->key);
+    trial->left = left;
+    trial->sums = (trial->key.mask & finished) != 0;
+    trial->contracts = trial->sums && a->key.mask != b->key.mask;
+    trial->format = format_of_step(s, a, b, trial->sums);
+    s->meter->measure(s->meter, s->region, &trial->key, trial->flops);
+    trial->key.mask &= ~finished;
+    mpz_mul_2exp(trial->flops, trial->flops, trial->sums);
+    if (s->all == 3)
+        return; /* Two factors have one order. */
+    mpz_set(trial->total, trial->flops);
+    mpz_mul_ui(trial->contraction, trial->flops, trial->contracts);
+    for (const Partial *part = a; part; part = part == a ? b : NULL) {
+        if (part->left) {
+            mpz_add(trial->total, trial->total, part->total);
+            mpz_add(trial->contraction, trial->contraction, part->contraction);
+        }
+    }
+}
+
+static bool cheaper(const Partial *a, const Partial *b)
+{
+    int order = mpz_cmp(a->total, b->total);
+    return order ? order < 0 : mpz_cmp(a->contraction, b->contraction) < 0;
+}
+
+static void order_subset(const Search *s, unsigned subset, Partial *trial)
+{
+    Partial *best = &s->partials[subset];
+    unsigned first = subset & -subset;
+    for (unsigned left = (subset - 1) & subset; left; left = (left - 1) & subset) {
+        if (!(left & first))
+            continue;
+        if (!trial->flops)
+            *trial = (Partial){.flops = arena_mpz(s->meter->arena),
+                               .total = arena_mpz(s->meter->arena),
+                               .contraction = arena_mpz(s->meter->arena)};
+        try_step(s, subset, left, trial);
+        if (!best->left || cheaper(trial, best)) {
+            Partial beaten = *best;
+            *best = *trial;
+            *trial = beaten;
+        }
+    }
+}
+
+static void charge_steps(const Search *s, unsigned subset)
+{
+    const Partial *partial = &s->partials[subset];
+    if (!partial->left)
+        return;
+    Work *work = s->meter->work;
+    FormatId format =
+        format_wider(s->partials[partial->left].format, s->partials[subset ^ partial->left].format);
+    if (partial->contracts)
+        work_add_contraction(s->meter->arena, work, format == ANY_FORMAT ? FMT_BOOL : format,
+                             partial->flops);
+    else
+        mpz_add(work->vector, work->vector, partial->flops);
+    charge_steps(s, partial->left);
+    charge_steps(s, subset ^ partial->left);
+}
+
+void meter_product(Meter *meter, Region *region, const Expr *const *factors, int nfactors,
+                   uint32_t summed)
+{
+    Search s = {
+        meter,  region, ARENA_ARRAY(meter->arena, Partial, 1U << nfactors), (1U << nfactors) - 1,
+        summed, FMT_I64};
+    for (int i = 0; i < nfactors; i++) {
+        Partial *single = &s.partials[1U << i];
+        reliance_key(meter->reliance, meter->stmt, factors[i], &single->key);
+        single->format = reliance_format(meter->reliance, meter->stmt, factors[i]);
+        s.type = type_common(s.type, factors[i]->type);
+    }
+    Partial trial = {0};
+    for (unsigned subset = 3; subset <= s.all; subset++)
+        if (subset & (subset - 1))
+            order_subset(&s, subset, &trial);
+    charge_steps(&s, s.all);
+}
