@@ -6,7 +6,10 @@
  *     const char *sol_reference_error(void);
  * which waits for the last run and gives NULL, or what went wrong in it (a gather out of range, an
  * empty argmax, no memory for the locals). Rules that hold or fail by sizes alone are not checked
- * again here: count the workload first. */
+ * again here: count the workload first. Nor is an element that '=' writes twice, or never.
+ *
+ * The file must be built without fast-math options; the C one uses OpenMP if that is on. It keeps
+ * the memory of its locals from run to run, until it is unloaded. */
 #pragma once
 
 #include "einsum/ir/ir.h"

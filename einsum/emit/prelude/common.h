@@ -1,0 +1,36 @@
+/* What both devices share: steps, and the points that they visit. */
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A step does one thing at each point of a range, in any order. */
+typedef struct Args {
+    int64_t value[MOST_ARGS];
+} Args;
+
+typedef void StepFunction(Args args, int64_t first, int64_t end, int lanes);
+
+typedef struct Step {
+    StepFunction *function;
+    const int *args;  /* Slots. This list and all others end with -1. */
+    const int *trips; /* The widths of a reduction's indices, outermost first, or NULL. */
+    bool along;       /* Its reads are contiguous along that reduction, and not across points. */
+    bool collides;    /* Several points may update one element. */
+} Step;
+
+/* Points are numbered in lines of one width. A run is the columns [from, to) of a line. */
+typedef struct Run {
+    int64_t next, end, line, from, to;
+} Run;
+
+/* What steps report back: the first fault, and a measure of an index's ranges. */
+typedef struct Status {
+    int64_t fault, width, least, most;
+} Status;
+
+static const char *host_error;
+
+#define POINTER(value) ((void *)(intptr_t)(value))
+#define ADDRESS(pointer) ((int64_t)(intptr_t)(pointer))

@@ -1,0 +1,189 @@
+/* Writes the lines of a step, and keeps track of its scopes, names and arguments. */
+#include <ctype.h>
+#include <string.h>
+
+#include "einsum/emit/emitter.h"
+
+const char *emit_text(Emitter *e, const char *format, ...)
+{
+    Text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    return text_finish(&text, e->arena);
+}
+
+static void indent(Emitter *e)
+{
+    for (int i = 0; i <= e->step.indent && i < 12; i++)
+        text_puts(&e->step.body, "    ");
+}
+
+void emit_line(Emitter *e, const char *format, ...)
+{
+    indent(e);
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&e->step.body, format, arguments);
+    va_end(arguments);
+    text_putc(&e->step.body, '\n');
+}
+
+static void push_scope(Emitter *e)
+{
+    ARENA_PUSH(e->arena, e->scopes, e->nscopes, (struct Scope){e->scope, true});
+    e->scope = e->nscopes - 1;
+}
+
+static void pop_scope(Emitter *e)
+{
+    e->scopes[e->scope].open = false;
+    e->scope = e->scopes[e->scope].parent;
+}
+
+void emit_open(Emitter *e, const char *format, ...)
+{
+    indent(e);
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&e->step.body, format, arguments);
+    va_end(arguments);
+    text_puts(&e->step.body, " {\n");
+    e->step.indent++;
+    push_scope(e);
+}
+
+void emit_close(Emitter *e)
+{
+    pop_scope(e);
+    e->step.indent--;
+    emit_line(e, "}");
+}
+
+const char *emit_fresh_name(Emitter *e)
+{
+    return emit_text(e, "t%d", e->step.names++);
+}
+
+const char *emit_constant(Emitter *e, FormatId type, const char *value)
+{
+    const char *name = emit_fresh_name(e);
+    emit_line(e, "const %s %s = %s;", c_type(type), name, value);
+    return name;
+}
+
+static Known *known_entry(const Emitter *e, const Expr *expr)
+{
+    size_t mask = (size_t)e->known_capacity - 1;
+    size_t at = (size_t)((uintptr_t)expr * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
+    while (e->known[at].expr && e->known[at].expr != expr)
+        at = (at + 1) & mask;
+    return &e->known[at];
+}
+
+const char *known_name(const Emitter *e, const Expr *expr)
+{
+    const Known *entry = e->nknown ? known_entry(e, expr) : NULL;
+    return entry && entry->expr && e->scopes[entry->scope].open ? entry->name : NULL;
+}
+
+void remember_name(Emitter *e, const Expr *expr, const char *name)
+{
+    if (2 * e->nknown >= e->known_capacity) {
+        const Known *old = e->known;
+        int old_capacity = e->known_capacity;
+        e->known_capacity = old_capacity ? 2 * old_capacity : 256;
+        e->known = ARENA_ARRAY(e->arena, Known, e->known_capacity);
+        for (int i = 0; i < old_capacity; i++)
+            if (old[i].expr)
+                *known_entry(e, old[i].expr) = old[i];
+    }
+    Known *entry = known_entry(e, expr);
+    e->nknown += !entry->expr;
+    *entry = (Known){expr, name, e->scope};
+}
+
+const char *plain_name(Arena *arena, const char *name)
+{
+    char *plain = arena_strdup(arena, name);
+    for (char *c = plain; *c; c++)
+        if (!isalnum((unsigned char)*c))
+            *c = '_';
+    return plain;
+}
+
+int new_fault(Emitter *e, const char *message)
+{
+    int line = span_line(e->step.stmt->span);
+    text_printf(&e->faults, "    \"%s%s\",\n", line ? emit_text(e, "line %d: ", line) : "",
+                message);
+    e->step.checks++;
+    return ++e->nfaults;
+}
+
+int new_slots(Emitter *e, int count)
+{
+    for (int i = 0; i < count; i++)
+        ARENA_PUSH(e->arena, e->slots, e->nslots, (Slot){.step = -1});
+    return e->nslots - count;
+}
+
+const char *slot_value(Emitter *e, int slot)
+{
+    if (e->on_host)
+        return emit_text(e, "state[%d]", slot);
+    if (e->slots[slot].step != e->nsteps) {
+        e->slots[slot].step = e->nsteps;
+        slot_list_add(e, &e->step.args, slot);
+    }
+    return emit_text(e, "v%d", slot);
+}
+
+void slot_list_add(Emitter *e, SlotList *list, int slot)
+{
+    ARENA_PUSH(e->arena, list->items, list->count, slot);
+}
+
+const char *slot_list_text(Emitter *e, const SlotList *list)
+{
+    const char *name = emit_text(e, "list%d", e->nlists++);
+    text_printf(&e->lists, "static const int %s[] = {", name);
+    for (int i = 0; i < list->count; i++)
+        text_printf(&e->lists, "%d, ", list->items[i]);
+    text_puts(&e->lists, "-1};\n");
+    return name;
+}
+
+void step_begin(Emitter *e, const Stmt *stmt)
+{
+    e->step = (StepDraft){.stmt = stmt};
+    push_scope(e);
+}
+
+int step_end(Emitter *e)
+{
+    StepDraft *step = &e->step;
+    while (step->indent > 0)
+        emit_close(e);
+    pop_scope(e);
+
+    Text *out = &e->functions;
+    int line = span_line(step->stmt->span);
+    if (line)
+        text_printf(out, "/* Line %d. */\n", line);
+    text_printf(out, "STEP(step%d)\n{\n", e->nsteps);
+    for (int i = 0; i < step->args.count; i++)
+        text_printf(out, "    const int64_t v%d = args.value[%d];\n", step->args.items[i], i);
+    text_puts(out, step->checks ? "    int fault = 0;\n" : "");
+    text_puts(out, text_string(&step->body));
+    text_puts(out, step->checks ? "    if (fault)\n        report(fault);\n}\n\n" : "}\n\n");
+    text_free(&step->body);
+
+    text_printf(&e->steps, "    {step%d, %s, %s, %d, %d},\n", e->nsteps,
+                slot_list_text(e, &step->args), step->trips ? step->trips : "NULL", step->along,
+                step->collides);
+    if (step->args.count > e->most_args)
+        e->most_args = step->args.count;
+    return e->nsteps++;
+}

@@ -1,0 +1,1 @@
+sol_add_tests(einsum ${CMAKE_DL_LIBS})
