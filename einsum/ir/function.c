@@ -65,6 +65,9 @@
     WHOLE(BIT_XOR, "bit_xor", 2, 0, SIG_INTEGER, 1, 0, x ^ y) \
     WHOLE(SHIFT_LEFT, "shift_left", 2, 0, SIG_INTEGER, 1, 0, (int64_t)((uint64_t)x << (y & 63))) \
     WHOLE(SHIFT_RIGHT, "shift_right", 2, 0, SIG_INTEGER, 1, 0, x >> (y & 63)) \
+    REAL(UNPACK_E2M1, "unpack_e2m1", 2, 0, SIG_REAL, 0, 0, /* Twice each magnitude is a hex digit. */ \
+         ((int)x >> (4 * (int)y) & 8 ? -0.5f : 0.5f) * \
+             (float)(0xC8643210U >> (4 * ((int)x >> (4 * (int)y) & 7)) & 15)) \
     REAL(BLOCK_SCALE, "block_scale", 2, 0, SIG_REAL, 0, 0, x * y)
 
 #define EVALUATOR(Type, name, form) static Type name(Type x, Type y) { (void)x, (void)y; return (form); }

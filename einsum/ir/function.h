@@ -60,6 +60,7 @@ typedef enum FunctionId {
     FN_BIT_XOR,
     FN_SHIFT_LEFT,
     FN_SHIFT_RIGHT,
+    FN_UNPACK_E2M1, /* The value of the low (y is 0) or the high half of the byte x. */
     FN_BLOCK_SCALE, /* An element times its block scale: a product that is no work. */
     FN_COUNT
 } FunctionId;

@@ -1,0 +1,121 @@
+/* Turns terms into statements. A let has one axis for each variable that its term uses, so nothing
+ * is repeated along a broadcast, and a term that was defined before is not defined again. */
+#include "einsum/lower/graph/graph.h"
+
+/* Larger terms are not inlined, which keeps the time linear. Masks may be larger than copies. */
+enum { LARGEST_COPY = 96, LARGEST_MASK = 4096 };
+
+static int next_number(Lowering *l)
+{
+    if (MAX_RANK + l->nvariables >= MAX_VARIABLES - MAX_RANK)
+        lower_unsupported(l, "it has too many axes");
+    return MAX_RANK + l->nvariables++;
+}
+
+Term *fresh_variable(Lowering *l, int64_t extent)
+{
+    return term_variable(l->terms, extent > 1 ? next_number(l) : 0, extent);
+}
+
+Term *fresh_axis(Lowering *l, int64_t extent)
+{
+    return term_intern(
+        l->terms,
+        (Term){.kind = TERM_VARIABLE, .type = FMT_I64, .op = next_number(l), .integer = extent});
+}
+
+static Point variables_of(const Point *point)
+{
+    Point variables = {0};
+    for (int i = 0; i < point->rank; i++)
+        if (point->at[i]->kind == TERM_VARIABLE)
+            variables.at[variables.rank++] = point->at[i];
+    return variables;
+}
+
+static Domain bind_all(Scope *scope, const Point *point)
+{
+    Domain domain = {0};
+    Point variables = variables_of(point);
+    for (int i = 0; i < variables.rank; i++)
+        scope_bind(scope, &domain, variables.at[i]);
+    return domain;
+}
+
+Tensor *define_local(Lowering *l, const char *name, Role role, const Point *axes, Term *term)
+{
+    Scope scope = {.builder = &l->builder};
+    Domain domain = bind_all(&scope, axes);
+    Expr *value = term_to_expr(&scope, term);
+    /* A choice between narrow operands is narrow too; the cast says so to the counter. */
+    if (term->kind == TERM_SELECT && !term_splits(term) && term->format != term->type)
+        value = build_cast(&l->builder, term->format, value);
+    return build_local(&l->builder, name, role, domain, value);
+}
+
+Term *read_local(Lowering *l, Tensor *tensor, const Point *axes)
+{
+    return term_read(l->terms, tensor, tensor->format, variables_of(axes).at, 0);
+}
+
+Term *hold_whole(Lowering *l, const char *name, Term *term)
+{
+    Terms *t = l->terms;
+    if (__builtin_popcountll(term->variables) > MAX_RANK ||
+        __builtin_popcountll(term->variables | term->bound) > MAX_INDICES)
+        lower_unsupported(l, "it has too many axes");
+    Axes axes = term_axes(term);
+    terms_split(t, &term, 1, &axes);
+
+    /* Numbering the axes from 0 makes equal definitions the same term. */
+    Term *images[MAX_VARIABLES] = {0};
+    Point formals = {0}, origins = {0};
+    for (int i = 0; i < axes.variables.rank; i++) {
+        const Term *variable = axes.variables.at[i];
+        if (!(term->variables & variable->variables))
+            continue;
+        images[variable->op] = term_variable(t, formals.rank, variable->integer);
+        formals.at[formals.rank++] = images[variable->op];
+        origins.at[origins.rank++] = axes.origins.at[i];
+    }
+    term = term_substitute(t, term, images);
+    if (!term->held)
+        term->held = term_read(t, define_local(l, name, ROLE_LET, &formals, term), term->format,
+                               formals.at, 0);
+    return term_at(t, term->held, &origins);
+}
+
+/* The term with a read in place of everything but its constant regions. */
+static Term *keep_regions(Terms *t, Term *term, Term *read)
+{
+    if (!term_splits(term))
+        return term->kind == TERM_CONSTANT ? term : read;
+    return term_select(t, term->args[0], keep_regions(t, term->args[1], read),
+                       keep_regions(t, term->args[2], read));
+}
+
+Term *hold(Lowering *l, const char *name, Term *term)
+{
+    if (!term->costly && term->size <= (term->data ? LARGEST_COPY : LARGEST_MASK))
+        return term;
+    Term *read = hold_whole(l, name, term), *regions = keep_regions(l->terms, term, read);
+    return regions->size <= LARGEST_MASK ? regions : read;
+}
+
+void emit_store(Lowering *l, const Scope *outer, StmtKind kind, const Point *domain,
+                const Term *element, Term *term)
+{
+    Term *terms[1 + MAX_RANK] = {term};
+    for (int i = 0; i < element->nargs; i++)
+        terms[1 + i] = element->args[i];
+    Axes axes = {variables_of(domain), variables_of(domain)};
+    if (!outer)
+        terms_split(l->terms, terms, 1 + element->nargs, &axes);
+
+    Scope scope = outer ? *outer : (Scope){.builder = &l->builder};
+    Domain indices = bind_all(&scope, &axes.variables);
+    Expr *exprs[1 + MAX_RANK];
+    for (int i = 0; i <= element->nargs; i++)
+        exprs[i] = term_to_expr(&scope, terms[i]);
+    build_assign(&l->builder, kind, indices, element->tensor, exprs + 1, exprs[0]);
+}

@@ -1,0 +1,154 @@
+/* The state of one lowering: what each storage of the graph holds, and the node at hand.
+ *
+ * A storage's contents are a term in its coordinates. The term is cheap (reads, casts, constants
+ * and selects that split), so copies are never made: reading a value substitutes into it. Work is
+ * held in lets. Only a storage that is written in parts becomes a var. */
+#pragma once
+
+#include <setjmp.h>
+
+#include "einsum/lower/lower.h"
+#include "einsum/lower/term/term.h"
+
+/* Strides and offsets count real elements: a complex window has a last axis of 2. */
+typedef struct Window {
+    int rank;
+    int64_t shape[MAX_RANK], strides[MAX_RANK], offset;
+} Window;
+
+typedef struct Storage {
+    FormatId format;
+    Window layout;  /* Row-major; variable number i is the coordinate on axis i. */
+    Term *contents; /* NULL before the first write. */
+    Tensor *tensor; /* The input or the var that it lives in, if any. */
+    int last_write; /* The number of a node, or -1. */
+    bool is_read;   /* By a node, or as an output. */
+
+    const Json *known; /* The graph's record of its present elements, if any. */
+    Term *lookup;      /* A read of a tensor that has those as its values; made on first use. */
+    bool has_negative;
+} Storage;
+
+typedef struct Value {
+    Storage *storage;
+    const char *dtype;
+    FormatId format; /* FMT_COUNT if the dtype has none. */
+    bool complex, packed;
+    Window window;
+} Value;
+
+typedef struct Lowering {
+    Builder builder;
+    Terms *terms;
+    Arena *scratch;
+    Diag *diag;
+    jmp_buf failure;
+
+    int nvalues, nstorages;
+    Value *values;
+    Storage *storages;
+    int64_t states; /* How many states of changing tensors were told apart so far. */
+
+    int node;
+    const char *op;   /* With its overload. */
+    const char *name; /* For the tensors that the node defines. */
+    const Json *args, *results;
+    int nvariables;
+} Lowering;
+
+/* Both report and leave the lowering. */
+#define LOWER_FORMAT __attribute__((format(printf, 2, 3)))
+_Noreturn void lower_malformed(Lowering *l, const char *format, ...) LOWER_FORMAT;
+/* The message goes on from "cannot lower OP: ". */
+_Noreturn void lower_unsupported(Lowering *l, const char *format, ...) LOWER_FORMAT;
+
+/* parse.c: the table of values, and the arguments of the node at hand. */
+
+const Json *graph_member(Lowering *l, const Json *object, const char *key, JsonKind kind);
+void graph_read_values(Lowering *l, const Json *graph);
+/* The value with this id, or the one that an object names under "value". */
+Value *graph_value(Lowering *l, const Json *reference);
+bool is_tensor(const Json *argument);
+/* A number, a truth value or a tagged one of them, as a constant. */
+Term *graph_constant(Lowering *l, const Json *number);
+
+/* NULL if the argument is absent or None. */
+const Json *arg(Lowering *l, const char *name);
+Value *arg_tensor(Lowering *l, const char *name);
+/* NULL unless the argument is a tensor. */
+Value *arg_optional(Lowering *l, const char *name);
+int64_t arg_integer(Lowering *l, const char *name, int64_t fallback);
+double arg_real(Lowering *l, const char *name, double fallback);
+/* Item i of a list of integers. One integer, or a list of one, stands for all its items. */
+int64_t arg_item(Lowering *l, const char *name, int i, int64_t fallback);
+/* Counts a negative axis from the end. A scalar has axis 0, as in PyTorch. */
+int axis_of(Lowering *l, const Value *value, int64_t axis);
+Value *result(Lowering *l, int i);
+/* NULL if the node has no such result, or nothing reads it. */
+Value *result_if_read(Lowering *l, int i);
+
+/* window.c: between a window's subscripts and a storage's coordinates. */
+
+int64_t window_size(const Window *window);
+/* 1 for an axis beyond the rank. */
+int64_t window_extent(const Window *window, int axis);
+/* Without axes of stride 0 or length 1, and by falling stride. */
+Window window_compact(const Window *window);
+Window window_row_major(const Window *window);
+/* Makes two axes of one, the second of the given length. False if there is no room. */
+bool window_split_axis(Window *window, int axis, int64_t inner);
+/* True if the strides show that no element is in the window twice. */
+bool window_is_nested(const Window *window);
+/* Variable number i on each axis i. */
+Point window_formals(Terms *t, const Window *window);
+Term *window_offset(Terms *t, const Window *window, const Point *point);
+/* The coordinates of the window's element at its formals. */
+Point window_coordinates(Terms *t, const Window *window, const Window *layout);
+/* For a nested window: stores the subscripts of the element at the layout's formals, and returns
+ * the test that there is one. */
+Term *window_invert(Terms *t, const Window *window, const Window *layout, Point *subscripts);
+/* Puts the point in place of variables 0, 1, ... */
+Term *term_at(Terms *t, Term *term, const Point *point);
+
+/* define.c: statements. */
+
+Term *fresh_variable(Lowering *l, int64_t extent);
+/* A variable even if the extent is 1. */
+Term *fresh_axis(Lowering *l, int64_t extent);
+/* Returns a cheap term for the same value, defining a let unless the term is cheap already. Its
+ * constant regions stay in sight. */
+Term *hold(Lowering *l, const char *name, Term *term);
+/* Returns a bare read of a let. */
+Term *hold_whole(Lowering *l, const char *name, Term *term);
+/* Defines a local that has exactly the variables among the axes. */
+Tensor *define_local(Lowering *l, const char *name, Role role, const Point *axes, Term *term);
+/* Reads a local that define_local made with these axes. */
+Term *read_local(Lowering *l, Tensor *tensor, const Point *axes);
+/* Over the variables in the domain. outer binds those of the loops around; it may be NULL. */
+void emit_store(Lowering *l, const Scope *outer, StmtKind kind, const Point *domain,
+                const Term *element, Term *term);
+
+/* storage.c: reading and writing values. */
+
+void storage_bind_input(Lowering *l, Value *value, const char *name);
+/* A fresh variable for each axis. */
+Point value_point(Lowering *l, const Value *value);
+Term *value_read(Lowering *l, const Value *value, const Point *point);
+/* Reads at the last subscripts of the point, repeating along axes of length 1. */
+Term *value_broadcast(Lowering *l, const Value *value, const Point *point);
+/* Reads at subscripts that may depend on data. */
+Term *value_gather(Lowering *l, const Value *value, const Point *point);
+/* Like value_broadcast, for use as a subscript: a structural term, or a lookup in a tensor that has
+ * the known values. Negative ones count back from wrap, unless that is 0. */
+Term *value_subscript(Lowering *l, const Value *value, const Point *point, int64_t wrap);
+/* Writes every element, rounding it. The point has a variable for each axis longer than 1. */
+void value_write(Lowering *l, const Value *value, const Point *point, Term *term);
+/* Stores or adds the term at the subscripts, for each point of the domain. */
+void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *domain,
+                   const Point *subscripts, Term *term);
+
+/* outputs.c */
+
+void lower_outputs(Lowering *l, const Json *outputs, Lowered *lowered);
+Tensor *declare_external(Lowering *l, const char *name, Role role, FormatId format,
+                         const Window *window);

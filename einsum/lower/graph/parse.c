@@ -1,0 +1,203 @@
+/* Reads the graph's table of values and the arguments of its nodes, checking what it takes. */
+#include "einsum/lower/graph/graph.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "einsum/ir/sizes.h"
+
+static const char *message(Lowering *l, const char *format, va_list arguments)
+{
+    Text text = {0};
+    text_vprintf(&text, format, arguments);
+    return text_finish(&text, l->scratch);
+}
+
+void lower_malformed(Lowering *l, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    diag_error(l->diag, l->builder.span, "the traced graph is malformed: %s",
+               message(l, format, arguments));
+    va_end(arguments);
+    longjmp(l->failure, 1);
+}
+
+void lower_unsupported(Lowering *l, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    diag_unsupported(l->diag, l->builder.span, "cannot lower %s: %s", l->op,
+                     message(l, format, arguments));
+    va_end(arguments);
+    longjmp(l->failure, 1);
+}
+
+const Json *graph_member(Lowering *l, const Json *object, const char *key, JsonKind kind)
+{
+    const Json *member = json_get(object, key);
+    if (!json_is(member, kind))
+        lower_malformed(l, "'%s' is missing or of the wrong kind", key);
+    return member;
+}
+
+static void read_dtype(Value *value)
+{
+    static const struct {
+        const char *name;
+        FormatId format;
+    } complex_types[] = {{"complex32", FMT_F16}, {"complex64", FMT_F32}, {"complex128", FMT_F64}};
+    if (format_find(value->dtype, &value->format))
+        return;
+    value->packed = strcmp(value->dtype, "float4_e2m1fn_x2") == 0;
+    value->format = value->packed ? FMT_U8 : FMT_COUNT;
+    for (int i = 0; i < COUNT_OF(complex_types); i++)
+        if (strcmp(value->dtype, complex_types[i].name) == 0) {
+            value->format = complex_types[i].format;
+            value->complex = true;
+        }
+}
+
+static void read_window(Lowering *l, const Json *json, Value *value)
+{
+    const Json *shape = graph_member(l, json, "shape", JSON_ARRAY);
+    const Json *strides = graph_member(l, json, "strides", JSON_ARRAY);
+    Window *window = &value->window;
+    int parts = value->complex ? 2 : 1;
+    if (shape->count + value->complex > MAX_RANK)
+        lower_unsupported(l, "a tensor has more than %d axes", MAX_RANK);
+    if (strides->count != shape->count)
+        lower_malformed(l, "a value's shape and strides differ in length");
+    double size = parts, reach = (double)json_get_integer(json, "offset", 0);
+    for (int i = 0; i < shape->count; i++) {
+        if (shape->items[i].integer < 0 || strides->items[i].integer < 0)
+            lower_malformed(l, "a value has a negative size or stride");
+        size *= (double)shape->items[i].integer;
+        reach += (double)shape->items[i].integer * (double)strides->items[i].integer;
+    }
+    if (size >= (double)(LARGEST_SIZE >> 3) || reach >= (double)(LARGEST_SIZE >> 3))
+        lower_unsupported(l, "a tensor has 2^57 elements or more");
+    window->offset = parts * json_get_integer(json, "offset", 0);
+    for (; window->rank < shape->count; window->rank++) {
+        window->shape[window->rank] = shape->items[window->rank].integer;
+        window->strides[window->rank] = parts * strides->items[window->rank].integer;
+    }
+    if (value->complex) {
+        window->shape[window->rank] = 2;
+        window->strides[window->rank++] = 1;
+    }
+}
+
+void graph_read_values(Lowering *l, const Json *graph)
+{
+    const Json *values = graph_member(l, graph, "values", JSON_ARRAY);
+    l->values = ARENA_ARRAY(l->scratch, Value, values->count);
+    l->storages = ARENA_ARRAY(l->scratch, Storage, values->count);
+    JSON_EACH (json, values) {
+        Value *value = &l->values[l->nvalues++];
+        int64_t storage = graph_member(l, json, "storage", JSON_INTEGER)->integer;
+        if (storage < 0 || storage > l->nstorages)
+            lower_malformed(l, "storages are not numbered in order");
+        value->storage = &l->storages[storage];
+        value->dtype = graph_member(l, json, "dtype", JSON_STRING)->string;
+        read_dtype(value);
+        read_window(l, json, value);
+        if (storage < l->nstorages)
+            continue;
+        Window compact = window_compact(&value->window);
+        l->storages[l->nstorages++] = (Storage){
+            .format = value->format, .layout = window_row_major(&compact), .last_write = -1};
+    }
+}
+
+Value *graph_value(Lowering *l, const Json *reference)
+{
+    const Json *id = is_tensor(reference) ? json_get(reference, "value") : reference;
+    if (!json_is(id, JSON_INTEGER) || id->integer < 0 || id->integer >= l->nvalues)
+        lower_malformed(l, "%s names no value where it needs one", l->op);
+    return &l->values[id->integer];
+}
+
+bool is_tensor(const Json *argument)
+{
+    return json_get(argument, "value") != NULL;
+}
+
+Term *graph_constant(Lowering *l, const Json *number)
+{
+    Terms *t = l->terms;
+    const char *real = json_get_string(number, "real", NULL);
+    const char *integer = json_get_string(number, "integer", NULL);
+    if (real)
+        return term_number(t, FMT_F32, strtod(real, NULL));
+    if (integer)
+        return term_integer(t, strtoll(integer, NULL, 10));
+    if (json_is(number, JSON_BOOL))
+        return term_bool(t, number->integer);
+    if (json_is(number, JSON_INTEGER))
+        return term_integer(t, number->integer);
+    if (json_get(number, "complex"))
+        lower_unsupported(l, "it has a complex constant");
+    if (!json_is(number, JSON_REAL))
+        lower_malformed(l, "%s has no number where it needs one", l->op);
+    return term_number(t, FMT_F32, number->real);
+}
+
+const Json *arg(Lowering *l, const char *name)
+{
+    return json_get(l->args, name);
+}
+
+Value *arg_tensor(Lowering *l, const char *name)
+{
+    if (!is_tensor(arg(l, name)))
+        lower_unsupported(l, "this overload has no tensor '%s'", name);
+    return graph_value(l, arg(l, name));
+}
+
+Value *arg_optional(Lowering *l, const char *name)
+{
+    return is_tensor(arg(l, name)) ? arg_tensor(l, name) : NULL;
+}
+
+int64_t arg_integer(Lowering *l, const char *name, int64_t fallback)
+{
+    return arg(l, name) ? term_cast(l->terms, FMT_I64, graph_constant(l, arg(l, name)))->integer
+                        : fallback;
+}
+
+double arg_real(Lowering *l, const char *name, double fallback)
+{
+    return arg(l, name) ? term_value(graph_constant(l, arg(l, name))) : fallback;
+}
+
+int64_t arg_item(Lowering *l, const char *name, int i, int64_t fallback)
+{
+    const Json *list = arg(l, name);
+    if (!json_is(list, JSON_ARRAY))
+        return arg_integer(l, name, fallback);
+    if (list->count == 1)
+        i = 0;
+    return i < list->count ? graph_constant(l, &list->items[i])->integer : fallback;
+}
+
+int axis_of(Lowering *l, const Value *value, int64_t axis)
+{
+    int rank = value->window.rank - value->complex;
+    rank += rank == 0;
+    if (axis < -rank || axis >= rank)
+        lower_malformed(l, "%s names an axis that its operand lacks", l->op);
+    return (int)(axis < 0 ? axis + rank : axis);
+}
+
+Value *result(Lowering *l, int i)
+{
+    return graph_value(l, i < l->results->count ? &l->results->items[i] : NULL);
+}
+
+Value *result_if_read(Lowering *l, int i)
+{
+    if (i >= l->results->count || l->results->items[i].kind == JSON_NULL)
+        return NULL;
+    return result(l, i)->storage->is_read ? result(l, i) : NULL;
+}

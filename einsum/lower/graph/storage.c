@@ -1,0 +1,220 @@
+/* Reads and writes values through their windows.
+ *
+ * A write to a whole storage replaces its term, so each version costs nothing by itself. A write to
+ * a part is a select while that keeps a constant region in sight, and otherwise a statement on a
+ * var or an inout. Reads of those are marked while more writes are to come, so that no other
+ * storage's term keeps one. */
+#include "einsum/lower/graph/graph.h"
+
+#include <string.h>
+
+enum { LARGEST_PATCHWORK = 3000 };
+
+static void check_format(Lowering *l, const Value *value)
+{
+    if (value->format == FMT_COUNT || value->storage->format == FMT_COUNT)
+        lower_unsupported(l, "the dtype %s is not supported", value->dtype);
+    if (value->format != value->storage->format)
+        lower_unsupported(l, "it takes the bits of %s as %s",
+                          formats[value->storage->format].long_name, value->dtype);
+}
+
+/* Makes the storage's contents a read of its tensor, as that is now. */
+static void follow_tensor(Lowering *l, Storage *storage)
+{
+    Tensor *tensor = storage->tensor;
+    Point formals = window_formals(l->terms, &storage->layout);
+    int64_t state = storage->last_write > l->node ? ++l->states : 0;
+    Term *read = term_read(l->terms, tensor, tensor->format, formals.at, state);
+    storage->contents = term_cast(l->terms, storage->format, read);
+}
+
+void storage_bind_input(Lowering *l, Value *value, const char *name)
+{
+    Storage *storage = value->storage;
+    check_format(l, value);
+    if (storage->tensor)
+        lower_unsupported(l, "two inputs share their storage");
+    storage->layout = window_row_major(&value->window);
+    storage->tensor = declare_external(l, name, storage->last_write < 0 ? ROLE_INPUT : ROLE_INOUT,
+                                       storage->format, &storage->layout);
+    follow_tensor(l, storage);
+}
+
+Point value_point(Lowering *l, const Value *value)
+{
+    Point point = {.rank = value->window.rank};
+    for (int i = 0; i < point.rank; i++)
+        point.at[i] = fresh_variable(l, value->window.shape[i]);
+    return point;
+}
+
+/* A term in the storage's coordinates as one in the value's formals. */
+static Term *seen_through(Lowering *l, const Value *value, Term *contents)
+{
+    check_format(l, value);
+    if (!contents || window_size(&value->window) == 0)
+        return term_number(l->terms, format_arithmetic(value->format), 0);
+    Point coordinates = window_coordinates(l->terms, &value->window, &value->storage->layout);
+    return term_at(l->terms, contents, &coordinates);
+}
+
+static Term *at_point(Lowering *l, const Value *value, Term *term, const Point *point)
+{
+    if (point->rank < value->window.rank)
+        lower_malformed(l, "an operand of %s has the wrong rank", l->op);
+    return term_at(l->terms, term, point);
+}
+
+Term *value_read(Lowering *l, const Value *value, const Point *point)
+{
+    return at_point(l, value, seen_through(l, value, value->storage->contents), point);
+}
+
+/* The last subscripts, for a value of the rank. Axes that the point lacks have length 1. */
+static Point trailing(Lowering *l, const Point *point, int rank)
+{
+    Point last = {.rank = rank};
+    for (int i = 0; i < rank; i++) {
+        int from = point->rank - rank + i;
+        last.at[i] = from < 0 ? term_integer(l->terms, 0) : point->at[from];
+    }
+    return last;
+}
+
+Term *value_broadcast(Lowering *l, const Value *value, const Point *point)
+{
+    Point last = trailing(l, point, value->window.rank);
+    return value_read(l, value, &last);
+}
+
+Term *value_gather(Lowering *l, const Value *value, const Point *point)
+{
+    uint64_t looked_up = 0;
+    for (int i = 0; i < point->rank; i++)
+        looked_up |= (uint64_t)point->at[i]->data << i;
+    /* A select on a looked-up subscript would not split, and so would read outside its operands. */
+    Term *term = seen_through(l, value, value->storage->contents);
+    if (term->kind == TERM_SELECT && (term->variables & looked_up))
+        term = hold_whole(l, "table", term);
+    return at_point(l, value, term, point);
+}
+
+static const Values *known_values(Lowering *l, Storage *storage)
+{
+    const Json *data = graph_member(l, storage->known, "data", JSON_ARRAY);
+    const char *basis = graph_member(l, storage->known, "basis", JSON_STRING)->string;
+    if (data->count != window_size(&storage->layout))
+        lower_malformed(l, "known values do not fill their storage");
+    int64_t *elements = ARENA_ARRAY(l->builder.arena, int64_t, data->count);
+    storage->has_negative = false;
+    for (int i = 0; i < data->count; i++) {
+        const Json *item = &data->items[i];
+        elements[i] = item->kind == JSON_INTEGER ? item->integer : graph_constant(l, item)->integer;
+        storage->has_negative |= elements[i] < 0;
+    }
+    Values values = {elements, data->count, BASIS_EXACT};
+    while (values.basis < BASIS_ASSUMED && strcmp(basis, basis_names[values.basis]) != 0)
+        values.basis++;
+    return arena_copy(l->builder.arena, &values, 1, sizeof values);
+}
+
+static Term *lookup_of(Lowering *l, Storage *storage)
+{
+    if (storage->lookup)
+        return storage->lookup;
+    Point formals = window_formals(l->terms, &storage->layout);
+    if (storage->tensor && storage->tensor->role == ROLE_INPUT)
+        storage->lookup = storage->contents;
+    else
+        storage->lookup = read_local(
+            l, define_local(l, "position", ROLE_LET, &formals, storage->contents), &formals);
+    storage->lookup->tensor->values = known_values(l, storage);
+    return storage->lookup;
+}
+
+Term *value_subscript(Lowering *l, const Value *value, const Point *point, int64_t wrap)
+{
+    Terms *t = l->terms;
+    Storage *storage = value->storage;
+    Term *term = seen_through(l, value, storage->contents);
+    if (term->type != FMT_I64)
+        lower_unsupported(l, "its indices are of the dtype %s", value->dtype);
+    bool may_be_negative = term->least < 0;
+    if (term->data && storage->known) {
+        term = seen_through(l, value, lookup_of(l, storage));
+        may_be_negative = storage->has_negative;
+    } else if (term->data && term->kind != TERM_READ) {
+        term = hold_whole(l, "position", term);
+    }
+    Point last = trailing(l, point, value->window.rank);
+    term = term_at(t, term, &last);
+    return wrap && may_be_negative ? term_remainder(t, term, wrap) : term;
+}
+
+static void forget_known(Storage *storage)
+{
+    storage->known = NULL;
+    storage->lookup = NULL;
+}
+
+void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *domain,
+                   const Point *subscripts, Term *term)
+{
+    Terms *t = l->terms;
+    Storage *storage = value->storage;
+    check_format(l, value);
+    if (window_size(&value->window) == 0)
+        return;
+    Point formals = window_formals(t, &storage->layout);
+    if (!storage->tensor) {
+        Term *zero = term_number(t, format_arithmetic(storage->format), 0);
+        storage->tensor = define_local(l, l->name, ROLE_VAR, &formals,
+                                       storage->contents ? storage->contents : zero);
+    }
+    Term *element = term_read(t, storage->tensor, storage->tensor->format, formals.at, 0);
+    element = at_point(l, value, seen_through(l, value, element), subscripts);
+    emit_store(l, NULL, kind, domain, element, term_cast(t, storage->format, term));
+    follow_tensor(l, storage);
+    forget_known(storage);
+}
+
+/* True if a write to a part is worth keeping as a select: it paints a mask, or fills a padded
+ * buffer. */
+static bool is_patch(const Lowering *l, const Storage *storage, const Term *term)
+{
+    const Term *old = storage->contents;
+    if (!old || storage->tensor || old->size > LARGEST_PATCHWORK)
+        return false;
+    return !term->data || (!old->data && storage->last_write == l->node);
+}
+
+void value_write(Lowering *l, const Value *value, const Point *point, Term *term)
+{
+    Terms *t = l->terms;
+    Storage *storage = value->storage;
+    check_format(l, value);
+    if (window_size(&value->window) == 0)
+        return;
+    if (!window_is_nested(&value->window))
+        lower_unsupported(l, "it writes to a view whose elements overlap");
+    if (point->rank < value->window.rank)
+        lower_malformed(l, "the result of %s has the wrong rank", l->op);
+    term = term_cast(t, value->format, term);
+    bool whole = window_size(&value->window) == window_size(&storage->layout);
+    bool external = storage->tensor && !tensor_is_local(storage->tensor);
+    if (external || !(whole || is_patch(l, storage, term))) {
+        value_scatter(l, value, STMT_ASSIGN, point, point, term);
+        return;
+    }
+    Point subscripts;
+    Term *inside = window_invert(t, &value->window, &storage->layout, &subscripts);
+    Term *images[MAX_VARIABLES] = {0};
+    for (int i = 0; i < subscripts.rank; i++)
+        if (point->at[i]->kind == TERM_VARIABLE)
+            images[point->at[i]->op] = subscripts.at[i];
+    term = term_substitute(t, hold(l, l->name, term), images);
+    storage->contents = whole ? term : term_select(t, inside, term, storage->contents);
+    storage->tensor = NULL;
+    forget_known(storage);
+}

@@ -1,0 +1,195 @@
+/* Gathers and scatters. An index tensor becomes a subscript: an index expression if it was made
+ * from indices alone, and otherwise a lookup in a tensor that carries the values which the trace
+ * knows. */
+#include "einsum/lower/rules/rules.h"
+
+#include <string.h>
+
+/* How the axes of self[indices] come about: those that the indices broadcast to stand together. */
+typedef struct Selection {
+    const Value *indices[MAX_RANK]; /* By axis of the indexed tensor; NULL for a whole axis. */
+    int first, rank;                /* The place and the number of the broadcast axes. */
+    Window window;                  /* Only its shape is set. */
+} Selection;
+
+static void broadcast_into(Window *shape, const Window *window)
+{
+    for (int i = 0; i < window->rank; i++) {
+        int64_t *extent = &shape->shape[shape->rank - window->rank + i];
+        *extent = window->shape[i] == 1 ? *extent : window->shape[i];
+    }
+}
+
+static Selection selection_of(Lowering *l, const Value *self)
+{
+    const Json *list = graph_member(l, l->args, "indices", JSON_ARRAY);
+    Selection s = {.first = -1};
+    if (list->count > self->window.rank)
+        lower_malformed(l, "%s has too many indices", l->op);
+    int count = 0, last = 0;
+    for (int i = 0; i < list->count; i++) {
+        if (list->items[i].kind == JSON_NULL)
+            continue;
+        s.indices[i] = graph_value(l, &list->items[i]);
+        s.rank = s.indices[i]->window.rank > s.rank ? s.indices[i]->window.rank : s.rank;
+        s.first = count++ ? s.first : i;
+        last = i;
+    }
+    if (last - s.first + 1 != count)
+        s.first = 0;
+    s.window.rank = self->window.rank - count + s.rank;
+    if (s.window.rank > MAX_RANK)
+        lower_unsupported(l, "it has too many axes");
+
+    Window leading = {.rank = s.first + s.rank};
+    for (int i = 0; i < leading.rank; i++)
+        leading.shape[i] = 1;
+    for (int i = 0; i < list->count; i++)
+        if (s.indices[i])
+            broadcast_into(&leading, &s.indices[i]->window);
+    memcpy(s.window.shape, leading.shape, sizeof leading.shape);
+    for (int i = 0, whole = 0; i < self->window.rank; i++)
+        if (!s.indices[i]) {
+            s.window.shape[whole < s.first ? whole : whole + s.rank] = self->window.shape[i];
+            whole++;
+        }
+    return s;
+}
+
+static Point selected(Lowering *l, const Value *self, const Selection *s, const Point *point)
+{
+    Point at = {0}, leading = *point;
+    leading.rank = s->first + s->rank;
+    for (int i = 0, whole = 0; i < self->window.rank; i++) {
+        if (s->indices[i]) {
+            point_push(&at, value_subscript(l, s->indices[i], &leading, self->window.shape[i]));
+            continue;
+        }
+        point_push(&at, point->at[whole < s->first ? whole : whole + s->rank]);
+        whole++;
+    }
+    return at;
+}
+
+static void lower_index(Lowering *l, int variant)
+{
+    (void)variant;
+    Value *self = arg_tensor(l, "self");
+    Selection selection = selection_of(l, self);
+    Point point = value_point(l, &(Value){.window = selection.window});
+    Point at = selected(l, self, &selection, &point);
+    value_write(l, result(l, 0), &point, value_gather(l, self, &at));
+}
+
+/* The tensor that a scatter writes to: self, or a copy of it. */
+static Value *destination(Lowering *l)
+{
+    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    if (out->storage != self->storage) {
+        Point point = value_point(l, out);
+        value_write(l, out, &point, value_read(l, self, &point));
+    }
+    return out;
+}
+
+static void lower_index_put(Lowering *l, int variant)
+{
+    (void)variant;
+    Value *out = destination(l);
+    Selection selection = selection_of(l, out);
+    if (window_size(&selection.window) == 0)
+        return;
+    Point point = value_point(l, &(Value){.window = selection.window});
+    Point at = selected(l, out, &selection, &point);
+    value_scatter(l, out, arg_integer(l, "accumulate", false) ? STMT_ADD : STMT_ASSIGN, &point, &at,
+                  required(l, "values", &point));
+}
+
+static void lower_embedding(Lowering *l, int variant)
+{
+    (void)variant;
+    Value *out = result(l, 0);
+    Point point = value_point(l, out), rows = point;
+    rows.rank = axis_of(l, out, -1);
+    Point at = {2, {value_subscript(l, arg_tensor(l, "indices"), &rows, 0), point.at[rows.rank]}};
+    value_write(l, out, &point, value_gather(l, arg_tensor(l, "weight"), &at));
+}
+
+/* The point with the argument index in place of its subscript on the axis dim. The index has the
+ * point's axes, or only that one. */
+static Point redirected(Lowering *l, const Point *point, bool along_axis)
+{
+    const Value *self = arg_tensor(l, "self");
+    int axis = axis_of(l, self, arg_integer(l, "dim", 0));
+    Point at = *point;
+    if (along_axis)
+        at = (Point){point->rank > 0, {point->at[axis]}};
+    else
+        at.rank -= self->complex;
+    return point_with(point, axis, value_subscript(l, arg_tensor(l, "index"), &at, 0));
+}
+
+static void lower_gather(Lowering *l, int along_axis)
+{
+    Point point = value_point(l, result(l, 0)), at = redirected(l, &point, along_axis);
+    value_write(l, result(l, 0), &point, value_gather(l, arg_tensor(l, "self"), &at));
+}
+
+static void lower_scatter(Lowering *l, int adds)
+{
+    const char *reduce = json_get_string(l->args, "reduce", NULL);
+    if (reduce && strcmp(reduce, "add") != 0)
+        lower_unsupported(l, "it reduces by '%s'", reduce);
+    Value *out = destination(l), *index = arg_tensor(l, "index");
+    if (window_size(&index->window) == 0)
+        return;
+    Point point = value_point(l, index), at = redirected(l, &point, false);
+    value_scatter(l, out, adds || reduce ? STMT_ADD : STMT_ASSIGN, &point, &at,
+                  required(l, arg(l, "src") ? "src" : "value", &point));
+}
+
+/* index_add, index_copy and index_fill. */
+static void lower_index_store(Lowering *l, int kind)
+{
+    Value *out = destination(l), rows = *out;
+    int64_t count = window_size(&arg_tensor(l, "index")->window);
+    if (count == 0)
+        return;
+    rows.window.shape[axis_of(l, out, arg_integer(l, "dim", 0))] = count;
+    Point point = value_point(l, &rows), at = redirected(l, &point, true);
+    Term *term = required(l, arg(l, "source") ? "source" : "value", &point);
+    if (arg(l, "alpha"))
+        term = binary(l, FN_MUL, required(l, "alpha", &point), term);
+    value_scatter(l, out, kind, &point, &at, term);
+}
+
+static void lower_bincount(Lowering *l, int variant)
+{
+    (void)variant;
+    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    Point bins = value_point(l, out), point = value_point(l, self);
+    value_write(l, out, &bins, integer(l, 0));
+    if (window_size(&self->window) == 0)
+        return;
+    Point at = {1, {value_subscript(l, self, &point, 0)}};
+    Term *weight = operand(l, "weights", &point);
+    value_scatter(l, out, STMT_ADD, &point, &at, weight ? weight : integer(l, 1));
+}
+
+const Rule indexing_rules[] = {
+    {"index", lower_index, 0, COMPLEX_TOO},
+    {"_unsafe_index", lower_index, 0, COMPLEX_TOO},
+    {"index_put", lower_index_put, 0, COMPLEX_TOO},
+    {"_index_put_impl", lower_index_put, 0, COMPLEX_TOO},
+    {"_unsafe_index_put", lower_index_put, 0, COMPLEX_TOO},
+    {"embedding", lower_embedding, 0, REAL_ONLY},
+    {"gather", lower_gather, false, COMPLEX_TOO},
+    {"index_select", lower_gather, true, COMPLEX_TOO},
+    {"scatter", lower_scatter, false, REAL_ONLY},
+    {"scatter_add", lower_scatter, true, REAL_ONLY},
+    {"index_add", lower_index_store, STMT_ADD, REAL_ONLY},
+    {"index_copy", lower_index_store, STMT_ASSIGN, COMPLEX_TOO},
+    {"index_fill", lower_index_store, STMT_ASSIGN, REAL_ONLY},
+    {"bincount", lower_bincount, 0, REAL_ONLY},
+    {0},
+};

@@ -1,0 +1,222 @@
+/* Operators that move elements without arithmetic. Each is an index map, which is inlined into
+ * whatever reads the result. */
+#include "einsum/lower/rules/rules.h"
+
+enum { MOST_INLINED_PIECES = 8 };
+
+static void lower_copy(Lowering *l, int variant)
+{
+    (void)variant;
+    const char *name = arg(l, "src") ? "src" : "self";
+    Value *out = result(l, 0), *from = arg_optional(l, name);
+    if (from && from->packed != out->packed)
+        lower_unsupported(l, "it converts between %s and %s", from->dtype, out->dtype);
+    Point point = value_point(l, out), at = point;
+    bool from_complex = from && from->complex;
+    at.rank -= out->complex && !from_complex;
+    if (from_complex && !out->complex)
+        point_push(&at, integer(l, 0));
+    Term *term = required(l, name, &at);
+    if (at.rank < point.rank)
+        term = choose(l, point.at[at.rank], integer(l, 0), term);
+    value_write(l, out, &point, term);
+}
+
+/* The result of cat or stack, and where the next piece goes in it. */
+typedef struct Joint {
+    Value *out;
+    Point point;
+    int axis;
+    bool stacks;
+} Joint;
+
+static int64_t piece_length(const Joint *joint, const Value *piece)
+{
+    if (window_size(&piece->window) == 0)
+        return 0;
+    return joint->stacks ? 1 : window_extent(&piece->window, joint->axis);
+}
+
+static Term *read_piece(Lowering *l, const Joint *joint, const Value *piece, Term *subscript)
+{
+    Point at = {0};
+    for (int i = 0; i < joint->point.rank; i++)
+        if (i != joint->axis || !joint->stacks)
+            point_push(&at, i == joint->axis ? subscript : joint->point.at[i]);
+    if (piece->complex != joint->out->complex)
+        lower_unsupported(l, "it joins real and complex tensors");
+    return term_cast(l->terms, joint->out->format, value_read(l, piece, &at));
+}
+
+static void join_by_selects(Lowering *l, const Joint *joint, const Json *pieces)
+{
+    Term *along = joint->point.at[joint->axis], *joined = NULL;
+    int64_t end = joint->out->window.shape[joint->axis];
+    for (int i = pieces->count - 1; i >= 0; i--) {
+        const Value *piece = graph_value(l, &pieces->items[i]);
+        int64_t begin = end - piece_length(joint, piece);
+        if (begin == end)
+            continue;
+        Term *term = read_piece(l, joint, piece, term_shift(l->terms, along, -begin));
+        joined = joined ? choose(l, binary(l, FN_LT, along, integer(l, end)), term, joined) : term;
+        end = begin;
+    }
+    if (!joined || end != 0)
+        lower_malformed(l, "the pieces of %s do not fill its result", l->op);
+    value_write(l, joint->out, &joint->point, joined);
+}
+
+static void join_by_stores(Lowering *l, const Joint *joint, const Json *pieces)
+{
+    int nvariables = l->nvariables;
+    int64_t begin = 0;
+    JSON_EACH (item, pieces) {
+        const Value *piece = graph_value(l, item);
+        int64_t length = piece_length(joint, piece);
+        if (length == 0)
+            continue;
+        Term *along = fresh_variable(l, length);
+        Point domain = point_with(&joint->point, joint->axis, along);
+        Point at = point_with(&domain, joint->axis, term_shift(l->terms, along, begin));
+        value_scatter(l, joint->out, STMT_ASSIGN, &domain, &at, read_piece(l, joint, piece, along));
+        begin += length;
+        l->nvariables = nvariables;
+    }
+}
+
+static void lower_join(Lowering *l, int stacks)
+{
+    Value *out = result(l, 0);
+    const Json *pieces = graph_member(l, l->args, "tensors", JSON_ARRAY);
+    Joint joint = {out, value_point(l, out), axis_of(l, out, arg_integer(l, "dim", 0)), stacks};
+    if (pieces->count <= MOST_INLINED_PIECES)
+        join_by_selects(l, &joint, pieces);
+    else
+        join_by_stores(l, &joint, pieces);
+}
+
+enum { CONSTANT, REFLECT, REPLICATE };
+
+static Term *folded(Lowering *l, int mode, Term *subscript, int64_t extent)
+{
+    Term *last = integer(l, extent - 1);
+    if (mode == REPLICATE)
+        return binary(l, FN_MIN, binary(l, FN_MAX, subscript, integer(l, 0)), last);
+    Term *from_last = binary(l, FN_SUB, last, unary(l, FN_ABS, subscript));
+    return binary(l, FN_SUB, last, unary(l, FN_ABS, from_last));
+}
+
+static void lower_pad(Lowering *l, int mode)
+{
+    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    const char *name = mode == CONSTANT ? "pad" : "padding";
+    int npadded = graph_member(l, l->args, name, JSON_ARRAY)->count / 2;
+    Point point = value_point(l, out), at = point;
+    Term *inside = term_bool(l->terms, true);
+    for (int i = 0; i < npadded; i++) {
+        int axis = axis_of(l, out, -1 - i);
+        int64_t extent = self->window.shape[axis];
+        at.at[axis] = term_shift(l->terms, point.at[axis], -arg_item(l, name, 2 * i, 0));
+        if (mode == CONSTANT)
+            inside = term_and(l->terms, inside, term_within(l->terms, at.at[axis], 0, extent));
+        else
+            at.at[axis] = folded(l, mode, at.at[axis], extent);
+    }
+    Term *fill = mode == CONSTANT ? required(l, "value", &point) : integer(l, 0);
+    if (out->complex)
+        fill = choose(l, point.at[point.rank - 1], integer(l, 0), fill);
+    value_write(
+        l, out, &point,
+        choose(l, inside, value_read(l, self, &at), term_cast(l->terms, out->format, fill)));
+}
+
+static void lower_repeat(Lowering *l, int variant)
+{
+    (void)variant;
+    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    Point point = value_point(l, out), at = {0};
+    for (int i = 0; i < self->window.rank; i++)
+        point_push(&at, term_remainder(l->terms, point.at[point.rank - self->window.rank + i],
+                                       self->window.shape[i]));
+    value_write(l, out, &point, value_read(l, self, &at));
+}
+
+static void lower_flip(Lowering *l, int variant)
+{
+    (void)variant;
+    Value *self = arg_tensor(l, "self");
+    Point point = value_point(l, self), at = point;
+    JSON_EACH (dim, arg(l, "dims")) {
+        int axis = axis_of(l, self, dim->integer);
+        if (axis < at.rank)
+            at.at[axis] = binary(l, FN_SUB, integer(l, self->window.shape[axis] - 1), at.at[axis]);
+    }
+    value_write(l, result(l, 0), &point, value_read(l, self, &at));
+}
+
+Point unravel(Lowering *l, const Window *window, Term *position)
+{
+    Window dense = window_row_major(window);
+    Point point = {0};
+    for (int i = 0; i < dense.rank; i++)
+        point_push(&point,
+                   term_remainder(l->terms, term_quotient(l->terms, position, dense.strides[i]),
+                                  dense.shape[i] ? dense.shape[i] : 1));
+    return point;
+}
+
+static Term *rolled(Lowering *l, Term *subscript, int i, int64_t extent)
+{
+    return term_remainder(l->terms, term_shift(l->terms, subscript, -arg_item(l, "shifts", i, 0)),
+                          extent);
+}
+
+static void lower_roll(Lowering *l, int variant)
+{
+    (void)variant;
+    Value *self = arg_tensor(l, "self");
+    const Json *dims = graph_member(l, l->args, "dims", JSON_ARRAY);
+    Point point = value_point(l, self), at = point;
+    for (int i = 0; i < dims->count && at.rank; i++) {
+        int axis = axis_of(l, self, dims->items[i].integer);
+        at.at[axis] = rolled(l, at.at[axis], i, self->window.shape[axis]);
+    }
+    if (dims->count == 0) {
+        Window dense = window_row_major(&self->window);
+        at = unravel(l, &dense,
+                     rolled(l, window_offset(l->terms, &dense, &point), 0, window_size(&dense)));
+    }
+    value_write(l, result(l, 0), &point, value_read(l, self, &at));
+}
+
+/* keep compares column - row with the diagonal. */
+static void lower_triangle(Lowering *l, int keep)
+{
+    Value *self = arg_tensor(l, "self");
+    Point point = value_point(l, self);
+    Term *gap = binary(l, FN_SUB, point.at[axis_of(l, self, -1)], point.at[axis_of(l, self, -2)]);
+    Term *kept = binary(l, keep, gap, integer(l, arg_integer(l, "diagonal", 0)));
+    value_write(l, result(l, 0), &point,
+                choose(l, kept, value_read(l, self, &point), term_bool(l->terms, false)));
+}
+
+const Rule layout_rules[] = {
+    {"clone", lower_copy, 0, COMPLEX_TOO},
+    {"copy", lower_copy, 0, COMPLEX_TOO},
+    {"_to_copy", lower_copy, 0, COMPLEX_TOO},
+    {"cat", lower_join, false, COMPLEX_TOO},
+    {"stack", lower_join, true, COMPLEX_TOO},
+    {"constant_pad_nd", lower_pad, CONSTANT, COMPLEX_TOO},
+    {"reflection_pad1d", lower_pad, REFLECT, COMPLEX_TOO},
+    {"reflection_pad2d", lower_pad, REFLECT, COMPLEX_TOO},
+    {"reflection_pad3d", lower_pad, REFLECT, COMPLEX_TOO},
+    {"replication_pad1d", lower_pad, REPLICATE, COMPLEX_TOO},
+    {"replication_pad2d", lower_pad, REPLICATE, COMPLEX_TOO},
+    {"replication_pad3d", lower_pad, REPLICATE, COMPLEX_TOO},
+    {"repeat", lower_repeat, 0, COMPLEX_TOO},
+    {"flip", lower_flip, 0, COMPLEX_TOO},
+    {"roll", lower_roll, 0, REAL_ONLY},
+    {"tril", lower_triangle, FN_LE, COMPLEX_TOO},
+    {"triu", lower_triangle, FN_GE, COMPLEX_TOO},
+    {0},
+};

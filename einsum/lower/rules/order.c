@@ -1,0 +1,72 @@
+/* Sorting, top-k and nonzero, by the IR's intrinsics. */
+#include "einsum/lower/rules/rules.h"
+
+Point rows_along(Lowering *l, const Point *point, int axis, int64_t extent)
+{
+    Point rows = {0};
+    for (int i = 0; i < point->rank; i++)
+        if (i != axis && point->at[i]->kind == TERM_VARIABLE)
+            point_push(&rows, point->at[i]);
+    point_push(&rows, fresh_axis(l, extent));
+    return rows;
+}
+
+Term *read_row(Lowering *l, Tensor *tensor, const Point *rows, Term *subscript)
+{
+    Point at = point_with(rows, rows->rank - 1, subscript);
+    return term_read(l->terms, tensor, tensor->format, at.at, 0);
+}
+
+/* Sorts each row, or takes its largest elements if count is not 0. */
+static Stmt *order(Lowering *l, const Point *rows, Term *key, int64_t count)
+{
+    key = term_cast(l->terms, type_common(key->type, FMT_I64), key);
+    Tensor *keys = define_local(l, "key", ROLE_LET, rows, key);
+    return build_intrinsic(&l->builder, count ? INTRINSIC_TOPK : INTRINSIC_SORT, &keys,
+                           count ? build_integer(&l->builder, count) : NULL,
+                           (const char *[]){"ordered", "order"});
+}
+
+static void lower_order(Lowering *l, int is_topk)
+{
+    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    int axis = axis_of(l, self, arg_integer(l, "dim", -1));
+    bool descending = arg_integer(l, is_topk ? "largest" : "descending", is_topk);
+    bool negates = is_topk && !descending;
+    Point point = value_point(l, out);
+    Point rows = rows_along(l, &point, axis, window_extent(&self->window, axis));
+    Point at = point_with(&point, axis, rows.at[rows.rank - 1]);
+    Term *key = value_read(l, self, &at), *place = point.rank ? point.at[axis] : integer(l, 0);
+    Stmt *stmt = order(l, &rows, negates ? unary(l, FN_NEG, key) : key,
+                       is_topk || descending ? window_extent(&out->window, axis) : 0);
+    Term *ordered = read_row(l, stmt->results[0], &rows, place);
+    value_write(l, out, &point, negates ? unary(l, FN_NEG, ordered) : ordered);
+    value_write(l, result(l, 1), &point, read_row(l, stmt->results[1], &rows, place));
+}
+
+/* A stable top-k of the truth values lists the true ones in order; the trace says how many. */
+static void lower_nonzero(Lowering *l, int variant)
+{
+    (void)variant;
+    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    Point point = value_point(l, out), rows = {1, {fresh_axis(l, window_size(&self->window))}};
+    Point at = unravel(l, &self->window, rows.at[0]);
+    Term *column = point.at[axis_of(l, out, 1)];
+    Term *truth = term_cast(l->terms, FMT_BOOL, value_read(l, self, &at));
+    Stmt *stmt = order(l, &rows, truth, out->window.shape[0]);
+    Term *position = read_row(l, stmt->results[1], &rows, point.at[0]), *subscript = position;
+    if (at.rank > 1) {
+        at = unravel(l, &self->window, position);
+        subscript = at.at[at.rank - 1];
+        for (int i = at.rank - 2; i >= 0; i--)
+            subscript = choose(l, binary(l, FN_LE, column, integer(l, i)), at.at[i], subscript);
+    }
+    value_write(l, out, &point, subscript);
+}
+
+const Rule order_rules[] = {
+    {"sort", lower_order, false, REAL_ONLY},
+    {"topk", lower_order, true, REAL_ONLY},
+    {"nonzero", lower_nonzero, 0, REAL_ONLY},
+    {0},
+};

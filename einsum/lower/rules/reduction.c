@@ -1,0 +1,207 @@
+/* Reductions and running sums. */
+#include "einsum/lower/rules/rules.h"
+
+#include <math.h>
+
+Reduced reduced_axes(Lowering *l, const Value *value, unsigned axes, bool keep)
+{
+    Reduced r = {.point = value_point(l, value), .count = 1};
+    for (int i = 0; i < r.point.rank; i++) {
+        if (!(axes >> i & 1)) {
+            point_push(&r.kept, r.point.at[i]);
+            continue;
+        }
+        point_push(&r.over, r.point.at[i]);
+        r.count *= value->window.shape[i];
+        if (keep)
+            point_push(&r.kept, integer(l, 0));
+    }
+    return r;
+}
+
+/* From the arguments self, dim and keepdim. No dim means every axis. */
+static Reduced reduced_by_arguments(Lowering *l)
+{
+    const Value *self = arg_tensor(l, "self");
+    const Json *dim = arg(l, "dim");
+    unsigned axes = json_is(dim, JSON_INTEGER) ? 1U << axis_of(l, self, dim->integer) : 0;
+    JSON_EACH (item, dim)
+        axes |= 1U << axis_of(l, self, item->integer);
+    unsigned all = (1U << (self->window.rank - self->complex)) - 1;
+    return reduced_axes(l, self, axes ? axes & all : all, arg_integer(l, "keepdim", false));
+}
+
+/* The operand, converted first if the operator is given a dtype. */
+static Term *reduced_operand(Lowering *l, const Point *point)
+{
+    Term *x = value_read(l, arg_tensor(l, "self"), point);
+    return arg(l, "dtype") ? term_cast(l->terms, result(l, 0)->format, x) : x;
+}
+
+static Term *reduce(Lowering *l, ReductionId reduction, const Reduced *r, Term *body)
+{
+    return term_reduce(l->terms, reduction, &r->over, term_bool(l->terms, r->count > 0), body);
+}
+
+static void lower_reduction(Lowering *l, int reduction)
+{
+    Reduced r = reduced_by_arguments(l);
+    value_write(l, result(l, 0), &r.kept, reduce(l, reduction, &r, reduced_operand(l, &r.point)));
+}
+
+static void lower_mean(Lowering *l, int variant)
+{
+    (void)variant;
+    Reduced r = reduced_by_arguments(l);
+    Term *sum = reduce(l, RED_SUM, &r, reduced_operand(l, &r.point));
+    value_write(l, result(l, 0), &r.kept, binary(l, FN_DIV, sum, integer(l, r.count)));
+}
+
+static Term *position_of_extreme(Lowering *l, ReductionId reduction, const Reduced *r)
+{
+    const Value *self = arg_tensor(l, "self");
+    if (r->over.rank <= 1)
+        return reduce(l, reduction, r, value_read(l, self, &r->point));
+    Point flat = {1, {fresh_variable(l, r->count)}}, at = unravel(l, &self->window, flat.at[0]);
+    return term_reduce(l->terms, reduction, &flat, NULL, value_read(l, self, &at));
+}
+
+static void lower_position(Lowering *l, int reduction)
+{
+    Reduced r = reduced_by_arguments(l);
+    value_write(l, result(l, 0), &r.kept, position_of_extreme(l, reduction, &r));
+}
+
+/* max and min: of everything, along an axis with positions, or of two tensors. */
+static void lower_extreme(Lowering *l, int reduction)
+{
+    if (arg(l, "other")) {
+        Point point = value_point(l, result(l, 0));
+        value_write(l, result(l, 0), &point,
+                    binary(l, reductions[reduction].combine, required(l, "self", &point),
+                           required(l, "other", &point)));
+        return;
+    }
+    lower_reduction(l, reduction);
+    if (!result_if_read(l, 1))
+        return;
+    Reduced r = reduced_by_arguments(l);
+    value_write(l, result(l, 1), &r.kept,
+                position_of_extreme(l, reduction == RED_MAX ? RED_ARGMAX : RED_ARGMIN, &r));
+}
+
+Moments moments_of(Lowering *l, const Reduced *reduced, Term *x)
+{
+    Moments m;
+    Term *sum = reduce(l, RED_SUM, reduced, x);
+    m.mean = hold(l, "mean", binary(l, FN_DIV, sum, integer(l, reduced->count)));
+    m.centred = hold(l, "centred", binary(l, FN_SUB, x, m.mean));
+    m.squares = reduce(l, RED_SUM, reduced, binary(l, FN_MUL, m.centred, m.centred));
+    return m;
+}
+
+static void lower_variance(Lowering *l, int root)
+{
+    Reduced r = reduced_by_arguments(l);
+    Moments m = moments_of(l, &r, reduced_operand(l, &r.point));
+    double correction = arg_real(l, "correction", arg_real(l, "unbiased", 1));
+    Term *variance = binary(l, FN_DIV, m.squares, number(l, fmax((double)r.count - correction, 0)));
+    value_write(l, result(l, 0), &r.kept, root ? unary(l, FN_SQRT, variance) : variance);
+    if (result_if_read(l, 1))
+        value_write(l, result(l, 1), &r.kept, m.mean);
+}
+
+static Term *vector_norm(Lowering *l, const Reduced *r, Term *x, double order)
+{
+    if (order == 2)
+        return unary(l, FN_SQRT, reduce(l, RED_SUM, r, binary(l, FN_MUL, x, x)));
+    if (order == 0)
+        return reduce(l, RED_SUM, r, binary(l, FN_NE, x, integer(l, 0)));
+    Term *size = unary(l, FN_ABS, x);
+    if (isinf(order) || order == 1)
+        return reduce(l, order == 1 ? RED_SUM : order > 0 ? RED_MAX : RED_MIN, r, size);
+    return binary(l, FN_POW, reduce(l, RED_SUM, r, binary(l, FN_POW, size, number(l, order))),
+                  number(l, 1 / order));
+}
+
+static void lower_norm(Lowering *l, int variant)
+{
+    (void)variant;
+    Reduced r = reduced_by_arguments(l);
+    double order = arg_real(l, "ord", arg_real(l, "p", 2));
+    value_write(l, result(l, 0), &r.kept, vector_norm(l, &r, reduced_operand(l, &r.point), order));
+}
+
+static void lower_logsumexp(Lowering *l, int variant)
+{
+    (void)variant;
+    Reduced r = reduced_by_arguments(l);
+    Term *x = reduced_operand(l, &r.point), *top = hold(l, "top", reduce(l, RED_MAX, &r, x));
+    Term *infinite = binary(l, FN_EQ, unary(l, FN_ABS, top), number(l, INFINITY));
+    Term *shift = hold(l, "shift", choose(l, infinite, number(l, 0), top));
+    Term *total = reduce(l, RED_SUM, &r, unary(l, FN_EXP, binary(l, FN_SUB, x, shift)));
+    value_write(l, result(l, 0), &r.kept, binary(l, FN_ADD, unary(l, FN_LOG, total), shift));
+}
+
+/* scan t { total = total FUNCTION x[t]; running[t] = total; } for every row. */
+static Term *running(Lowering *l, ReductionId reduction, const Point *point, int axis, Term *x)
+{
+    Terms *t = l->terms;
+    Term *start = term_number(t, x->type, reductions[reduction].identity);
+    Point rows = point_with(point, axis, integer(l, 0));
+    Term *total = read_local(l, define_local(l, "total", ROLE_VAR, &rows, start), &rows);
+    Term *all = read_local(l, define_local(l, l->name, ROLE_VAR, point, start), point);
+
+    Scope scope = {.builder = &l->builder};
+    Domain steps = {0};
+    scope_bind(&scope, &steps, point->at[axis]);
+    build_loop_begin(&l->builder, STMT_SCAN, steps);
+    if (reduction == RED_SUM)
+        emit_store(l, &scope, STMT_ADD, &rows, total, x);
+    else
+        emit_store(l, &scope, STMT_ASSIGN, &rows, total, binary(l, FN_MUL, total, x));
+    emit_store(l, &scope, STMT_ASSIGN, &rows, all, total);
+    build_loop_end(&l->builder);
+    return all;
+}
+
+static void lower_running(Lowering *l, int reduction)
+{
+    Value *out = result(l, 0);
+    Point point = value_point(l, out);
+    int axis = axis_of(l, out, arg_integer(l, "dim", 0));
+    FormatId type = type_common(format_arithmetic(out->format), FMT_I64);
+    Term *x = term_cast(l->terms, type, reduced_operand(l, &point));
+    if (window_extent(&out->window, axis) > 1) {
+        /* Positions are often made as the running sum of ones. */
+        if (reduction == RED_SUM && x->kind == TERM_CONSTANT)
+            x = binary(l, FN_MUL, x, term_shift(l->terms, point.at[axis], 1));
+        else
+            x = running(l, reduction, &point, axis, x);
+    }
+    value_write(l, out, &point, x);
+}
+
+const Rule reduction_rules[] = {
+    {"sum", lower_reduction, RED_SUM, COMPLEX_TOO},
+    {"prod", lower_reduction, RED_PROD, REAL_ONLY},
+    {"amax", lower_reduction, RED_MAX, REAL_ONLY},
+    {"amin", lower_reduction, RED_MIN, REAL_ONLY},
+    {"any", lower_reduction, RED_ANY, REAL_ONLY},
+    {"all", lower_reduction, RED_ALL, REAL_ONLY},
+    {"mean", lower_mean, 0, COMPLEX_TOO},
+    {"argmax", lower_position, RED_ARGMAX, REAL_ONLY},
+    {"argmin", lower_position, RED_ARGMIN, REAL_ONLY},
+    {"max", lower_extreme, RED_MAX, REAL_ONLY},
+    {"min", lower_extreme, RED_MIN, REAL_ONLY},
+    {"var", lower_variance, false, REAL_ONLY},
+    {"var_mean", lower_variance, false, REAL_ONLY},
+    {"std", lower_variance, true, REAL_ONLY},
+    {"std_mean", lower_variance, true, REAL_ONLY},
+    {"linalg_vector_norm", lower_norm, 0, REAL_ONLY},
+    {"norm", lower_norm, 0, REAL_ONLY},
+    {"logsumexp", lower_logsumexp, 0, REAL_ONLY},
+    {"cumsum", lower_running, RED_SUM, REAL_ONLY},
+    {"cumprod", lower_running, RED_PROD, REAL_ONLY},
+    {0},
+};
