@@ -15,3 +15,6 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.c)
 add_library(solar STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/builtin_specs.c)
 target_link_libraries(solar PUBLIC einsum)
+
+add_executable(solarc cli/main.c)
+target_link_libraries(solarc PRIVATE solar)

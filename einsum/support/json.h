@@ -92,6 +92,8 @@ void json_put_integer(Text *out, const char *key, int64_t value);
 void json_put_mpz(Text *out, const char *key, mpz_srcptr value);
 /* The fewest digits that read back as the same double. */
 void json_put_real(Text *out, const char *key, double value);
+/* The same digits alone, for other formats than JSON. */
+void text_put_real(Text *out, double value);
 /* NULL is written as null, and a byte that is not UTF-8 as U+FFFD. */
 void json_put_string(Text *out, const char *key, const char *value);
 void json_put_json(Text *out, const char *key, const Json *value);

@@ -142,17 +142,37 @@ static void put_positional(Text *out, const char *mantissa, int exponent)
     text_append(out, text, length);
 }
 
-void json_put_real(Text *out, const char *key, double value)
+/* The common case of few decimals, without printf. Returns false for any other positive value. */
+static bool put_millionths(Text *out, double value)
+{
+    if (value < 1e-4 || value >= 1e9 || nearbyint(value * 1e6) / 1e6 != value)
+        return false;
+    char text[24], *end = text + sizeof text, *first = end;
+    int64_t rest = llrint(value * 1e6);
+    for (int place = -6; place <= 0 || rest; place++, rest /= 10) {
+        if (place == 0)
+            *--first = '.';
+        if (first != end || rest % 10 || place >= -1)
+            *--first = (char)('0' + rest % 10);
+    }
+    text_append(out, first, (size_t)(end - first));
+    return true;
+}
+
+void text_put_real(Text *out, double value)
 {
     if (isnan(value)) {
-        put_word(out, key, "NaN");
+        text_puts(out, "NaN");
         return;
     }
-    put_word(out, key, signbit(value) ? "-" : "");
+    if (signbit(value))
+        text_putc(out, '-');
     if (isinf(value) || value == 0) {
         text_puts(out, value == 0 ? "0.0" : "Infinity");
         return;
     }
+    if (put_millionths(out, fabs(value)))
+        return;
     char text[32];
     shortest_scientific(text, sizeof text, fabs(value));
     int exponent = (int)strtol(text + strcspn(text, "e") + 1, NULL, 10);
@@ -160,6 +180,12 @@ void json_put_real(Text *out, const char *key, double value)
         text_puts(out, text);
     else
         put_positional(out, text, exponent);
+}
+
+void json_put_real(Text *out, const char *key, double value)
+{
+    start_value(out, key);
+    text_put_real(out, value);
 }
 
 void json_put_string(Text *out, const char *key, const char *value)

@@ -155,6 +155,16 @@ Bound roof_bound(Arena *arena, const Roof *roof, const Cost *cost)
     return bound;
 }
 
+double roof_alone_ms(const Roof *roof, const OpCost *op, Precision precision)
+{
+    double compute = 0;
+    for (FormatId format = 0; format < FMT_COUNT; format++)
+        if (op->work.by_format[format])
+            compute += mpz_get_d(op->work.by_format[format]) /
+                       roof_peak(roof, roof_unit(roof, format, precision));
+    return fmax(1e3 * compute, 1e-6 * mpz_get_d(op->unfused) / roof->hardware->dram_gb_per_s);
+}
+
 bool precision_parse(const char *text, Precision *precision, Diag *diag)
 {
     for (Precision p = PRECISION_DEFAULT; p <= PRECISION_STRICT; p++) {

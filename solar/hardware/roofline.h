@@ -36,5 +36,8 @@ typedef struct Bound {
 
 Bound roof_bound(Arena *arena, const Roof *roof, const Cost *cost);
 
+/* The roofline time of an operation if it ran as a kernel of its own. */
+double roof_alone_ms(const Roof *roof, const OpCost *op, Precision precision);
+
 /* Takes "default", "tf32" or "strict". Reports and returns false otherwise. */
 bool precision_parse(const char *text, Precision *precision, Diag *diag);

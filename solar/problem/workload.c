@@ -193,6 +193,7 @@ bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *
         workload->uuid = uuid->string;
     else
         workload->uuid = arena_printf(arena, "%" PRId64, json_get_integer(record, "uuid", number));
+    workload->label = workload->uuid;
     return diag_failures(diag) == failures;
 }
 
@@ -202,4 +203,22 @@ const InputSpec *workload_input(const Workload *workload, const char *name)
         if (strcmp(workload->inputs[i].name, name) == 0)
             return &workload->inputs[i];
     return NULL;
+}
+
+const Binding *workload_axis(const Workload *workload, const char *name)
+{
+    for (int i = 0; i < workload->naxes; i++)
+        if (strcmp(workload->axes[i].name, name) == 0)
+            return &workload->axes[i];
+    return NULL;
+}
+
+Workload workload_outline(Arena *arena, const Workload *workload)
+{
+    Workload outline = {.uuid = arena_strdup(arena, workload->uuid),
+                        .label = workload->label ? arena_strdup(arena, workload->label) : NULL};
+    for (int i = 0; i < workload->naxes; i++)
+        ARENA_PUSH(arena, outline.axes, outline.naxes,
+                   {arena_strdup(arena, workload->axes[i].name), workload->axes[i].value});
+    return outline;
 }

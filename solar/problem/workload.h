@@ -40,6 +40,7 @@ typedef struct InputSpec {
 
 typedef struct Workload {
     const char *uuid;
+    const char *label; /* The uuid without what a sweep adds; NULL if no file gave it. */
     Span span;
     int naxes, ninputs;
     Binding *axes;
@@ -59,5 +60,8 @@ bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *
 extern const Tolerance default_tolerance;
 
 bool workloads_read(Arena *arena, const char *path, WorkloadList *workloads, Diag *diag);
-/* NULL if the workload does not mention the input. */
+/* Both are NULL if the workload does not mention the name. */
 const InputSpec *workload_input(const Workload *workload, const char *name);
+const Binding *workload_axis(const Workload *workload, const char *name);
+/* Copies the uuid, the label and the axes, and nothing else. */
+Workload workload_outline(Arena *arena, const Workload *workload);

@@ -1,0 +1,188 @@
+/* solarc: loads each problem, counts each of its workloads, prices the count and prints it.
+ * Every workload has an arena that is emptied for the next, so a long sweep takes no more memory
+ * than a short one. */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "einsum/ir/print.h"
+#include "solar/cli/options.h"
+#include "solar/report/specs.h"
+#include "solar/report/summary.h"
+
+enum { EXIT_BOUNDED, EXIT_INPUT, EXIT_USAGE, EXIT_UNSUPPORTED };
+enum { MOST_FAILURES_SHOWN = 5 };
+
+typedef struct Run {
+    Arena *arena;
+    Options options;
+    Diag diag;
+    Text out;
+    bool colour;
+    const Roof *roof;
+    Summary *summary;
+    bool one_problem, csv_started;
+    Workload csv_columns; /* Has the axes that get a column. */
+} Run;
+
+static void write_out(Run *run)
+{
+    fwrite(text_string(&run->out), 1, run->out.length, stdout);
+    text_clear(&run->out);
+}
+
+static void print_result(Run *run, const Result *result)
+{
+    const Options *options = &run->options;
+    if (options->form == FORM_TEXT) {
+        summary_add(run->summary, &run->out, result);
+    } else if (options->form == FORM_JSON) {
+        result_print_json(&run->out, result, options->ops);
+    } else {
+        if (!run->csv_started && run->one_problem)
+            run->csv_columns = workload_outline(run->arena, result->workload);
+        if (!run->csv_started)
+            result_print_csv_header(&run->out, &run->csv_columns, options->ops);
+        run->csv_started = true;
+        result_print_csv(&run->out, result, &run->csv_columns, options->ops);
+    }
+    write_out(run);
+}
+
+/* Keeps a fault that all workloads share from filling the screen. */
+typedef struct Filter {
+    int64_t failed;
+    Text warnings; /* The last that were shown. */
+} Filter;
+
+static void pass_on(Filter *filter, Diag *diag, Diag *collected)
+{
+    if (diag_failures(collected)) {
+        if (++filter->failed > MOST_FAILURES_SHOWN)
+            text_clear(&collected->log);
+    } else if (strcmp(text_string(&collected->log), text_string(&filter->warnings)) == 0) {
+        text_clear(&collected->log);
+    } else if (collected->log.length) {
+        text_clear(&filter->warnings);
+        text_puts(&filter->warnings, collected->log.data);
+    }
+    diag_forward(diag, collected);
+}
+
+static void bound_problem(Run *run, Arena *arena, const Problem *problem)
+{
+    const Options *options = &run->options;
+    Sweep *sweep = sweep_start(arena, problem, options->workloads, options->defines,
+                               options->ndefines, &run->diag);
+    if (!sweep)
+        return;
+    Arena *scratch = arena_new();
+    Filter filter = {0};
+    for (const Workload *workload;
+         !ferror(stdout) && (workload = sweep_next(scratch, sweep, &run->diag));
+         arena_reset(scratch)) {
+        Diag collected = {.colour = run->diag.colour};
+        const Cost *cost = problem_cost(scratch, problem, workload, true, &collected);
+        pass_on(&filter, &run->diag, &collected);
+        if (cost)
+            print_result(run, &(Result){problem->name, workload, cost, run->roof,
+                                        roof_bound(scratch, run->roof, cost)});
+    }
+    if (filter.failed > MOST_FAILURES_SHOWN)
+        diag_note(&run->diag, NOWHERE, "%" PRId64 " more workloads of '%s' failed",
+                  filter.failed - MOST_FAILURES_SHOWN, problem->name);
+    summary_print(run->summary, &run->out);
+    text_free(&filter.warnings);
+    arena_free(scratch);
+}
+
+static void handle_path(Run *run, const char *path, bool alone)
+{
+    Arena *arena = arena_new();
+    ProblemList problems;
+    problems_load(arena, path, &problems, &run->diag);
+    run->one_problem = alone && problems.count == 1;
+    for (int i = 0; i < problems.count; i++) {
+        if (run->options.action == ACTION_EMIT)
+            kernel_print(&run->out, problems.items[i]->kernel);
+        else
+            bound_problem(run, arena, problems.items[i]);
+        write_out(run);
+        fflush(stdout);
+    }
+    arena_free(arena);
+}
+
+static void handle_problems(Run *run)
+{
+    const Options *options = &run->options;
+    run->summary = summary_new(run->roof, options->ops, run->colour);
+    for (int i = 0; i < options->npaths; i++) {
+        const char **found = problems_find(run->arena, options->paths[i], &run->diag);
+        for (int k = 0; found[k]; k++)
+            handle_path(run, found[k], options->npaths == 1 && !found[1]);
+    }
+    summary_free(run->summary);
+}
+
+static void list_hardware(Run *run)
+{
+    const Roof **roofs = NULL;
+    int count = 0;
+    if (run->options.hardware)
+        ARENA_PUSH(run->arena, roofs, count, run->roof);
+    else
+        for (Hardware **each = hardware_all(run->arena); *each; each++)
+            ARENA_PUSH(run->arena, roofs, count, roof_new(run->arena, *each, 0, PRECISION_UNSET));
+    ARENA_PUSH(run->arena, roofs, count, NULL);
+    if (run->options.form == FORM_JSON) {
+        for (; *roofs; roofs++)
+            spec_print_json(&run->out, *roofs);
+        return;
+    }
+    specs_print_table(&run->out, roofs, run->colour);
+    if (run->options.hardware)
+        spec_print_figures(&run->out, run->roof->hardware, run->colour);
+}
+
+static int act(Run *run)
+{
+    const Options *options = &run->options;
+    if (options->action == ACTION_HELP || options->action == ACTION_VERSION) {
+        text_puts(&run->out,
+                  options->action == ACTION_HELP ? solarc_help : "solarc " SOL_VERSION "\n");
+        return EXIT_BOUNDED;
+    }
+    const char *name = options->hardware ? options->hardware : DEFAULT_HARDWARE;
+    const Hardware *hardware = hardware_load(run->arena, name, &run->diag);
+    if (!hardware)
+        return EXIT_INPUT;
+    double clock_mhz = hardware_clock(hardware, options->clock, &run->diag);
+    if (clock_mhz == 0)
+        return EXIT_USAGE;
+    run->roof = roof_new(run->arena, hardware, clock_mhz, options->precision);
+    if (options->action == ACTION_LIST_HARDWARE)
+        list_hardware(run);
+    else
+        handle_problems(run);
+    return run->diag.errors ? EXIT_INPUT : run->diag.unsupported ? EXIT_UNSUPPORTED : EXIT_BOUNDED;
+}
+
+int main(int argc, char **argv)
+{
+    Run run = {
+        .arena = arena_new(), .diag = diag_to_stderr(), .colour = stream_takes_colour(stdout)};
+    int status = EXIT_USAGE;
+    if (options_parse(run.arena, argc, argv, &run.options, &run.diag))
+        status = act(&run);
+    else
+        fputs("usage: solarc PROBLEM... [OPTION]...; 'solarc --help' lists the options\n", stderr);
+    write_out(&run);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        diag_error(&run.diag, NOWHERE, "cannot write the results: %s", strerror(errno));
+        status = EXIT_INPUT;
+    }
+    text_free(&run.out);
+    arena_free(run.arena);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* The command line of solarc. */
+#pragma once
+
+#include "solar/problem/problem.h"
+
+typedef enum Action {
+    ACTION_BOUND,
+    ACTION_EMIT,
+    ACTION_LIST_HARDWARE,
+    ACTION_HELP,
+    ACTION_VERSION
+} Action;
+typedef enum Form { FORM_TEXT, FORM_JSON, FORM_CSV } Form;
+
+typedef struct Options {
+    Action action;
+    Form form;
+    bool ops;
+    const char *hardware, *clock, *workloads; /* NULL if not given. */
+    Precision precision;
+    int npaths, ndefines;
+    const char **paths;
+    Define *defines;
+} Options;
+
+extern const char solarc_help[];
+
+/* Reports wrong usage and returns false. */
+bool options_parse(Arena *arena, int argc, char **argv, Options *options, Diag *diag);

@@ -1,0 +1,121 @@
+/* Results as CSV by RFC 4180. Each field is written with its comma after it, and the last comma of
+ * a row becomes the line end. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "solar/report/result.h"
+
+/* A spreadsheet would run text that starts like a formula, so that gets an apostrophe. */
+static void put_text(Text *out, const char *text)
+{
+    text = text ? text : "";
+    bool quoted = strpbrk(text, ",;\"\r\n\t");
+    if (quoted)
+        text_putc(out, '"');
+    char first = text[strspn(text, " \t\r\n")];
+    if (first && strchr("=+-@", first))
+        text_putc(out, '\'');
+    for (; *text; text++) {
+        if (*text == '"')
+            text_putc(out, '"');
+        bool control = (unsigned char)*text < ' ' && !strchr("\r\n\t", *text);
+        text_append(out, control ? "?" : text, 1);
+    }
+    text_puts(out, quoted ? "\"," : ",");
+}
+
+static void put_count(Text *out, mpz_srcptr count)
+{
+    char *digits = mpz_get_str(NULL, 10, count);
+    put_text(out, digits);
+    free(digits);
+}
+
+static void put_real(Text *out, double value)
+{
+    text_put_real(out, value);
+    text_putc(out, ',');
+}
+
+static void end_row(Text *out)
+{
+    out->data[out->length - 1] = '\n';
+}
+
+void result_print_csv_header(Text *out, const Workload *columns, bool ops)
+{
+    text_puts(out,
+              "problem,uuid,axes,hardware,basis,contraction_flops,vector_flops,special_flops,");
+    text_puts(out, ops ? "unfused_bytes,share,name,kind,file,line,"
+                       : "read_bytes,written_bytes,unfused_bytes,intensity,t_compute_ms,t_memory_"
+                         "ms,t_sol_ms,bound_by,t_attainable_ms,");
+    for (int i = 0; columns && i < columns->naxes; i++)
+        put_text(out, columns->axes[i].name);
+    end_row(out);
+}
+
+static void start_row(Text *out, const Result *result, Basis basis, const Work *work)
+{
+    const Workload *workload = result->workload;
+    put_text(out, result->problem);
+    put_text(out, workload->uuid);
+    Text axes = {0};
+    for (int i = 0; i < workload->naxes; i++)
+        text_printf(&axes, "%s%s=%" PRId64, i ? " " : "", workload->axes[i].name,
+                    workload->axes[i].value);
+    put_text(out, text_string(&axes));
+    text_free(&axes);
+    put_text(out, result->roof->hardware->name);
+    put_text(out, basis_names[basis]);
+    put_count(out, work->contraction);
+    put_count(out, work->vector);
+    put_count(out, work->special);
+}
+
+static void finish_row(Text *out, const Workload *workload, const Workload *columns)
+{
+    for (int c = 0; columns && c < columns->naxes; c++) {
+        const Binding *axis = workload_axis(workload, columns->axes[c].name);
+        if (axis)
+            text_printf(out, "%" PRId64, axis->value);
+        text_putc(out, ',');
+    }
+    end_row(out);
+}
+
+static void print_ops(Text *out, const Result *result, const Workload *columns)
+{
+    double unfused_ms = result_unfused_ms(result);
+    for (int i = 0; i < result->cost->nops; i++) {
+        const OpCost *op = &result->cost->ops[i];
+        start_row(out, result, op->basis, &op->work);
+        put_count(out, op->unfused);
+        put_real(out, result_share(result, op, unfused_ms));
+        put_text(out, op->name);
+        put_text(out, op->kind);
+        put_text(out, op->file);
+        text_printf(out, "%d,", op->line);
+        finish_row(out, result->workload, columns);
+    }
+}
+
+void result_print_csv(Text *out, const Result *result, const Workload *columns, bool ops)
+{
+    if (ops) {
+        print_ops(out, result, columns);
+        return;
+    }
+    const Cost *cost = result->cost;
+    start_row(out, result, cost->basis, &cost->work);
+    put_count(out, cost->read);
+    put_count(out, cost->written);
+    put_count(out, cost->unfused);
+    put_real(out, result_intensity(result));
+    put_real(out, result->bound.compute_ms);
+    put_real(out, result->bound.memory_ms);
+    put_real(out, result->bound.sol_ms);
+    put_text(out, result_bound_by(result));
+    put_real(out, result->bound.attainable_ms);
+    finish_row(out, result->workload, columns);
+}

@@ -1,0 +1,245 @@
+/* Rows are gathered first, since the layout depends on all of them: an axis that never changes
+ * moves into the heading, which also names the peak rates that were used. */
+#include "solar/report/summary.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "solar/report/table.h"
+
+enum { PAGE_ROWS = 500, PAGE_BYTES = 1 << 20, MOST_NOTES = 12, UUID_LENGTH = 36, SHORT_UUID = 8 };
+
+typedef struct Row {
+    Workload workload;
+    double flops, bytes, intensity, compute_ms, memory_ms, sol_ms;
+    const char *bound_by;
+    bool below_launch;
+    Basis basis;
+} Row;
+
+/* What is forgotten after printing. */
+typedef struct Page {
+    const char *problem;
+    Precision precision;
+    bool units[UNIT_COUNT];
+    int nrows, nnotes;
+    Row *rows;
+    CostNote *notes;
+    bool more_notes;
+} Page;
+
+struct Summary {
+    const Roof *roof;
+    bool details, colour, printed;
+    Arena *arena;
+    Page page;
+    Text sections; /* The details of the page's workloads. */
+};
+
+Summary *summary_new(const Roof *roof, bool details, bool colour)
+{
+    Summary *summary = malloc(sizeof(Summary));
+    if (!summary)
+        out_of_memory();
+    *summary = (Summary){.roof = roof, .details = details, .colour = colour, .arena = arena_new()};
+    return summary;
+}
+
+void summary_free(Summary *summary)
+{
+    if (!summary)
+        return;
+    arena_free(summary->arena);
+    text_free(&summary->sections);
+    free(summary);
+}
+
+static void add_note(Summary *summary, const CostNote *note)
+{
+    Page *page = &summary->page;
+    for (int i = 0; i < page->nnotes; i++)
+        if (strcmp(page->notes[i].text, note->text) == 0)
+            return;
+    if (page->nnotes == MOST_NOTES)
+        page->more_notes = true;
+    else
+        ARENA_PUSH(summary->arena, page->notes, page->nnotes,
+                   {note->basis, arena_strdup(summary->arena, note->text)});
+}
+
+void summary_add(Summary *summary, Text *out, const Result *result)
+{
+    Page *page = &summary->page;
+    const Cost *cost = result->cost;
+    const Bound *bound = &result->bound;
+    if (!page->problem)
+        page->problem = arena_strdup(summary->arena, result->problem);
+    page->precision = bound->precision;
+    for (FormatId format = 0; format < FMT_COUNT; format++)
+        if (cost->work.by_format[format])
+            page->units[roof_unit(summary->roof, format, bound->precision)] = true;
+    Row row = {.workload = workload_outline(summary->arena, result->workload),
+               .flops = result_flops(result),
+               .bytes = result_bytes(result),
+               .intensity = result_intensity(result),
+               .compute_ms = bound->compute_ms,
+               .memory_ms = bound->memory_ms,
+               .sol_ms = bound->sol_ms,
+               .bound_by = result_bound_by(result),
+               .below_launch = bound->below_launch,
+               .basis = cost->basis};
+    ARENA_PUSH(summary->arena, page->rows, page->nrows, row);
+    for (int i = 0; i < cost->nnotes; i++)
+        add_note(summary, &cost->notes[i]);
+    if (summary->details)
+        result_print_details(&summary->sections, result, summary->colour);
+    if (page->nrows == PAGE_ROWS || summary->sections.length > PAGE_BYTES)
+        summary_print(summary, out);
+}
+
+static const char *doubt_mark(const Hardware *hardware, const char *name)
+{
+    const Figure *figure = hardware_figure(hardware, name);
+    return figure && figure->doubtful ? " (doubtful)" : "";
+}
+
+static void print_heading(const Summary *summary, Text *out)
+{
+    const Roof *roof = summary->roof;
+    const Hardware *hardware = roof->hardware;
+    Text line = {0};
+    text_printf(&line, " on %s%s at %g MHz: ", hardware->title ? hardware->title : hardware->name,
+                hardware->estimate ? ", an estimate," : "", roof->clock_mhz);
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+        if (summary->page.units[unit])
+            text_printf(&line, "%s %s %s%s, ", unit_names[unit],
+                        show_number(summary->arena, roof_peak(roof, unit) / 1e12),
+                        unit == UNIT_INT8 ? "TOP/s" : "TFLOP/s",
+                        doubt_mark(hardware, unit_names[unit]));
+    text_printf(&line, "DRAM %g GB/s%s", hardware->dram_gb_per_s,
+                doubt_mark(hardware, "dram_gb_per_s"));
+    if (summary->page.precision != PRECISION_DEFAULT)
+        text_printf(&line, ", precision %s", precision_names[summary->page.precision]);
+    put_styled(out, summary->page.problem, STYLE_BOLD, summary->colour);
+    put_styled(out, text_string(&line), STYLE_PLAIN, false);
+    text_putc(out, '\n');
+    text_free(&line);
+}
+
+static bool is_constant(const Page *page, const Binding *axis)
+{
+    for (int r = 0; r < page->nrows; r++) {
+        const Binding *same = workload_axis(&page->rows[r].workload, axis->name);
+        if (!same || same->value != axis->value)
+            return false;
+    }
+    return true;
+}
+
+/* Prints the axes that never change, and gives each of the others a column. */
+static void lay_out_axes(const Summary *summary, Text *out, Table *table)
+{
+    const Page *page = &summary->page;
+    Workload seen = {0};
+    Text constants = {0};
+    for (int r = 0; r < page->nrows; r++) {
+        for (int i = 0; i < page->rows[r].workload.naxes; i++) {
+            const Binding *axis = &page->rows[r].workload.axes[i];
+            if (workload_axis(&seen, axis->name))
+                continue;
+            ARENA_PUSH(summary->arena, seen.axes, seen.naxes, *axis);
+            if (is_constant(page, axis))
+                text_printf(&constants, " %s=%" PRId64, axis->name, axis->value);
+            else
+                table_column(table, axis->name, ALIGN_RIGHT);
+        }
+    }
+    if (constants.length) {
+        text_puts(out, "with");
+        put_styled(out, constants.data, STYLE_PLAIN, false);
+        text_putc(out, '\n');
+    }
+    text_free(&constants);
+}
+
+static const char *short_label(Arena *arena, const char *label)
+{
+    bool uuid =
+        label && strlen(label) == UUID_LENGTH && strspn(label, "0123456789abcdef-") == UUID_LENGTH;
+    return uuid ? arena_strndup(arena, label, SHORT_UUID) : label;
+}
+
+static void add_row(Table *table, const Row *row, int naxes)
+{
+    Arena *arena = table->arena;
+    table_cell(table, short_label(arena, row->workload.label));
+    for (int c = 1; c <= naxes; c++) {
+        const Binding *axis = workload_axis(&row->workload, table->columns[c].title);
+        table_cell(table, axis ? arena_printf(arena, "%" PRId64, axis->value) : "");
+    }
+    table_cell(table, show_count(arena, row->flops, ""));
+    table_cell(table, show_count(arena, row->bytes, "B"));
+    table_cell(table, show_number(arena, row->intensity));
+    table_cell(table, row->compute_ms > 0 ? show_time(arena, row->compute_ms) : "-");
+    table_cell(table, show_time(arena, row->memory_ms));
+    table_styled(table, show_time(arena, row->sol_ms), STYLE_BOLD);
+    table_cell(table,
+               row->below_launch ? arena_printf(arena, "%s *", row->bound_by) : row->bound_by);
+    table_styled(table, basis_names[row->basis],
+                 row->basis == BASIS_EXACT ? STYLE_PLAIN : STYLE_YELLOW);
+}
+
+static void print_notes(const Summary *summary, Text *out)
+{
+    const Page *page = &summary->page;
+    bool below_launch = false;
+    for (int r = 0; r < page->nrows; r++)
+        below_launch |= page->rows[r].below_launch;
+    if (below_launch || page->nnotes)
+        text_putc(out, '\n');
+    if (below_launch)
+        text_printf(
+            out,
+            "* Below the %g us that launching an empty kernel takes: no kernel can reach it.\n",
+            1e3 * roof_launch_ms(summary->roof));
+    for (int i = 0; i < page->nnotes; i++) {
+        put_styled(out, basis_names[page->notes[i].basis], STYLE_YELLOW, summary->colour);
+        text_puts(out, ": ");
+        put_styled(out, page->notes[i].text, STYLE_PLAIN, false);
+        text_putc(out, '\n');
+    }
+    if (page->more_notes)
+        text_puts(out, "There are more notes; --json gives each workload's own.\n");
+}
+
+void summary_print(Summary *summary, Text *out)
+{
+    static const Column figures[] = {
+        {"FLOPs", ALIGN_RIGHT},   {"bytes", ALIGN_RIGHT},  {"FLOP/B", ALIGN_RIGHT},
+        {"compute", ALIGN_RIGHT}, {"memory", ALIGN_RIGHT}, {"T_SOL", ALIGN_RIGHT},
+        {"bound by", ALIGN_LEFT}, {"basis", ALIGN_LEFT},
+    };
+    const Page *page = &summary->page;
+    if (page->nrows == 0)
+        return;
+    if (summary->printed)
+        text_putc(out, '\n');
+    print_heading(summary, out);
+    Table table = {.arena = summary->arena};
+    table_column(&table, "workload", ALIGN_LEFT);
+    lay_out_axes(summary, out, &table);
+    int naxes = table.ncolumns - 1;
+    for (int i = 0; i < COUNT_OF(figures); i++)
+        table_column(&table, figures[i].title, figures[i].align);
+    for (int r = 0; r < page->nrows; r++)
+        add_row(&table, &page->rows[r], naxes);
+    text_putc(out, '\n');
+    table_print(out, &table, 0, summary->colour);
+    print_notes(summary, out);
+    text_puts(out, text_string(&summary->sections));
+    text_clear(&summary->sections);
+    arena_reset(summary->arena);
+    summary->page = (Page){0};
+    summary->printed = true;
+}
