@@ -113,26 +113,26 @@ static bool check_inline_shape(const Fixed *fixed)
            check_shape(fixed, input->rank, input->shape);
 }
 
-/* A relative path may start at the workload file, at the problem or at $FLASHINFER_TRACE_DIR, there
- * also without its first components. Failing those it starts at the working folder. */
-static const char *locate(Arena *arena, const Problem *problem, const InputSpec *input)
+const char *input_locate(Arena *arena, const Problem *problem, const InputSpec *input, Diag *diag)
 {
-    const char *roots[] = {input->span.source ? path_folder(arena, input->span.source->path) : NULL,
-                           problem->folder};
+    const char *beside = input->span.source ? path_folder(arena, input->span.source->path) : ".";
+    const char *roots[] = {beside, problem->folder ? problem->folder : ".", "."};
     for (int i = 0; i < COUNT_OF(roots); i++) {
-        const char *path = roots[i] ? path_join(arena, roots[i], input->path) : "";
+        const char *path = path_join(arena, roots[i], input->path);
         if (path_is_file(path))
             return path;
     }
+    bool relative = *input->path != '/';
     const char *traces = getenv("FLASHINFER_TRACE_DIR");
-    for (const char *tail = input->path; traces && *input->path != '/' && *tail;) {
+    for (const char *tail = input->path; traces && relative && *tail;) {
         const char *path = path_join(arena, traces, tail);
         if (path_is_file(path))
             return path;
         tail += strcspn(tail, "/");
         tail += strspn(tail, "/");
     }
-    return input->path;
+    diag_error(diag, input->span, "cannot find '%s'%s", input->path, relative ? " beside the workloads or the problem, in the working folder, or under $FLASHINFER_TRACE_DIR" : "");
+    return NULL;
 }
 
 static bool load_stored(Arena *arena, const Problem *problem, Fixed *fixed)
@@ -140,7 +140,8 @@ static bool load_stored(Arena *arena, const Problem *problem, Fixed *fixed)
     const InputSpec *input = &fixed->input;
     StoredTensor *stored = &fixed->stored;
     FormatId format = fixed->tensor->format;
-    if (!safetensors_read(arena, locate(arena, problem, input), input->tensor_key, stored,
+    const char *path = input_locate(arena, problem, input, fixed->diag);
+    if (!path || !safetensors_read(arena, path, input->tensor_key, stored,
                           fixed->diag))
         return false;
     if (format == FMT_E2M1 && stored->format == FMT_U8 && stored->rank > 0 &&

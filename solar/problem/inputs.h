@@ -16,6 +16,9 @@ void *input_fixed_data(Arena *arena, const Problem *problem, const Workload *wor
 const Values *input_integers(Arena *arena, const Problem *problem, const Workload *workload,
                              const Sizes *sizes, const Tensor *tensor, Diag *diag);
 
+/* The path of a safetensors input. A relative one may start at the workload file, the problem, the
+ * working folder or $FLASHINFER_TRACE_DIR, there also without its first components. Reports and returns NULL if there is no such file. */
+const char *input_locate(Arena *arena, const Problem *problem, const InputSpec *input, Diag *diag);
 /* Checks what the workload gives for a tensor as far as that takes no file and no large array. */
 bool input_check(const Workload *workload, const Sizes *sizes, const Tensor *tensor, Diag *diag);
 /* Elements of a tensor's bounding box (sizes_box), or -1 if that passes LARGEST_SIZE. */

@@ -84,9 +84,10 @@ static bool flatten(Arena *arena, const Json *json, int depth, InputSpec *input,
 
 static void read_values(Arena *arena, const Json *values, InputSpec *input, Diag *diag)
 {
-    int64_t *shape = NULL;
-    for (const Json *first = values; json_is(first, JSON_ARRAY); first = json_begin(first))
-        ARENA_PUSH(arena, shape, input->rank, first->count);
+    int64_t *shape = ARENA_ARRAY(arena, int64_t, MAX_INDICES);
+    const Json *first = values;
+    for (; json_is(first, JSON_ARRAY) && input->rank < MAX_INDICES; first = json_begin(first))
+        shape[input->rank++] = first->count;
     input->shape = shape;
     flatten(arena, values, 0, input, diag);
 }
