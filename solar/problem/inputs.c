@@ -131,7 +131,10 @@ const char *input_locate(Arena *arena, const Problem *problem, const InputSpec *
         tail += strcspn(tail, "/");
         tail += strspn(tail, "/");
     }
-    diag_error(diag, input->span, "cannot find '%s'%s", input->path, relative ? " beside the workloads or the problem, in the working folder, or under $FLASHINFER_TRACE_DIR" : "");
+    diag_error(diag, input->span, "cannot find '%s'%s", input->path,
+               relative ? " beside the workloads or the problem, in the working folder, or under "
+                          "$FLASHINFER_TRACE_DIR"
+                        : "");
     return NULL;
 }
 
@@ -141,8 +144,7 @@ static bool load_stored(Arena *arena, const Problem *problem, Fixed *fixed)
     StoredTensor *stored = &fixed->stored;
     FormatId format = fixed->tensor->format;
     const char *path = input_locate(arena, problem, input, fixed->diag);
-    if (!path || !safetensors_read(arena, path, input->tensor_key, stored,
-                          fixed->diag))
+    if (!path || !safetensors_read(arena, path, input->tensor_key, stored, fixed->diag))
         return false;
     if (format == FMT_E2M1 && stored->format == FMT_U8 && stored->rank > 0 &&
         stored->shape[stored->rank - 1] <= LARGEST_SIZE) {
