@@ -105,7 +105,16 @@ static void draw_offsets(int64_t *data, int64_t count, int64_t total, uint64_t s
             each * i + (i < rows ? clamp((int64_t)((double)data[i] * scale), 0, spare) : spare);
 }
 
-static Interval drawn_range(const Sizes *sizes, const Tensor *tensor, int64_t distinct)
+/* How many elements in a row must differ. */
+static int64_t distinct_run(const Sizes *sizes, const Tensor *tensor)
+{
+    if (tensor->distinct == DISTINCT_NONE || tensor->rank == 0)
+        return 1;
+    return tensor->distinct == DISTINCT_ROW ? sizes_extent(sizes, tensor, tensor->rank - 1)
+                                            : sizes_elements(sizes, tensor);
+}
+
+Interval drawn_values(const Sizes *sizes, const Tensor *tensor)
 {
     Interval declared = declared_values(sizes, tensor);
     const Generator *generator = &tensor->generator;
@@ -114,6 +123,7 @@ static Interval drawn_range(const Sizes *sizes, const Tensor *tensor, int64_t di
                                               whole(ceil(sizes_real(sizes, generator->args[1])))});
     if (tensor->limit || generator->kind != GEN_DEFAULT)
         return intersect(declared, (Interval){-LARGEST_SIZE, LARGEST_SIZE});
+    int64_t distinct = distinct_run(sizes, tensor);
     int64_t limit = distinct > USUAL_LIMIT ? distinct : USUAL_LIMIT;
     return intersect(declared, (Interval){-limit, limit});
 }
@@ -123,11 +133,8 @@ bool generate_integers(int64_t *data, int64_t count, const Sizes *sizes, const T
 {
     if (count == 0)
         return true;
-    int64_t distinct = tensor->distinct == DISTINCT_NONE ? 1
-                       : tensor->distinct == DISTINCT_ROW && tensor->rank
-                           ? sizes_extent(sizes, tensor, tensor->rank - 1)
-                           : count;
-    Interval range = drawn_range(sizes, tensor, distinct);
+    int64_t distinct = distinct_run(sizes, tensor);
+    Interval range = drawn_values(sizes, tensor);
     if (range.hi - range.lo < distinct) {
         diag_error(diag, tensor->span,
                    "cannot draw %" PRId64 " %s for '%s' from %" PRId64 "..%" PRId64, distinct,

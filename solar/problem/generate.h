@@ -5,6 +5,8 @@
 
 /* What an integer tensor's declaration and format allow. */
 Interval declared_values(const Sizes *sizes, const Tensor *tensor);
+/* The part of those that its generator draws from. */
+Interval drawn_values(const Sizes *sizes, const Tensor *tensor);
 
 /* Fills data, which has room for all count elements, by the tensor's generator, which is not a
  * constant. Reports and returns false if no draw can meet the declaration. */

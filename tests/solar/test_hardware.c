@@ -162,7 +162,7 @@ static Hardware *own_spec(Fixture *f, const char *sms, const char *rates, const 
 static void test_own_spec(void **state)
 {
     static const char *const wrong[][4] = {
-        {"80", "'fp32': 128, 'fp61': 1024", "{'a': 1}", "did you mean 'fp16'"},
+        {"80", "'fp32': 128, 'FP16': 1024", "{'a': 1}", "did you mean 'fp16'"},
         {"80", "'fp16': 1024", "{'a': 1}", "'fp32' is missing"},
         {"80", "'fp32': 0", "{'a': 1}", "'fp32' must lie between"},
         {"80", "'fp32': NaN", "{'a': 1}", "'fp32' must lie between"},
