@@ -127,7 +127,7 @@ static bool find_index(const Expr *expr, void *context)
     return !search->found && expr->uses & USES_INDEX;
 }
 
-static bool uses_index(const Expr *expr, const Index *index)
+bool uses_index(const Expr *expr, const Index *index)
 {
     IndexSearch search = {index, false};
     expr_walk(expr, find_index, &search);

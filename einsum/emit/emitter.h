@@ -161,6 +161,7 @@ typedef struct Element {
     const char *valid; /* The test that it lies in the tensor's domain, or NULL if it must. */
 } Element;
 
+bool uses_index(const Expr *expr, const Index *index);
 bool tensor_is_masked(const Tensor *tensor);
 Element emit_element(Emitter *e, const Tensor *tensor, Expr *const *subscripts);
 /* For a position that is known to be inside. */

@@ -95,6 +95,32 @@ static void note_trips(Emitter *e, const Domain *domain)
     e->step.trips = slot_list_text(e, &trips);
 }
 
+typedef struct Hoist {
+    Emitter *emitter;
+    const Index *index;
+    int budget; /* A walk does not know shared expressions, and could be very long. */
+} Hoist;
+
+static bool hoist_invariant(const Expr *expr, void *context)
+{
+    Hoist *hoist = context;
+    if (hoist->budget-- <= 0)
+        return false;
+    if (expr->kind != EXPR_CALL || expr->uses & USES_DATA || uses_index(expr, hoist->index))
+        return true;
+    emit_expr(hoist->emitter, expr);
+    return false;
+}
+
+/* Names the index arithmetic that does not change in the loop: compilers leave divisions inside. */
+static void hoist_invariants(Emitter *e, const Expr *reduce, const Index *index)
+{
+    Hoist hoist = {e, index, 1000};
+    for (int i = 0; i < reduce->domain->nguards; i++)
+        expr_walk(reduce->domain->guards[i], hoist_invariant, &hoist);
+    expr_walk(reduce->args[0], hoist_invariant, &hoist);
+}
+
 /* Opens the loop of an index, and returns the offset of its line. */
 static size_t open_loop(Emitter *e, const Index *index, bool shared)
 {
@@ -114,9 +140,11 @@ const char *emit_reduce(Emitter *e, const Expr *expr)
     const Index *last = domain->indices[domain->nindices - 1];
     bool innermost = !(body->uses & USES_REDUCE), shared = innermost && e->target == EMIT_CUDA;
     Accumulator a = declare_accumulator(e, expr);
-    size_t last_loop = 0;
-    for (int i = 0; i < domain->nindices; i++)
-        last_loop = open_loop(e, domain->indices[i], shared && domain->indices[i] == last);
+    for (int i = 0; i < domain->nindices - 1; i++)
+        open_loop(e, domain->indices[i], false);
+    if (innermost)
+        hoist_invariants(e, expr, last);
+    size_t last_loop = open_loop(e, last, shared);
 
     int checks = e->step.checks;
     e->step.shared = innermost ? last : NULL;

@@ -91,6 +91,7 @@ typedef union Pair {
  * it takes for the owner. */
 typedef Pair *Transform(Pair *pairs, int64_t lines, int64_t n, int owner);
 
+/* The loop of a step that needs only run.line and column. */
 #define EACH_POINT(width)                                                                          \
     for (Run run = FIRST_RUN; next_run(&run, (width), lanes);)                                     \
         for (int64_t column = run.from; column < run.to; column++)

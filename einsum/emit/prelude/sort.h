@@ -1,5 +1,4 @@
-/* Merge sort by key, then position. An item finds its place by a search in the neighbouring span.
- */
+/* Merge sort by key, then position. An item finds its place by a search in the span beside it. */
 STEP(merge_spans)
 {
     const Pass pass = PASS_OF(args);
@@ -7,8 +6,8 @@ STEP(merge_spans)
     EACH_POINT(n)
     {
         const Pair *line = pass.from + run.line * n, item = line[column];
-        int64_t other = (column & -span) ^ span, lo = other,
-                hi = other + span < n ? other + span : n;
+        int64_t other = (column & -span) ^ span;
+        int64_t lo = other, hi = other + span < n ? other + span : n;
         while (lo < hi) {
             int64_t middle = lo + (hi - lo) / 2;
             const int64_t *a = line[middle].integer, *b = item.integer;
