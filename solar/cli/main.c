@@ -116,7 +116,9 @@ static void handle_path(Run *run, const char *path, bool alone)
 static void handle_problems(Run *run)
 {
     const Options *options = &run->options;
-    run->summary = summary_new(run->roof, options->ops, run->colour);
+    run->summary = summary_new(run->roof, (SummaryStyle){.details = options->ops,
+                                                         .fold = options->ndefines > 0,
+                                                         .colour = run->colour});
     for (int i = 0; i < options->npaths; i++) {
         const char **found = problems_find(run->arena, options->paths[i], &run->diag);
         for (int k = 0; found[k]; k++)

@@ -27,22 +27,24 @@ typedef struct Page {
     Row *rows;
     CostNote *notes;
     bool more_notes;
+    int64_t folded;
 } Page;
 
 struct Summary {
     const Roof *roof;
-    bool details, colour, printed;
+    SummaryStyle style;
+    bool printed;
     Arena *arena;
     Page page;
     Text sections; /* The details of the page's workloads. */
 };
 
-Summary *summary_new(const Roof *roof, bool details, bool colour)
+Summary *summary_new(const Roof *roof, SummaryStyle style)
 {
     Summary *summary = malloc(sizeof(Summary));
     if (!summary)
         out_of_memory();
-    *summary = (Summary){.roof = roof, .details = details, .colour = colour, .arena = arena_new()};
+    *summary = (Summary){.roof = roof, .style = style, .arena = arena_new()};
     return summary;
 }
 
@@ -68,11 +70,30 @@ static void add_note(Summary *summary, const CostNote *note)
                    {note->basis, arena_strdup(summary->arena, note->text)});
 }
 
+static bool repeats(const Row *row, const Result *result)
+{
+    const Workload *workload = result->workload;
+    bool same = row->sol_ms == result->bound.sol_ms && row->flops == result_flops(result) &&
+                row->bytes == result_bytes(result) && row->basis == result->cost->basis &&
+                row->workload.naxes == workload->naxes;
+    for (int i = 0; same && i < workload->naxes; i++) {
+        const Binding *axis = workload_axis(&row->workload, workload->axes[i].name);
+        same = axis && axis->value == workload->axes[i].value;
+    }
+    return same;
+}
+
 void summary_add(Summary *summary, Text *out, const Result *result)
 {
     Page *page = &summary->page;
     const Cost *cost = result->cost;
     const Bound *bound = &result->bound;
+    for (int r = 0; summary->style.fold && r < page->nrows; r++) {
+        if (repeats(&page->rows[r], result)) {
+            page->folded++;
+            return;
+        }
+    }
     if (!page->problem)
         page->problem = arena_strdup(summary->arena, result->problem);
     page->precision = bound->precision;
@@ -92,8 +113,8 @@ void summary_add(Summary *summary, Text *out, const Result *result)
     ARENA_PUSH(summary->arena, page->rows, page->nrows, row);
     for (int i = 0; i < cost->nnotes; i++)
         add_note(summary, &cost->notes[i]);
-    if (summary->details)
-        result_print_details(&summary->sections, result, summary->colour);
+    if (summary->style.details)
+        result_print_details(&summary->sections, result, summary->style.colour);
     if (page->nrows == PAGE_ROWS || summary->sections.length > PAGE_BYTES)
         summary_print(summary, out);
 }
@@ -121,7 +142,7 @@ static void print_heading(const Summary *summary, Text *out)
                 doubt_mark(hardware, "dram_gb_per_s"));
     if (summary->page.precision != PRECISION_DEFAULT)
         text_printf(&line, ", precision %s", precision_names[summary->page.precision]);
-    put_styled(out, summary->page.problem, STYLE_BOLD, summary->colour);
+    put_styled(out, summary->page.problem, STYLE_BOLD, summary->style.colour);
     put_styled(out, text_string(&line), STYLE_PLAIN, false);
     text_putc(out, '\n');
     text_free(&line);
@@ -196,15 +217,18 @@ static void print_notes(const Summary *summary, Text *out)
     bool below_launch = false;
     for (int r = 0; r < page->nrows; r++)
         below_launch |= page->rows[r].below_launch;
-    if (below_launch || page->nnotes)
+    if (below_launch || page->nnotes || page->folded)
         text_putc(out, '\n');
+    if (page->folded)
+        text_printf(out, "Rows that repeat another under -D are left out (%" PRId64 ").\n",
+                    page->folded);
     if (below_launch)
         text_printf(
             out,
             "* Below the %g us that launching an empty kernel takes: no kernel can reach it.\n",
             1e3 * roof_launch_ms(summary->roof));
     for (int i = 0; i < page->nnotes; i++) {
-        put_styled(out, basis_names[page->notes[i].basis], STYLE_YELLOW, summary->colour);
+        put_styled(out, basis_names[page->notes[i].basis], STYLE_YELLOW, summary->style.colour);
         text_puts(out, ": ");
         put_styled(out, page->notes[i].text, STYLE_PLAIN, false);
         text_putc(out, '\n');
@@ -235,7 +259,7 @@ void summary_print(Summary *summary, Text *out)
     for (int r = 0; r < page->nrows; r++)
         add_row(&table, &page->rows[r], naxes);
     text_putc(out, '\n');
-    table_print(out, &table, 0, summary->colour);
+    table_print(out, &table, 0, summary->style.colour);
     print_notes(summary, out);
     text_puts(out, text_string(&summary->sections));
     text_clear(&summary->sections);

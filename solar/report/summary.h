@@ -5,8 +5,14 @@
 
 typedef struct Summary Summary;
 
-/* With details, each workload's own tables follow. The roof must outlast the summary. */
-Summary *summary_new(const Roof *roof, bool details, bool colour);
+typedef struct SummaryStyle {
+    bool details; /* Each workload's own tables follow. */
+    bool fold;    /* Workloads with the same axes and figures get one row. */
+    bool colour;
+} SummaryStyle;
+
+/* The roof must outlast the summary. */
+Summary *summary_new(const Roof *roof, SummaryStyle style);
 void summary_free(Summary *summary);
 /* Keeps what it needs of the result. Prints a page when it has gathered many rows. */
 void summary_add(Summary *summary, Text *out, const Result *result);

@@ -178,6 +178,17 @@ static void test_long_sweep_is_printed_whole(void **state)
     assert_int_equal(rows, 729);
 }
 
+static void test_only_the_text_report_folds_repeats(void **state)
+{
+    write_quoted(
+        *state, "w",
+        "{'axes': {'M': 1, 'N': 2}}\n{'axes': {'M': 5, 'N': 2}}\n{'axes': {'M': 1, 'N': 3}}");
+    assert_contains(solarc(*state, 0, "gemm.ein --workload w -DM=1,2 -DK=9").output,
+                    "left out (2)");
+    assert_int_equal(
+        count_lines(solarc(*state, 0, "gemm.ein --workload w -DM=1,2 -DK=9 --json").output), 6);
+}
+
 static void test_wrong_usage(void **state)
 {
     static const char *const cases[][2] = {
@@ -221,6 +232,7 @@ int main(void)
         FIXTURE_TEST(test_text_stays_text),
         FIXTURE_TEST(test_a_failure_stops_nothing_else),
         FIXTURE_TEST(test_long_sweep_is_printed_whole),
+        FIXTURE_TEST(test_only_the_text_report_folds_repeats),
         FIXTURE_TEST(test_wrong_usage),
         FIXTURE_TEST(test_emitted_text_has_the_same_bound),
     };

@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+"""Measures solarc on each problem: a whole process, each further workload, and peak memory.
+
+Times are CPU time (user and system), the best of several runs, with --json sent to /dev/null.
+Further workloads are the problem's own, repeated. Memory is measured by GNU time.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def cpu_seconds(command: list[str], runs: int) -> float:
+    best = float("inf")
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    for _ in range(runs):
+        _, status, usage = os.wait4(os.posix_spawn(command[0], command, {}, file_actions=quiet), 0)
+        if status != 0:
+            sys.exit(f"error: {' '.join(command)} failed")
+        best = min(best, usage.ru_utime + usage.ru_stime)
+    return best
+
+
+def peak_megabytes(command: list[str]) -> float:
+    """A child of this process would be charged with Python's memory, so GNU time starts it."""
+    result = subprocess.run(
+        ["time", "-f", "%M", *command],
+        check=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
+    return int(result.stderr.split()[-1]) * 1024 / 1e6
+
+
+def measure(solarc: Path, problem: Path, count: int) -> tuple[float, float, float]:
+    """Milliseconds a process, microseconds a further workload, and megabytes."""
+    command = [str(solarc), str(problem), "--json"]
+    lines = (problem / "workload.jsonl").read_text().splitlines()
+    repeats = max(count // len(lines), 2)
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as many:
+        many.write("\n".join(lines * repeats))
+        many.flush()
+        long_command = [*command, "--workload", many.name]
+        whole = cpu_seconds(command, 20)
+        further = (cpu_seconds(long_command, 3) - whole) / (len(lines) * (repeats - 1))
+        return 1e3 * whole, 1e6 * further, peak_megabytes(long_command)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("problems", nargs="*", type=Path, help="default: all in problems/")
+    parser.add_argument("--workloads", type=int, default=2000, help="in the long run")
+    parser.add_argument("--solarc", type=Path, default=ROOT / "build/bin/solarc")
+    arguments = parser.parse_args()
+    if not shutil.which("time"):
+        parser.error("GNU time is missing (Debian's package 'time')")
+    problems = arguments.problems or sorted(p.parent for p in ROOT.glob("problems/*/problem.ein"))
+
+    def show(name: str, figures: list[float]) -> None:
+        print(f"{name:<24} {figures[0]:>10.2f} {figures[1]:>12.1f} {figures[2]:>8.1f}", flush=True)
+
+    print(f"{'problem':<24} {'process ms':>10} {'workload us':>12} {'peak MB':>8}")
+    rows = []
+    for problem in problems:
+        rows.append(measure(arguments.solarc, problem, arguments.workloads))
+        show(problem.name, list(rows[-1]))
+    show("median", [statistics.median(column) for column in zip(*rows, strict=True)])
+    show("largest", [max(column) for column in zip(*rows, strict=True)])
+
+
+if __name__ == "__main__":
+    main()
