@@ -68,6 +68,9 @@ void check_decl(Checker *c, const AstDecl *ast);
 /* stmt.c */
 void check_block(Checker *c, List stmts);
 
+/* known.c */
+void check_known(Checker *c, const AstStmt *ast);
+
 /* intrinsic.c */
 void check_unpack(Checker *c, const AstStmt *ast);
 bool is_with_scale(const AstExpr *ast);

@@ -34,7 +34,7 @@ static Expr *check_read(Checker *c, const AstExpr *ast, Tensor *tensor)
     if (!valid)
         return NULL;
     bool undeclared = format_arithmetic(tensor->format) == FMT_I64 && !tensor->limit;
-    if (c->indexing && undeclared && tensor->role <= ROLE_INOUT) {
+    if (c->indexing && undeclared && !tensor->values && tensor->role <= ROLE_INOUT) {
         diag_error(c->diag, ast->span, "'%s' is used as an index but does not declare its values",
                    tensor->name);
         diag_note(c->diag, tensor->span, "add 'in' and a range to this declaration");

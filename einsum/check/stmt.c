@@ -160,6 +160,9 @@ void check_block(Checker *c, List stmts)
         case AST_RANGE:
             check_named_range(c, ast);
             break;
+        case AST_KNOWN:
+            check_known(c, ast);
+            break;
         case AST_FOR:
         case AST_SCAN:
             check_loop(c, ast);

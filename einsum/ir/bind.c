@@ -193,6 +193,19 @@ static void bind_stmt(Binder *binder, const Stmt *stmt)
         sizes->values[target->id] = sizes_interval(sizes, stmt->value);
 }
 
+static void check_known(Binder *binder, const Tensor *tensor)
+{
+    Interval box[MAX_INDICES];
+    double count = 1;
+    for (int i = sizes_box(binder->sizes, tensor, box) - 1; i >= 0; i--)
+        count *= (double)(box[i].hi - box[i].lo);
+    if (count == (double)tensor->values->count)
+        return;
+    diag_error(binder->diag, tensor->span, "'%s' has %.0f elements, but %" PRId64 " are known",
+               tensor->name, count, tensor->values->count);
+    binder->failed = true;
+}
+
 Sizes *sizes_bind(Arena *arena, const Kernel *kernel, const Binding *bindings, int nbindings,
                   Diag *diag)
 {
@@ -211,5 +224,8 @@ Sizes *sizes_bind(Arena *arena, const Kernel *kernel, const Binding *bindings, i
         bind_tensor(&binder, kernel->tensors[i]);
     for (int i = 0; i < kernel->nstmts && !binder.failed; i++)
         bind_stmt(&binder, kernel->stmts[i]);
+    for (int i = 0; i < kernel->ntensors && !binder.failed; i++)
+        if (kernel->tensors[i]->values)
+            check_known(&binder, kernel->tensors[i]);
     return binder.failed ? NULL : sizes;
 }

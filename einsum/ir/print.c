@@ -13,6 +13,8 @@
 
 enum { SELECT = 1, ATOM = 9 }; /* Precedences beside those of the function table. */
 
+enum { VALUES_PER_LINE = 16 };
+
 typedef struct Printer {
     Text *out;
     Arena *arena; /* NULL when names are printed as they are. */
@@ -23,7 +25,7 @@ typedef struct Printer {
 static const char *const reserved[] = {"kernel", "dim",      "require", "input", "output", "inout",
                                        "in",     "distinct", "scaled",  "let",   "var",    "range",
                                        "for",    "scan",     "if",      "or",    "and",    "not",
-                                       "true",   "false",    "inf",     "nan"};
+                                       "true",   "false",    "inf",     "nan",   "known"};
 
 static const char *claim(Printer *p, const char *hint)
 {
@@ -312,6 +314,23 @@ static void put_intrinsic(Printer *p, const Stmt *stmt)
     text_puts(p->out, ");\n");
 }
 
+static void put_known(Printer *p, const Tensor *tensor, int indent)
+{
+    const Values *values = tensor->values;
+    if (!values || !values->count)
+        return;
+    text_printf(p->out, "%*sknown %s = %s[", indent, "", p->tensors[tensor->id],
+                basis_names[values->basis]);
+    for (int64_t i = 0; i < values->count; i++) {
+        if (i % VALUES_PER_LINE == 0 && values->count > VALUES_PER_LINE)
+            text_printf(p->out, "%s\n%*s", i ? "," : "", indent + 2, "");
+        else if (i)
+            text_puts(p->out, ", ");
+        text_printf(p->out, "%" PRId64, values->data[i]);
+    }
+    text_puts(p->out, "];\n");
+}
+
 static void put_block(Printer *p, const Block *block, int indent)
 {
     for (int i = 0; i < block->count; i++) {
@@ -321,8 +340,11 @@ static void put_block(Printer *p, const Block *block, int indent)
         text_printf(p->out, "%*s", indent, "");
         if (stmt->kind == STMT_INTRINSIC) {
             put_intrinsic(p, stmt);
+            for (int r = 0; r < intrinsics[stmt->intrinsic].nresults; r++)
+                put_known(p, stmt->results[r], indent);
         } else if (stmt->target) {
             (stmt->target->definition == stmt ? put_definition : put_assign)(p, stmt);
+            put_known(p, stmt->target, indent);
         } else {
             claim_indices(p, &stmt->domain);
             text_puts(p->out, stmt->kind == STMT_FOR ? "for " : "scan ");
@@ -372,6 +394,9 @@ void kernel_print(Text *out, const Kernel *kernel)
     for (int i = 0; i < kernel->ntensors; i++)
         if (!tensor_is_local(kernel->tensors[i]))
             put_external(&p, kernel->tensors[i]);
+    for (int i = 0; i < kernel->ntensors; i++)
+        if (!tensor_is_local(kernel->tensors[i]))
+            put_known(&p, kernel->tensors[i], 2);
     put_block(&p, &kernel->body, 2);
     text_puts(out, "}\n");
     arena_free(arena);

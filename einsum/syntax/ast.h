@@ -90,6 +90,7 @@ typedef enum AstStmtKind {
     AST_VAR,
     AST_UNPACK,
     AST_RANGE,
+    AST_KNOWN,
     AST_FOR,
     AST_SCAN,
 } AstStmtKind;

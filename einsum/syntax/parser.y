@@ -45,7 +45,7 @@ static void einerror(const Span *span, void *scanner, Parse *p, const char *mess
 %token <double> REAL "a number"
 %token KERNEL "kernel" DIM "dim" REQUIRE "require" INPUT "input" OUTPUT "output" INOUT "inout"
 %token IN "in" DISTINCT "distinct" SCALED "scaled" LET "let" VAR "var" RANGE "range"
-%token FOR "for" SCAN "scan" IF "if" OR "or" AND "and" NOT "not"
+%token KNOWN "known" FOR "for" SCAN "scan" IF "if" OR "or" AND "and" NOT "not"
 %token ADD_TO "+=" DOTS ".." LE "<=" GE ">=" EQ "==" NE "!=" FLOOR_DIV "//"
 
 %type <List> decls dims attrs stmts binders guards index names exprs
@@ -125,6 +125,8 @@ stmt    : NAME index '=' expr ';'
           { $$ = (AstStmt){AST_UNPACK, .names = $3, .value = $6}; }
         | "range" NAME '=' range ';'
           { $$ = (AstStmt){AST_RANGE, .name = $2, .range = $4}; }
+        | "known" NAME '=' expr ';'
+          { $$ = (AstStmt){AST_KNOWN, .name = $2, .value = $4}; }
         | "for" domain block
           { $$ = (AstStmt){AST_FOR, .domain = $2, .body = $3}; }
         | "scan" binder block

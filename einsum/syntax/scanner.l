@@ -36,6 +36,7 @@ EXPONENT [eE][-+]?{DIGITS}
 "let"      return T_LET;
 "var"      return T_VAR;
 "range"    return T_RANGE;
+"known"    return T_KNOWN;
 "for"      return T_FOR;
 "scan"     return T_SCAN;
 "if"       return T_IF;

@@ -47,7 +47,7 @@ Tensor *define_local(Lowering *l, const char *name, Role role, const Point *axes
     Scope scope = {.builder = &l->builder};
     Domain domain = bind_all(&scope, axes);
     Expr *value = term_to_expr(&scope, term);
-    /* A choice between narrow operands is narrow too; the cast says so to the counter. */
+    /* A choice between narrow operands is narrow too; the cast gives the let its width. */
     if (term->kind == TERM_SELECT && !term_splits(term) && term->format != term->type)
         value = build_cast(&l->builder, term->format, value);
     return build_local(&l->builder, name, role, domain, value);
@@ -102,8 +102,8 @@ Term *hold(Lowering *l, const char *name, Term *term)
     return regions->size <= LARGEST_MASK ? regions : read;
 }
 
-void emit_store(Lowering *l, const Scope *outer, StmtKind kind, const Point *domain,
-                const Term *element, Term *term)
+void define_store(Lowering *l, const Scope *outer, StmtKind kind, const Point *domain,
+                  const Term *element, Term *term)
 {
     Term *terms[1 + MAX_RANK] = {term};
     for (int i = 0; i < element->nargs; i++)

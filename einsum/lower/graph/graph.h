@@ -125,8 +125,8 @@ Tensor *define_local(Lowering *l, const char *name, Role role, const Point *axes
 /* Reads a local that define_local made with these axes. */
 Term *read_local(Lowering *l, Tensor *tensor, const Point *axes);
 /* Over the variables in the domain. outer binds those of the loops around; it may be NULL. */
-void emit_store(Lowering *l, const Scope *outer, StmtKind kind, const Point *domain,
-                const Term *element, Term *term);
+void define_store(Lowering *l, const Scope *outer, StmtKind kind, const Point *domain,
+                  const Term *element, Term *term);
 
 /* storage.c: reading and writing values. */
 

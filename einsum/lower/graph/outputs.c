@@ -34,7 +34,7 @@ static void copy_out(Lowering *l, Storage *storage, const Window *window, Tensor
     Point point = value_point(l, &value), at = window_coordinates(l->terms, target, layout);
     Term *element =
         term_at(l->terms, term_read(l->terms, tensor, tensor->format, at.at, 0), &point);
-    emit_store(l, NULL, STMT_ASSIGN, &point, element, value_read(l, &value, &point));
+    define_store(l, NULL, STMT_ASSIGN, &point, element, value_read(l, &value, &point));
 }
 
 /* Stores the one view of a storage densely and in its own order, broadcast axes once. */

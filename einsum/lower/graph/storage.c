@@ -144,7 +144,7 @@ Term *value_subscript(Lowering *l, const Value *value, const Point *point, int64
     if (term->data && storage->known) {
         term = seen_through(l, value, lookup_of(l, storage));
         may_be_negative = storage->has_negative;
-    } else if (term->data && term->kind != TERM_READ) {
+    } else if (term->data && (term->kind != TERM_READ || !tensor_is_local(term->tensor))) {
         term = hold_whole(l, "position", term);
     }
     Point last = trailing(l, point, value->window.rank);
@@ -174,7 +174,7 @@ void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *
     }
     Term *element = term_read(t, storage->tensor, storage->tensor->format, formals.at, 0);
     element = at_point(l, value, seen_through(l, value, element), subscripts);
-    emit_store(l, NULL, kind, domain, element, term_cast(t, storage->format, term));
+    define_store(l, NULL, kind, domain, element, term_cast(t, storage->format, term));
     follow_tensor(l, storage);
     forget_known(storage);
 }

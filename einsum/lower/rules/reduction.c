@@ -157,10 +157,10 @@ static Term *running(Lowering *l, ReductionId reduction, const Point *point, int
     scope_bind(&scope, &steps, point->at[axis]);
     build_loop_begin(&l->builder, STMT_SCAN, steps);
     if (reduction == RED_SUM)
-        emit_store(l, &scope, STMT_ADD, &rows, total, x);
+        define_store(l, &scope, STMT_ADD, &rows, total, x);
     else
-        emit_store(l, &scope, STMT_ASSIGN, &rows, total, binary(l, FN_MUL, total, x));
-    emit_store(l, &scope, STMT_ASSIGN, &rows, all, total);
+        define_store(l, &scope, STMT_ASSIGN, &rows, total, binary(l, FN_MUL, total, x));
+    define_store(l, &scope, STMT_ASSIGN, &rows, all, total);
     build_loop_end(&l->builder);
     return all;
 }

@@ -1,0 +1,50 @@
+/* Checks "known t = basis[...]", which says what an integer tensor holds. */
+#include <string.h>
+
+#include "einsum/check/checker.h"
+
+static bool read_integer(Checker *c, const AstExpr *ast, int64_t *value)
+{
+    bool negative = ast->kind == AST_OPERATOR && ast->function == FN_NEG;
+    const AstExpr *digits = negative ? ast->args.items[0] : ast;
+    if (digits->kind != AST_INTEGER) {
+        diag_error(c->diag, ast->span, "a known value is written as a plain integer");
+        return false;
+    }
+    *value = negative ? -digits->integer : digits->integer;
+    return true;
+}
+
+static const Values *read_values(Checker *c, const AstExpr *ast)
+{
+    Values values = {.count = ast->args.count, .basis = BASIS_LEAST};
+    for (Basis basis = BASIS_EXACT; basis < BASIS_LEAST && ast->kind == AST_NAME; basis++)
+        if (strcmp(ast->name.text, basis_names[basis]) == 0)
+            values.basis = basis;
+    if (values.basis == BASIS_LEAST || !values.count) {
+        diag_error(c->diag, ast->span,
+                   "known values are written exact[...], sampled[...] or assumed[...]");
+        return NULL;
+    }
+    int64_t *data = ARENA_ARRAY(c->b.arena, int64_t, values.count);
+    for (int i = 0; i < ast->args.count; i++)
+        if (!read_integer(c, ast->args.items[i], &data[i]))
+            return NULL;
+    values.data = data;
+    return arena_copy(c->b.arena, &values, 1, sizeof values);
+}
+
+void check_known(Checker *c, const AstStmt *ast)
+{
+    const Symbol *symbol = scope_use(c, ast->name);
+    if (!symbol)
+        return;
+    Tensor *tensor = symbol->tensor;
+    if (!tensor || (tensor->role != ROLE_INPUT && tensor->role != ROLE_LET) ||
+        !formats[tensor->format].integer)
+        diag_error(c->diag, ast->name.span, "only an input or a let of integers has known values");
+    else if (tensor->values)
+        diag_error(c->diag, ast->name.span, "the values of '%s' are known already", tensor->name);
+    else
+        tensor->values = read_values(c, ast->value);
+}
