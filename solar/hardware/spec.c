@@ -51,7 +51,7 @@ static void check_keys(const Json *object, const char *const *known, int nknown,
 static const char *optional_string(const Parser *parser, const Json *object, const char *key)
 {
     const Json *member = json_optional(object, key, JSON_STRING, parser->diag);
-    return member ? member->string : NULL;
+    return member && *member->string ? member->string : NULL;
 }
 
 /* A bare number, or an object with its value and source. Returns 0 if json is NULL or wrong. */
