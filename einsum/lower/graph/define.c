@@ -114,7 +114,7 @@ void define_store(Lowering *l, const Scope *outer, StmtKind kind, const Point *d
 
     Scope scope = outer ? *outer : (Scope){.builder = &l->builder};
     Domain indices = bind_all(&scope, &axes.variables);
-    Expr *exprs[1 + MAX_RANK];
+    Expr *exprs[1 + MAX_RANK] = {0};
     for (int i = 0; i <= element->nargs; i++)
         exprs[i] = term_to_expr(&scope, terms[i]);
     build_assign(&l->builder, kind, indices, element->tensor, exprs + 1, exprs[0]);

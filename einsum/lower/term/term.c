@@ -38,7 +38,8 @@ static bool same(const Term *a, const Term *b)
         a->tensor != b->tensor)
         return false;
     for (int i = 0; i < a->nargs; i++)
-        if (a->args[i] != b->args[i] || (a->factors && a->factors[i] != b->factors[i]))
+        if (a->args[i] != b->args[i] ||
+            (a->factors && b->factors && a->factors[i] != b->factors[i]))
             return false;
     return true;
 }
@@ -301,7 +302,7 @@ static Term *substitute(const Substitution *s, Term *term)
     Terms *t = s->t;
     if (!((term->variables | term->bound) & s->replaced))
         return term;
-    Term *args[MAX_RANK], *sum;
+    Term *args[MAX_RANK] = {0}, *sum;
     switch (term->kind) {
     case TERM_LINEAR:
         sum = term_integer(t, term->integer);
@@ -311,6 +312,7 @@ static Term *substitute(const Substitution *s, Term *term)
     case TERM_READ:
         for (int i = 0; i < term->nargs; i++)
             args[i] = substitute(s, term->args[i]);
+        INVARIANT(term->nargs == term->tensor->rank);
         return term_read(t, term->tensor, term->format, args, term->integer);
     case TERM_CALL:
         return term_call(t, term->op, substitute(s, term->args[0]),
