@@ -14,3 +14,9 @@ add_library(einsum STATIC ${sources} ${BISON_parser_OUTPUTS} ${FLEX_scanner_OUTP
 target_include_directories(einsum PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(einsum PUBLIC PkgConfig::CJSON PkgConfig::GMP m)
 include(emit/prelude.cmake OPTIONAL)
+
+file(GLOB bridge CONFIGURE_DEPENDS bridge/*.py)
+add_custom_command(OUTPUT bridge_files.c DEPENDS bridge/embed.cmake ${bridge}
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=bridge_files.c -P
+                           ${CMAKE_CURRENT_SOURCE_DIR}/bridge/embed.cmake)
+target_sources(einsum PRIVATE bridge_files.c)

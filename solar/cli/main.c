@@ -7,8 +7,10 @@
 
 #include "einsum/ir/print.h"
 #include "solar/cli/options.h"
+#include "solar/cli/verify_command.h"
 #include "solar/report/specs.h"
 #include "solar/report/summary.h"
+#include "solar/torch/torch.h"
 
 enum { EXIT_BOUNDED, EXIT_INPUT, EXIT_USAGE, EXIT_UNSUPPORTED };
 enum { MOST_FAILURES_SHOWN = 5 };
@@ -21,6 +23,7 @@ typedef struct Run {
     bool colour;
     const Roof *roof;
     Summary *summary;
+    TorchCounter *counter;
     bool one_problem, csv_started;
     Workload csv_columns; /* Has the axes that get a column. */
 } Run;
@@ -82,7 +85,9 @@ static void bound_problem(Run *run, Arena *arena, const Problem *problem)
          !ferror(stdout) && (workload = sweep_next(scratch, sweep, &run->diag));
          arena_reset(scratch)) {
         Diag collected = {.colour = run->diag.colour};
-        const Cost *cost = problem_cost(scratch, problem, workload, true, &collected);
+        const Cost *cost = problem->torch
+                               ? torch_cost(scratch, run->counter, problem, workload, &collected)
+                               : problem_cost(scratch, problem, workload, true, &collected);
         pass_on(&filter, &run->diag, &collected);
         if (cost)
             print_result(run, &(Result){problem->name, workload, cost, run->roof,
@@ -96,6 +101,27 @@ static void bound_problem(Run *run, Arena *arena, const Problem *problem)
     arena_free(scratch);
 }
 
+/* A PyTorch problem has a kernel for each workload. */
+static void emit_traced(Run *run, Arena *arena, const Problem *problem)
+{
+    const Options *options = &run->options;
+    WorkloadList workloads;
+    problem_workloads(arena, problem, options->workloads, options->defines, options->ndefines,
+                      &workloads, &run->diag);
+    Arena *scratch = arena_new();
+    for (int i = 0; i < workloads.count; i++, arena_reset(scratch)) {
+        Kernel *kernel =
+            torch_kernel(scratch, run->counter, problem, &workloads.items[i], &run->diag);
+        if (!kernel)
+            continue;
+        if (workloads.count > 1)
+            kernel->name = arena_printf(scratch, "%s_%d", kernel->name, i + 1);
+        kernel_print(&run->out, kernel);
+        write_out(run);
+    }
+    arena_free(scratch);
+}
+
 static void handle_path(Run *run, const char *path, bool alone)
 {
     Arena *arena = arena_new();
@@ -103,27 +129,65 @@ static void handle_path(Run *run, const char *path, bool alone)
     problems_load(arena, path, &problems, &run->diag);
     run->one_problem = alone && problems.count == 1;
     for (int i = 0; i < problems.count; i++) {
-        if (run->options.action == ACTION_EMIT)
-            kernel_print(&run->out, problems.items[i]->kernel);
+        const Problem *problem = problems.items[i];
+        if (run->options.backward && !problem->torch)
+            diag_unsupported(&run->diag, NOWHERE,
+                             "--backward needs a PyTorch reference, and '%s' has none",
+                             problem->name);
+        else if (run->options.action == ACTION_BOUND)
+            bound_problem(run, arena, problem);
+        else if (problem->torch)
+            emit_traced(run, arena, problem);
         else
-            bound_problem(run, arena, problems.items[i]);
+            kernel_print(&run->out, problem->kernel);
         write_out(run);
         fflush(stdout);
     }
     arena_free(arena);
 }
 
+/* Lets a PyTorch problem be traced ahead of its turn. What is wrong with it is reported then. */
+static void announce(Run *run, const char *path)
+{
+    const Options *options = &run->options;
+    Arena *arena = arena_new();
+    Diag ignored = {0};
+    const char *file = problem_file(arena, path);
+    const Problem *problem = file && torch_takes(file) ? torch_load(arena, file, &ignored) : NULL;
+    if (problem) {
+        WorkloadList workloads;
+        problem_workloads(arena, problem, options->workloads, options->defines, options->ndefines,
+                          &workloads, &ignored);
+        torch_expect(run->counter, problem, &workloads);
+    }
+    text_free(&ignored.log);
+    arena_free(arena);
+}
+
 static void handle_problems(Run *run)
 {
     const Options *options = &run->options;
+    const char **paths = NULL;
+    int count = 0;
+    for (int i = 0; i < options->npaths; i++)
+        for (const char **found = problems_find(run->arena, options->paths[i], &run->diag); *found;
+             found++)
+            ARENA_PUSH(run->arena, paths, count, *found);
+    ARENA_PUSH(run->arena, paths, count, NULL);
+    if (options->action == ACTION_VERIFY) {
+        verify_command(options, paths, run->colour, &run->diag);
+        return;
+    }
     run->summary = summary_new(run->roof, (SummaryStyle){.details = options->ops,
                                                          .fold = options->ndefines > 0,
                                                          .colour = run->colour});
-    for (int i = 0; i < options->npaths; i++) {
-        const char **found = problems_find(run->arena, options->paths[i], &run->diag);
-        for (int k = 0; found[k]; k++)
-            handle_path(run, found[k], options->npaths == 1 && !found[1]);
-    }
+    run->counter =
+        torch_counter_new(options->backward, options->action == ACTION_BOUND, &run->diag);
+    for (int i = 0; paths[i]; i++)
+        announce(run, paths[i]);
+    for (int i = 0; paths[i]; i++)
+        handle_path(run, paths[i], options->npaths == 1 && !paths[1]);
+    torch_counter_free(run->counter);
     summary_free(run->summary);
 }
 

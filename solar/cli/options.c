@@ -7,14 +7,17 @@
 #include "solar/hardware/roofline.h"
 
 const char solarc_help[] =
-    "usage: solarc PROBLEM... [OPTION]...\n"
+    "usage: solarc [verify] PROBLEM... [OPTION]...\n"
     "Prints the speed-of-light bound of each workload: a time that no kernel can beat.\n"
     "\n"
-    "A PROBLEM is a .ein file, a folder with problem.ein, or a tree of these.\n"
+    "A PROBLEM is a .ein file, a folder with problem.ein or definition.json, a FlashInfer-Bench\n"
+    "definition, a KernelBench .py file, or a tree of these. A PyTorch reference is code, and is\n"
+    "run. 'verify' checks its lowering against PyTorch on small inputs, and prints no bound.\n"
     "\n"
     "Workloads:\n"
     "  --workload FILE    read these in place of the problem's own workload.jsonl\n"
     "  -D DIM=N[,N...]    set a dim in every workload; several values make a sweep\n"
+    "  --backward         bound the gradient of a PyTorch reference\n"
     "Hardware:\n"
     "  --hw NAME|FILE     a built-in spec or your own (default: " DEFAULT_HARDWARE ")\n"
     "  --clock NAME|MHZ   one of the spec's named clocks, or a frequency\n"
@@ -32,13 +35,27 @@ const char solarc_help[] =
     "\n"
     "Exit status: 0 all bounded, 1 wrong input, 2 wrong usage, 3 valid but not countable.\n";
 
-enum { HW = 256, CLOCK, PRECISION, WORKLOAD, LIST_HW, OPS, NO_OPS, JSON, CSV, EMIT, VERSION };
+enum {
+    HW = 256,
+    CLOCK,
+    PRECISION,
+    WORKLOAD,
+    BACKWARD,
+    LIST_HW,
+    OPS,
+    NO_OPS,
+    JSON,
+    CSV,
+    EMIT,
+    VERSION
+};
 
 static const struct option long_options[] = {
     {"hw", required_argument, NULL, HW},
     {"clock", required_argument, NULL, CLOCK},
     {"precision", required_argument, NULL, PRECISION},
     {"workload", required_argument, NULL, WORKLOAD},
+    {"backward", no_argument, NULL, BACKWARD},
     {"list-hw", no_argument, NULL, LIST_HW},
     {"ops", no_argument, NULL, OPS},
     {"no-ops", no_argument, NULL, NO_OPS},
@@ -115,6 +132,8 @@ static void check_combination(const Options *options, Diag *diag)
 {
     if (options->action <= ACTION_EMIT && options->npaths == 0)
         diag_error(diag, NOWHERE, "no problem given");
+    if (options->action == ACTION_VERIFY && options->form == FORM_CSV)
+        diag_error(diag, NOWHERE, "verify prints text or JSON, not CSV");
     if (options->action == ACTION_EMIT && options->form != FORM_TEXT)
         diag_error(diag, NOWHERE, "--emit prints einsum text, not JSON or CSV");
     if (options->action == ACTION_LIST_HARDWARE && (options->npaths || options->form == FORM_CSV))
@@ -139,6 +158,10 @@ bool options_parse(Arena *arena, int argc, char **argv, Options *options, Diag *
             choose_form(options, option == JSON ? FORM_JSON : FORM_CSV, diag);
         else if (option == 'h' || option == VERSION)
             choose_action(options, option == 'h' ? ACTION_HELP : ACTION_VERSION);
+        else if (option == BACKWARD)
+            options->backward = true;
+        else if (option == 1 && optind == 2 && strcmp(optarg, "verify") == 0)
+            choose_action(options, ACTION_VERIFY);
         else if (option == LIST_HW)
             choose_action(options, ACTION_LIST_HARDWARE);
         else

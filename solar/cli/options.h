@@ -5,6 +5,7 @@
 
 typedef enum Action {
     ACTION_BOUND,
+    ACTION_VERIFY,
     ACTION_EMIT,
     ACTION_LIST_HARDWARE,
     ACTION_HELP,
@@ -15,7 +16,7 @@ typedef enum Form { FORM_TEXT, FORM_JSON, FORM_CSV } Form;
 typedef struct Options {
     Action action;
     Form form;
-    bool ops;
+    bool ops, backward;
     const char *hardware, *clock, *workloads; /* NULL if not given. */
     Precision precision;
     int npaths, ndefines;

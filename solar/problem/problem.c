@@ -7,6 +7,7 @@
 #include "einsum/support/files.h"
 #include "solar/count/count.h"
 #include "solar/problem/inputs.h"
+#include "solar/torch/torch.h"
 
 typedef struct Search {
     Arena *arena;
@@ -20,12 +21,19 @@ typedef struct Search {
 static const char *defining_file(Arena *arena, const char *folder)
 {
     const char *path = path_join(arena, folder, "problem.ein");
+    if (!path_is_file(path))
+        path = path_join(arena, folder, "definition.json");
     return path_is_file(path) ? path : NULL;
+}
+
+const char *problem_file(Arena *arena, const char *path)
+{
+    return path_is_folder(path) ? defining_file(arena, path) : path;
 }
 
 static bool is_problem_file(const char *path)
 {
-    return path_has_suffix(path, ".ein");
+    return path_has_suffix(path, ".ein") || torch_finds(path);
 }
 
 static bool enter_once(Search *search, const char *folder)
@@ -89,14 +97,17 @@ bool problems_load(Arena *arena, const char *path, ProblemList *problems, Diag *
     int failures = diag_failures(diag);
     *problems = (ProblemList){0};
     for (const char **found = problems_find(arena, path, diag); *found; found++) {
-        const char *file = path_is_folder(*found) ? defining_file(arena, *found) : *found;
-        if (file)
+        const char *file = problem_file(arena, *found);
+        Problem *traced = file && torch_takes(file) ? torch_load(arena, file, diag) : NULL;
+        if (traced)
+            ARENA_PUSH(arena, problems->items, problems->count, traced);
+        else if (file && !torch_takes(file))
             load_einsum(arena, file, problems, diag);
     }
     return diag_failures(diag) == failures;
 }
 
-static void name_workload(const Workload *workload, Diag *diag)
+void problem_name_workload(const Workload *workload, Diag *diag)
 {
     if (workload->span.source)
         diag_note(diag, workload->span, "in workload '%s'", workload->uuid);
@@ -106,9 +117,14 @@ static void name_workload(const Workload *workload, Diag *diag)
 
 Sizes *problem_sizes(Arena *arena, const Problem *problem, const Workload *workload, Diag *diag)
 {
+    if (problem->torch) {
+        diag_unsupported(diag, NOWHERE, "'%s' has a PyTorch reference, which only solarc takes",
+                         problem->path);
+        return NULL;
+    }
     Sizes *sizes = sizes_bind(arena, problem->kernel, workload->axes, workload->naxes, diag);
     if (!sizes)
-        name_workload(workload, diag);
+        problem_name_workload(workload, diag);
     return sizes;
 }
 
@@ -180,6 +196,6 @@ Cost *problem_cost(Arena *arena, const Problem *problem, const Workload *workloa
         cost = count_kernel(arena, sizes, (ValueSource){supply_values, &supply}, diag);
     if (cost && diag_failures(diag) == failures)
         return cost;
-    name_workload(workload, diag);
+    problem_name_workload(workload, diag);
     return NULL;
 }

@@ -5,12 +5,15 @@
 #include "solar/count/cost.h"
 #include "solar/problem/workload.h"
 
+typedef struct TorchProblem TorchProblem;
+
 typedef struct Problem {
     const char *name;
     const char *path;      /* Of the file that defines it. */
     const char *folder;    /* That holds that file, and solutions/ if there is one. */
     const char *workloads; /* Path of the workload.jsonl that comes with it, or NULL. */
     const Kernel *kernel;
+    const TorchProblem *torch; /* In place of a kernel, if the reference is a PyTorch program. */
 } Problem;
 
 typedef struct ProblemList {
@@ -21,8 +24,10 @@ typedef struct ProblemList {
 /* The path itself if it is a file or a problem's folder, else all those below it, sorted and ended
  * by NULL. Reports if there are none. */
 const char **problems_find(Arena *arena, const char *path, Diag *diag);
+/* The file that defines what problems_find found. */
+const char *problem_file(Arena *arena, const char *path);
 /* Loads the problems of a .ein file, each kernel of which is one, of a folder with problem.ein,
- * or of a tree of these. Reports and returns false if any fails. */
+ * of what torch_takes, or of a tree of these. Reports and returns false if any fails. */
 bool problems_load(Arena *arena, const char *path, ProblemList *problems, Diag *diag);
 
 /* -D NAME=N[,N...] */
@@ -52,6 +57,9 @@ const Workload *sweep_next(Arena *arena, Sweep *sweep, Diag *diag);
 /* The most integers that are generated to count one workload. An input that would pass it has no
  * values, and the count's basis is "least". */
 enum { MOST_GENERATED_VALUES = 1 << 20 };
+
+/* Adds to a message the workload that it is about. */
+void problem_name_workload(const Workload *workload, Diag *diag);
 
 /* Both report and return NULL on failure. */
 Sizes *problem_sizes(Arena *arena, const Problem *problem, const Workload *workload, Diag *diag);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "solar/problem/problem.h"
+#include "solar/torch/torch.h"
 
 struct Sweep {
     const Kernel *kernel; /* NULL if names cannot be checked. */
@@ -86,6 +87,7 @@ Sweep *sweep_start(Arena *arena, const Problem *problem, const char *file, const
             continue;
         ARENA_PUSH(arena, sweep->defines, sweep->ndefines, defines[i]);
         ok &= !sweep->kernel || check_define(sweep->kernel, defines[i].name, diag);
+        ok &= !problem || !problem->torch || torch_check_define(problem, defines[i].name, diag);
     }
     if (!file && problem)
         file = problem->workloads;

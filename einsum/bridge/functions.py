@@ -1,0 +1,91 @@
+"""What must be caught above the dispatcher: devices, reads of data, and calls to keep whole."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from .filling import fill
+from .record import Traced
+from .tracer import Tracer, suspended
+
+aten = torch.ops.aten
+
+SET_ITEM = Tensor.__setitem__
+READERS = (Tensor.tolist, Tensor.numpy, Tensor.__array__)
+
+
+def _is_device(item: Any) -> bool:
+    return isinstance(item, (str, torch.device))
+
+
+class OnCpu(TorchFunctionMode):
+    """Puts every tensor on the CPU, whatever device the program names."""
+
+    def __init__(self, tracer: Tracer | None) -> None:
+        super().__init__()
+        self.tracer = tracer
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        if func is SET_ITEM and self.tracer and fill(self.tracer, *args):
+            return None
+        kwargs = kwargs or {}
+        if kwargs.get("device") is not None:
+            kwargs["device"] = "cpu"
+        if func is Tensor.cuda or func is Tensor.pin_memory:
+            return args[0]
+        if func is Tensor.to and len(args) > 1 and _is_device(args[1]):
+            args = (args[0], "cpu", *args[2:])
+        elif self.tracer and func in READERS and isinstance(args[0], Traced):
+            real = self.tracer.fetch([args[0]], "a list of values")[0]
+            with suspended():
+                return func(real.clone(), *args[1:], **kwargs)
+        return func(*args, **kwargs)
+
+
+@contextmanager
+def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
+
+
+@contextmanager
+def keeping_whole(tracer: Tracer) -> Iterator[None]:
+    """Records attention and long einsums as such, which PyTorch decomposes before it dispatches.
+    Calls that autograd follows are left to it."""
+    plain_einsum = torch.einsum
+    plain_attention = torch.nn.functional.scaled_dot_product_attention
+
+    def can_keep(operator: Any, tensors: Any) -> bool:
+        followed = torch.is_grad_enabled() and any(t.requires_grad for t in tensors)
+        return tracer.has_lowering(operator) and not followed
+
+    def einsum(equation: Any, *operands: Any) -> Any:
+        tensors = operands[0] if len(operands) == 1 else operands
+        is_long = isinstance(equation, str) and not torch.is_tensor(tensors) and len(tensors) > 2
+        if not is_long or not can_keep(aten.einsum.default, tensors):
+            return plain_einsum(equation, *operands)
+        with suspended():
+            return tracer.record(aten.einsum.default, (equation, list(tensors)), {})
+
+    def attention(query: Tensor, key: Tensor, value: Tensor, *args: Any, **kwargs: Any) -> Any:
+        operator = aten.scaled_dot_product_attention.default
+        if not can_keep(operator, (query, key, value)):
+            return plain_attention(query, key, value, *args, **kwargs)
+        with suspended():
+            return tracer.record(operator, (query, key, value, *args), kwargs)
+
+    with (
+        replaced(torch, "einsum", einsum),
+        replaced(torch.nn.functional, "scaled_dot_product_attention", attention),
+    ):
+        yield

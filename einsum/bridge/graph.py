@@ -1,0 +1,190 @@
+"""Writes a trace as the JSON of docs/graph-format.md."""
+
+import math
+import re
+from functools import cache
+from typing import Any
+
+import torch
+
+from . import values
+from .faults import Refusal
+from .record import Basis, Layout, Node, Operator, Storage, Version, Window, dtype_name, leaves
+from .tracer import SHAPE_FROM_DATA, Tracer
+
+LARGEST_KNOWN = 1 << 20  # Elements of a storage whose values are written out.
+INDEX_ARGUMENTS = ("index", "indices")
+TAKES_WINNERS = ("max_pool", "adaptive_max_pool")  # Their gradients' indices decide no count.
+
+
+@cache
+def _parameters(operator: Operator) -> list[tuple[str, Any]]:
+    return [
+        (argument.name, argument.default_value if argument.has_default_value() else None)
+        for argument in operator._schema.arguments
+    ]
+
+
+def _identifier(name: str) -> str:
+    return re.sub(r"\W|^(?=\d)|^$", "_", name, flags=re.ASCII)
+
+
+def _is_made_from_indices(node: Node) -> bool:
+    """True for a mask or a table; not for state that merely starts from a constant."""
+    ancestry = node.ancestry()
+    return len(ancestry) > 1 and not any(n.is_random or n.basis != Basis.EXACT for n in ancestry)
+
+
+class GraphWriter:
+    def __init__(self, tracer: Tracer) -> None:
+        self.tracer = tracer
+        self.inputs: dict[str, Window] = {}
+        self._storages: dict[Storage, int] = {}
+        self._values: dict[tuple[int, Layout, int], int] = {}
+        self._nodes: list[dict[str, Any]] = []
+        self._places: dict[Node, int] = {}
+        self._deciding: dict[Version, Node] = {}
+        self._names: set[str] = set()
+        self._state: dict[Storage, str] = {}
+
+    def _unique(self, name: str) -> str:
+        name = _identifier(name)
+        while name in self._names:
+            name += "_"
+        self._names.add(name)
+        return name
+
+    def add_input(self, name: str, window: Window) -> None:
+        """The input is the window's whole storage."""
+        storage = window.version.storage
+        if storage not in self._storages:
+            self._storages[storage] = len(self._storages)
+            layout = storage.layout
+            order = sorted(range(len(layout.shape)), key=lambda axis: -layout.strides[axis])
+            if layout != Layout.dense(layout.dtype, layout.shape):
+                layout = Layout.dense(layout.dtype, tuple(layout.shape[axis] for axis in order))
+            self.inputs[self._unique(name)] = window = Window(window.version, layout, 0)
+            self._value(window)
+
+    def name_state(self, name: str, window: Window) -> None:
+        """Names a tensor that becomes an input if the program turns out to need it as one."""
+        self._state[window.version.storage] = name
+
+    def _adopt(self, window: Window) -> None:
+        """Takes in a tensor that was made before the call, and not passed to it."""
+        node = window.version.node
+        is_spelled_out = (
+            node.operator is None
+            and node.basis == Basis.EXACT
+            and window.version.storage not in self._state
+        )
+        if not is_spelled_out and not _is_made_from_indices(node):
+            self.add_input(self._state.get(window.version.storage, "captured"), window)
+            return
+        for ancestor in node.ancestry():
+            known = all(result.version.storage in self._storages for result in ancestor.written())
+            is_fresh = not any(result.version.previous for result in ancestor.written())
+            if ancestor not in self._places and not (known and is_fresh):
+                self._add_node(ancestor)
+
+    def _value(self, window: Window) -> int:
+        storage = window.version.storage
+        if storage not in self._storages:
+            self._adopt(window)
+        key = (self._storages[storage], window.layout, window.offset)
+        return self._values.setdefault(key, len(self._values))
+
+    def _argument(self, item: Any) -> Any:
+        if isinstance(item, Window):
+            return {"value": self._value(item)}
+        if isinstance(item, (list, tuple)):
+            return [self._argument(part) for part in item]
+        if isinstance(item, int):
+            return item if abs(item) <= 1 << 53 else {"integer": str(item)}
+        if isinstance(item, float):
+            return item if math.isfinite(item) else {"real": str(item)}
+        if isinstance(item, complex):
+            return {"complex": [self._argument(item.real), self._argument(item.imag)]}
+        if isinstance(item, torch.dtype):
+            return dtype_name(item)
+        return item if isinstance(item, str) else None
+
+    def _arguments(self, node: Node) -> dict[str, Any]:
+        arguments = {}
+        for i, (name, default) in enumerate(_parameters(node.operator)):
+            item = node.args[i] if i < len(node.args) else node.kwargs.get(name, default)
+            if name in INDEX_ARGUMENTS and not node.name.startswith(TAKES_WINNERS):
+                for window in leaves(item):
+                    if isinstance(window, Window):
+                        self._deciding.setdefault(window.version, node)
+            is_enum = name in ("layout", "memory_format")
+            arguments[name] = None if is_enum else self._argument(item)
+        return arguments
+
+    def _append(self, node: Node, name: str, arguments: Any, results: list[Window | None]) -> None:
+        for result in results:
+            if result is not None:
+                self._storages.setdefault(result.version.storage, len(self._storages))
+        ids = [None if result is None else self._value(result) for result in results]
+        self._places[node] = len(self._nodes)
+        self._nodes.append({"op": name, "args": arguments, "results": ids, "line": node.line})
+
+    def _add_node(self, node: Node) -> None:
+        name = node.name
+        if name.partition(".")[0] in SHAPE_FROM_DATA and self.tracer.has_lowering(node.operator):
+            self._deciding.update((result.version, node) for result in node.written())
+        elif node.operator is None or name.partition(".")[0] in SHAPE_FROM_DATA:
+            for result in node.written():
+                data = values.compute(result).flatten().tolist()
+                self._append(node, "literal", {"data": self._argument(data)}, [result])
+            return
+        self._append(node, name, self._arguments(node), node.results)
+
+    def _known(self, version: Version, user: Node) -> dict[str, Any] | None:
+        storage = version.storage
+        if storage.layout.is_real or storage.elements > LARGEST_KNOWN:
+            return None
+        window = Window(version, Layout.dense(storage.layout.dtype, (storage.elements,)), 0)
+        try:
+            data = values.compute(window, self.tracer.assume)
+        except (Refusal, NotImplementedError):
+            return None
+        basis, _ = values.origin([window])
+        if basis == Basis.ASSUMED and user is not version.node:
+            self.tracer.note_use([window], "an index", user.line)
+        return {
+            "storage": self._storages[storage],
+            "node": self._places.get(version.node, -1),
+            "basis": basis.name.lower(),
+            "data": (data.byte() if data.dtype == torch.bool else data).tolist(),
+        }
+
+    def finish(self, name: str, first_node: int, outputs: dict[str, Window]) -> dict[str, Any]:
+        """Call it with tracing ended."""
+        made_inputs = {window.version.node for window in self.inputs.values()}
+        for node in self.tracer.nodes[first_node:]:
+            if node not in made_inputs and node not in self._places:
+                self._add_node(node)
+        results = [{"name": self._unique(n), "value": self._value(w)} for n, w in outputs.items()]
+        known = [self._known(version, user) for version, user in self._deciding.items()]
+        return {
+            "name": _identifier(name),
+            "inputs": [{"name": n, "value": self._value(w)} for n, w in self.inputs.items()],
+            "outputs": results,
+            "values": [
+                {
+                    "storage": storage,
+                    "dtype": dtype_name(layout.dtype),
+                    "shape": layout.shape,
+                    "strides": layout.strides,
+                    "offset": offset,
+                }
+                for storage, layout, offset in self._values
+            ],
+            "nodes": self._nodes,
+            "known": [entry for entry in known if entry is not None],
+            "assumptions": [
+                {"basis": a.basis.name.lower(), "line": a.line, "text": a.text}
+                for a in self.tracer.assumptions
+            ],
+        }

@@ -1,0 +1,170 @@
+"""The two kinds of program: a definition's `run`, and a KernelBench `Model`."""
+
+import ast
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from inspect import signature
+from types import CodeType, ModuleType
+from typing import Any, Protocol
+
+import torch
+
+from .axes import resolve_axes, resolve_shape
+from .faults import WrongInputError
+from .inputs import parse_dtype, random_input, read_safetensors
+from .record import leaves
+from .tracer import suspended
+
+Workload = dict[str, Any]
+
+
+@dataclass
+class Call:
+    """A function with its arguments made. It returns its outputs by name."""
+
+    function: Callable[..., dict[str, torch.Tensor]]
+    arguments: dict[str, Any]
+    parameters: dict[str, torch.Tensor] = field(default_factory=dict)
+    buffers: dict[str, torch.Tensor] = field(default_factory=dict)
+
+
+class Program(Protocol):
+    name: str
+    code: CodeType
+
+    def prepare(self, workload: Workload) -> Call: ...
+
+    def constants(self) -> dict[str, int]:
+        """The sizes that a workload may override, though it need not."""
+
+
+def _execute(code: CodeType, *wanted: str) -> list[Any]:
+    """Runs the module afresh, so that nothing lasts from one workload to the next."""
+    module = sys.modules["reference"] = ModuleType("reference")
+    exec(code, module.__dict__)
+    for name in wanted:
+        if not callable(getattr(module, name, None)):
+            raise WrongInputError(f"the reference does not define '{name}'")
+    return [getattr(module, name) for name in wanted]
+
+
+def _passed(item: Any) -> Any:
+    """An input has a dense storage of its own, however it was made."""
+    if isinstance(item, torch.Tensor):
+        return item.detach().clone(memory_format=torch.contiguous_format)
+    return item
+
+
+class Definition:
+    def __init__(self, name: str, text: str, filename: str) -> None:
+        self.name = name
+        self.fields = json.loads(text)
+        self.code = compile(self.fields["reference"], filename, "exec", dont_inherit=True)
+
+    def constants(self) -> dict[str, int]:
+        declared = {name: axis for name, axis in self.fields["axes"].items() if "value" in axis}
+        return resolve_axes(declared, {})
+
+    def _input(self, name: str, given: dict[str, Any], axes: dict[str, int]) -> Any:
+        declared = self.fields["inputs"][name]
+        if given.get("type") == "scalar":
+            return given["value"]
+        dtype = parse_dtype(name, declared.get("dtype"))
+        if declared.get("shape") is None:
+            with suspended():
+                return random_input("", "", (), dtype).item()
+        shape = resolve_shape(name, declared["shape"], axes)
+        if given.get("type") == "values":
+            return torch.tensor(given["values"], dtype=dtype).view(shape)
+        if given.get("type") == "safetensors":
+            with suspended():
+                return read_safetensors(given["path"], given["tensor_key"], shape, dtype)
+        tensor = random_input(name, declared.get("description") or "", shape, dtype)
+        is_probability = name == "probs" and self.fields.get("op_type") == "sampling"
+        return tensor.softmax(-1) if is_probability else tensor
+
+    def _custom_inputs(self, generate: Any, given: Workload, axes: dict[str, int]) -> Workload:
+        names = [n for n in self.fields["inputs"] if given.get(n, {}).get("type") == "custom"]
+        if not names:
+            return {}
+        if generate is None:
+            raise WrongInputError(f"'{names[0]}' is custom, but no custom_inputs_entrypoint is set")
+        scalars = {name: spec["value"] for name, spec in given.items() if spec["type"] == "scalar"}
+        made = generate({**axes, **scalars}, torch.device("cpu"))
+        for name in names:
+            if name not in made:
+                raise WrongInputError(f"{generate.__name__} returns no '{name}'")
+        return {name: made[name] for name in names}
+
+    def _outputs(self, returned: Any) -> dict[str, torch.Tensor]:
+        declared = self.fields["outputs"]
+        if isinstance(returned, dict):
+            returned = [returned[name] for name in declared if name in returned]
+        elif not isinstance(returned, (tuple, list)):
+            returned = [] if returned is None else [returned]
+        if len(returned) != len(declared):
+            raise WrongInputError(
+                f"run returns {len(returned)} of the {len(declared)} declared outputs"
+            )
+        return {
+            name: item
+            if isinstance(item, torch.Tensor)
+            else torch.tensor(item, dtype=parse_dtype(name, declared[name].get("dtype")))
+            for name, item in zip(declared, returned, strict=True)
+        }
+
+    def prepare(self, workload: Workload) -> Call:
+        entry = self.fields.get("custom_inputs_entrypoint")
+        run, *generate = _execute(self.code, "run", *([entry] if entry else []))
+        axes, given = resolve_axes(self.fields["axes"], workload["axes"]), workload["inputs"]
+        custom = self._custom_inputs(generate[0] if entry else None, given, axes)
+        arguments = {
+            name: _passed(
+                custom[name] if name in custom else self._input(name, given.get(name, {}), axes)
+            )
+            for name in self.fields["inputs"]
+        }
+        return Call(lambda *items: self._outputs(run(*items)), arguments)
+
+
+class KernelBenchFile:
+    def __init__(self, name: str, text: str, filename: str) -> None:
+        self.name = name
+        self.text = text
+        self.code = compile(text, filename, "exec", dont_inherit=True)
+
+    def constants(self) -> dict[str, int]:
+        (get_inputs,) = _execute(self.code, "get_inputs")
+        return {name: n for name, n in get_inputs.__globals__.items() if type(n) is int}
+
+    def _with_axes(self, axes: dict[str, int]) -> CodeType:
+        """Repeats each axis after every top-level assignment, so that derived sizes follow."""
+        tree = ast.parse(self.text)
+        body: list[ast.stmt] = []
+        for statement in tree.body:
+            body.append(statement)
+            if isinstance(statement, (ast.Assign, ast.AnnAssign)):
+                body.extend(ast.parse(f"globals().update({axes!r})").body)
+        tree.body = body
+        return compile(tree, self.code.co_filename, "exec", dont_inherit=True)
+
+    def prepare(self, workload: Workload) -> Call:
+        """The workload's axes replace module-level integers, such as batch_size."""
+        if unknown := workload["axes"] and workload["axes"].keys() - self.constants().keys():
+            raise WrongInputError(f"the file sets no integer '{min(unknown)}' at its top level")
+        code = self._with_axes(workload["axes"]) if workload["axes"] else self.code
+        kind, get_init_inputs, get_inputs = _execute(code, "Model", "get_init_inputs", "get_inputs")
+        model = kind(*get_init_inputs())
+        items = [_passed(item) for item in get_inputs()]
+        names = list(signature(model.forward).parameters)
+        if len(names) < len(items):
+            names = [f"input{i}" for i in range(len(items))]
+
+        def forward(*arguments: Any) -> dict[str, torch.Tensor]:
+            tensors = [t for t in leaves(model(*arguments)) if isinstance(t, torch.Tensor)]
+            return {f"output{i or ''}": tensor for i, tensor in enumerate(tensors)}
+
+        arguments = dict(zip(names, items, strict=False))
+        return Call(forward, arguments, dict(model.named_parameters()), dict(model.named_buffers()))

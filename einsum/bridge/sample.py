@@ -1,0 +1,89 @@
+"""Runs a reference on small real inputs and traces the same call, for `solarc verify` to compare.
+
+Beside the answer PATH it leaves the bytes of each input in PATH.inN, each output as doubles in
+PATH.outN, and in PATH.afterN what became of each input that the call writes to.
+"""
+
+import ctypes
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from .faults import Refusal
+from .programs import Program, Workload
+from .shrink import Axes, small_sizes
+from .trace import perform, running, trace
+from .tracer import Tracer
+from .values import compute
+
+MOST_STEPS = 1 << 34
+MOST_INPUT_BYTES = 1 << 30
+MOST_NODES = 12_000
+
+
+def _write(path: str, tensor: torch.Tensor) -> None:
+    tensor = tensor.detach().contiguous()
+    Path(path).write_bytes((ctypes.c_char * tensor.nbytes).from_address(tensor.data_ptr() or 1))
+
+
+def _write_doubles(path: str, tensor: torch.Tensor) -> None:
+    if tensor.is_complex():
+        tensor = torch.view_as_real(tensor.resolve_conj())
+    if tensor.dtype == torch.float4_e2m1fn_x2:
+        tensor = tensor.view(torch.uint8)
+    _write(path, tensor.double())
+
+
+def _run(
+    program: Program, workload: Workload, lowered: frozenset[str], backward: bool, path: Path
+) -> dict[str, Any]:
+    with running(None, backward):
+        call = program.prepare(workload)
+    tracer = Tracer(program.code.co_filename, lowered, assume=False)
+    traced = trace(tracer, program.name, lambda: call, backward)
+    if len(traced.graph["nodes"]) > MOST_NODES:
+        raise Refusal(f"it makes more than {MOST_NODES} operations even at the smallest sizes")
+    drawn = {window.version.node for window in traced.inputs.values()}
+    if random := next((n for n in tracer.nodes if n.is_random and n not in drawn), None):
+        if not random.name.startswith("scaled_dot_product_attention"):
+            raise Refusal(f"it draws random numbers at line {random.line}")
+
+    inputs = {name: compute(w, False) for name, w in traced.inputs.items()}
+    for i, tensor in enumerate(inputs.values()):
+        _write(f"{path}.in{i}", tensor)
+    with running(None, backward):
+        outputs = perform(call, backward, lambda name, _: inputs[name])
+    for i, tensor in enumerate(outputs.values()):
+        _write_doubles(f"{path}.out{i}", tensor)
+    for i, (name, window) in enumerate(traced.inputs.items()):
+        if window.version.storage.latest.previous:
+            _write_doubles(f"{path}.after{i}", inputs[name])
+    return traced.graph
+
+
+def _changed(axes: Axes, program: Program, workload: Workload) -> Axes:
+    constants = program.constants()
+    return {n: v for n, v in axes.items() if n in workload["axes"] or v != constants[n]}
+
+
+def sample(
+    program: Program, workload: Workload, lowered: frozenset[str], backward: bool, path: Path
+) -> dict[str, Any]:
+    reason = ""
+    for candidate in small_sizes(program, workload):
+        if candidate.steps > MOST_STEPS or candidate.input_bytes > MOST_INPUT_BYTES:
+            raise Refusal(
+                reason
+                or "the reference accepts no small sizes: the least found has "
+                f"{candidate.input_bytes >> 20} MiB of inputs and takes {candidate.steps:.0e} steps"
+            )
+        axes = _changed(candidate.axes, program, workload)
+        try:
+            return _run(program, workload | {"axes": axes}, lowered, backward, path) | {
+                "axes": axes
+            }
+        except Exception as error:
+            first_line = str(error).partition("\n")[0]
+            reason = f"PyTorch cannot run it on the CPU: {type(error).__name__}: {first_line}"
+    raise Refusal(reason)

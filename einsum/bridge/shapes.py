@@ -1,0 +1,94 @@
+"""Asks PyTorch's meta kernels for the layouts of an operator's results, and remembers them.
+
+Offsets are left out of the question and added to the answer, so that a loop over slices asks once.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import torch
+from torch import _decomp
+
+from .record import Layout, Operator, Window, leaves, replace
+
+aten = torch.ops.aten
+
+
+class Result(NamedTuple):
+    layout: Layout
+    alias: int  # The operand whose storage it shares, or -1.
+    offset: int  # From that operand's.
+
+
+class Answer(NamedTuple):
+    results: list[Result | None]
+    container: type | None  # What the operator returns its results in, unless it is one tensor.
+    writes: bool = False
+    only_views: bool = False
+
+
+def _call_meta(operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
+    kernel = _decomp.meta_table.get(operator) or _decomp.decomposition_table.get(operator)
+    try:
+        return operator(*args, **kwargs)
+    except RuntimeError:
+        if kernel is None:
+            raise
+    return kernel(*args, **kwargs)
+
+
+@cache
+def _takes_device(operator: Operator) -> bool:
+    return any(argument.name == "device" for argument in operator._schema.arguments)
+
+
+def _whole(tensor: torch.Tensor) -> Layout:
+    """The layout of a fresh result, made to cover a storage of its own exactly once."""
+    step = 1
+    for stride, extent in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
+        if extent != 1 and stride != step:
+            return Layout.dense(tensor.dtype, tuple(tensor.shape))
+        step *= extent
+    return Layout.of(tensor)
+
+
+def infer(operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Answer:
+    storages: list[int] = []
+
+    def stand_in(window: Window) -> torch.Tensor:
+        dtype, shape, strides = window.layout
+        tensor = torch.empty_strided(shape, strides, dtype=dtype, device="meta")
+        storages.append(tensor.untyped_storage()._cdata)
+        return tensor
+
+    def describe(tensor: torch.Tensor | None) -> Result | None:
+        if tensor is None:
+            return None
+        storage = tensor.untyped_storage()._cdata
+        if storage not in storages:
+            return Result(_whole(tensor), -1, 0)
+        return Result(Layout.of(tensor), storages.index(storage), int(tensor.storage_offset()))
+
+    args, kwargs = replace((args, kwargs), Window, stand_in)
+    if _takes_device(operator):
+        kwargs["device"] = "meta"
+    if "pin_memory" in kwargs:
+        kwargs["pin_memory"] = None
+    if operator is aten.einsum.default:
+        return Answer([describe(torch.empty_like(operator(*args, **kwargs)))], None)
+    if operator is aten.scaled_dot_product_attention.default:
+        return Answer([Result(_attention_layout(*args[:3]), -1, 0)], None)
+    returned = _call_meta(operator, args, kwargs)
+    container = type(returned) if isinstance(returned, (list, tuple)) else None
+    results = [describe(tensor) for tensor in leaves(returned)]
+    only_views = all(result is not None and result.alias >= 0 for result in results)
+    return Answer(results, container, operator._schema.is_mutable, only_views)
+
+
+def _attention_layout(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> Layout:
+    if query.shape[-1] != key.shape[-1] or key.shape[-2] != value.shape[-2]:
+        raise RuntimeError("the shapes of query, key and value do not fit together")
+    rank = max(query.dim(), key.dim(), value.dim())
+    batches = [(1,) * (rank - t.dim()) + tuple(t.shape[:-2]) for t in (query, key, value)]
+    batch = tuple(max(extents) for extents in zip(*batches, strict=True))
+    return Layout.dense(query.dtype, (*batch, query.shape[-2], value.shape[-1]))

@@ -1,0 +1,76 @@
+"""Sets PyTorch up for quick tracing, once a process."""
+
+import gc
+import importlib
+import sys
+import warnings
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import _decomp, _meta_registrations
+
+OLDEST_TORCH = "2.10"
+NATIVE_KEYS = (
+    "Meta",
+    "CompositeExplicitAutograd",
+    "CompositeExplicitAutogradNonFunctional",
+    "CompositeImplicitAutograd",
+)
+_libraries: list[Any] = []  # A registration ends with its library.
+
+
+def _prefer_native_meta_kernels() -> None:
+    """PyTorch overrides its C++ meta kernels with far slower Python ones, for symbolic shapes.
+    This keeps only those Python kernels that have no C++ counterpart."""
+    overrides = getattr(_meta_registrations, "_meta_lib_dont_use_me_use_register_meta", None)
+    if overrides is None:
+        return
+    overrides._destroy()
+    _libraries.append(library := torch.library.Library("aten", "IMPL", "Meta"))
+    for operator, kernel in (_decomp.decomposition_table | _decomp.meta_table).items():
+        if getattr(operator, "namespace", None) != "aten":
+            continue
+        name = operator.name()
+        if torch._C._dispatch_has_kernel(name) and not any(
+            torch._C._dispatch_has_kernel_for_dispatch_key(name, key) for key in NATIVE_KEYS
+        ):
+            library.impl(operator, kernel)
+
+
+def _unchanged(function: Any = None, *_: Any, **__: Any) -> Any:
+    return _unchanged if function is None else function
+
+
+class _CompilerNotYetImported(ModuleType):
+    """PyTorch's decompositions import its compiler, which takes seconds, only to disable it."""
+
+    disable = staticmethod(_unchanged)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and name != "__path__":
+            raise AttributeError(name)
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(importlib.import_module(self.__name__), name)
+
+
+def _prefer_plain_operators() -> None:
+    """Keeps PyTorch from choosing fused CPU kernels, which hide the arithmetic."""
+    torch._C._set_mkldnn_enabled(False)
+    torch.backends.cuda.enable_flash_sdp(False)  # The CPU's too.
+    torch.backends.mha.set_fastpath_enabled(False)
+    torch.compile = _unchanged
+
+
+def start(many_problems: bool) -> None:
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+    sys.modules.setdefault("torch._dynamo", _CompilerNotYetImported("torch._dynamo"))
+    _prefer_native_meta_kernels()
+    _prefer_plain_operators()
+    if many_problems:
+        importlib.import_module("torch.fx.experimental.symbolic_shapes")
+    # A trace only grows, so looking for garbage in it is wasted time.
+    gc.freeze()
+    gc.disable()

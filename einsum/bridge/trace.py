@@ -1,0 +1,99 @@
+"""Traces one workload of a program, forwards or through autograd."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from .faults import WrongInputError
+from .functions import OnCpu, keeping_whole, replaced
+from .graph import GraphWriter
+from .programs import Call
+from .record import Window, leaves
+from .tracer import Tracer
+
+SEED = 200
+SeedFor = Callable[[str, torch.Tensor], torch.Tensor]
+
+
+@dataclass
+class Trace:
+    graph: dict[str, Any]
+    inputs: dict[str, Window]
+
+
+@contextmanager
+def running(tracer: Tracer | None, backward: bool) -> Iterator[None]:
+    """The setting in which a program runs, traced or not. Gradients pass through its no_grad."""
+    random.seed(SEED)
+    torch.default_generator.manual_seed(SEED)
+    torch.set_default_dtype(torch.float32)
+    with (
+        replaced(torch, "no_grad", _GradientsStayOn) if backward else nullcontext(),
+        torch.set_grad_enabled(False),
+        OnCpu(tracer),
+    ):
+        yield
+
+
+class _GradientsStayOn(torch.no_grad):
+    def __enter__(self) -> None:
+        self.prev = torch.is_grad_enabled()
+
+
+def tensor_inputs(call: Call) -> dict[str, torch.Tensor]:
+    found = {}
+    for name, argument in call.arguments.items():
+        for i, item in enumerate(leaves(argument)):
+            if isinstance(item, torch.Tensor):
+                found[f"{name}{i or ''}"] = item
+    return found | call.parameters
+
+
+def _differentiate(call: Call, seed_for: SeedFor) -> dict[str, torch.Tensor]:
+    """The gradients of all real inputs. seed_for(name, output) gives each output's own."""
+    inputs = {
+        name: tensor.requires_grad_()
+        for name, tensor in tensor_inputs(call).items()
+        if tensor.is_floating_point() and tensor.dtype.itemsize > 1
+    }
+    with torch.enable_grad():
+        outputs = call.function(*call.arguments.values())
+    outputs = {name: output for name, output in outputs.items() if output.requires_grad}
+    if not outputs:
+        raise WrongInputError("no output has a gradient with respect to an input")
+    gradients = torch.autograd.grad(
+        list(outputs.values()),
+        list(inputs.values()),
+        [seed_for(f"grad_{name}", output) for name, output in outputs.items()],
+        allow_unused=True,
+    )
+    return {f"grad_{n}": g for n, g in zip(inputs, gradients, strict=True) if g is not None}
+
+
+def perform(call: Call, backward: bool, seed_for: SeedFor) -> dict[str, torch.Tensor]:
+    return _differentiate(call, seed_for) if backward else call.function(*call.arguments.values())
+
+
+def trace(tracer: Tracer, name: str, prepare: Callable[[], Call], backward: bool) -> Trace:
+    writer = GraphWriter(tracer)
+
+    def incoming_gradient(output_name: str, output: torch.Tensor) -> torch.Tensor:
+        gradient = tracer.lift(torch.randn(output.shape, dtype=output.dtype))
+        writer.add_input(output_name, gradient.window())
+        return gradient
+
+    with running(tracer, backward), keeping_whole(tracer), tracer:
+        call = prepare()
+        for input_name, tensor in tensor_inputs(call).items():
+            writer.add_input(input_name, tracer.lift(tensor).window())
+        for buffer_name, tensor in call.buffers.items():
+            writer.name_state(buffer_name, tracer.lift(tensor).window())
+        first_node = tracer.begin()
+        tracer.forward_lines = {} if backward else None
+        returned = perform(call, backward, incoming_gradient)
+        outputs = {key: tracer.lift(tensor).window() for key, tensor in returned.items()}
+    return Trace(writer.finish(name, first_node, outputs), writer.inputs)

@@ -1,0 +1,325 @@
+"""Intercepts every ATen call of a program, and records it as a node in place of running it."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from types import FrameType
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from . import rewrites, shapes, values
+from .faults import Refusal
+from .record import (
+    Basis,
+    Layout,
+    Node,
+    Operator,
+    Storage,
+    Traced,
+    Version,
+    Window,
+    leaves,
+    operator_name,
+    replace,
+    traced,
+)
+
+aten = torch.ops.aten
+Handler = Callable[[Operator, tuple[Any, ...], dict[str, Any]], Any]
+
+CALL_LIMIT = 500_000
+SHAPE_FROM_DATA = frozenset(
+    "nonzero bincount _unique _unique2 unique_dim unique_consecutive repeat_interleave".split()
+)
+ALIASING_WITHOUT_SAYING = (aten._unsafe_view, aten.unsafe_split, aten.unsafe_split_with_sizes)
+
+_answers: dict[tuple[Any, ...], shapes.Answer] = {}
+
+
+@dataclass(frozen=True)
+class Assumption:
+    basis: Basis
+    line: int
+    text: str
+
+
+@contextmanager
+def suspended() -> Iterator[None]:
+    """Lets real tensors be computed in the middle of a trace."""
+    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+        yield
+
+
+class Tracer(TorchDispatchMode):
+    def __init__(self, filename: str, lowered: frozenset[str] | None, assume: bool = True) -> None:
+        """Lines are those of filename. lowered names the operators to keep whole; None, all."""
+        super().__init__()
+        self.filename = filename
+        self.lowered = lowered
+        self.assume = assume
+        self.nodes: list[Node] = []
+        self.assumptions: dict[Assumption, None] = {}
+        self.calls = 0
+        self.call_limit = CALL_LIMIT
+        self.preparing = True  # Inputs are being made, so that nothing needs a lowering yet.
+        self.forward_lines: dict[int, int] | None = None  # By autograd's sequence number.
+        self._handlers: dict[int, Handler] = {}  # By id: an operator's own hash is slow.
+        self._decomposing: list[Operator] = []
+        self._lifted: dict[int, Storage] = {}  # By the address of the data, which they keep alive.
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Or the first call imports the compiler, which takes seconds.
+
+    def __torch_dispatch__(
+        self, func: Operator, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        if not self._decomposing:
+            self.calls += 1
+            if self.calls > self.call_limit:
+                raise Refusal(f"the reference makes more than {self.call_limit} operator calls")
+        handler = self._handlers.get(id(func))
+        if handler is None:
+            handler = self._handlers[id(func)] = self._choose_handler(func)
+        return handler(func, args, kwargs or {})
+
+    def begin(self) -> int:
+        """Ends the making of inputs. Returns the index of the program's first node."""
+        self.preparing, self.calls = False, 0
+        self._handlers.clear()
+        return len(self.nodes)
+
+    def has_lowering(self, operator: Operator) -> bool:
+        if self.lowered is None or self.preparing:
+            return True
+        name = operator_name(operator).rpartition(".")[0]
+        return name in self.lowered or name.removesuffix("_") in self.lowered
+
+    def line(self) -> int:
+        frame: FrameType | None = sys._getframe(2)
+        while frame is not None and frame.f_code.co_filename != self.filename:
+            frame = frame.f_back
+        line = frame.f_lineno if frame else 0
+        if self.forward_lines is None:
+            return line
+        if (gradient := torch._C._current_autograd_node()) is not None:
+            return line or self.forward_lines.get(gradient._sequence_nr(), 0)
+        self.forward_lines.setdefault(torch.autograd._get_sequence_nr() - 1, line)
+        return line
+
+    def _choose_handler(self, operator: Operator) -> Handler:
+        if operator is aten._local_scalar_dense.default:
+            return lambda _, args, __: self.fetch([args[0]], "a branch or a constant")[0].item()
+        if operator in (aten.lift_fresh.default, aten.lift_fresh_copy.default):
+            return lambda _, args, __: self.lift(args[0])
+        if torch.Tag.inplace_view in operator.tags:
+            return self._change_layout
+        if operator is aten.as_strided.default:
+            return self._as_strided
+        if operator is aten.select.int:
+            return self._select
+        plain = self._choose_plain_handler(operator)
+        if operator in rewrites.ALWAYS:
+            return partial(self._rewrite, rewrites.ALWAYS[operator], plain)
+        return plain
+
+    def _choose_plain_handler(self, operator: Operator) -> Handler:
+        composite = torch._C._dispatch_has_kernel_for_dispatch_key(
+            operator.name(), "CompositeImplicitAutograd"
+        )
+        if composite:
+            return partial(self._rewrite, operator.decompose, self.record)
+        if operator.overloadpacket.__name__ in SHAPE_FROM_DATA:
+            return self._run_for_real
+        if operator.is_view and operator.namespace == "aten":
+            return self.record
+        has_out = any(argument.is_out for argument in operator._schema.arguments)
+        if operator.overloadpacket in ALIASING_WITHOUT_SAYING or (
+            self.has_lowering(operator) and not has_out
+        ):
+            return self.record
+        if operator._schema.is_mutable and (twin := rewrites.functional_twin(operator)):
+            return partial(
+                self._rewrite,
+                lambda *args, **kwargs: rewrites.through_twin(operator, twin, args, kwargs),
+                self.record,
+            )
+        rule = rewrites.decomposition(operator)
+        return partial(self._rewrite, rule, self.record) if rule else self.record
+
+    def _rewrite(
+        self, rule: Any, otherwise: Handler, operator: Operator, args: Any, kwargs: dict[str, Any]
+    ) -> Any:
+        if operator in self._decomposing:
+            return otherwise(operator, args, kwargs)
+        self._decomposing.append(operator)
+        torch._C._push_on_torch_dispatch_stack(self)
+        try:
+            result = rule(*args, **kwargs)
+        finally:
+            torch._C._pop_torch_dispatch_stack(None)
+            self._decomposing.pop()
+        return otherwise(operator, args, kwargs) if result is NotImplemented else result
+
+    def _capture(self, items: Any, key: list[Any], tensors: list[Traced]) -> list[Any]:
+        """Returns the items with windows for tensors. Adds what shapes depend on to the key."""
+        captured = []
+        for item in items:
+            kind = type(item)
+            if kind is int:
+                key.append(item)
+            elif kind is Traced or isinstance(item, torch.Tensor):
+                tensor = item if kind is Traced else self.lift(item)
+                tensors.append(tensor)
+                key.append(tensor.form)
+                item = tensor.window()
+            elif isinstance(item, (list, tuple)):
+                key.append((len(item),))
+                item = self._capture(item, key, tensors)
+            else:
+                key.append((kind, item))
+            captured.append(item)
+        return captured
+
+    def new_node(
+        self, operator: Operator, args: Any, kwargs: dict[str, Any], operands: list[Window]
+    ) -> Node:
+        node = Node(operator, tuple(args), kwargs, operands, len(self.nodes), self.line())
+        for operand in operands:
+            operand.version.node.is_open = False
+            effort = operand.version.node.effort + math.prod(operand.layout.shape)
+            node.effort = effort if effort > node.effort else node.effort
+        self.nodes.append(node)
+        return node
+
+    def record(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Makes the call a node, unless all that it returns are views."""
+        key: list[Any] = [id(operator), torch.get_default_dtype()]
+        tensors: list[Traced] = []
+        args = self._capture(args, key, tensors)
+        if kwargs:
+            key.extend(kwargs)
+            kwargs = dict(zip(kwargs, self._capture(kwargs.values(), key, tensors), strict=True))
+        answer = _answers.get(question := tuple(key))
+        if answer is None:
+            answer = _answers[question] = shapes.infer(operator, args, kwargs)
+
+        writes, node = answer.writes, None
+        if writes or not answer.only_views:
+            node = self.new_node(operator, args, kwargs, [t.window() for t in tensors])
+        returned = [self._result(result, node, tensors, writes) for result in answer.results]
+        return answer.container(returned) if answer.container else returned[0]
+
+    def _result(
+        self, result: shapes.Result | None, node: Node | None, tensors: list[Traced], writes: bool
+    ) -> Traced | None:
+        tensor = None
+        if result is not None and result.alias < 0:
+            assert node is not None
+            tensor = traced(Version(Storage(result.layout), node, None).storage, result.layout, 0)
+        elif result is not None and writes:
+            assert node is not None
+            tensor = tensors[result.alias]
+            Version(tensor.block, node, tensor.block.latest)
+        elif result is not None:
+            base = tensors[result.alias]
+            start = base.start * base.form.dtype.itemsize // result.layout.dtype.itemsize
+            tensor = traced(base.block, result.layout, start + result.offset)
+        if node is not None:
+            node.results.append(None if tensor is None else tensor.window())
+        return tensor
+
+    def _select(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Loops select at ever new places, which would each be a new question about shapes."""
+        base, axis, place = self.lift(args[0]), args[1], args[2]
+        dtype, shape, strides = base.form
+        if not (-len(shape) <= axis < len(shape) and -shape[axis] <= place < shape[axis]):
+            return self.record(operator, args, kwargs)
+        axis %= len(shape)
+        layout = Layout(
+            dtype, shape[:axis] + shape[axis + 1 :], strides[:axis] + strides[axis + 1 :]
+        )
+        return traced(base.block, layout, base.start + place % shape[axis] * strides[axis])
+
+    def _as_strided(self, _: Operator, args: Any, __: dict[str, Any]) -> Traced:
+        base, shape, strides, *offset = args
+        layout = Layout(base.form.dtype, tuple(shape), tuple(strides))
+        start = offset[0] if offset and offset[0] is not None else base.start
+        last = start + sum((n - 1) * stride for n, stride in zip(shape, strides, strict=True))
+        size = base.block.elements * base.block.layout.dtype.itemsize
+        if layout.elements and last * layout.dtype.itemsize >= size:
+            raise RuntimeError("as_strided reaches outside the storage")
+        return traced(base.block, layout, start)
+
+    def _change_layout(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Traced:
+        """In-place views, such as squeeze_, change the tensor object and no element."""
+        tensor: Traced = args[0]
+        if operator is aten.resize_.default and tensor.form.elements == 0:
+            view = self.record(aten.empty.memory_format, (args[1],), {"dtype": tensor.form.dtype})
+        elif twin := rewrites.functional_twin(operator):
+            view = self._choose_handler(twin)(twin, args, kwargs)
+        else:
+            raise Refusal(f"'{operator_name(operator)}' cannot be traced")
+        with suspended(), torch._C._PreserveDispatchKeyGuard():
+            torch._C._set_meta_in_tls_dispatch_include(True)
+            tensor.set_(view.untyped_storage(), view.start, view.form.shape, view.form.strides)
+        tensor.block, tensor.form, tensor.start = view.block, view.form, view.start
+        return tensor
+
+    def lift(self, tensor: torch.Tensor) -> Traced:
+        """Takes a tensor that has data into the trace, as a literal."""
+        if isinstance(tensor, Traced):
+            return tensor
+        with suspended():
+            layout, address = Layout.of(tensor), tensor.untyped_storage().data_ptr()
+            if address not in self._lifted or layout.elements == 0:
+                whole = tensor.detach()
+                if not tensor.is_contiguous() or tensor.nbytes != tensor.untyped_storage().nbytes():
+                    whole = torch.empty(0, dtype=tensor.dtype).set_(tensor.untyped_storage())
+                node = self.new_node(None, (), {}, [])
+                node.results.append(window := values.literal_window(node, whole))
+                self._lifted[address] = window.version.storage
+            return traced(self._lifted[address], layout, int(tensor.storage_offset()))
+
+    def fetch(self, tensors: list[torch.Tensor], use: str) -> list[torch.Tensor]:
+        """Returns real tensors, and notes that the graph now rests on their values."""
+        windows = [self.lift(tensor).window() for tensor in tensors]
+        with suspended():
+            real = [values.compute(window, self.assume) for window in windows]
+        self.note_use(windows, use, self.line())
+        return real
+
+    def note_use(self, windows: list[Window], use: str, line: int) -> None:
+        basis, stand_in = values.origin(windows)
+        if stand_in is not None:
+            name = stand_in.name.rpartition(".")[0]
+            text = f"{use} rests on random stand-ins for '{name}' at line {stand_in.line}"
+            self.assumptions[Assumption(basis, line, text)] = None
+        elif basis != Basis.EXACT:
+            self.assumptions[Assumption(basis, line, f"{use} rests on generated inputs")] = None
+
+    def _run_for_real(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
+        """For an operator whose results' shapes depend on the data."""
+        args, kwargs = replace((args, kwargs), torch.Tensor, self.lift)
+        tensors = [item for item in leaves((args, kwargs)) if isinstance(item, Traced)]
+        use = f"the size of '{operator.overloadpacket.__name__}'"
+        real = iter(self.fetch(list(tensors), use))
+        real_args, real_kwargs = replace((args, kwargs), Traced, lambda _: next(real))
+        args, kwargs = replace((args, kwargs), Traced, Traced.window)
+        node = self.new_node(operator, args, kwargs, [t.window() for t in tensors])
+        node.basis, node.stand_in = values.origin(node.operands)
+
+        def keep(tensor: torch.Tensor) -> Traced:
+            window = values.literal_window(node, tensor)
+            node.results.append(window)
+            return traced(window.version.storage, window.layout, 0)
+
+        with suspended():
+            return replace(operator(*real_args, **real_kwargs), torch.Tensor, keep)

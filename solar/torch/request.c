@@ -1,0 +1,138 @@
+/* Writes requests in the form that einsum/bridge/job.py reads. */
+#include "solar/torch/request.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "einsum/lower/lower.h"
+#include "einsum/support/files.h"
+#include "solar/problem/inputs.h"
+
+enum { DEFAULT_TIMEOUT_S = 120, LONGEST_TIMEOUT_S = 1000000 };
+
+bool file_digest(const char *path, Digest *digest)
+{
+    Arena *arena = arena_new();
+    Diag ignored = {0};
+    size_t length = 0;
+    const void *bytes = file_map(arena, path, &length, &ignored);
+    Hash hash = {0};
+    if (bytes)
+        hash_bytes(&hash, bytes, length);
+    *digest = hash_digest(&hash);
+    text_free(&ignored.log);
+    arena_free(arena);
+    return bytes != NULL;
+}
+
+static void put_number(Text *out, const char *key, Number number)
+{
+    if (number.type == FMT_BOOL)
+        json_put_bool(out, key, number.integer != 0);
+    else if (number.type == FMT_I64)
+        json_put_integer(out, key, number.integer);
+    else
+        json_put_real(out, key, number.real);
+}
+
+static void put_file(Arena *arena, Text *out, const Problem *problem, const InputSpec *input,
+                     Diag *diag)
+{
+    const char *path = input_locate(arena, problem, input, diag);
+    Digest digest;
+    if (!path)
+        return;
+    if (!file_digest(path, &digest))
+        diag_error(diag, input->span, "cannot read '%s'", path);
+    json_put_string(out, "path", path_absolute(arena, path));
+    json_put_string(out, "tensor_key", input->tensor_key);
+    json_put_string(out, "digest", digest.hex);
+}
+
+static void put_input(Arena *arena, Text *out, const Problem *problem, const InputSpec *input,
+                      Diag *diag)
+{
+    static const char *const types[] = {[INPUT_RANDOM] = "random",
+                                        [INPUT_CUSTOM] = "custom",
+                                        [INPUT_SCALAR] = "scalar",
+                                        [INPUT_VALUES] = "values",
+                                        [INPUT_SAFETENSORS] = "safetensors"};
+    json_open_object(out, input->name);
+    json_put_string(out, "type", types[input->kind]);
+    if (input->kind == INPUT_SCALAR) {
+        put_number(out, "value", input->value);
+    } else if (input->kind == INPUT_VALUES) {
+        json_open_array(out, "values");
+        for (int64_t i = 0; i < input->nvalues; i++)
+            put_number(out, NULL, input->values[i]);
+        json_close_array(out);
+    } else if (input->kind == INPUT_SAFETENSORS) {
+        put_file(arena, out, problem, input, diag);
+    }
+    json_close_object(out);
+}
+
+static void check_axes(const Problem *problem, const Workload *workload, Diag *diag)
+{
+    JSON_EACH (axis, problem->torch->axes) {
+        bool given = json_get(axis, "value") || json_get(axis, "expression");
+        for (int i = 0; i < workload->naxes; i++)
+            given |= strcmp(workload->axes[i].name, axis->key) == 0;
+        if (!given)
+            diag_error(diag, workload->span,
+                       "axis '%s' of '%s' has no value; give it in a workload or with -D %s=N",
+                       axis->key, problem->name, axis->key);
+    }
+}
+
+const char *request_workload(Arena *arena, const Problem *problem, const Workload *workload,
+                             Diag *diag)
+{
+    int failures = diag_failures(diag);
+    check_axes(problem, workload, diag);
+    Text out = {0};
+    json_open_object(&out, NULL);
+    json_open_object(&out, "axes");
+    for (int i = 0; i < workload->naxes; i++)
+        json_put_integer(&out, workload->axes[i].name, workload->axes[i].value);
+    json_close_object(&out);
+    json_open_object(&out, "inputs");
+    for (int i = 0; i < workload->ninputs && diag_failures(diag) == failures; i++)
+        put_input(arena, &out, problem, &workload->inputs[i], diag);
+    json_close_object(&out);
+    json_close_object(&out);
+    const char *text = text_finish(&out, arena);
+    return diag_failures(diag) == failures ? text : NULL;
+}
+
+static int64_t timeout_s(void)
+{
+    const char *text = getenv("SOL_TRACE_TIMEOUT");
+    int64_t seconds = text ? strtoll(text, NULL, 10) : 0;
+    if (seconds <= 0)
+        return DEFAULT_TIMEOUT_S;
+    return seconds < LONGEST_TIMEOUT_S ? seconds : LONGEST_TIMEOUT_S;
+}
+
+const char *request_job(Arena *arena, const Problem *problem, RequestOptions options,
+                        const char *const *workloads, int count)
+{
+    Text out = {0};
+    json_open_object(&out, NULL);
+    json_put_string(&out, "name", problem->name);
+    json_put_bool(&out, "kernelbench", problem->torch->kernelbench);
+    json_put_string(&out, "text", problem->torch->file->text);
+    json_put_bool(&out, "backward", options.backward);
+    json_put_bool(&out, "sample", options.sample);
+    json_put_integer(&out, "timeout", timeout_s());
+    json_open_array(&out, "operators");
+    for (const char **name = lower_operators(arena); *name; name++)
+        json_put_string(&out, NULL, *name);
+    json_close_array(&out);
+    json_open_array(&out, "workloads");
+    for (int i = 0; i < count; i++)
+        text_printf(&out, "%s%s", i ? ", " : "", workloads[i]);
+    json_close_array(&out);
+    json_close_object(&out);
+    return text_finish(&out, arena);
+}

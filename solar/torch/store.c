@@ -1,0 +1,226 @@
+/* An entry is a line with the SHA-256 of its key and the rest, and then the cost as JSON. Only this
+ * build can have written an entry that passes that check, so its structure is taken on trust. */
+#include "solar/torch/store.h"
+
+#include <string.h>
+
+#include "einsum/support/files.h"
+#include "solar/torch/request.h"
+
+enum { SEAL_LENGTH = sizeof(Digest) };
+
+static Digest seal(const Digest *key, const char *body, size_t length)
+{
+    Hash hash = {0};
+    hash_string(&hash, key->hex);
+    hash_bytes(&hash, body, length);
+    return hash_digest(&hash);
+}
+
+/* Four totals, then a format and its FLOPs for each format that has any. */
+static void put_work(Text *out, const Work *work)
+{
+    json_open_array(out, "work");
+    json_put_mpz(out, NULL, work->contraction);
+    json_put_mpz(out, NULL, work->vector);
+    json_put_mpz(out, NULL, work->special);
+    json_put_mpz(out, NULL, work->nominal);
+    for (int format = 0; format < FMT_COUNT; format++) {
+        if (!work->by_format[format])
+            continue;
+        json_put_integer(out, NULL, format);
+        json_put_mpz(out, NULL, work->by_format[format]);
+    }
+    json_close_array(out);
+}
+
+static mpz_ptr get_count(Arena *arena, const Json *json)
+{
+    mpz_ptr count = arena_mpz(arena);
+    json_to_mpz(count, json);
+    return count;
+}
+
+static Work get_work(Arena *arena, const Json *owner)
+{
+    const Json *list = json_get(owner, "work"), *item = list->items;
+    Work work = {0};
+    work.contraction = get_count(arena, item++);
+    work.vector = get_count(arena, item++);
+    work.special = get_count(arena, item++);
+    work.nominal = get_count(arena, item++);
+    for (; item < json_end(list); item += 2)
+        work.by_format[item->integer] = get_count(arena, item + 1);
+    return work;
+}
+
+static Basis get_basis(const Json *owner)
+{
+    return (Basis)json_get_integer(owner, "basis", 0);
+}
+
+static void put_op(Text *out, const OpCost *op)
+{
+    json_open_object(out, NULL);
+    json_put_string(out, "name", op->name);
+    json_put_string(out, "kind", op->kind);
+    json_put_integer(out, "line", op->line);
+    put_work(out, &op->work);
+    json_put_mpz(out, "unfused", op->unfused);
+    json_put_integer(out, "basis", op->basis);
+    json_close_object(out);
+}
+
+static OpCost get_op(Arena *arena, const Json *json, const char *file)
+{
+    return (OpCost){.name = json_get_string(json, "name", NULL),
+                    .kind = json_get_string(json, "kind", NULL),
+                    .file = file,
+                    .line = (int)json_get_integer(json, "line", 0),
+                    .work = get_work(arena, json),
+                    .unfused = get_count(arena, json_get(json, "unfused")),
+                    .basis = get_basis(json)};
+}
+
+static void put_tensor(Text *out, const TensorCost *tensor)
+{
+    json_open_object(out, NULL);
+    json_put_string(out, "name", tensor->name);
+    json_put_integer(out, "role", tensor->role);
+    json_put_integer(out, "format", tensor->format);
+    json_open_array(out, "shape");
+    for (int axis = 0; axis < tensor->rank; axis++)
+        json_put_integer(out, NULL, tensor->shape[axis]);
+    json_close_array(out);
+    json_put_mpz(out, "declared", tensor->declared);
+    json_put_mpz(out, "read", tensor->read);
+    json_put_mpz(out, "written", tensor->written);
+    json_put_string(out, "why", tensor->why);
+    json_put_integer(out, "basis", tensor->basis);
+    json_close_object(out);
+}
+
+static TensorCost get_tensor(Arena *arena, const Json *json)
+{
+    const Json *extents = json_get(json, "shape");
+    int64_t *shape = ARENA_ARRAY(arena, int64_t, extents->count);
+    for (int axis = 0; axis < extents->count; axis++)
+        shape[axis] = extents->items[axis].integer;
+    return (TensorCost){.name = json_get_string(json, "name", NULL),
+                        .role = (Role)json_get_integer(json, "role", 0),
+                        .format = (FormatId)json_get_integer(json, "format", 0),
+                        .rank = extents->count,
+                        .shape = shape,
+                        .declared = get_count(arena, json_get(json, "declared")),
+                        .read = get_count(arena, json_get(json, "read")),
+                        .written = get_count(arena, json_get(json, "written")),
+                        .why = json_get_string(json, "why", NULL),
+                        .basis = get_basis(json)};
+}
+
+static void put_cost(Text *out, const Cost *cost)
+{
+    put_work(out, &cost->work);
+    json_put_mpz(out, "read", cost->read);
+    json_put_mpz(out, "written", cost->written);
+    json_put_mpz(out, "unfused", cost->unfused);
+    json_put_integer(out, "basis", cost->basis);
+    json_put_integer(out, "precision", cost->precision);
+    json_put_bool(out, "draw_invalid", cost->draw_invalid);
+    json_open_array(out, "ops");
+    for (int i = 0; i < cost->nops; i++)
+        put_op(out, &cost->ops[i]);
+    json_close_array(out);
+    json_open_array(out, "tensors");
+    for (int i = 0; i < cost->ntensors; i++)
+        put_tensor(out, &cost->tensors[i]);
+    json_close_array(out);
+    json_open_array(out, "notes");
+    for (int i = 0; i < cost->nnotes; i++) {
+        json_open_object(out, NULL);
+        json_put_integer(out, "basis", cost->notes[i].basis);
+        json_put_string(out, "text", cost->notes[i].text);
+        json_close_object(out);
+    }
+    json_close_array(out);
+}
+
+static Cost *get_cost(Arena *arena, const Json *json, const char *file)
+{
+    Cost *cost = ARENA_NEW(arena, Cost);
+    *cost = (Cost){.work = get_work(arena, json),
+                   .read = get_count(arena, json_get(json, "read")),
+                   .written = get_count(arena, json_get(json, "written")),
+                   .unfused = get_count(arena, json_get(json, "unfused")),
+                   .basis = get_basis(json),
+                   .precision = (Precision)json_get_integer(json, "precision", 0),
+                   .draw_invalid = json_get_bool(json, "draw_invalid", false)};
+    JSON_EACH (op, json_get(json, "ops"))
+        ARENA_PUSH(arena, cost->ops, cost->nops, get_op(arena, op, file));
+    JSON_EACH (tensor, json_get(json, "tensors"))
+        ARENA_PUSH(arena, cost->tensors, cost->ntensors, get_tensor(arena, tensor));
+    JSON_EACH (note, json_get(json, "notes"))
+        ARENA_PUSH(arena, cost->notes, cost->nnotes,
+                   (CostNote){get_basis(note), json_get_string(note, "text", "")});
+    return cost;
+}
+
+bool store_has(const char *folder, const Digest *key)
+{
+    Text path = {0};
+    text_printf(&path, "%s/%s", folder, key->hex);
+    bool found = path_is_file(path.data);
+    text_free(&path);
+    return found;
+}
+
+static const Json *read_sealed(Arena *arena, const char *path, const Digest *key, Diag *diag)
+{
+    const Source *entry = source_read(arena, path, diag);
+    if (!entry || entry->length < SEAL_LENGTH)
+        return NULL;
+    const char *body = entry->text + SEAL_LENGTH;
+    size_t length = entry->length - SEAL_LENGTH;
+    Digest expected = seal(key, body, length);
+    if (memcmp(entry->text, expected.hex, SEAL_LENGTH - 1) != 0)
+        return NULL;
+    return json_parse(arena, source_from_text(arena, path, body, length), diag);
+}
+
+Cost *store_read(Arena *arena, const char *folder, const Digest *key, const char *file)
+{
+    Diag ignored = {0};
+    const Json *json = read_sealed(arena, path_join(arena, folder, key->hex), key, &ignored);
+    text_free(&ignored.log);
+    JSON_EACH (depend, json_get(json, "depends")) {
+        Digest now;
+        if (!file_digest(depend->key, &now) || strcmp(now.hex, depend->string) != 0)
+            return NULL;
+    }
+    return json ? get_cost(arena, json, file) : NULL;
+}
+
+void store_write(const char *folder, const Digest *key, const Cost *cost, const Json *depends)
+{
+    Text body = {0}, entry = {0}, path = {0};
+    json_open_object(&body, NULL);
+    json_open_object(&body, "depends");
+    JSON_EACH (depend, depends) {
+        Digest digest;
+        file_digest(depend->string, &digest);
+        json_put_string(&body, depend->string, digest.hex);
+    }
+    json_close_object(&body);
+    put_cost(&body, cost);
+    json_close_object(&body);
+
+    Digest digest = seal(key, body.data, body.length);
+    text_printf(&entry, "%s\n%s", digest.hex, body.data);
+    text_printf(&path, "%s/%s", folder, key->hex);
+    Diag ignored = {0};
+    file_write(path.data, entry.data, entry.length, &ignored);
+    text_free(&ignored.log);
+    text_free(&path);
+    text_free(&entry);
+    text_free(&body);
+}

@@ -1,0 +1,21 @@
+/* Checks a lowering: PyTorch and the emitted C of the lowered IR run on the same small inputs. */
+#pragma once
+
+#include "solar/torch/torch.h"
+
+typedef enum Outcome { VERIFY_PASSED, VERIFY_FAILED, VERIFY_NOT_RUN } Outcome;
+
+typedef struct Verdict {
+    Outcome outcome;
+    const Json *axes;   /* The sizes that it ran at, by name; NULL if it did not. */
+    int64_t compared;   /* Elements. */
+    double worst_error; /* Relative to an element's size plus its tensor's root mean square. */
+} Verdict;
+
+typedef struct Verifier Verifier;
+
+/* Python starts at once, and ends with the arena. */
+Verifier *verifier_new(Arena *arena, bool backward, bool many_problems);
+/* Starts from the smallest of the workloads. Reports why for any outcome but a pass. */
+Verdict verify_problem(Arena *arena, Verifier *verifier, const Problem *problem,
+                       const WorkloadList *workloads, Diag *diag);
