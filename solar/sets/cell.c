@@ -1,0 +1,210 @@
+/* Building and changing cells. */
+#include "solar/sets/cell.h"
+
+#include <string.h>
+
+Cell *cell_open(CellBuffer *buffer, const Cell *from)
+{
+    buffer->cell = from ? *from : (Cell){0};
+    if (from && from->nvars)
+        memcpy(buffer->vars, from->vars, (size_t)from->nvars * sizeof(Var));
+    if (from && from->nrows)
+        memcpy(buffer->rows, from->rows, (size_t)from->nrows * sizeof(Affine));
+    buffer->cell.vars = buffer->vars;
+    buffer->cell.rows = buffer->rows;
+    return &buffer->cell;
+}
+
+const Cell *cell_copy(Arena *arena, const Cell *cell, bool deep)
+{
+    Cell *copy = arena_copy(arena, cell, 1, sizeof(Cell));
+    copy->nvars = cell->live ? 64 - __builtin_clzll(cell->live) : 0;
+    copy->vars = arena_copy(arena, cell->vars, (size_t)copy->nvars, sizeof(Var));
+    copy->rows = arena_copy(arena, cell->rows, (size_t)cell->nrows, sizeof(Affine));
+    FOR_VARS(v, deep ? cell->derived : 0)
+    copy->vars[v].source = arena_copy(arena, cell->vars[v].source, 1, sizeof(Affine));
+    return copy;
+}
+
+const Cell *cell_keep(Algebra *z, Cell *cell)
+{
+    bool kept = cell_simplify(z, cell);
+    z->gave_up |= z->overflow;
+    z->overflow = false;
+    return kept ? cell_copy(z->arena, cell, false) : NULL;
+}
+
+int cell_add_var(Algebra *z, Cell *cell, Wide lo, Wide hi)
+{
+    if (!~cell->live) {
+        z->overflow = true;
+        return 0;
+    }
+    int var = __builtin_ctzll(~cell->live);
+    cell->live |= VAR_BIT(var);
+    cell->nvars = var < cell->nvars ? cell->nvars : var + 1;
+    cell->vars[var] = (Var){.lo = algebra_narrow(z, lo), .hi = algebra_narrow(z, hi)};
+    cell->empty |= lo > hi;
+    return var;
+}
+
+void cell_add_axis(Algebra *z, Cell *cell, int64_t lo, int64_t hi)
+{
+    INVARIANT(cell->rank < MAX_AXES);
+    int var = cell_add_var(z, cell, lo, hi);
+    cell->axes[cell->rank++] = (uint8_t)var;
+}
+
+void cell_add_row(Algebra *z, Cell *cell, const Affine *row)
+{
+    if (cell->nrows == MAX_ROWS)
+        z->overflow = true;
+    else
+        cell->rows[cell->nrows++] = *row;
+}
+
+void cell_remove_row(Cell *cell, int row)
+{
+    if (row != --cell->nrows)
+        cell->rows[row] = cell->rows[cell->nrows];
+}
+
+Extent cell_extent(const Cell *cell, const Affine *form)
+{
+    Extent extent = {form->constant, form->constant};
+    for (int i = 0; i < form->nterms; i++) {
+        const Var *var = &cell->vars[form->var[i]];
+        int64_t coef = form->coef[i];
+        extent.lo += (Wide)coef * (coef > 0 ? var->lo : var->hi);
+        extent.hi += (Wide)coef * (coef > 0 ? var->hi : var->lo);
+    }
+    return extent;
+}
+
+void cell_confine(Algebra *z, Cell *cell, const Affine *form, Wide lo, Wide hi)
+{
+    Extent extent = cell_extent(cell, form);
+    for (int sign = 1; sign >= -1; sign -= 2) {
+        if (sign > 0 ? extent.lo >= lo : extent.hi <= hi)
+            continue;
+        Affine row = *form;
+        row.equality = false;
+        row.constant = algebra_narrow(z, row.constant - (sign > 0 ? lo : hi));
+        if (sign < 0)
+            affine_scale(z, &row, -1);
+        cell_add_row(z, cell, &row);
+    }
+}
+
+static int derive(Algebra *z, Cell *cell, Var wanted)
+{
+    FOR_VARS(v, cell->derived)
+    {
+        const Var *var = &cell->vars[v];
+        if (var->divisor == wanted.divisor && var->lookup == wanted.lookup &&
+            var->source->constant == wanted.source->constant &&
+            affine_parallel(var->source, wanted.source) == 1)
+            return (int)v;
+    }
+    int var = cell_add_var(z, cell, wanted.lo, wanted.hi);
+    if (z->overflow)
+        return var;
+    cell->vars[var] = wanted;
+    cell->vars[var].source = arena_copy(z->arena, wanted.source, 1, sizeof(Affine));
+    cell->derived |= VAR_BIT(var);
+    return var;
+}
+
+void cell_divide(Algebra *z, Cell *cell, Affine *form, int64_t divisor)
+{
+    /* (divisor * whole + rest) // divisor = whole + rest // divisor */
+    Affine whole = affine_constant((int64_t)floor_div(form->constant, divisor));
+    Affine rest = affine_constant(form->constant - whole.constant * divisor);
+    for (int i = 0; i < form->nterms; i++) {
+        bool multiple = form->coef[i] % divisor == 0;
+        affine_add_term(z, multiple ? &whole : &rest,
+                        multiple ? form->coef[i] / divisor : form->coef[i], form->var[i]);
+    }
+    int64_t common = affine_gcd(&rest, divisor);
+    for (int i = 0; i < rest.nterms; i++)
+        rest.coef[i] /= common;
+    rest.constant /= common;
+    divisor /= common;
+    Extent extent = cell_extent(cell, &rest);
+    int64_t lo = algebra_narrow(z, floor_div(extent.lo, divisor));
+    int64_t hi = algebra_narrow(z, floor_div(extent.hi, divisor));
+    if (lo >= hi)
+        whole.constant = algebra_narrow(z, (Wide)whole.constant + lo);
+    else
+        affine_add_term(z, &whole, 1, derive(z, cell, (Var){lo, hi, &rest, divisor, NULL}));
+    *form = whole;
+}
+
+void cell_look_up(Algebra *z, Cell *cell, Affine *form, const Lookup *lookup)
+{
+    Var var = {algebra_narrow(z, lookup->least), algebra_narrow(z, lookup->most), form, 0, lookup};
+    if (!form->nterms || var.lo == var.hi)
+        *form = affine_constant(algebra_narrow(z, lookup_at(lookup, form->constant)));
+    else
+        *form = affine_var(derive(z, cell, var));
+}
+
+void cell_substitute(Algebra *z, Cell *cell, int var, const Affine *value)
+{
+    for (int i = 0; i < cell->nrows; i++)
+        affine_substitute(z, &cell->rows[i], var, value);
+    FOR_VARS(v, cell->derived)
+    {
+        if (cell->vars[v].source->mask & VAR_BIT(var)) {
+            Affine *source = arena_copy(z->arena, cell->vars[v].source, 1, sizeof(Affine));
+            affine_substitute(z, source, var, value);
+            cell->vars[v].source = source;
+        }
+    }
+}
+
+VarMask cell_sources(const Cell *cell)
+{
+    VarMask mask = 0;
+    FOR_VARS(v, cell->derived)
+    mask |= cell->vars[v].source->mask;
+    return mask;
+}
+
+VarMask cell_dependents(const Cell *cell, VarMask mask)
+{
+    for (VarMask before = 0; mask != before;) {
+        before = mask;
+        FOR_VARS(v, cell->derived & ~mask)
+        if (cell->vars[v].source->mask & mask)
+            mask |= VAR_BIT(v);
+    }
+    return mask;
+}
+
+VarMask cell_component(const Cell *cell, int var)
+{
+    VarMask mask = VAR_BIT(var);
+    for (VarMask before = 0; mask != before;) {
+        before = mask;
+        for (int i = 0; i < cell->nrows; i++)
+            if (cell->rows[i].mask & mask)
+                mask |= cell->rows[i].mask;
+        FOR_VARS(v, cell->derived)
+        {
+            VarMask tied = cell->vars[v].source->mask | VAR_BIT(v);
+            if (tied & mask)
+                mask |= tied;
+        }
+    }
+    return mask;
+}
+
+void cell_restrict(Cell *cell, VarMask mask)
+{
+    cell->live &= mask;
+    cell->derived &= mask;
+    for (int i = cell->nrows; i-- > 0;)
+        if (cell->rows[i].mask & ~mask)
+            cell_remove_row(cell, i);
+}

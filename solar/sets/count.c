@@ -1,0 +1,170 @@
+/* Counts a cell as the product of its independent groups. One variable is an interval and two are a
+ * polygon. A larger group is split on its shortest variable, or walked if that is cheaper. */
+#include "solar/sets/cell.h"
+
+enum { BRANCH_STEPS = 64 }; /* What one value of a split costs. */
+
+static void multiply_wide(mpz_ptr count, Wide factor)
+{
+    if (factor <= INT64_MAX) {
+        mpz_mul_ui(count, count, (unsigned long)factor);
+        return;
+    }
+    mpz_t wide;
+    mpz_init(wide);
+    mpz_import(wide, 1, -1, sizeof factor, 0, 0, &factor);
+    mpz_mul(count, count, wide);
+    mpz_clear(wide);
+}
+
+static void add_run(const int64_t *values, int64_t lo, int64_t hi, void *total)
+{
+    (void)values;
+    *(Wide *)total += hi - lo + 1;
+}
+
+/* A membership test that maps the group's box one to one onto its positions knows its own count. */
+static bool count_members(const Cell *cell, Wide *count)
+{
+    if (cell->nrows || !cell->derived || cell->derived & (cell->derived - 1))
+        return false;
+    const Var *test = &cell->vars[__builtin_ctzll(cell->derived)];
+    if (!test->lookup || test->lookup->values || test->lo != test->hi ||
+        cell_extent(cell, test->source).lo != 0)
+        return false;
+    Wide stride = 1;
+    for (VarMask open = test->source->mask, before = 0; open;) {
+        if (open == before || stride > LARGEST_NUMBER)
+            return false;
+        before = open;
+        FOR_VARS(v, before)
+        {
+            if (affine_coef(test->source, (int)v) == stride || var_length(&cell->vars[v]) == 1) {
+                stride *= var_length(&cell->vars[v]);
+                open &= ~VAR_BIT(v);
+            }
+        }
+    }
+    *count = test->lo ? test->lookup->members : test->lookup->size - test->lookup->members;
+    return stride == test->lookup->size;
+}
+
+static int pick_by_length(const Cell *cell, VarMask mask, bool longest)
+{
+    int best = -1;
+    FOR_VARS(v, mask)
+    if (best < 0 || (var_length(&cell->vars[v]) > var_length(&cell->vars[best])) == longest)
+        best = (int)v;
+    return best;
+}
+
+static void multiply_by_cell(Algebra *z, Cell *cell, mpz_ptr count);
+
+static void multiply_by_branches(Algebra *z, const Cell *cell, int var, mpz_ptr count)
+{
+    mpz_t sum, part;
+    mpz_inits(sum, part, NULL);
+    for (int64_t value = cell->vars[var].lo;
+         value <= cell->vars[var].hi && algebra_spend(z, BRANCH_STEPS); value++) {
+        CellBuffer buffer;
+        Cell *branch = cell_open(&buffer, cell);
+        Affine constant = affine_constant(value);
+        cell_substitute(z, branch, var, &constant);
+        branch->live &= ~VAR_BIT(var);
+        mpz_set_ui(part, 1);
+        multiply_by_cell(z, branch, part);
+        mpz_add(sum, sum, part);
+    }
+    mpz_mul(count, count, sum);
+    mpz_clears(sum, part, NULL);
+}
+
+static void multiply_by_search(Algebra *z, const Cell *cell, mpz_ptr count)
+{
+    VarMask plain = cell->live & ~cell->derived, sources = plain & cell_sources(cell);
+    int last = pick_by_length(cell, plain & ~sources, true);
+    int split = pick_by_length(cell, sources ? sources : plain, false);
+    double walked = 1; /* For each value of split. */
+    FOR_VARS(v, plain)
+    if ((int)v != last && (int)v != split)
+        walked *= (double)var_length(&cell->vars[v]);
+    if (split >= 0 && split != last && walked > BRANCH_STEPS / 2.0) {
+        multiply_by_branches(z, cell, split, count);
+        return;
+    }
+    Wide total = 0;
+    cell_walk(z, cell, last, add_run, &total);
+    multiply_wide(count, total);
+}
+
+/* Removes a quotient or an equality, if the group has one and no lookup. */
+static bool straighten(Algebra *z, Cell *cell)
+{
+    FOR_VARS(v, cell->derived)
+    if (cell->vars[v].lookup)
+        return false;
+    if (!cell->derived)
+        return cell_solve(z, cell, cell->live);
+    FOR_VARS(v, cell->derived)
+    cell_release(z, cell, (int)v);
+    return true;
+}
+
+static bool is_polygon(const Cell *cell, VarMask group)
+{
+    VarMask others = group & (group - 1);
+    if (group & cell->derived || others & (others - 1))
+        return false;
+    for (int i = 0; i < cell->nrows; i++)
+        if (cell->rows[i].mask & group && cell->rows[i].equality)
+            return false;
+    return others != 0;
+}
+
+static void multiply_by_group(Algebra *z, const Cell *cell, VarMask group, mpz_ptr count)
+{
+    CellBuffer buffer;
+    Cell *part = cell_open(&buffer, cell);
+    cell_restrict(part, group);
+    Wide members;
+    if (count_members(part, &members))
+        multiply_wide(count, members);
+    else if (straighten(z, part))
+        multiply_by_cell(z, part, count);
+    else
+        multiply_by_search(z, part, count);
+}
+
+static void multiply_by_groups(Algebra *z, const Cell *cell, mpz_ptr count)
+{
+    VarMask tied = cell_sources(cell) | cell->derived;
+    for (int i = 0; i < cell->nrows; i++)
+        tied |= cell->rows[i].mask;
+    FOR_VARS(v, cell->live & ~tied)
+    mpz_mul_ui(count, count, (unsigned long)var_length(&cell->vars[v]));
+    while (tied && mpz_sgn(count)) {
+        int first = __builtin_ctzll(tied);
+        VarMask group = cell_component(cell, first);
+        if (is_polygon(cell, group))
+            multiply_wide(count, polygon_count(cell, first, 63 - __builtin_clzll(group)));
+        else
+            multiply_by_group(z, cell, group, count);
+        tied &= ~group;
+    }
+}
+
+static void multiply_by_cell(Algebra *z, Cell *cell, mpz_ptr count)
+{
+    if (cell_simplify(z, cell))
+        multiply_by_groups(z, cell, count);
+    else
+        mpz_set_ui(count, 0);
+    z->gave_up |= z->overflow;
+    z->overflow = false;
+}
+
+void cell_count(Algebra *z, const Cell *cell, mpz_ptr count)
+{
+    mpz_set_ui(count, 1);
+    multiply_by_groups(z, cell, count);
+}

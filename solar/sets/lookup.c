@@ -1,0 +1,84 @@
+#include "solar/sets/lookup.h"
+
+#include <stdlib.h>
+
+int64_t lookup_membership(const Lookup *lookup, int64_t position)
+{
+    size_t lo = 0, hi = lookup->nruns;
+    while (lo < hi) {
+        size_t middle = lo + (hi - lo) / 2;
+        if (lookup->runs[middle].end <= position)
+            lo = middle + 1;
+        else
+            hi = middle;
+    }
+    return lo < lookup->nruns && lookup->runs[lo].begin <= position;
+}
+
+const Lookup *lookup_of_values(Arena *arena, const int64_t *values, int64_t size)
+{
+    int64_t least = size ? values[0] : 0, most = least;
+    for (int64_t i = 0; i < size; i++) {
+        least = values[i] < least ? values[i] : least;
+        most = values[i] > most ? values[i] : most;
+    }
+    return arena_copy(arena, &(Lookup){size, least, most, .values = values}, 1, sizeof(Lookup));
+}
+
+static int compare_runs(const void *a, const void *b)
+{
+    int64_t x = ((const Run *)a)->begin, y = ((const Run *)b)->begin;
+    return (x > y) - (x < y);
+}
+
+static size_t merge_by_sorting(Run *runs, size_t nruns)
+{
+    qsort(runs, nruns, sizeof(Run), compare_runs);
+    size_t kept = 0;
+    for (size_t i = 0; i < nruns; i++) {
+        if (kept == 0 || runs[i].begin > runs[kept - 1].end)
+            runs[kept++] = runs[i];
+        else if (runs[i].end > runs[kept - 1].end)
+            runs[kept - 1].end = runs[i].end;
+    }
+    return kept;
+}
+
+/* Paints the runs on a bitmap and reads them back from its edges, which beats sorting many runs. */
+static size_t merge_by_painting(Run *runs, size_t nruns, int64_t size)
+{
+    size_t nwords = (size_t)size / 64 + 1, kept = 0;
+    uint64_t *words = calloc(nwords, sizeof(uint64_t)), carry = 0;
+    if (!words)
+        out_of_memory();
+    for (size_t i = 0; i < nruns; i++) {
+        uint64_t first = (uint64_t)runs[i].begin, last = (uint64_t)runs[i].end - 1;
+        uint64_t bits = UINT64_MAX << first % 64;
+        for (uint64_t w = first / 64; w < last / 64; w++, bits = UINT64_MAX)
+            words[w] |= bits;
+        words[last / 64] |= bits & UINT64_MAX >> (63 - last % 64);
+    }
+    for (size_t w = 0; w < nwords; carry = words[w++] >> 63) {
+        for (uint64_t edges = words[w] ^ (words[w] << 1 | carry); edges; edges &= edges - 1) {
+            int bit = __builtin_ctzll(edges);
+            *(words[w] >> bit & 1 ? &runs[kept].begin : &runs[kept++].end) = (int64_t)w * 64 + bit;
+        }
+    }
+    free(words);
+    return kept;
+}
+
+const Lookup *lookup_of_runs(Arena *arena, Run *runs, size_t nruns, int64_t size)
+{
+    Wide painted = size;
+    for (size_t i = 0; i < nruns; i++)
+        painted += runs[i].end - runs[i].begin;
+    if (nruns)
+        nruns = painted / 64 < 16 * (Wide)nruns ? merge_by_painting(runs, nruns, size)
+                                                : merge_by_sorting(runs, nruns);
+    Lookup lookup = {size, 0, 1, .runs = arena_copy(arena, runs, nruns, sizeof(Run)),
+                     .nruns = nruns};
+    for (size_t i = 0; i < nruns; i++)
+        lookup.members += runs[i].end - runs[i].begin;
+    return arena_copy(arena, &lookup, 1, sizeof lookup);
+}

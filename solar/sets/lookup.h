@@ -1,0 +1,32 @@
+/* A function given by data: the elements of an integer tensor, or membership of a list of runs. */
+#pragma once
+
+#include "solar/sets/algebra.h"
+
+/* The positions [begin, end). */
+typedef struct Run {
+    int64_t begin, end;
+} Run;
+
+typedef struct Lookup {
+    int64_t size;        /* Positions are 0 to size - 1. Any other gives least. */
+    int64_t least, most; /* Of the values. */
+    const int64_t *values;
+    const Run *runs; /* Without values: 1 inside these rising, separate runs, else 0. */
+    size_t nruns;
+    int64_t members;
+} Lookup;
+
+int64_t lookup_membership(const Lookup *lookup, int64_t position);
+
+static inline int64_t lookup_at(const Lookup *lookup, int64_t position)
+{
+    if (position < 0 || position >= lookup->size)
+        return lookup->least;
+    return lookup->values ? lookup->values[position] : lookup_membership(lookup, position);
+}
+
+/* The values are borrowed. */
+const Lookup *lookup_of_values(Arena *arena, const int64_t *values, int64_t size);
+/* The runs may overlap and come in any order; they are reordered. */
+const Lookup *lookup_of_runs(Arena *arena, Run *runs, size_t nruns, int64_t size);

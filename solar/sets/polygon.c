@@ -1,0 +1,92 @@
+/* Counts the integer points of a polygon in logarithmic time. Over x, y runs from the highest lower
+ * line to the lowest upper one; each line rules over an interval of x, where its sum is a floor
+ * sum. Sums are taken modulo 2^128, and the total is below 2^126. */
+#include "solar/sets/cell.h"
+
+__extension__ typedef unsigned __int128 Residue;
+
+/* floor((slope * x + offset) / divisor): an upper bound on y, or on -y. */
+typedef struct Line {
+    Wide slope, offset, divisor;
+} Line;
+
+typedef struct Lines {
+    int count;
+    Line items[MAX_ROWS + 1];
+} Lines;
+
+/* The sum of floor((a i + b) / m) for i from 0 to n - 1, by Euclid's recursion. */
+static Residue floor_sum(Wide n, Wide m, Wide a, Wide b)
+{
+    Residue sum = 0;
+    while (n > 0) {
+        Wide whole_a = floor_div(a, m), whole_b = floor_div(b, m);
+        sum += (Residue)(n * (n - 1) >> 1) * (Residue)whole_a + (Residue)n * (Residue)whole_b;
+        a -= whole_a * m;
+        Wide top = a * n + (b - whole_b * m), swap = m;
+        n = floor_div(top, m);
+        b = top - n * m;
+        m = a;
+        a = swap;
+    }
+    return sum;
+}
+
+/* Keeps the x with slope * x + offset >= 0. */
+static void cut(Extent *range, Wide slope, Wide offset)
+{
+    if (slope > 0 && ceil_div(-offset, slope) > range->lo)
+        range->lo = ceil_div(-offset, slope);
+    else if (slope < 0 && floor_div(offset, -slope) < range->hi)
+        range->hi = floor_div(offset, -slope);
+    else if (slope == 0 && offset < 0)
+        range->hi = range->lo - 1;
+}
+
+static Residue sum_lowest(const Lines *lines, Extent range)
+{
+    Residue sum = 0;
+    for (int i = 0; i < lines->count; i++) {
+        const Line *a = &lines->items[i];
+        Extent own = range;
+        for (int j = 0; j < lines->count; j++) {
+            const Line *b = &lines->items[j]; /* A tie goes to the earlier line. */
+            if (j != i)
+                cut(&own, b->slope * a->divisor - a->slope * b->divisor,
+                    b->offset * a->divisor - a->offset * b->divisor - (j < i));
+        }
+        if (own.lo <= own.hi)
+            sum +=
+                floor_sum(own.hi - own.lo + 1, a->divisor, a->slope, a->slope * own.lo + a->offset);
+    }
+    return sum;
+}
+
+Wide polygon_count(const Cell *cell, int x, int y)
+{
+    Lines upper, lower;
+    upper.count = lower.count = 1;
+    upper.items[0] = (Line){0, cell->vars[y].hi, 1};
+    lower.items[0] = (Line){0, -cell->vars[y].lo, 1};
+    Extent range = {cell->vars[x].lo, cell->vars[x].hi};
+    for (int i = 0; i < cell->nrows; i++) {
+        const Affine *row = &cell->rows[i];
+        int64_t a = affine_coef(row, x), b = affine_coef(row, y);
+        Lines *lines = b < 0 ? &upper : &lower;
+        if (b)
+            lines->items[lines->count++] = (Line){a, row->constant, b < 0 ? -b : b};
+        else if (a)
+            cut(&range, a, row->constant);
+    }
+    for (int i = 0; i < upper.count; i++) {
+        for (int j = 0; j < lower.count; j++) {
+            const Line *a = &upper.items[i], *b = &lower.items[j];
+            cut(&range, a->slope * b->divisor + b->slope * a->divisor,
+                a->offset * b->divisor + b->offset * a->divisor);
+        }
+    }
+    if (range.lo > range.hi)
+        return 0;
+    return (Wide)(sum_lowest(&upper, range) + sum_lowest(&lower, range) +
+                  (Residue)(range.hi - range.lo + 1));
+}

@@ -1,0 +1,248 @@
+/* The exact image of a cell. The variables that are not to be axes are hidden, and go one by one:
+ * by an equality, by Fourier-Motzkin elimination where that is exact on integers, or by becoming a
+ * quotient of the others. A group for which none of these works is walked, and its image becomes a
+ * list of runs. */
+#include <stdlib.h>
+
+#include "solar/sets/cell.h"
+
+enum { MOST_PAIRS = 24, MOST_STEPS = 400 };
+
+/* The inequalities on one variable, its bounds among them, without that variable's term. */
+typedef struct Side {
+    int count;
+    int64_t size[MOST_PAIRS]; /* Of its coefficient. */
+    Affine rest[MOST_PAIRS];
+} Side;
+
+typedef struct Sides {
+    Side lower, upper; /* size * x + rest >= 0, and rest - size * x >= 0. */
+} Sides;
+
+static bool side_add(Side *side, int64_t size, const Affine *rest)
+{
+    if (side->count == MOST_PAIRS)
+        return false;
+    side->size[side->count] = size;
+    side->rest[side->count++] = *rest;
+    return true;
+}
+
+/* Adds the variable's own bound, unless a row on that side implies it. */
+static bool side_add_bound(const Cell *cell, Side *side, int64_t constant)
+{
+    for (int i = 0; i < side->count; i++)
+        if (floor_div(cell_extent(cell, &side->rest[i]).hi, side->size[i]) <= constant)
+            return true;
+    Affine bound = affine_constant(constant);
+    return side_add(side, 1, &bound);
+}
+
+static bool gather_sides(Algebra *z, const Cell *cell, int x, Sides *sides)
+{
+    sides->lower.count = sides->upper.count = 0;
+    for (int i = 0; i < cell->nrows; i++) {
+        if (!(cell->rows[i].mask & VAR_BIT(x)))
+            continue;
+        Affine rest = cell->rows[i];
+        int64_t coef = affine_remove(&rest, x);
+        rest.equality = false;
+        for (int copies = 1 + cell->rows[i].equality; copies > 0; copies--) {
+            if (!side_add(coef > 0 ? &sides->lower : &sides->upper, llabs(coef), &rest))
+                return false;
+            affine_scale(z, &rest, -1);
+            coef = -coef;
+        }
+    }
+    return side_add_bound(cell, &sides->lower, -cell->vars[x].lo) &&
+           side_add_bound(cell, &sides->upper, cell->vars[x].hi) &&
+           sides->lower.count * sides->upper.count <= MOST_PAIRS;
+}
+
+/* The real shadow of lower bound i and upper bound j. */
+static Affine shadow(Algebra *z, const Sides *sides, int i, int j)
+{
+    Affine row = sides->lower.rest[i];
+    affine_scale(z, &row, sides->upper.size[j]);
+    affine_add(z, &row, sides->lower.size[i], &sides->upper.rest[j]);
+    return row;
+}
+
+/* True if an integer lies between the two bounds whenever a real does: a coefficient is 1, or the
+ * gap is always as wide as Pugh's dark shadow asks. */
+static bool shadow_is_exact(Algebra *z, const Cell *cell, const Sides *sides, int i, int j)
+{
+    int64_t a = sides->lower.size[i], b = sides->upper.size[j];
+    if (a == 1 || b == 1)
+        return true;
+    Affine row = shadow(z, sides, i, j);
+    return cell_extent(cell, &row).lo >= (Wide)(a - 1) * (b - 1);
+}
+
+static void drop_rows_on(Cell *cell, int x)
+{
+    for (int i = cell->nrows; i-- > 0;)
+        if (cell->rows[i].mask & VAR_BIT(x))
+            cell_remove_row(cell, i);
+    cell->live &= ~VAR_BIT(x);
+}
+
+/* Where a pair's shadow is not exact, the greatest x under its upper bound is put into its lower
+ * one. That takes a quotient, which must not depend on anything hidden. */
+static bool eliminate(Algebra *z, Cell *cell, int x, VarMask unsettled, bool may_divide)
+{
+    Sides sides;
+    if (!gather_sides(z, cell, x, &sides))
+        return false;
+    int nlower = sides.lower.count, npairs = nlower * sides.upper.count;
+    uint32_t inexact = 0;
+    for (int p = 0; p < npairs; p++) {
+        int i = p % nlower, j = p / nlower;
+        if (shadow_is_exact(z, cell, &sides, i, j))
+            continue;
+        if (!may_divide ||
+            (sides.lower.rest[i].mask & unsettled && sides.upper.rest[j].mask & unsettled))
+            return false;
+        inexact |= 1U << p;
+    }
+    drop_rows_on(cell, x);
+    for (int p = 0; p < npairs; p++) {
+        int i = p % nlower, j = p / nlower;
+        Affine row = shadow(z, &sides, i, j);
+        if (inexact >> p & 1) {
+            bool flip = sides.upper.rest[j].mask & unsettled;
+            Affine extreme = flip ? sides.lower.rest[i] : sides.upper.rest[j];
+            cell_divide(z, cell, &extreme, flip ? sides.lower.size[i] : sides.upper.size[j]);
+            row = flip ? sides.upper.rest[j] : sides.lower.rest[i];
+            affine_add(z, &row, flip ? sides.upper.size[j] : sides.lower.size[i], &extreme);
+        }
+        cell_add_row(z, cell, &row);
+    }
+    return true;
+}
+
+typedef struct Collector {
+    Affine position; /* Of a point in the box of the group's axes. */
+    int last;
+    Run *runs;
+    size_t count, capacity;
+} Collector;
+
+static void collect(const int64_t *values, int64_t lo, int64_t hi, void *context)
+{
+    Collector *c = context;
+    Wide start = c->position.constant;
+    for (int i = 0; i < c->position.nterms; i++)
+        if (c->position.var[i] != c->last)
+            start += (Wide)c->position.coef[i] * values[c->position.var[i]];
+    if (c->count == c->capacity) {
+        c->capacity = 2 * c->capacity + 1024;
+        Run *runs = realloc(c->runs, c->capacity * sizeof(Run));
+        if (!runs)
+            out_of_memory();
+        c->runs = runs;
+    }
+    c->runs[c->count++] = (Run){(int64_t)(start + lo), (int64_t)(start + hi + 1)};
+}
+
+static int64_t add_to_position(Algebra *z, const Cell *cell, Affine *position, int v,
+                               int64_t stride)
+{
+    affine_add_term(z, position, stride, v);
+    position->constant = algebra_narrow(z, position->constant - (Wide)stride * cell->vars[v].lo);
+    return algebra_narrow(z, (Wide)stride * var_length(&cell->vars[v]));
+}
+
+static void project_by_walking(Algebra *z, Cell *cell, VarMask group, VarMask axes)
+{
+    Collector c = {.last = -1};
+    VarMask plain = group & axes & ~cell_sources(cell);
+    for (int i = 0; i < cell->rank; i++)
+        if (plain & VAR_BIT(cell->axes[i]))
+            c.last = cell->axes[i];
+    int64_t size = c.last < 0 ? 1 : add_to_position(z, cell, &c.position, c.last, 1);
+    for (int i = cell->rank; i-- > 0;)
+        if (group & VAR_BIT(cell->axes[i]) && cell->axes[i] != c.last)
+            size = add_to_position(z, cell, &c.position, cell->axes[i], size);
+    if (z->overflow)
+        return;
+    CellBuffer buffer;
+    Cell *part = cell_open(&buffer, cell);
+    cell_restrict(part, group);
+    cell_walk(z, part, c.last, collect, &c);
+    const Lookup *members = lookup_of_runs(z->lasting, c.runs, c.count, size);
+    free(c.runs);
+    cell_restrict(cell, ~group);
+    cell->live |= group & axes;
+    cell->empty |= members->members == 0;
+    if (members->nruns == 1) {
+        cell_confine(z, cell, &c.position, members->runs[0].begin, members->runs[0].end - 1);
+    } else if (members->nruns) {
+        cell_look_up(z, cell, &c.position, members);
+        cell_confine(z, cell, &c.position, 1, 1);
+    }
+}
+
+static bool release_one(Algebra *z, Cell *cell, VarMask unsettled)
+{
+    FOR_VARS(v, unsettled & cell->derived)
+    {
+        if (!cell->vars[v].lookup) {
+            cell_release(z, cell, (int)v);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool eliminate_one(Algebra *z, Cell *cell, VarMask hidden)
+{
+    VarMask unsettled = cell_dependents(cell, hidden);
+    if (cell_solve(z, cell, hidden) || release_one(z, cell, unsettled))
+        return true;
+    for (int may_divide = 0; may_divide < 2; may_divide++)
+        FOR_VARS(x, hidden & ~cell_sources(cell))
+    if (eliminate(z, cell, (int)x, unsettled, may_divide))
+        return true;
+    return false;
+}
+
+static void project(Algebra *z, Cell *cell, VarMask axes)
+{
+    for (int step = 0;; step++) {
+        VarMask tied = cell_sources(cell);
+        for (int i = 0; i < cell->nrows; i++)
+            tied |= cell->rows[i].mask;
+        cell->live &= axes | tied | cell->derived;
+        VarMask hidden = cell->live & ~axes & ~cell->derived;
+        if (!hidden)
+            return;
+        if (step > MOST_STEPS || !eliminate_one(z, cell, hidden))
+            project_by_walking(z, cell, cell_component(cell, __builtin_ctzll(hidden)), axes);
+        if (!cell_simplify(z, cell))
+            return;
+    }
+}
+
+void cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms)
+{
+    VarMask axes = 0;
+    bool tied = false;
+    cell->rank = 0;
+    for (int i = 0; i < nforms; i++) {
+        const Affine *form = &forms[i];
+        int var = form->nterms == 1 && form->coef[0] == 1 && !form->constant ? form->var[0] : -1;
+        if (var < 0 || (axes | cell->derived) & VAR_BIT(var)) {
+            Extent extent = cell_extent(cell, form);
+            Affine row = *form;
+            var = cell_add_var(z, cell, extent.lo, extent.hi);
+            row.equality = tied = true;
+            affine_add_term(z, &row, -1, var);
+            cell_add_row(z, cell, &row);
+        }
+        axes |= VAR_BIT(var);
+        cell->axes[cell->rank++] = (uint8_t)var;
+    }
+    if (tied || cell->derived ? cell_simplify(z, cell) : !cell->empty && !z->overflow)
+        project(z, cell, axes);
+}

@@ -1,0 +1,366 @@
+/* Union and difference keep cells disjoint by cutting one cell along each constraint of another. */
+#include "solar/sets/set.h"
+
+enum { MOST_CELLS = 4096, CUT_STEPS = 32 };
+
+void set_append(Algebra *z, Set *set, const Cell *cell)
+{
+    if (cell && set->count == MOST_CELLS)
+        z->gave_up = true;
+    else if (cell)
+        ARENA_PUSH(z->arena, set->cells, set->count, cell);
+}
+
+Set set_finish(Algebra *z, Set set)
+{
+    if (z->gave_up)
+        set.basis = BASIS_LEAST;
+    z->gave_up = false;
+    return set;
+}
+
+Set set_box(Algebra *z, const Interval *box, int rank)
+{
+    CellBuffer buffer;
+    Cell *cell = cell_open(&buffer, NULL);
+    for (int i = 0; i < rank; i++)
+        cell_add_axis(z, cell, box[i].lo, box[i].hi - 1);
+    Set set = {0};
+    set_append(z, &set, cell_keep(z, cell));
+    return set_finish(z, set);
+}
+
+Set set_copy(Arena *arena, Set set)
+{
+    Set copy = {.basis = set.basis};
+    for (int i = 0; i < set.count; i++)
+        ARENA_PUSH(arena, copy.cells, copy.count, cell_copy(arena, set.cells[i], true));
+    return copy;
+}
+
+static const Var *axis_of(const Cell *cell, int axis)
+{
+    return &cell->vars[cell->axes[axis]];
+}
+
+static bool boxes_meet(const Cell *a, const Cell *b)
+{
+    for (int i = 0; i < a->rank; i++)
+        if (axis_of(a, i)->lo > axis_of(b, i)->hi || axis_of(b, i)->lo > axis_of(a, i)->hi)
+            return false;
+    return true;
+}
+
+static bool box_holds(const Cell *outer, const Cell *inner)
+{
+    for (int i = 0; i < outer->rank; i++)
+        if (axis_of(inner, i)->lo < axis_of(outer, i)->lo ||
+            axis_of(inner, i)->hi > axis_of(outer, i)->hi)
+            return false;
+    return cell_is_box(outer);
+}
+
+/* What another cell's variables are in terms of this one's, and its constraints in those terms. */
+typedef struct Import {
+    Affine values[MAX_VARS];
+    CellBuffer constraints;
+} Import;
+
+static Affine import_form(Algebra *z, const Import *import, const Affine *form)
+{
+    Affine result = affine_constant(form->constant);
+    result.equality = form->equality;
+    for (int i = 0; i < form->nterms; i++)
+        affine_add(z, &result, form->coef[i], &import->values[form->var[i]]);
+    return result;
+}
+
+/* Adds other's derived variables to the cell, and returns a copy whose only rows are other's
+ * constraints. Bounds come first, since a membership test holds only inside its box. */
+static const Cell *import_cell(Algebra *z, Cell *cell, const Cell *other, const Affine *forms,
+                               Import *import)
+{
+    for (int i = 0; i < other->rank; i++)
+        import->values[other->axes[i]] = forms[i];
+    for (VarMask open = other->derived; open;) {
+        FOR_VARS(v, open)
+        {
+            const Var *var = &other->vars[v];
+            if (var->source->mask & open)
+                continue;
+            import->values[v] = import_form(z, import, var->source);
+            if (var->lookup)
+                cell_look_up(z, cell, &import->values[v], var->lookup);
+            else
+                cell_divide(z, cell, &import->values[v], var->divisor);
+            open &= ~VAR_BIT(v);
+        }
+    }
+    Cell *constraints = cell_open(&import->constraints, cell);
+    constraints->nrows = 0;
+    for (int derived = 0; derived < 2; derived++)
+        FOR_VARS(v, derived ? other->derived : other->live & ~other->derived)
+    cell_confine(z, constraints, &import->values[v], other->vars[v].lo, other->vars[v].hi);
+    for (int i = 0; i < other->nrows; i++) {
+        Affine row = import_form(z, import, &other->rows[i]);
+        cell_confine(z, constraints, &row, 0, row.equality ? 0 : (Wide)1 << 126);
+    }
+    return constraints;
+}
+
+void set_append_preimage(Algebra *z, Set *result, const Cell *cell, const Affine *forms, Set set)
+{
+    bool spoilt = z->overflow;
+    for (int i = 0; i < set.count; i++) {
+        CellBuffer buffer;
+        Import import;
+        z->overflow = spoilt;
+        Cell *piece = cell_open(&buffer, cell);
+        const Cell *constraints = import_cell(z, piece, set.cells[i], forms, &import);
+        for (int r = 0; r < constraints->nrows; r++)
+            cell_add_row(z, piece, &constraints->rows[r]);
+        set_append(z, result, cell_keep(z, piece));
+    }
+    z->overflow = false;
+    result->basis = basis_weaker(result->basis, set.basis);
+}
+
+/* Simplifying misses some empty cells, and they would multiply. Counting finds them, if it is
+ * cheap. */
+static const Cell *keep_unless_empty(Algebra *z, Cell *cell)
+{
+    const Cell *kept = cell_keep(z, cell);
+    if (!kept || cell_is_box(kept))
+        return kept;
+    enum { TRIAL_STEPS = 4096 };
+    Algebra trial = {z->arena, z->lasting, .budget = TRIAL_STEPS};
+    mpz_t count;
+    mpz_init(count);
+    cell_count(&trial, kept, count);
+    bool empty = !trial.gave_up && mpz_sgn(count) == 0;
+    mpz_clear(count);
+    z->budget -= z->budget > 0 ? TRIAL_STEPS - trial.budget : 0;
+    return empty ? NULL : kept;
+}
+
+/* Appends a without b. */
+static void append_difference(Algebra *z, Set *result, const Cell *a, const Cell *b)
+{
+    if (!boxes_meet(a, b)) {
+        set_append(z, result, a);
+        return;
+    }
+    if (a == b || box_holds(b, a) ||
+        (!(cell_is_box(a) && cell_is_box(b)) && !algebra_spend(z, CUT_STEPS)))
+        return;
+    CellBuffer buffer, scratch;
+    Import import;
+    Affine forms[MAX_AXES];
+    Cell *inside = cell_open(&buffer, a);
+    for (int i = 0; i < a->rank; i++)
+        forms[i] = affine_var(a->axes[i]);
+    const Cell *constraints = import_cell(z, inside, b, forms, &import);
+    Cell *common = cell_open(&scratch, inside);
+    for (int r = 0; r < constraints->nrows; r++)
+        cell_add_row(z, common, &constraints->rows[r]);
+    bool apart = !cell_simplify(z, common);
+    if (apart) {
+        set_append(z, result, z->overflow ? cell_keep(z, common) : a);
+        return;
+    }
+    for (int r = 0; r < constraints->nrows; r++) {
+        Cell *outside = cell_open(&scratch, inside);
+        Affine negation = constraints->rows[r];
+        affine_scale(z, &negation, -1);
+        negation.constant--;
+        cell_add_row(z, outside, &negation);
+        set_append(z, result, keep_unless_empty(z, outside));
+        cell_add_row(z, inside, &constraints->rows[r]);
+    }
+}
+
+/* Appends the cell without any of the set. */
+static void append_remainder(Algebra *z, Set *result, const Cell *cell, Set set)
+{
+    Set pieces = {.count = 1, .cells = &cell};
+    for (int j = 0; j < set.count && pieces.count; j++) {
+        if (!boxes_meet(cell, set.cells[j]))
+            continue;
+        Set next = {0};
+        for (int i = 0; i < pieces.count; i++)
+            append_difference(z, &next, pieces.cells[i], set.cells[j]);
+        pieces = next;
+    }
+    for (int i = 0; i < pieces.count; i++)
+        set_append(z, result, pieces.cells[i]);
+}
+
+Set set_subtract(Algebra *z, Set a, Set b)
+{
+    if (!a.count)
+        return a;
+    Set result = {.basis = basis_weaker(a.basis, b.basis)};
+    for (int i = 0; i < a.count && b.basis != BASIS_LEAST; i++)
+        append_remainder(z, &result, a.cells[i], b);
+    return set_finish(z, result);
+}
+
+/* The box that two boxes make if they lie side by side, else NULL. */
+static const Cell *join_boxes(Algebra *z, const Cell *a, const Cell *b)
+{
+    int differing = -1;
+    for (int i = 0; i < a->rank; i++) {
+        const Var *x = axis_of(a, i), *y = axis_of(b, i);
+        if (x->lo == y->lo && x->hi == y->hi)
+            continue;
+        if (differing >= 0 || (x->hi + 1 != y->lo && y->hi + 1 != x->lo))
+            return NULL;
+        differing = i;
+    }
+    if (differing < 0 || !cell_is_box(a) || !cell_is_box(b))
+        return NULL;
+    CellBuffer buffer;
+    Cell *joined = cell_open(&buffer, a);
+    Var *x = &joined->vars[joined->axes[differing]];
+    const Var *y = axis_of(b, differing);
+    x->lo = y->lo < x->lo ? y->lo : x->lo;
+    x->hi = y->hi > x->hi ? y->hi : x->hi;
+    return cell_keep(z, joined);
+}
+
+static void append_joining(Algebra *z, Set *set, const Cell *cell)
+{
+    for (int i = set->count; i-- > 0;) {
+        const Cell *joined = join_boxes(z, set->cells[i], cell);
+        if (joined) {
+            cell = joined;
+            set->cells[i] = set->cells[--set->count];
+            i = set->count;
+        }
+    }
+    set_append(z, set, cell);
+}
+
+Set set_union(Algebra *z, Set a, Set b)
+{
+    Basis basis = basis_weaker(a.basis, b.basis);
+    if (!a.count || !b.count)
+        return (Set){a.count + b.count, basis, a.count ? a.cells : b.cells};
+    Set result = {.basis = basis}, added = {0};
+    for (int i = 0; i < a.count; i++) {
+        bool covered = false;
+        for (int j = 0; j < b.count && !covered; j++)
+            covered = box_holds(b.cells[j], a.cells[i]);
+        set_append(z, &result, covered ? NULL : a.cells[i]);
+    }
+    for (int j = 0; j < b.count; j++)
+        append_remainder(z, &added, b.cells[j], result);
+    for (int j = 0; j < added.count; j++)
+        append_joining(z, &result, added.cells[j]);
+    return set_finish(z, result);
+}
+
+Set set_extend(Algebra *z, Set set, Interval range)
+{
+    Set result = {.basis = set.basis};
+    for (int i = 0; i < set.count && range.lo < range.hi; i++) {
+        CellBuffer buffer;
+        Cell *cell = cell_open(&buffer, set.cells[i]);
+        cell_add_axis(z, cell, range.lo, range.hi - 1);
+        set_append(z, &result, z->overflow ? cell_keep(z, cell) : cell_copy(z->arena, cell, false));
+    }
+    return set_finish(z, result);
+}
+
+Set set_slice(Algebra *z, Set set, int axis, Interval range)
+{
+    Set result = {.basis = set.basis};
+    for (int i = 0; i < set.count; i++) {
+        CellBuffer buffer;
+        Cell *cell = cell_open(&buffer, set.cells[i]);
+        Affine form = affine_var(cell->axes[axis]);
+        cell_confine(z, cell, &form, range.lo, range.hi - 1);
+        set_append(z, &result, cell_keep(z, cell));
+    }
+    return set_finish(z, result);
+}
+
+Interval set_range(Set set, int axis)
+{
+    Interval range = {0};
+    for (int i = 0; i < set.count; i++) {
+        const Var *var = axis_of(set.cells[i], axis);
+        range.lo = i == 0 || var->lo < range.lo ? var->lo : range.lo;
+        range.hi = i == 0 || var->hi >= range.hi ? var->hi + 1 : range.hi;
+    }
+    return range;
+}
+
+Basis set_count(Algebra *z, Set set, mpz_ptr count)
+{
+    if (set.count == 1) {
+        cell_count(z, set.cells[0], count);
+        return set_finish(z, set).basis;
+    }
+    mpz_t part;
+    mpz_init(part);
+    mpz_set_ui(count, 0);
+    for (int i = 0; i < set.count; i++) {
+        cell_count(z, set.cells[i], part);
+        mpz_add(count, count, part);
+    }
+    mpz_clear(part);
+    return set_finish(z, set).basis;
+}
+
+/* 1 if the set has points, 0 if it has none, -1 if neither is proved. */
+static int occupancy(Algebra *z, Set set)
+{
+    if (!set.count)
+        return set.basis == BASIS_LEAST ? -1 : 0;
+    if (cell_is_box(set.cells[0]))
+        return 1;
+    mpz_t count;
+    mpz_init(count);
+    Basis basis = set_count(z, set, count);
+    int sign = mpz_sgn(count);
+    mpz_clear(count);
+    return sign ? 1 : basis == BASIS_LEAST ? -1 : 0;
+}
+
+bool set_is_empty(Algebra *z, Set set)
+{
+    return occupancy(z, set) == 0;
+}
+
+bool set_has_points(Algebra *z, Set set)
+{
+    return occupancy(z, set) == 1;
+}
+
+bool set_holds_box(Set set, const Interval *box, int rank)
+{
+    if (set.count != 1 || !cell_is_box(set.cells[0]))
+        return false;
+    for (int i = 0; i < rank; i++)
+        if (axis_of(set.cells[0], i)->lo > box[i].lo ||
+            axis_of(set.cells[0], i)->hi < box[i].hi - 1)
+            return false;
+    return true;
+}
+
+Set set_first_along(Algebra *z, Set set, int axis)
+{
+    Interval range = set_range(set, axis);
+    Set first = set_slice(z, set, axis, (Interval){range.lo, range.lo + 1});
+    if (set_has_points(z, first))
+        return first;
+    while (range.hi - range.lo > 1) {
+        int64_t middle = range.lo + (range.hi - range.lo) / 2;
+        if (set_has_points(z, set_slice(z, set, axis, (Interval){range.lo, middle})))
+            range.hi = middle;
+        else
+            range.lo = middle;
+    }
+    return set_slice(z, set, axis, range);
+}

@@ -1,0 +1,185 @@
+/* Interval propagation. Bounds are constraints in their own right, so a row that they imply can go,
+ * whatever they were derived from. */
+#include "solar/sets/cell.h"
+
+enum { MOST_ROUNDS = 12 }; /* Two rows can chase each other's bounds one step at a time. */
+
+static bool tighten(Cell *cell, int v, Wide lo, Wide hi)
+{
+    Var *var = &cell->vars[v];
+    if (lo <= var->lo && hi >= var->hi)
+        return false;
+    if (lo > var->hi || hi < var->lo || lo > hi) {
+        cell->empty = true;
+        return false;
+    }
+    var->lo = lo > var->lo ? (int64_t)lo : var->lo;
+    var->hi = hi < var->hi ? (int64_t)hi : var->hi;
+    return true;
+}
+
+static void insert_fixed(Algebra *z, const Cell *cell, Affine *form)
+{
+    for (int i = form->nterms; i-- > 0;) {
+        const Var *var = &cell->vars[form->var[i]];
+        if (var->lo == var->hi)
+            form->constant = algebra_narrow(
+                z, form->constant + (Wide)var->lo * affine_remove(form, form->var[i]));
+    }
+}
+
+static void normalise(Cell *cell, Affine *row)
+{
+    int64_t gcd = affine_gcd(row, 0);
+    if (gcd <= 1)
+        return;
+    cell->empty |= row->equality && row->constant % gcd != 0;
+    row->constant = (int64_t)floor_div(row->constant, gcd);
+    for (int i = 0; i < row->nterms; i++)
+        row->coef[i] /= gcd;
+}
+
+/* No term can fall further below its greatest value than the row has slack, and in an equality none
+ * can rise further above its least. */
+static bool propagate(Cell *cell, const Affine *row, Extent extent)
+{
+    bool changed = false;
+    for (int i = 0; i < row->nterms; i++) {
+        Var var = cell->vars[row->var[i]];
+        int64_t size = row->coef[i] > 0 ? row->coef[i] : -row->coef[i];
+        Wide whole = (Wide)size * (var.hi - var.lo);
+        Wide fall = extent.hi < whole ? floor_div(extent.hi, size) : whole;
+        Wide rise = row->equality && -extent.lo < whole ? floor_div(-extent.lo, size) : whole;
+        changed |= row->coef[i] > 0 ? tighten(cell, row->var[i], var.hi - fall, var.lo + rise)
+                                    : tighten(cell, row->var[i], var.hi - rise, var.lo + fall);
+    }
+    return changed;
+}
+
+static bool simplify_rows(Algebra *z, Cell *cell)
+{
+    bool changed = false;
+    for (int i = cell->nrows; i-- > 0 && !cell->empty;) {
+        Affine *row = &cell->rows[i];
+        insert_fixed(z, cell, row);
+        normalise(cell, row);
+        Extent extent = cell_extent(cell, row);
+        cell->empty |= extent.hi < 0 || (row->equality && extent.lo > 0);
+        bool implied = extent.lo >= 0 && (!row->equality || extent.hi == 0);
+        if (!implied && !cell->empty)
+            changed |= propagate(cell, row, extent);
+        if (implied || row->nterms == 1)
+            cell_remove_row(cell, i);
+    }
+    return changed;
+}
+
+/* Folds row b into the parallel row a, if one row can say both. */
+static bool fold(Cell *cell, Affine *a, const Affine *b, int sign)
+{
+    if (a->equality || b->equality) {
+        const Affine *equality = a->equality ? a : b, *other = a->equality ? b : a;
+        int64_t value = other->constant - sign * equality->constant;
+        cell->empty |= other->equality ? value != 0 : value < 0;
+        *a = *equality;
+        return true;
+    }
+    if (sign > 0) {
+        a->constant = b->constant < a->constant ? b->constant : a->constant;
+        return true;
+    }
+    cell->empty |= a->constant + b->constant < 0;
+    a->equality = a->constant + b->constant == 0;
+    return a->equality;
+}
+
+static bool fold_parallel_rows(Cell *cell)
+{
+    bool changed = false;
+    for (int j = cell->nrows; j-- > 1;) {
+        for (int i = 0; i < j; i++) {
+            Affine *a = &cell->rows[i], *b = &cell->rows[j];
+            int sign = a->mask == b->mask ? affine_parallel(a, b) : 0;
+            if (sign && fold(cell, a, b, sign)) {
+                changed |= a->equality;
+                cell_remove_row(cell, j);
+                break;
+            }
+        }
+    }
+    return changed;
+}
+
+static void drop(Cell *cell, int v)
+{
+    cell->live &= ~VAR_BIT(v);
+    cell->derived &= ~VAR_BIT(v);
+}
+
+static void replace(Algebra *z, Cell *cell, int v, const Affine *value)
+{
+    cell_confine(z, cell, value, cell->vars[v].lo, cell->vars[v].hi);
+    drop(cell, v);
+    cell_substitute(z, cell, v, value);
+}
+
+static bool simplify_quotient(Algebra *z, Cell *cell, int v, bool used)
+{
+    Var *var = &cell->vars[v];
+    Extent extent = cell_extent(cell, var->source);
+    bool changed =
+        tighten(cell, v, floor_div(extent.lo, var->divisor), floor_div(extent.hi, var->divisor));
+    if (used && var->lo != var->hi)
+        return changed;
+    cell_confine(z, cell, var->source, (Wide)var->lo * var->divisor,
+                 ((Wide)var->hi + 1) * var->divisor - 1);
+    Affine value = affine_constant(var->lo);
+    drop(cell, v);
+    cell_substitute(z, cell, v, &value);
+    return true;
+}
+
+static bool simplify_lookup(Algebra *z, Cell *cell, int v, bool used)
+{
+    const Var *var = &cell->vars[v];
+    if (!used && var->lo <= var->lookup->least && var->hi >= var->lookup->most) {
+        drop(cell, v);
+        return true;
+    }
+    Extent extent = cell_extent(cell, var->source);
+    if (extent.lo != extent.hi)
+        return false;
+    Affine value = affine_constant(lookup_at(var->lookup, algebra_narrow(z, extent.lo)));
+    replace(z, cell, v, &value);
+    return true;
+}
+
+static bool simplify_derived(Algebra *z, Cell *cell)
+{
+    bool changed = false;
+    FOR_VARS(v, cell->derived)
+    {
+        VarMask used = cell_sources(cell);
+        for (int i = 0; i < cell->nrows; i++)
+            used |= cell->rows[i].mask;
+        changed |= (cell->vars[v].lookup ? simplify_lookup : simplify_quotient)(z, cell, (int)v,
+                                                                                used >> v & 1);
+    }
+    return changed;
+}
+
+bool cell_simplify(Algebra *z, Cell *cell)
+{
+    /* Past the last round only rows are tidied, so that none is left without a variable. */
+    for (int round = 0; !cell->empty && !z->overflow && !cell_is_box(cell); round++) {
+        bool changed = simplify_rows(z, cell);
+        if (round == MOST_ROUNDS)
+            break;
+        changed |= fold_parallel_rows(cell);
+        if (!cell->empty)
+            changed |= simplify_derived(z, cell);
+        if (!changed)
+            break;
+    }
+    return !cell->empty && !z->overflow;
+}

@@ -1,0 +1,138 @@
+/* Nested loops over a cell. Each level takes its interval from every row on its variable, with the
+ * variables of deeper levels at their most lenient; a row is exact at its deepest level. */
+#include "solar/sets/cell.h"
+
+/* coef * variable + rest >= 0, where rest uses only outer levels. */
+typedef struct Limit {
+    int64_t coef;
+    Wide constant;
+    Affine rest;
+} Limit;
+
+typedef struct Level {
+    int var, nlimits;
+    Limit *limits;
+} Level;
+
+typedef struct Walk {
+    Algebra *z;
+    const Cell *cell;
+    int nlevels, last;
+    Level levels[MAX_VARS];
+    int64_t values[MAX_VARS];
+    RunVisitor visit;
+    void *context;
+} Walk;
+
+static bool is_pinned(const Cell *cell, int v, VarMask placed)
+{
+    if (cell->derived & VAR_BIT(v))
+        return !(cell->vars[v].source->mask & ~placed);
+    for (int i = 0; i < cell->nrows; i++)
+        if (cell->rows[i].equality && (cell->rows[i].mask & ~placed) == VAR_BIT(v))
+            return true;
+    return false;
+}
+
+/* First whatever has only one value left; then what others are derived from; the shortest first. */
+static int pick_next(const Cell *cell, VarMask placed, VarMask open)
+{
+    FOR_VARS(v, open)
+    if (is_pinned(cell, (int)v, placed))
+        return (int)v;
+    VarMask plain = open & ~cell->derived, sources = plain & cell_sources(cell);
+    int best = -1;
+    FOR_VARS(v, sources ? sources : plain)
+    if (best < 0 || var_length(&cell->vars[v]) < var_length(&cell->vars[best]))
+        best = (int)v;
+    INVARIANT(best >= 0);
+    return best;
+}
+
+static void add_level(Walk *walk, int v, VarMask placed)
+{
+    const Cell *cell = walk->cell;
+    Level level = {.var = v};
+    for (int i = 0; i < cell->nrows; i++) {
+        Affine row = cell->rows[i];
+        for (int copies = row.mask & VAR_BIT(v) ? 1 + row.equality : 0; copies > 0; copies--) {
+            Limit limit = {.constant = row.constant, .rest = row};
+            limit.coef = affine_remove(&limit.rest, v);
+            FOR_VARS(u, limit.rest.mask & ~placed)
+            {
+                int64_t coef = affine_remove(&limit.rest, (int)u);
+                limit.constant += (Wide)coef * (coef > 0 ? cell->vars[u].hi : cell->vars[u].lo);
+            }
+            ARENA_PUSH(walk->z->arena, level.limits, level.nlimits, limit);
+            affine_scale(walk->z, &row, -1);
+        }
+    }
+    walk->levels[walk->nlevels++] = level;
+}
+
+static inline Wide evaluate(const Affine *form, Wide constant, const int64_t *values)
+{
+    for (int i = 0; i < form->nterms; i++)
+        constant += (Wide)form->coef[i] * values[form->var[i]];
+    return constant;
+}
+
+static inline Extent interval_at(const Walk *walk, const Level *level)
+{
+    const Var *var = &walk->cell->vars[level->var];
+    Extent range = {var->lo, var->hi};
+    if (var->source) {
+        Wide at = evaluate(var->source, var->source->constant, walk->values);
+        Wide value = !var->lookup ? floor_div(at, var->divisor)
+                                  : lookup_at(var->lookup, at == (int64_t)at ? (int64_t)at : -1);
+        range = (Extent){value, value >= var->lo && value <= var->hi ? value : value - 1};
+    }
+    for (int i = 0; i < level->nlimits; i++) {
+        const Limit *limit = &level->limits[i];
+        Wide rest = evaluate(&limit->rest, limit->constant, walk->values);
+        Wide bound = floor_div(rest, limit->coef > 0 ? limit->coef : -limit->coef);
+        if (limit->coef > 0 && -bound > range.lo)
+            range.lo = -bound;
+        else if (limit->coef < 0 && bound < range.hi)
+            range.hi = bound;
+    }
+    return range;
+}
+
+/* Returns false once the budget is spent. */
+static bool descend(Walk *walk, int depth)
+{
+    for (; depth < walk->nlevels; depth++) {
+        const Level *level = &walk->levels[depth];
+        Extent range = interval_at(walk, level);
+        if (range.lo > range.hi)
+            return true;
+        if (level->var == walk->last) {
+            walk->visit(walk->values, (int64_t)range.lo, (int64_t)range.hi, walk->context);
+            return true;
+        }
+        for (int64_t value = (int64_t)range.lo; value < range.hi; value++) {
+            walk->values[level->var] = value;
+            if (!algebra_spend(walk->z, 2) || !descend(walk, depth + 1))
+                return false;
+        }
+        walk->values[level->var] = (int64_t)range.hi;
+    }
+    walk->visit(walk->values, 0, 0, walk->context);
+    return true;
+}
+
+void cell_walk(Algebra *z, const Cell *cell, int last, RunVisitor visit, void *context)
+{
+    Walk walk = {.z = z, .cell = cell, .last = last, .visit = visit, .context = context};
+    VarMask placed = 0, open = cell->live & ~(last < 0 ? 0 : VAR_BIT(last));
+    while (open) {
+        int v = pick_next(cell, placed, open);
+        add_level(&walk, v, placed);
+        placed |= VAR_BIT(v);
+        open &= ~VAR_BIT(v);
+    }
+    if (last >= 0)
+        add_level(&walk, last, placed);
+    descend(&walk, 0);
+}
