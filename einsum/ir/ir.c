@@ -26,6 +26,13 @@ bool stmt_within(const Stmt *stmt, const Stmt *loop)
     return stmt != NULL;
 }
 
+int stmt_end(const Stmt *stmt)
+{
+    while (stmt->body.count)
+        stmt = stmt->body.stmts[stmt->body.count - 1];
+    return stmt->id + 1;
+}
+
 static bool call_is_index(const Expr *call)
 {
     const Expr *x = call->args[0], *y = call->args[call->nargs - 1];

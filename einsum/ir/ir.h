@@ -207,6 +207,8 @@ static inline bool tensor_is_scalar(const Tensor *tensor)
 int stmt_outer_indices(const Stmt *stmt, Index *indices[MAX_INDICES]);
 /* True if stmt is loop or stands anywhere inside it. */
 bool stmt_within(const Stmt *stmt, const Stmt *loop);
+/* The id that follows those of a statement and of all inside it. */
+int stmt_end(const Stmt *stmt);
 
 bool expr_is_index(const Expr *expr);
 bool expr_is_guard(const Expr *expr);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <iconv.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "einsum/support/diag.h"
@@ -72,7 +73,9 @@ Source *source_read(Arena *arena, const char *path, Diag *diag)
         return NULL;
     }
     size_t length = bytes.length;
-    char *text = text_finish(&bytes, arena);
+    text_append(&bytes, "", 0);
+    char *text = bytes.data;
+    arena_defer(arena, free, text);
     const char *flavour = utf16_flavour(text, length);
     if (flavour)
         text = to_utf8(arena, flavour, text, &length);

@@ -13,6 +13,7 @@ typedef struct OpCost {
     int line;
     Work work;
     mpz_ptr unfused; /* Bytes read and written if it ran as a kernel of its own. */
+    const char *why; /* Why the work is below that of the dense loops; NULL if it is not. */
     Basis basis;
 } OpCost;
 

@@ -1,8 +1,112 @@
-#include "solar/count/count.h"
+/* The counter's table of contents: check the rules, demand the outputs, go backwards, add up. */
+#include <string.h>
+
+#include "solar/count/counter.h"
+
+/* Steps, of some 10 ns, for all that has no closed form. The rules get their own. */
+#define BUDGET(kernel) ((INT64_C(1) << 26) + 4096 * (int64_t)(kernel)->nstmts)
+
+static void open_counter(Counter *c)
+{
+    const Kernel *kernel = c->sizes->kernel;
+    Arena *lasting = arena_new();
+    c->z = (Algebra){arena_new(), lasting, .budget = BUDGET(kernel)};
+    c->reliance = reliance_new(lasting, c->sizes);
+    c->tensors = ARENA_ARRAY(lasting, TensorState, kernel->ntensors);
+    c->live = ARENA_ARRAY(lasting, Set, kernel->nstmts);
+    c->ops = ARENA_ARRAY(c->arena, OpCost, kernel->nstmts);
+    for (int i = 0; i < kernel->ntensors; i++) {
+        Interval box[MAX_INDICES];
+        c->tensors[i].rank = sizes_box(c->sizes, kernel->tensors[i], box);
+        c->tensors[i].nouter = c->tensors[i].rank - kernel->tensors[i]->rank;
+    }
+    for (int i = 0; i < kernel->nstmts; i++)
+        if (kernel->stmts[i]->target || kernel->stmts[i]->kind == STMT_INTRINSIC)
+            c->ops[i] = (OpCost){.work = work_new(c->arena), .unfused = arena_mpz(c->arena)};
+}
+
+/* All of an output is needed, and of an inout what the kernel changes. */
+static void demand_results(Counter *c)
+{
+    const Kernel *kernel = c->sizes->kernel;
+    for (int i = 0; i < kernel->nstmts; i++) {
+        const Stmt *stmt = kernel->stmts[i];
+        if (!stmt->target || stmt->target->role != ROLE_INOUT)
+            continue;
+        TensorState *state = &c->tensors[stmt->target->id];
+        Access access = access_of(c, stmt->target, stmt->subscripts);
+        Set points = stmt_points(c, stmt);
+        state->written = set_union(&c->z, state->written, points_image(c, points, &access));
+        if (!access_is_known(c, &access))
+            access_raise_least(c, points, &access, &state->least_written);
+    }
+    for (int i = 0; i < kernel->ntensors; i++) {
+        const Tensor *tensor = kernel->tensors[i];
+        c->tensors[i].intact = tensor->role == ROLE_INOUT;
+        if (tensor->role == ROLE_INOUT || tensor->role == ROLE_OUTPUT)
+            demand_set(c, tensor,
+                       c->tensors[i].intact ? c->tensors[i].written : tensor_box(c, tensor));
+    }
+}
+
+static void check_outputs(Counter *c)
+{
+    const Kernel *kernel = c->sizes->kernel;
+    for (int i = 0; i < kernel->ntensors; i++) {
+        const Tensor *tensor = kernel->tensors[i];
+        if (tensor->role == ROLE_OUTPUT && set_has_points(&c->z, c->tensors[i].demand))
+            diag_error(
+                c->diag, tensor->span,
+                "%s is never written, or is read or added to before it is; an output must be "
+                "fully written",
+                name_an_element(c, tensor, c->tensors[i].demand));
+    }
+}
+
+static Cost *count(Counter *c)
+{
+    const Kernel *kernel = c->sizes->kernel;
+    Cost *cost = NULL;
+    open_counter(c);
+    check_rules(c);
+    if (!c->diag->errors) {
+        c->z.budget = BUDGET(kernel);
+        demand_results(c);
+        demand_block(c, &kernel->body, set_box(&c->z, NULL, 0));
+        check_outputs(c);
+    }
+    if (!c->diag->errors)
+        cost = counter_summarise(c);
+    arena_free(c->z.arena);
+    arena_free(c->z.lasting);
+    return cost;
+}
+
+static void note_invalid_draw(Arena *arena, Cost *cost, const char *messages)
+{
+    const char *text = arena_printf(
+        arena,
+        "the generated values break the kernel's rules and were set aside (%.*s): supply them in "
+        "the workload, or declare how they are drawn",
+        (int)strcspn(messages, "\n"), messages);
+    cost->draw_invalid = true;
+    cost->basis = BASIS_LEAST;
+    ARENA_PUSH(arena, cost->notes, cost->nnotes, (CostNote){BASIS_LEAST, text});
+}
 
 Cost *count_kernel(Arena *arena, const Sizes *sizes, ValueSource source, Diag *diag)
 {
-    (void)arena, (void)source;
-    diag_unsupported(diag, sizes->kernel->span, "this build has no counter");
-    return NULL;
+    Diag first = {0}, second = {.colour = diag->colour};
+    Counter c = {arena, sizes, .source = source, .diag = &first};
+    Cost *cost = count(&c);
+    if (!cost) {
+        /* The fault may lie with generated values, and not with the kernel. */
+        c = (Counter){arena, sizes, .source = source, .refuses_samples = true, .diag = &second};
+        cost = count(&c);
+        if (cost)
+            note_invalid_draw(arena, cost, text_string(&first.log));
+        diag_forward(diag, &second);
+    }
+    text_free(&first.log);
+    return cost;
 }

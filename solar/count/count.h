@@ -5,7 +5,8 @@
 #include "solar/count/cost.h"
 
 /* Gives the elements of an integer tensor, input or local, or NULL if nobody knows them. It is
- * asked only about tensors that decide a count and have no values in the IR, once for each. */
+ * asked only about tensors that decide a count and have no values in the IR, and may be asked
+ * again. */
 typedef struct ValueSource {
     const Values *(*get)(void *context, const Tensor *tensor);
     void *context;

@@ -1,0 +1,289 @@
+/* The backward pass: finds each statement's live points, counts them, and passes demand on. */
+#include "solar/count/counter.h"
+
+enum { COLLECT_EVERY = 1024 }; /* Statements between two collections of the sets' memory. */
+
+/* What one statement touches of one tensor, for its unfused bytes. */
+typedef struct Touch {
+    const Tensor *tensor;
+    Set elements;
+    mpz_ptr least;
+} Touch;
+
+typedef struct Step {
+    OpCost *op; /* NULL if only demand is passed on. */
+    bool passes_demand;
+    int ntouches;
+    Touch *touches;
+} Step;
+
+static bool holds_everything(const Counter *c, const Tensor *tensor, Set elements)
+{
+    Interval box[MAX_INDICES];
+    return elements.count == 1 && !c->tensors[tensor->id].time_slot_plus_one &&
+           set_holds_box(elements, box, sizes_box(c->sizes, tensor, box));
+}
+
+void demand_set(Counter *c, const Tensor *tensor, Set demand)
+{
+    TensorState *state = &c->tensors[tensor->id];
+    if (c->saving)
+        ARENA_PUSH(c->z.arena, c->saved, c->nsaved, (SavedDemand){tensor, *state});
+    state->demand = demand;
+    state->whole = demand.basis == BASIS_EXACT && holds_everything(c, tensor, demand);
+}
+
+static void demand_add(Counter *c, const Tensor *tensor, Set elements)
+{
+    const TensorState *state = &c->tensors[tensor->id];
+    if (state->whole)
+        return;
+    bool settles = elements.basis == BASIS_EXACT && holds_everything(c, tensor, elements);
+    demand_set(c, tensor, settles ? elements : set_union(&c->z, state->demand, elements));
+}
+
+static Touch *touch_of(Counter *c, Step *step, const Tensor *tensor)
+{
+    for (int i = 0; i < step->ntouches; i++)
+        if (step->touches[i].tensor == tensor)
+            return &step->touches[i];
+    ARENA_PUSH(c->z.arena, step->touches, step->ntouches, (Touch){.tensor = tensor});
+    return &step->touches[step->ntouches - 1];
+}
+
+static void note_access(Counter *c, Step *step, Set points, const Tensor *tensor,
+                        const Access *access)
+{
+    TensorState *state = &c->tensors[tensor->id];
+    if (tensor_is_scalar(tensor) || (!step->op && state->whole))
+        return;
+    Set elements = points_image(c, points, access);
+    bool unknown = points.count && !access_is_known(c, access);
+    for (int i = 0; i < access->rank && points.count; i++)
+        state->gathered |= access->axes[i].expr && access->axes[i].expr->uses & USES_DATA;
+    if (step->passes_demand)
+        demand_add(c, tensor, elements);
+    if (!step->op)
+        return;
+    Touch *touch = touch_of(c, step, tensor);
+    touch->elements = set_union(&c->z, touch->elements, elements);
+    if (!unknown)
+        return;
+    access_raise_least(c, points, access, &touch->least);
+    bool unchanged = c->reliance->nwriters[tensor->id] == 0;
+    if (unchanged && (!state->least_read || mpz_cmp(touch->least, state->least_read) > 0))
+        state->least_read = touch->least;
+}
+
+static void note_read(Counter *c, Set points, const Expr *read, void *step)
+{
+    Access access = access_of(c, read->tensor, read->args);
+    note_access(c, step, points, read->tensor, &access);
+}
+
+static void add_unfused(Counter *c, Step *step)
+{
+    if (!step->op)
+        return;
+    mpz_ptr bits = arena_mpz(c->z.arena);
+    for (int i = 0; i < step->ntouches; i++) {
+        const Touch *touch = &step->touches[i];
+        step->op->basis = basis_weaker(step->op->basis, set_count(&c->z, touch->elements, bits));
+        if (touch->least && mpz_cmp(touch->least, bits) > 0)
+            mpz_set(bits, touch->least);
+        mpz_mul_ui(bits, bits, (unsigned long)formats[tensor_stored_format(touch->tensor)].bits);
+        mpz_cdiv_q_2exp(bits, bits, 3);
+        mpz_add(step->op->unfused, step->op->unfused, bits);
+    }
+    step->ntouches = 0;
+}
+
+static bool uses_data(const Expr *expr, void *found)
+{
+    *(bool *)found |= (expr->uses & USES_DATA) != 0;
+    return false;
+}
+
+static bool is_steered_by_data(const Stmt *stmt)
+{
+    bool found = false;
+    for (; stmt; stmt = stmt->parent)
+        domain_walk(&stmt->domain, uses_data, &found);
+    return found;
+}
+
+static Set note_controls_everywhere(Counter *c, const Stmt *stmt, Step *step)
+{
+    Set outer =
+        stmt->parent ? note_controls_everywhere(c, stmt->parent, step) : set_box(&c->z, NULL, 0);
+    return visit_domain_reads(c, outer, &stmt->domain, note_read, step);
+}
+
+/* The reads in the bounds and guards around a statement are needed at its live points. If it writes
+ * an external tensor and is live everywhere, they are also needed where they say no. */
+static void note_controls(Counter *c, const Stmt *stmt, Set live)
+{
+    if (!is_steered_by_data(stmt))
+        return;
+    Step step = {.passes_demand = true};
+    if (stmt->target && !tensor_is_local(stmt->target) &&
+        set_is_empty(&c->z, set_subtract(&c->z, stmt_points(c, stmt), live))) {
+        note_controls_everywhere(c, stmt, &step);
+        return;
+    }
+    for (; stmt; stmt = stmt->parent) {
+        const Domain *domain = &stmt->domain;
+        for (int i = 0; i < domain->nindices; i++) {
+            visit_index_reads(c, live, domain->indices[i]->lo, note_read, &step);
+            visit_index_reads(c, live, domain->indices[i]->hi, note_read, &step);
+        }
+        for (int i = 0; i < domain->nguards; i++)
+            visit_index_reads(c, live, domain->guards[i], note_read, &step);
+    }
+}
+
+static void take_assignment(Counter *c, const Stmt *stmt, Set live, Step *step)
+{
+    Access access = access_of(c, stmt->target, stmt->subscripts);
+    visit_stmt_reads(c, stmt, live, step->op, note_read, step);
+    if (!step->op)
+        return;
+    step->passes_demand = false;
+    if (stmt->kind == STMT_ADD)
+        note_access(c, step, live, stmt->target, &access);
+    add_unfused(c, step);
+    note_access(c, step, live, stmt->target, &access);
+    add_unfused(c, step);
+}
+
+/* A row has the axes of the loops around the intrinsic, then all but the last of its operands'. */
+static void note_rows(Counter *c, Step *step, Set rows, int rank, const Tensor *tensor)
+{
+    const TensorState *state = &c->tensors[tensor->id];
+    Access access = access_of_slots(state->nouter);
+    for (int i = 0; i < tensor->rank; i++)
+        access.axes[access.rank++] = (Subscript){.slot = rank + 1 - tensor->rank + i};
+    if (state->time_slot_plus_one)
+        access.axes[access.rank++] = (Subscript){.slot = state->time_slot_plus_one - 1};
+    Interval last = c->sizes->indices[tensor->axes[tensor->rank - 1]->id];
+    note_access(c, step, set_extend(&c->z, rows, last), tensor, &access);
+}
+
+static void take_intrinsic(Counter *c, const Stmt *stmt, Set rows, Step *step)
+{
+    const Intrinsic *row = &intrinsics[stmt->intrinsic];
+    int rank = c->tensors[stmt->results[0]->id].rank - 1;
+    for (int i = 0; i < row->noperands; i++)
+        note_rows(c, step, rows, rank, stmt->operands[i]);
+    if (!step->op)
+        return;
+    step->passes_demand = false;
+    for (int i = 0; i < row->nresults; i++)
+        note_rows(c, step, rows, rank, stmt->results[i]);
+    add_unfused(c, step);
+    mpz_ptr count = arena_mpz(c->z.arena);
+    set_count(&c->z, rows, count);
+    meter_intrinsic(&(Meter){c->arena, c->reliance, stmt, .work = &step->op->work}, count);
+}
+
+static void take(Counter *c, const Stmt *stmt, Set live, Step step)
+{
+    (stmt->target ? take_assignment : take_intrinsic)(c, stmt, live, &step);
+}
+
+void demand_count_gathered(Counter *c, const Stmt *stmt)
+{
+    take(c, stmt, c->live[stmt->id], (Step){.op = &c->ops[stmt->id]});
+    note_controls(c, stmt, c->live[stmt->id]);
+    c->live[stmt->id] = (Set){0};
+}
+
+static Set live_rows(Counter *c, const Stmt *stmt)
+{
+    Set rows = {0};
+    for (int i = 0; i < intrinsics[stmt->intrinsic].nresults; i++) {
+        const TensorState *state = &c->tensors[stmt->results[i]->id];
+        Access leading = access_of_slots(state->rank - 1);
+        rows = set_union(&c->z, rows, points_image(c, state->demand, &leading));
+        demand_set(c, stmt->results[i], (Set){0});
+    }
+    return rows;
+}
+
+/* An inout that is added to at unknown places is read at as many as it is written, unless an
+ * earlier statement overwrites them. */
+static void note_unknown_update(Counter *c, const Stmt *stmt, Set live, const Access *access)
+{
+    TensorState *state = &c->tensors[stmt->target->id];
+    if (stmt->kind == STMT_ASSIGN)
+        state->least_read = NULL;
+    else if (stmt->target->role == ROLE_INOUT && !c->scan_depth && !access_is_known(c, access))
+        access_raise_least(c, live, access, &state->least_read);
+}
+
+static Set live_points(Counter *c, const Stmt *stmt, Set outer)
+{
+    const Tensor *target = stmt->target;
+    TensorState *state = &c->tensors[target->id];
+    Set demand = state->demand;
+    if (target->definition == stmt) {
+        demand_set(c, target, (Set){0});
+        if (target->role == ROLE_LET)
+            return demand; /* check_rules saw to it that no read leaves the domain. */
+    }
+    Set points = points_of_domain(c, outer, &stmt->domain), live = points;
+    Access access = access_of(c, target, stmt->subscripts);
+    bool everything = target->definition != stmt && (state->whole || state->intact);
+    if (!everything)
+        live = access_is_known(c, &access) ? points_preimage(c, points, &access, demand)
+                                           : unknown_preimage(c, points, target, &access, demand);
+    note_unknown_update(c, stmt, live, &access);
+    if (stmt->kind == STMT_ASSIGN && target->definition != stmt && !state->keeps_demand) {
+        demand_set(c, target, set_subtract(&c->z, demand, points_image(c, points, &access)));
+        state->intact = false;
+    }
+    return live;
+}
+
+static void demand_stmt(Counter *c, const Stmt *stmt, Set outer)
+{
+    if (stmt->kind == STMT_FOR) {
+        demand_block(c, &stmt->body, points_of_domain(c, outer, &stmt->domain));
+        return;
+    }
+    if (stmt->kind == STMT_SCAN) {
+        demand_scan(c, stmt, points_of_domain(c, outer, &stmt->domain));
+        return;
+    }
+    Set live = stmt->target ? live_points(c, stmt, outer) : live_rows(c, stmt);
+    take(c, stmt, live, (Step){c->scan_depth ? NULL : &c->ops[stmt->id], .passes_demand = true});
+    if (c->scan_depth)
+        c->live[stmt->id] = set_union(&c->z, c->live[stmt->id], live);
+    else
+        note_controls(c, stmt, live);
+}
+
+/* Moves the sets that are still wanted to a new arena. */
+static void collect(Counter *c, Set *points)
+{
+    Arena *arena = arena_new();
+    for (int i = 0; i < c->sizes->kernel->ntensors; i++) {
+        TensorState *state = &c->tensors[i];
+        if (state->demand.count)
+            state->demand = set_copy(arena, state->demand);
+        if (state->written.count)
+            state->written = set_copy(arena, state->written);
+    }
+    *points = set_copy(arena, *points);
+    arena_free(c->z.arena);
+    c->z.arena = arena;
+}
+
+void demand_block(Counter *c, const Block *block, Set points)
+{
+    for (int i = block->count; i-- > 0;) {
+        demand_stmt(c, block->stmts[i], points);
+        if (!block->stmts[i]->parent && i % COLLECT_EVERY == COLLECT_EVERY - 1)
+            collect(c, &points);
+    }
+}

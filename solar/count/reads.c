@@ -1,0 +1,158 @@
+/* The meter of einsum/work over sets of points. */
+#include "solar/count/counter.h"
+
+enum { REMEMBERED = 4 };
+
+/* Most operations of a statement have the same key, so a region remembers its last measures. */
+struct Region {
+    Set points;
+    bool measured_whole; /* Some operation changes with every index. */
+    int nmeasures;
+    struct {
+        uint32_t mask;
+        mpz_ptr count;
+    } measures[REMEMBERED];
+};
+
+typedef struct SetMeter {
+    Meter meter;
+    Counter *c;
+    Basis basis;
+    ReadVisitor visit;
+    void *context;
+    bool masked;
+    Region *deepest;
+} SetMeter;
+
+void visit_index_reads(Counter *c, Set points, const Expr *expr, ReadVisitor visit, void *context)
+{
+    if (!visit || !(expr->uses & USES_DATA))
+        return;
+    if (expr_splits(expr)) {
+        Set sides[2];
+        points_partition(c, points, expr->args[0], &sides[0], &sides[1]);
+        for (int i = 0; i < 2; i++)
+            visit_index_reads(c, sides[i], expr->args[i + 1], visit, context);
+        return;
+    }
+    for (int i = 0; i < expr->nargs; i++)
+        visit_index_reads(c, points, expr->args[i], visit, context);
+    if (expr->kind == EXPR_READ)
+        visit(c, points, expr, context);
+}
+
+Set visit_domain_reads(Counter *c, Set outer, const Domain *domain, ReadVisitor visit,
+                       void *context)
+{
+    Set points = outer;
+    for (int i = 0; i < domain->nindices; i++) {
+        visit_index_reads(c, points, domain->indices[i]->lo, visit, context);
+        visit_index_reads(c, points, domain->indices[i]->hi, visit, context);
+        points = points_extend(c, points, domain->indices[i]);
+    }
+    for (int i = 0; i < domain->nguards; i++) {
+        visit_index_reads(c, points, domain->guards[i], visit, context);
+        points_partition(c, points, domain->guards[i], &points, NULL);
+    }
+    return points;
+}
+
+static Region *region_new(SetMeter *self, Set points)
+{
+    Region *region = ARENA_NEW(self->c->z.arena, Region);
+    region->points = points;
+    self->masked |= points.count != 1 || !cell_is_box(points.cells[0]);
+    self->basis = basis_weaker(self->basis, points.basis);
+    return region;
+}
+
+static Region *enter(Meter *meter, Region *region, const Expr *reduce)
+{
+    SetMeter *self = (SetMeter *)meter;
+    return self->deepest =
+               region_new(self, visit_domain_reads(self->c, region->points, reduce->domain,
+                                                   self->visit, self->context));
+}
+
+static Region *split(Meter *meter, Region *region, const Expr *select, bool side)
+{
+    SetMeter *self = (SetMeter *)meter;
+    Set points;
+    points_partition(self->c, region->points, select->args[0], side ? &points : NULL,
+                     side ? NULL : &points);
+    return region_new(self, points);
+}
+
+static void measure(Meter *meter, Region *region, const Key *key, mpz_ptr points)
+{
+    SetMeter *self = (SetMeter *)meter;
+    Access access;
+    bool plain = true;
+    access.rank = 0;
+    FOR_VARS(slot, key->mask)
+    {
+        access.axes[access.rank++] = (Subscript){NULL, (int)slot, key->grain[slot]};
+        plain &= key->grain[slot] == 1;
+    }
+    if (region->points.count && plain && access.rank == region->points.cells[0]->rank)
+        region->measured_whole = true;
+    for (int i = 0; plain && i < region->nmeasures; i++) {
+        if (region->measures[i].mask == key->mask) {
+            mpz_set(points, region->measures[i].count);
+            return;
+        }
+    }
+    Set keys = points_image(self->c, region->points, &access);
+    self->basis = basis_weaker(self->basis, set_count(&self->c->z, keys, points));
+    if (plain && region->nmeasures < REMEMBERED) {
+        region->measures[region->nmeasures].mask = key->mask;
+        mpz_set(region->measures[region->nmeasures++].count = arena_mpz(self->c->z.arena), points);
+    }
+}
+
+static void report_read(Meter *meter, Region *region, const Expr *expr)
+{
+    SetMeter *self = (SetMeter *)meter;
+    visit_index_reads(self->c, region->points, expr, self->visit, self->context);
+}
+
+static const char *explain(const SetMeter *self, const Region *own)
+{
+    const Stmt *stmt = self->meter.stmt;
+    Index *indices[MAX_INDICES];
+    Interval box[MAX_INDICES];
+    int nouter = stmt_outer_indices(stmt, indices), rank = nouter + stmt->domain.nindices;
+    for (int i = 0; i < rank; i++)
+        box[i] = self->c->sizes
+                     ->indices[(i < nouter ? indices[i] : stmt->domain.indices[i - nouter])->id];
+    if (!own->points.count)
+        return "never needed";
+    if (self->masked)
+        return "masked";
+    if (!set_holds_box(own->points, box, rank))
+        return "partly needed";
+    const Region *deepest = self->deepest ? self->deepest : own;
+    return mpz_sgn(self->meter.work->contraction) && !deepest->measured_whole
+               ? "repeated along an axis, or reordered"
+               : NULL;
+}
+
+void visit_stmt_reads(Counter *c, const Stmt *stmt, Set points, OpCost *op, ReadVisitor visit,
+                      void *context)
+{
+    SetMeter self = {{c->arena, c->reliance, stmt, op ? &op->work : NULL, false, enter, split,
+                      measure, report_read},
+                     c,
+                     BASIS_EXACT,
+                     .visit = visit,
+                     .context = context};
+    for (int i = 0; i < stmt->target->rank; i++)
+        visit_index_reads(c, points, stmt->subscripts[i], visit, context);
+    Region *own = region_new(&self, points);
+    meter_assignment(&self.meter, own);
+    if (!op)
+        return;
+    op->basis = basis_weaker(op->basis, self.meter.unproved ? BASIS_LEAST : self.basis);
+    op->why = explain(&self, own);
+    c->unproved_order |= self.meter.unproved;
+}

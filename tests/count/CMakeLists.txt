@@ -1,0 +1,1 @@
+sol_add_tests(solar einsum_test_helpers)
