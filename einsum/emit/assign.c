@@ -105,6 +105,40 @@ static void write_commit_step(Emitter *e, const Stmt *stmt)
     step_end(e);
 }
 
+/* Stores the value of the step's statement, or lists it if the statement is staged. */
+static void emit_write(Emitter *e, Element element, const char *value, bool staged)
+{
+    const Stmt *stmt = e->step.stmt;
+    if (element.valid)
+        emit_open(e, "if (%s)", element.valid);
+    if (staged) {
+        emit_line(e, "%s.integer[0] = %s;", staged_pair(e), element.at);
+        emit_line(e, "%s.integer[1] = %s(%s);", staged_pair(e),
+                  format_helper(e, "code", value_type(stmt)), value);
+    } else {
+        emit_update(e, stmt, element, value);
+    }
+    if (element.valid) {
+        emit_close(e);
+        emit_access_fault(e, stmt->target, "written");
+    }
+}
+
+bool stmt_is_scalar(const Stmt *stmt)
+{
+    return stmt->target && stmt->domain.nindices == 0 && stmt->domain.nguards == 0 &&
+           !(stmt->value->uses & USES_REDUCE) && !may_collide(stmt);
+}
+
+void emit_scalar_assignment(Emitter *e, const Stmt *stmt)
+{
+    e->step.stmt = stmt;
+    emit_open(e, "/* %s */", plain_name(e->arena, stmt->target->name));
+    const char *value = emit_expr_as(e, stmt->value, value_type(stmt));
+    emit_write(e, emit_element(e, stmt->target, stmt->subscripts), value, false);
+    emit_close(e);
+}
+
 void plan_assignment(Emitter *e, const Stmt *stmt)
 {
     int restart = e->nops;
@@ -120,19 +154,7 @@ void plan_assignment(Emitter *e, const Stmt *stmt)
     bool staged = may_collide(stmt) || e->step.reads_target_elsewhere || (reads && in_teams);
     if (in_teams && e->target == EMIT_CUDA)
         emit_line(e, "if (LANE != 0) continue;");
-    if (element.valid)
-        emit_open(e, "if (%s)", element.valid);
-    if (staged) {
-        emit_line(e, "%s.integer[0] = %s;", staged_pair(e), element.at);
-        emit_line(e, "%s.integer[1] = %s(%s);", staged_pair(e),
-                  format_helper(e, "code", value_type(stmt)), value);
-    } else {
-        emit_update(e, stmt, element, value);
-    }
-    if (element.valid) {
-        emit_close(e);
-        emit_access_fault(e, stmt->target, "written");
-    }
+    emit_write(e, element, value, staged);
 
     Op op = {.kind = "OP_RUN", .shape = domain_shape(e, &stmt->domain), .step = step_end(e)};
     if (staged) {

@@ -42,6 +42,7 @@ static void write_run(Text *out, Emitter *e)
     text_puts(out, "EXPORT void run(");
     write_parameters(out, e);
     emit_line(e, "%s = 1024;", slot_value(e, SLOT_LONG));
+    emit_line(e, "%s = 1;", slot_value(e, SLOT_ONE));
     for (int i = 0; i < e->kernel->ndims; i++)
         if (e->kernel->dims[i]->value)
             emit_line(e, "%s = %s;", slot_value(e, SLOT_FIRST_DIM + i),

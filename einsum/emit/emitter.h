@@ -92,8 +92,8 @@ typedef struct Emitter {
     Known *known; /* A hash table. */
 } Emitter;
 
-/* Slot 0 stands for the width of a range that is unknown but probably long; the dims follow. */
-enum { SLOT_LONG, SLOT_FIRST_DIM };
+/* SLOT_LONG stands for the width of a range that is unknown but probably long. */
+enum { SLOT_LONG, SLOT_ONE, SLOT_FIRST_DIM };
 
 /* writer.c: lines, names, slots and steps. */
 const char *emit_text(Emitter *e, const char *format, ...) EMIT_FORMAT;
@@ -143,6 +143,8 @@ bool domain_is_box(const Domain *domain);
 const char *index_name(Emitter *e, const Index *index);
 /* The slot of the greatest number of values that an index takes at once. */
 int index_width_slot(Emitter *e, const Index *index);
+/* The same for a constant range, else SLOT_LONG. */
+int index_trips_slot(Emitter *e, const Index *index);
 const char *index_width(Emitter *e, const Index *index);
 const char *domain_shape(Emitter *e, const Domain *domain);
 /* The row that the body of a loop is in; loop is NULL at the top. */
@@ -180,6 +182,10 @@ int add_op(Emitter *e, Op op);
 void plan_measures(Emitter *e, const Stmt *stmt);
 void plan_local(Emitter *e, const Tensor *tensor, int restart);
 void plan_assignment(Emitter *e, const Stmt *stmt);
+/* True for an assignment of one element without a reduction, to which no other row adds. */
+bool stmt_is_scalar(const Stmt *stmt);
+/* Writes it into the current step, in a scope of its own. */
+void emit_scalar_assignment(Emitter *e, const Stmt *stmt);
 void plan_intrinsic(Emitter *e, const Stmt *stmt);
 /* The pair of the current point in a staged statement. */
 const char *staged_pair(Emitter *e);

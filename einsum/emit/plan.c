@@ -73,6 +73,43 @@ static int plan_table(Emitter *e, const Stmt *loop, int restart)
     return op;
 }
 
+static bool is_scalar_scan(const Stmt *stmt)
+{
+    for (int i = 0; i < stmt->body.count; i++)
+        if (!stmt_is_scalar(stmt->body.stmts[i]))
+            return false;
+    return stmt->kind == STMT_SCAN;
+}
+
+/* An iteration of a scalar recurrence is far less work than a launch, so the whole scan is one
+ * step, with a point for each row. */
+static void plan_scalar_scan(Emitter *e, const Stmt *scan)
+{
+    const Block *body = &scan->body;
+    for (int i = 0; i < body->count; i++)
+        if (body->stmts[i]->target->definition == body->stmts[i])
+            plan_local(e, body->stmts[i]->target, e->nops);
+
+    const Index *index = scan->domain.indices[0];
+    const char *name = index_name(e, index);
+    step_begin(e, scan);
+    int trips[] = {index_trips_slot(e, index), SLOT_ONE}; /* No lanes can share the last. */
+    e->step.trips = slot_list_text(e, &(SlotList){COUNT_OF(trips), trips});
+    open_points(e, &(Domain){0});
+    emit_line(e, "int64_t lo, hi;");
+    emit_open(e, "/* The body may change what the bounds read, so their names end here. */");
+    emit_line(e, "lo = %s;", emit_expr(e, index->lo));
+    emit_line(e, "hi = %s;", emit_expr(e, index->hi));
+    emit_close(e);
+    emit_open(e, "for (int64_t %s = lo; %s < hi; %s++)", name, name, name);
+    for (int i = 0; i < body->count; i++)
+        emit_scalar_assignment(e, body->stmts[i]);
+    e->step.stmt = scan;
+    add_op(e, (Op){"OP_RUN", domain_shape(e, &(Domain){0}), .step = step_end(e)});
+    for (int i = 0; i < body->count; i++)
+        e->stmts[body->stmts[i]->id].end = e->nops;
+}
+
 static void plan_block(Emitter *e, const Block *block);
 
 /* A scan's table has an entry for each row around it, and a for's for each row inside it. */
@@ -99,7 +136,9 @@ static void plan_block(Emitter *e, const Block *block)
 {
     for (int i = 0; i < block->count; i++) {
         const Stmt *stmt = block->stmts[i];
-        if (stmt->kind == STMT_FOR || stmt->kind == STMT_SCAN)
+        if (is_scalar_scan(stmt))
+            plan_scalar_scan(e, stmt);
+        else if (stmt->kind == STMT_FOR || stmt->kind == STMT_SCAN)
             plan_loop(e, stmt);
         else if (stmt->kind == STMT_INTRINSIC)
             plan_intrinsic(e, stmt);

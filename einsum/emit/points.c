@@ -43,6 +43,11 @@ int index_width_slot(Emitter *e, const Index *index)
     return *slot;
 }
 
+int index_trips_slot(Emitter *e, const Index *index)
+{
+    return index_is_constant(index) ? index_width_slot(e, index) : SLOT_LONG;
+}
+
 const char *index_width(Emitter *e, const Index *index)
 {
     const Expr *lo = index->lo, *hi = index->hi;

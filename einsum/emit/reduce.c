@@ -88,10 +88,8 @@ static void note_trips(Emitter *e, const Domain *domain)
     if (e->step.trips)
         return;
     SlotList trips = {0};
-    for (int i = 0; i < domain->nindices; i++) {
-        const Index *index = domain->indices[i];
-        slot_list_add(e, &trips, index_is_constant(index) ? index_width_slot(e, index) : SLOT_LONG);
-    }
+    for (int i = 0; i < domain->nindices; i++)
+        slot_list_add(e, &trips, index_trips_slot(e, domain->indices[i]));
     e->step.trips = slot_list_text(e, &trips);
 }
 

@@ -42,6 +42,7 @@ const Case cases[] = {
     {"ragged", "B=5 T=23 N=6 start=0,4,4,5,17,23 keep=1,1,0,1,1", NULL},
     {"ragged", "B=2 T=3 N=1 start=3,3,3 keep=1,0", NULL},
     {"bounds_read_once", "B=40 N=6", NULL},
+    {"compaction", "B=70 T=31", NULL},
     {"nested_scans", "T=7 N=35", NULL},
     {"orders", "B=3 N=100 K=5", NULL},
     {"orders", "B=2 N=1 K=1", NULL},

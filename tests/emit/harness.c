@@ -32,6 +32,17 @@ bool have_nvcc(void)
     return found;
 }
 
+bool have_gpu(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!driver)
+        return false;
+    int (*start)(unsigned) = (int (*)(unsigned))dlsym(driver, "cuInit");
+    int (*count_devices)(int *) = (int (*)(int *))dlsym(driver, "cuDeviceGetCount");
+    int count = 0;
+    return start && count_devices && start(0) == 0 && count_devices(&count) == 0 && count > 0;
+}
+
 void harness_open(void)
 {
     harness.arena = arena_new();
@@ -45,6 +56,11 @@ void harness_close(void)
 {
     path_remove(harness.folder);
     arena_free(harness.arena);
+}
+
+const char *harness_path(const char *name)
+{
+    return path_join(harness.arena, harness.folder, name);
 }
 
 static const Program *compile(const Source *source)
@@ -85,7 +101,7 @@ const Kernel *kernel_named(const char *name)
 /* Returns the path of the library. */
 static const char *build(const char *text, EmitTarget target)
 {
-    const char *stem = arena_printf(harness.arena, "%s/%d", harness.folder, harness.files++);
+    const char *stem = harness_path(arena_printf(harness.arena, "%d", harness.files++));
     const char *source = arena_printf(harness.arena, "%s.%s", stem, target == EMIT_C ? "c" : "cu");
     const char *library = arena_printf(harness.arena, "%s.so", stem);
     Diag diag = diag_to_stderr();

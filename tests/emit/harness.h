@@ -14,10 +14,13 @@
 enum { EXIT_SKIPPED = 77 };
 
 bool have_nvcc(void);
+bool have_gpu(void);
 
 /* A scratch folder and an arena, for a whole test program. */
 void harness_open(void);
 void harness_close(void);
+/* A path in the scratch folder. */
+const char *harness_path(const char *name);
 
 const Kernel *kernel_from_text(const char *text);
 /* The kernel that a Case names. */

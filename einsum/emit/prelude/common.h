@@ -15,8 +15,8 @@ typedef void StepFunction(Args args, int64_t first, int64_t end, int lanes);
 typedef struct Step {
     StepFunction *function;
     const int *args;  /* Slots. This list and all others end with -1. */
-    const int *trips; /* The widths of a reduction's indices, outermost first, or NULL. */
-    bool along;       /* Its reads are contiguous along that reduction, and not across points. */
+    const int *trips; /* The widths of a point's own loops, or NULL. Lanes share the last. */
+    bool along;       /* Its reads are contiguous along that loop, and not across points. */
     bool collides;    /* Several points may update one element. */
 } Step;
 
