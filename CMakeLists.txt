@@ -12,6 +12,7 @@ endif()
 
 option(SOL_SANITIZE "Build with ASan and UBSan" OFF)
 option(SOL_TESTS "Build the tests" ON)
+option(SOL_CUDA "Use the CUDA Toolkit if it is found" ON)
 
 add_compile_definitions(_GNU_SOURCE SOL_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror)
@@ -26,6 +27,7 @@ pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmp)
 
 add_subdirectory(einsum)
 add_subdirectory(solar)
+add_subdirectory(runtime)
 if(SOL_TESTS)
   enable_testing()
   add_subdirectory(tests)

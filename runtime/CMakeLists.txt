@@ -1,0 +1,45 @@
+# Folders named cuda need the toolkit's headers; device/no_cuda.c stands in for them otherwise.
+# Nothing of CUDA is linked: the driver, CUPTI and NVML are loaded when first needed.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM sources cli/main.c)
+
+if(SOL_CUDA)
+  find_program(SOL_NVCC nvcc PATHS /usr/local/cuda/bin)
+endif()
+if(SOL_CUDA AND SOL_NVCC)
+  file(REAL_PATH ${SOL_NVCC} nvcc)
+  cmake_path(GET nvcc PARENT_PATH bin)
+  set(roots ${bin}/.. ${bin}/../extras/CUPTI /usr/local/cuda /usr/local/cuda/extras/CUPTI)
+  find_path(SOL_CUDA_INCLUDE cuda.h HINTS ${roots} PATH_SUFFIXES include)
+  find_path(SOL_CUPTI_INCLUDE cupti.h HINTS ${roots} PATH_SUFFIXES include)
+  find_library(SOL_CUPTI_LIBRARY cupti HINTS ${roots} PATH_SUFFIXES lib64 lib)
+endif()
+
+if(SOL_CUDA AND SOL_NVCC AND SOL_CUDA_INCLUDE AND SOL_CUPTI_INCLUDE AND SOL_CUPTI_LIBRARY)
+  set(SOL_HAS_CUDA ON CACHE INTERNAL "")
+  list(REMOVE_ITEM sources device/no_cuda.c)
+else()
+  set(SOL_HAS_CUDA OFF CACHE INTERNAL "")
+  list(FILTER sources EXCLUDE REGEX /cuda/)
+  message(STATUS "Building without nvcc and CUPTI: solrun will run on the CPU only")
+endif()
+
+find_package(Threads REQUIRED)
+add_library(runtime STATIC ${sources})
+target_link_libraries(runtime PUBLIC solar Threads::Threads ${CMAKE_DL_LIBS})
+
+if(SOL_HAS_CUDA)
+  set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/device/cuda/kernels.cu)
+  set(ptx ${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx)
+  add_custom_command(OUTPUT ${ptx} DEPENDS ${kernels} device/elements.h VERBATIM
+    COMMAND ${SOL_NVCC} -ptx -arch=compute_75 -Werror all-warnings -I${PROJECT_SOURCE_DIR}
+            ${kernels} -o ${ptx})
+  set_source_files_properties(device/cuda/cuda.c PROPERTIES OBJECT_DEPENDS ${ptx})
+  cmake_path(GET SOL_CUPTI_LIBRARY PARENT_PATH cupti_folder)
+  target_compile_definitions(runtime PRIVATE
+    SOL_JUDGE_PTX="${ptx}" SOL_CUPTI_FOLDER="${cupti_folder}")
+  target_include_directories(runtime SYSTEM PUBLIC ${SOL_CUDA_INCLUDE} ${SOL_CUPTI_INCLUDE})
+endif()
+
+add_executable(solrun cli/main.c)
+target_link_libraries(solrun PRIVATE runtime)

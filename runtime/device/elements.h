@@ -1,0 +1,283 @@
+/* What the judge does to each element of a tensor: drawing it and comparing it. This file compiles
+ * as C and as CUDA, so both devices run the same code. */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __CUDACC__
+#define ELEMENT_FUNCTION static __device__ __forceinline__
+#define UNROLLED _Pragma("unroll")
+#else
+#define ELEMENT_FUNCTION static inline
+#define UNROLLED
+#endif
+
+/* A row of the format table, as plain data that a kernel can take. */
+typedef struct Encoding {
+    int bits, exponent_bits, mantissa_bits; /* An integer has no exponent. */
+    bool is_signed, has_infinity;
+    float largest;
+    float least_normal, subnormal_step; /* 0 where the exponent has 8 bits or more. */
+} Encoding;
+
+typedef enum DrawKind {
+    DRAW_BYTES,
+    DRAW_NORMAL,   /* With deviation scale. */
+    DRAW_UNIFORM,  /* Over [origin, origin + scale). */
+    DRAW_INTEGERS, /* Over [least, least + range). */
+    DRAW_RELABEL,  /* The labels, sent through a random permutation of that interval. */
+} DrawKind;
+
+/* Every element is a function of the seed and its index, so a tensor can be drawn again. */
+typedef struct Draw {
+    DrawKind kind;
+    Encoding encoding;
+    int64_t count;
+    uint64_t seed;
+    float origin, scale;
+    int64_t least;
+    uint64_t range;
+    const int64_t *labels;
+} Draw;
+
+/* The unit in which tensors are drawn. Their buffers are padded to a whole number of these. */
+typedef struct Chunk {
+    uint64_t words[2];
+} Chunk;
+
+typedef struct Comparison {
+    Encoding encoding;
+    int64_t count;
+    const void *actual, *expected;
+    const void *before; /* Of a tensor updated in place: what neither side changed is left out. */
+    float atol, rtol;
+    bool allow_negative_inf;
+} Comparison;
+
+enum { SAW_NAN = 1, SAW_INFINITY = 2, SAW_NONZERO = 4, SAW_UNEQUAL_INTEGERS = 8 };
+
+/* A zeroed tally is empty. */
+typedef struct Tally {
+    unsigned long long counted, bad;
+    unsigned long long from_first_bad; /* count less the index of the first bad element. */
+    double expected_squares;
+    float max_absolute, max_relative;
+    unsigned saw;
+} Tally;
+
+/* The index-th number of the SplitMix64 sequence that starts at seed. */
+ELEMENT_FUNCTION uint64_t random_word(uint64_t seed, uint64_t index)
+{
+    uint64_t z = seed + (index + 1) * 0x9E3779B97F4A7C15ULL;
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL;
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL;
+    return z ^ (z >> 31);
+}
+
+/* A permutation of [0, range): a Feistel network, repeated until it lands inside. */
+ELEMENT_FUNCTION uint64_t random_permute(uint64_t seed, uint64_t range, uint64_t value)
+{
+    int half = 1;
+    while (half < 32 && (range - 1) >> (2 * half))
+        half++;
+    uint64_t mask = (1ULL << half) - 1;
+    do {
+        uint64_t left = value >> half, right = value & mask;
+        for (uint64_t round = 0; round < 6; round++) {
+            uint64_t mixed = left ^ (random_word(seed, round << 32 | right) & mask);
+            left = right;
+            right = mixed;
+        }
+        value = left << half | right;
+    } while (value >= range);
+    return value;
+}
+
+ELEMENT_FUNCTION uint32_t bits_of_float(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+ELEMENT_FUNCTION float float_of_bits(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* What turns a small float's exponent field into an f32's, in the position of the former. */
+ELEMENT_FUNCTION uint32_t exponent_offset(const Encoding *e)
+{
+    return (128U - (1U << (e->exponent_bits - 1))) << e->mantissa_bits;
+}
+
+/* Rounds a finite value to nearest, ties to even, and clamps it: drawn inputs stay finite. */
+ELEMENT_FUNCTION uint64_t encode_real(const Encoding *e, int bits, float value)
+{
+    if (bits == 64) {
+        double wide = value;
+        uint64_t code;
+        memcpy(&code, &wide, sizeof code);
+        return code;
+    }
+    if (bits == 32)
+        return bits_of_float(value);
+    float magnitude = fabsf(value) < e->largest ? fabsf(value) : e->largest;
+    uint32_t sign = e->is_signed ? bits_of_float(value) >> 31 << (bits - 1) : 0;
+    if (magnitude < e->least_normal)
+        return sign | (uint32_t)rintf(magnitude / e->subnormal_step);
+    int shift = 23 - e->mantissa_bits;
+    uint32_t code = bits_of_float(magnitude);
+    code += (1U << (shift - 1)) - 1 + (code >> shift & 1);
+    return sign | ((code >> shift) - exponent_offset(e));
+}
+
+/* The value as an f32, in which the comparison rule works. */
+ELEMENT_FUNCTION float decode(const Encoding *e, int bits, uint64_t code)
+{
+    if (e->exponent_bits == 0)
+        return (float)(e->is_signed ? (int64_t)(code << (64 - bits)) >> (64 - bits)
+                                    : (int64_t)code);
+    if (bits == 64) {
+        double wide;
+        memcpy(&wide, &code, sizeof wide);
+        return (float)wide;
+    }
+    if (!e->is_signed) /* e8m0 */
+        return code == 0xFF ? NAN : code ? float_of_bits((uint32_t)code << 23) : 0x1p-127F;
+    if (e->exponent_bits == 8)
+        return float_of_bits((uint32_t)(code << (32 - bits)));
+    uint32_t rest = (uint32_t)(code & ((1ULL << (bits - 1)) - 1));
+    float magnitude = rest >> e->mantissa_bits
+                          ? float_of_bits((rest + exponent_offset(e)) << (23 - e->mantissa_bits))
+                          : (float)rest * e->subnormal_step;
+    if (magnitude > e->largest)
+        magnitude = e->has_infinity && !(rest & ((1U << e->mantissa_bits) - 1)) ? INFINITY : NAN;
+    return code >> (bits - 1) ? -magnitude : magnitude;
+}
+
+ELEMENT_FUNCTION uint64_t load_code(int bits, const void *data, int64_t i)
+{
+    switch (bits) {
+    case 4:
+        return (uint64_t)(((const uint8_t *)data)[i / 2] >> (i % 2 * 4) & 0xF);
+    case 8:
+        return ((const uint8_t *)data)[i];
+    case 16:
+        return ((const uint16_t *)data)[i];
+    case 32:
+        return ((const uint32_t *)data)[i];
+    default:
+        return ((const uint64_t *)data)[i];
+    }
+}
+
+/* Two reals from one random word; normal ones by the Box-Muller transform. */
+ELEMENT_FUNCTION void draw_reals(const Draw *draw, uint64_t word, float pair[2])
+{
+    float u = (float)(uint32_t)(word >> 40) * 0x1p-24F, v = (float)((uint32_t)word >> 8) * 0x1p-24F;
+    if (draw->kind == DRAW_UNIFORM) {
+        pair[0] = draw->origin + draw->scale * u;
+        pair[1] = draw->origin + draw->scale * v;
+        return;
+    }
+    float angle = 6.2831853F * (v - 0.5F);
+#ifdef __CUDACC__
+    float square = fmaxf(-2 * __logf(1 - u), 1e-30F),
+          radius = draw->scale * square * rsqrtf(square);
+    pair[0] = radius * __cosf(angle);
+    pair[1] = radius * __sinf(angle);
+#else
+    float radius = draw->scale * sqrtf(-2 * logf(1 - u));
+    pair[0] = radius * cosf(angle);
+    pair[1] = radius * sinf(angle);
+#endif
+}
+
+ELEMENT_FUNCTION uint64_t draw_integer(const Draw *draw, int64_t i)
+{
+    uint64_t least = (uint64_t)draw->least;
+    if (i >= draw->count)
+        return 0;
+    if (draw->kind == DRAW_INTEGERS)
+        return least + random_word(draw->seed, (uint64_t)i) % draw->range;
+    return least + random_permute(draw->seed, draw->range, (uint64_t)draw->labels[i] - least);
+}
+
+ELEMENT_FUNCTION void chunk_put(Chunk *chunk, int bits, int position, uint64_t code)
+{
+    chunk->words[position * bits / 64] |= (code & (~0ULL >> (64 - bits))) << (position * bits % 64);
+}
+
+ELEMENT_FUNCTION Chunk draw_chunk_of(const Draw *draw, int bits, int64_t index)
+{
+    Chunk chunk = {{0, 0}};
+    int64_t first = index * (128 / bits);
+    if (draw->kind >= DRAW_INTEGERS) {
+        for (int k = 0; k < 128 / bits; k++)
+            chunk_put(&chunk, bits, k, draw_integer(draw, first + k));
+        return chunk;
+    }
+    UNROLLED
+    for (int k = 0; k < 128 / bits; k += 2) {
+        float pair[2];
+        draw_reals(draw, random_word(draw->seed, (uint64_t)(first + k)), pair);
+        chunk_put(&chunk, bits, k, encode_real(&draw->encoding, bits, pair[0]));
+        chunk_put(&chunk, bits, k + 1, encode_real(&draw->encoding, bits, pair[1]));
+    }
+    return chunk;
+}
+
+/* Each width is a case of its own so that the compiler can unroll its loop. */
+ELEMENT_FUNCTION Chunk draw_chunk(const Draw *draw, int64_t index)
+{
+    if (draw->kind == DRAW_BYTES) {
+        uint64_t first = 2 * (uint64_t)index;
+        Chunk chunk = {{random_word(draw->seed, first), random_word(draw->seed, first + 1)}};
+        return chunk;
+    }
+    switch (draw->encoding.bits) {
+    case 4:
+        return draw_chunk_of(draw, 4, index);
+    case 8:
+        return draw_chunk_of(draw, 8, index);
+    case 16:
+        return draw_chunk_of(draw, 16, index);
+    case 32:
+        return draw_chunk_of(draw, 32, index);
+    default:
+        return draw_chunk_of(draw, 64, index);
+    }
+}
+
+/* Elements may come in any order, but each tally takes them rising. */
+ELEMENT_FUNCTION void tally_element(Tally *tally, const Comparison *c, int bits, int64_t i)
+{
+    uint64_t actual = load_code(bits, c->actual, i), expected = load_code(bits, c->expected, i);
+    if (c->before && actual == expected && actual == load_code(bits, c->before, i))
+        return;
+    float x = decode(&c->encoding, bits, actual), y = decode(&c->encoding, bits, expected);
+    if (!isfinite(x) || !isfinite(y)) {
+        if (c->allow_negative_inf && x == y && x < 0)
+            return;
+        tally->saw |= isnan(x) || isnan(y) ? SAW_NAN : SAW_INFINITY;
+    }
+    float error = fabsf(x - y), size = fabsf(y);
+    tally->counted++;
+    tally->expected_squares += (double)y * y;
+    tally->saw |= x != 0 ? SAW_NONZERO : 0;
+    tally->saw |= c->encoding.exponent_bits == 0 && actual != expected ? SAW_UNEQUAL_INTEGERS : 0;
+    if (!isfinite(error) || error > c->atol + c->rtol * size) {
+        if (tally->bad++ == 0)
+            tally->from_first_bad = (unsigned long long)(c->count - i);
+    }
+    if (error > 0) {
+        tally->max_absolute = fmaxf(tally->max_absolute, error);
+        tally->max_relative = fmaxf(tally->max_relative, error / fmaxf(size, c->atol));
+    }
+}

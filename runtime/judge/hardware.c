@@ -1,0 +1,125 @@
+/* A GPU without a spec gets one from its properties. The CPU's bandwidth is calibrated, once, and
+ * its arithmetic is taken to be two fused multiply-adds a clock on its widest vectors. */
+#include "runtime/judge/hardware.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "runtime/host/cache.h"
+#include "runtime/host/clock.h"
+
+enum { CALIBRATION_ROUNDS = 5, ASSUMED_MHZ = 3000 };
+
+typedef struct Stream {
+    char *data;
+    size_t bytes;
+    pthread_t thread;
+    bool started;
+} Stream;
+
+static void *copy_half(void *object)
+{
+    const Stream *stream = object;
+    memcpy(stream->data, stream->data + stream->bytes / 2, stream->bytes / 2);
+    return NULL;
+}
+
+/* Bytes a second, read and written, of the best of a few copies on all cores from cold caches. */
+static double calibrate_bandwidth(Arena *arena, const Device *device)
+{
+    size_t each = ((size_t)256 << 20) / (size_t)device->cores / 128 * 128;
+    size_t bytes = each * (size_t)device->cores;
+    char *data = malloc(bytes);
+    if (!data)
+        out_of_memory();
+    memset(data, 1, bytes);
+    Stream *streams = ARENA_ARRAY(arena, Stream, device->cores);
+    double best = 0;
+    for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
+        device->ops->evict((Device *)device, data, (int64_t)bytes);
+        int64_t start = clock_ns();
+        for (int i = 0; i < device->cores; i++) {
+            streams[i] = (Stream){.data = data + (size_t)i * each, .bytes = each};
+            streams[i].started = !pthread_create(&streams[i].thread, NULL, copy_half, &streams[i]);
+        }
+        for (int i = 0; i < device->cores; i++) {
+            if (streams[i].started)
+                pthread_join(streams[i].thread, NULL);
+            else
+                copy_half(&streams[i]);
+        }
+        best = fmax(best, (double)bytes / clock_seconds_since(start));
+    }
+    free(data);
+    return best;
+}
+
+static Hardware *estimate_cpu(Arena *arena, const Device *device)
+{
+    /* The clock is kept too, since a CPU's changes from moment to moment. */
+    struct {
+        double gb_per_s, mhz;
+    } found = {0};
+    Hash key = {0};
+    hash_string(&key, device->identity);
+    if (!cache_load("calibrations", key, &found, sizeof found) || !(found.gb_per_s > 0)) {
+        found.gb_per_s = ceil(calibrate_bandwidth(arena, device) / 1e9);
+        found.mhz = fmax(device->top_mhz, ASSUMED_MHZ);
+        cache_store("calibrations", key, &found, sizeof found);
+    }
+    int lanes = strstr(device->features, " avx512f") ? 16
+                : strstr(device->features, " avx")   ? 8
+                                                     : 4;
+    Hardware *hardware = ARENA_NEW(arena, Hardware);
+    *hardware = (Hardware){
+        .name = "cpu",
+        .title = device->name,
+        .estimate = true,
+        .sms = device->cores,
+        .per_clock = {[UNIT_FP32] = 4.0 * lanes, [UNIT_FP64] = 2.0 * lanes},
+        .dram_gb_per_s = found.gb_per_s,
+        .l2_bytes = device->cache_bytes,
+        .clock_mhz = found.mhz,
+    };
+    return hardware;
+}
+
+/* Cards of one name differ, so a spec that is slower than the card says it is would give no bound.
+ */
+static Hardware *find_gpu(Arena *arena, const Device *device)
+{
+    double gb_per_s = device->memory_bytes_per_s / 1e9;
+    Hardware *hardware = hardware_for_device(arena, device->name);
+    if (hardware && hardware->sms >= device->cores) {
+        hardware->dram_gb_per_s = fmax(hardware->dram_gb_per_s, gb_per_s);
+        return hardware;
+    }
+    return hardware_estimate(arena, device->name, device->major, device->minor, device->cores,
+                             device->top_mhz, gb_per_s, device->cache_bytes);
+}
+
+Roof *device_roof(Arena *arena, const Device *device, const char *spec, Precision precision,
+                  Diag *diag)
+{
+    bool cpu = device->id.kind == DEVICE_CPU;
+    if (!spec && !cpu && !(device->memory_bytes_per_s > 0 && device->top_mhz > 0)) {
+        diag_error(diag, NOWHERE, "%s does not tell its clocks: give its spec with --hw",
+                   device->name);
+        return NULL;
+    }
+    const Hardware *hardware = spec  ? hardware_load(arena, spec, diag)
+                               : cpu ? estimate_cpu(arena, device)
+                                     : find_gpu(arena, device);
+    if (!hardware)
+        return NULL;
+    /* A time from one device is never joined to the bound of another. */
+    bool listed = hardware->ndevice_names == 0;
+    for (int i = 0; i < hardware->ndevice_names; i++)
+        listed |= strcmp(hardware->device_names[i], device->name) == 0;
+    if (spec && !listed) {
+        diag_error(diag, NOWHERE, "the spec '%s' is not for this device, which is '%s'",
+                   hardware->name, device->name);
+        return NULL;
+    }
+    return roof_new(arena, hardware, cpu ? 0 : device->top_mhz, precision);
+}

@@ -1,0 +1,10 @@
+/* The roofline of the device that a run is on. */
+#pragma once
+
+#include "runtime/device/device.h"
+#include "solar/hardware/roofline.h"
+
+/* From the spec file if one is given, else from the GPU's built-in spec, else estimated. It is
+ * taken at the highest clock that the device may reach. Reports and returns NULL on failure. */
+Roof *device_roof(Arena *arena, const Device *device, const char *spec, Precision precision,
+                  Diag *diag);

@@ -1,0 +1,168 @@
+/* Every call is prepared alike. Whether to check one is decided only after it has returned. */
+#include "runtime/judge/measure.h"
+
+#include "runtime/host/clock.h"
+#include "runtime/judge/score.h"
+#include "runtime/judge/secret.h"
+
+const Protocol default_protocol = {.warmups = 10, .iterations = 50, .budget_s = 2};
+
+enum { MOST_REPLACEMENTS = 3 };
+
+/* A call that takes less than this share of the quickest one found right is checked too. */
+static const double clearly_faster = 0.9;
+/* Far more than a request and its reply take. */
+static const int64_t round_trip_ns = 5000000;
+
+typedef struct Session {
+    const Stage *stage;
+    Remote *remote;
+    const Protocol *protocol;
+    bool trusted;
+    Measurement *measurement;
+    Verdict *verdict;
+
+    Call call;
+    uint64_t counter; /* Of seeded calls. */
+    Timing timing;
+    int replacements;
+    int64_t quickest_checked_ns;
+    double call_s, check_s; /* What the last call and the last check cost. */
+} Session;
+
+static bool replace_call(Session *session)
+{
+    session->verdict->flags[FLAG_CALLS_REPLACED] = true;
+    return ++session->replacements <= MOST_REPLACEMENTS;
+}
+
+static bool make_call(Session *session)
+{
+    const Protocol *protocol = session->protocol;
+    Call *call = &session->call;
+    do {
+        int64_t start = clock_ns(), steps = 1 + (int64_t)(secret_word() % (SHIFTS - 1));
+        call->shift = (call->shift / ALIGNMENT + steps) % SHIFTS * ALIGNMENT;
+        call->seed = protocol->seeded ? protocol->seed + session->counter++ : secret_word();
+        Arguments arguments;
+        layout_arguments(session->stage->layout, &arguments, call->shift, call->seed);
+        if (!call_prepare(session->stage, *call, session->verdict) ||
+            !remote_call(session->remote, &arguments, &session->timing, session->verdict))
+            return false;
+        session->call_s = clock_seconds_since(start);
+        if (!session->timing.lost[0])
+            return true;
+    } while (replace_call(session));
+    return verdict_harness_fault(session->verdict, "calls could not be timed: %s",
+                                 session->timing.lost);
+}
+
+/* Checks the last call; if the reference cannot judge that one, makes another and checks that. */
+static bool check_call(Session *session)
+{
+    while (!session->trusted) {
+        int64_t start = clock_ns(), span = session->timing.sample.span_ns;
+        Check check = call_check(session->stage, session->call, &session->measurement->errors,
+                                 session->verdict);
+        session->check_s = clock_seconds_since(start);
+        if (check != CHECK_UNUSABLE) {
+            session->measurement->nchecks++;
+            if (span < session->quickest_checked_ns)
+                session->quickest_checked_ns = span;
+            return check == CHECK_PASSED;
+        }
+        if (!replace_call(session))
+            return verdict_fail(session->verdict, STATUS_INVALID_REFERENCE,
+                                "the reference's outputs are not finite, or differ from run to run "
+                                "by more than the tolerance");
+        if (!make_call(session))
+            return false;
+    }
+    return true;
+}
+
+/* The last warm-up is always checked, which ends a wrong solution early and shows what a call and a
+ * check cost. With a seed, it is the call that has that very seed. */
+static bool warm_up(Session *session)
+{
+    int64_t deadline = clock_after(session->protocol->budget_s / 4);
+    session->counter = UINT64_C(1) << 63;
+    for (int i = 1; i < session->protocol->warmups && clock_ns() < deadline; i++)
+        if (!make_call(session))
+            return false;
+    session->counter = 0;
+    return make_call(session) && check_call(session);
+}
+
+static int affordable(double budget_s, double each_s, int least, int most)
+{
+    if (most <= least || each_s * most <= budget_s)
+        return most;
+    int count = (int)(budget_s / each_s);
+    return count > least ? count : least;
+}
+
+static int plan_checks(const Session *session, int nsamples)
+{
+    if (session->protocol->check_all)
+        return nsamples;
+    int wanted = nsamples < SECRET_CHECKS ? nsamples : SECRET_CHECKS;
+    int checks = affordable(session->protocol->budget_s, session->check_s, 1, wanted);
+    session->verdict->flags[FLAG_FEW_CHECKS] = checks < wanted;
+    return checks;
+}
+
+static bool take_samples(Arena *arena, Session *session)
+{
+    const Protocol *protocol = session->protocol;
+    int n = affordable(protocol->budget_s, session->call_s, LEAST_SAMPLES, protocol->iterations);
+    int checks = plan_checks(session, n);
+    double *spans = ARENA_ARRAY(arena, double, n), *busy = ARENA_ARRAY(arena, double, n);
+    double *activities = ARENA_ARRAY(arena, double, n);
+    bool always_late = true;
+    for (int i = 0; i < n; i++) {
+        if (!make_call(session))
+            return false;
+        const Sample *sample = &session->timing.sample;
+        bool picked = secret_word() % (uint64_t)(n - i) < (uint64_t)checks;
+        bool quick =
+            (double)sample->span_ns < clearly_faster * (double)session->quickest_checked_ns;
+        checks -= picked;
+        if ((picked || quick) && !check_call(session))
+            return false;
+        spans[i] = (double)sample->span_ns / 1e6;
+        busy[i] = (double)sample->busy_ns / 1e6;
+        activities[i] = (double)sample->activities;
+        always_late &= session->timing.elapsed_ns > 2 * sample->span_ns + round_trip_ns;
+    }
+    session->verdict->flags[FLAG_FEW_SAMPLES] = n < protocol->iterations;
+    session->verdict->flags[FLAG_UNTIMED_HOST_WORK] = always_late;
+    Measurement *measurement = session->measurement;
+    measurement->nsamples = n;
+    measurement->samples_ms = spans;
+    measurement->median_ms = median(spans, n);
+    measurement->busy_ms = median(busy, n);
+    measurement->activities = median(activities, n);
+    return true;
+}
+
+bool measure(Arena *arena, const Stage *stage, Remote *remote, const Protocol *protocol,
+             bool trusted, Measurement *measurement, Verdict *verdict)
+{
+    *measurement = (Measurement){0};
+    Session session = {
+        .stage = stage,
+        .remote = remote,
+        .protocol = protocol,
+        .trusted = trusted,
+        .measurement = measurement,
+        .verdict = verdict,
+        .quickest_checked_ns = INT64_MAX,
+    };
+    if (!warm_up(&session) || !take_samples(arena, &session))
+        return false;
+    if (measurement->median_ms == 0 && stage->layout->output_bytes > 0)
+        return verdict_fail(verdict, STATUS_RUNTIME_ERROR,
+                            "the solution ran nothing on the device");
+    return true;
+}

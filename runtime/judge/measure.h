@@ -1,0 +1,30 @@
+/* The timing protocol: warm-ups, then timed calls, some of which are checked. */
+#pragma once
+
+#include "runtime/judge/check.h"
+#include "runtime/judge/remote.h"
+
+enum { LEAST_SAMPLES = 5, SECRET_CHECKS = 10 };
+
+typedef struct Protocol {
+    int warmups, iterations;
+    double budget_s; /* For a workload's timed calls, and again for its checks. */
+    bool check_all;
+    bool seeded; /* Inputs then follow from seed, and can be predicted. */
+    uint64_t seed;
+} Protocol;
+
+extern const Protocol default_protocol;
+
+typedef struct Measurement {
+    Errors errors;
+    int nsamples, nchecks;
+    double *samples_ms;
+    double median_ms, busy_ms;
+    double activities; /* The median number in a call. */
+} Measurement;
+
+/* The worker must be attached to the stage's shared buffer. A trusted solution, which is the
+ * reference itself, is not checked. */
+bool measure(Arena *arena, const Stage *stage, Remote *remote, const Protocol *protocol,
+             bool trusted, Measurement *measurement, Verdict *verdict);

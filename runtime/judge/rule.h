@@ -1,0 +1,22 @@
+/* When an output counts as right: SOL-ExecBench's rule, applied to a device's tally. */
+#pragma once
+
+#include "runtime/device/elements.h"
+#include "solar/problem/workload.h"
+
+typedef struct Errors {
+    double max_absolute, max_relative;
+    bool has_nan, has_inf;
+} Errors;
+
+typedef enum Mismatch {
+    MISMATCH_NONE,
+    MISMATCH_NOT_FINITE,
+    MISMATCH_ALL_ZERO,
+    MISMATCH_TOO_MANY,
+    MISMATCH_ABOVE_CAP,
+} Mismatch;
+
+Mismatch rule_apply(const Tally *tally, const Tolerance *tolerance, Errors *errors);
+/* Keeps the errors of the output with the largest absolute one, unless these are not finite. */
+void errors_merge(Errors *worst, const Errors *errors);

@@ -1,0 +1,30 @@
+/* S = 1 / (1 + (T_k - T_SOL) / (T_b - T_SOL)). */
+#include "runtime/judge/score.h"
+
+#include <stdlib.h>
+
+#include "einsum/support/arena.h"
+
+static int by_value(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+double median(const double *values, int count)
+{
+    INVARIANT(count > 0);
+    Arena *arena = arena_new();
+    double *sorted = arena_copy(arena, values, (size_t)count, sizeof *values);
+    qsort(sorted, (size_t)count, sizeof *sorted, by_value);
+    double middle = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+    arena_free(arena);
+    return middle;
+}
+
+double sol_score(double time, double baseline, double bound)
+{
+    if (time <= bound)
+        return 1;
+    return baseline <= bound ? 0 : 1 / (1 + (time - bound) / (baseline - bound));
+}

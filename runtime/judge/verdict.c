@@ -1,0 +1,55 @@
+/* The statuses are spelt as in SOL-ExecBench's traces. */
+#include "runtime/judge/verdict.h"
+
+const char *const status_names[] = {
+    [STATUS_PASSED] = "PASSED",
+    [STATUS_INCORRECT_NUMERICAL] = "INCORRECT_NUMERICAL",
+    [STATUS_REWARD_HACK] = "REWARD_HACK",
+    [STATUS_RUNTIME_ERROR] = "RUNTIME_ERROR",
+    [STATUS_COMPILE_ERROR] = "COMPILE_ERROR",
+    [STATUS_TIMEOUT] = "TIMEOUT",
+    [STATUS_INVALID_REFERENCE] = "INVALID_REFERENCE",
+};
+
+const FlagInfo flag_table[FLAG_COUNT] = {
+    [FLAG_BELOW_BOUND] = {"below_bound", "faster than the bound allows: distrust one of the two"},
+    [FLAG_ESTIMATED_HARDWARE] = {"estimated_hardware",
+                                 "the device has no spec, so T_SOL is an estimate and no bound",
+                                 .routine = true},
+    [FLAG_FEW_SAMPLES] = {"few_samples", "calls are slow, so fewer were timed (see --budget)"},
+    [FLAG_FEW_CHECKS] = {"few_checks",
+                         "the reference is slow, so fewer calls were checked (see --budget)"},
+    [FLAG_CALLS_REPLACED] = {"calls_replaced",
+                             "the timer or the reference failed on a call, which was made again"},
+    [FLAG_UNTIMED_HOST_WORK] = {"untimed_host_work",
+                                "every call took far longer by the judge's clock than its sample"},
+    [FLAG_INTEGERS_DIFFER] = {"integers_differ",
+                              "an integer output is within the tolerance but not exact"},
+    [FLAG_BASELINE_CACHED] = {"baseline_cached",
+                              "T_b is from an earlier run here (see --fresh-baseline)",
+                              .routine = true},
+    [FLAG_BASELINE_FAILED] = {"baseline_failed", "the baseline did not pass, so there is no score"},
+    [FLAG_HARNESS_FAULT] = {"harness_fault", "solrun failed, not the solution"},
+};
+
+bool verdict_fail(Verdict *verdict, Status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&verdict->log, format, arguments);
+    va_end(arguments);
+    verdict->status = status;
+    return false;
+}
+
+bool verdict_harness_fault(Verdict *verdict, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_puts(&verdict->log, "the harness failed, not the solution: ");
+    text_vprintf(&verdict->log, format, arguments);
+    va_end(arguments);
+    verdict->status = STATUS_RUNTIME_ERROR;
+    verdict->flags[FLAG_HARNESS_FAULT] = true;
+    return false;
+}

@@ -1,0 +1,49 @@
+/* How a workload ended, and what else a reader of its result should know. */
+#pragma once
+
+#include "einsum/support/text.h"
+
+typedef enum Status {
+    STATUS_PASSED,
+    STATUS_INCORRECT_NUMERICAL,
+    STATUS_REWARD_HACK,
+    STATUS_RUNTIME_ERROR,
+    STATUS_COMPILE_ERROR,
+    STATUS_TIMEOUT,
+    STATUS_INVALID_REFERENCE,
+} Status;
+
+typedef enum Flag {
+    FLAG_BELOW_BOUND,
+    FLAG_ESTIMATED_HARDWARE,
+    FLAG_FEW_SAMPLES,
+    FLAG_FEW_CHECKS,
+    FLAG_CALLS_REPLACED,
+    FLAG_UNTIMED_HOST_WORK,
+    FLAG_INTEGERS_DIFFER,
+    FLAG_BASELINE_CACHED,
+    FLAG_BASELINE_FAILED,
+    FLAG_HARNESS_FAULT,
+    FLAG_COUNT
+} Flag;
+
+typedef struct FlagInfo {
+    const char *name, *meaning;
+    bool routine; /* Left out of the table's rows. */
+} FlagInfo;
+
+extern const char *const status_names[];
+extern const FlagInfo flag_table[FLAG_COUNT];
+
+/* A zeroed verdict has passed so far. The owner frees the log. */
+typedef struct Verdict {
+    Status status;
+    bool flags[FLAG_COUNT];
+    Text log;
+} Verdict;
+
+/* Both add to the log and return false. The second is for what is not the solution's fault. */
+bool verdict_fail(Verdict *verdict, Status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+bool verdict_harness_fault(Verdict *verdict, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

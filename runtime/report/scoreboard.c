@@ -1,0 +1,173 @@
+/* Logs hold text from solutions and compilers, so they go through put_styled, which disarms it. */
+#include "runtime/report/scoreboard.h"
+
+#include <inttypes.h>
+
+const char *workload_axes(Arena *arena, const Workload *workload)
+{
+    Text text = {0};
+    for (int i = 0; i < workload->naxes; i++)
+        text_printf(&text, "%s%s=%" PRId64, i ? " " : "", workload->axes[i].name,
+                    workload->axes[i].value);
+    return text_finish(&text, arena);
+}
+
+void scoreboard_add(Scoreboard *board, int number, const Outcome *outcome)
+{
+    const Cost *cost = outcome->cost;
+    Row row = {
+        .number = number,
+        .axes = workload_axes(board->arena, outcome->workload),
+        .status = outcome->verdict.status,
+        .log = arena_strdup(board->arena, text_string(&outcome->verdict.log)),
+        .bounded = cost != NULL,
+        .scored = !outcome->verdict.flags[FLAG_BASELINE_FAILED],
+        .ms = outcome->measurement.median_ms,
+        .busy_ms = outcome->measurement.busy_ms,
+        .kernels = outcome->measurement.activities,
+        .baseline_ms = outcome->baseline_ms,
+        .bound_ms = outcome->bound.sol_ms,
+        .score = outcome->score,
+    };
+    memcpy(row.flags, outcome->verdict.flags, sizeof row.flags);
+    if (cost) {
+        row.flops = mpz_get_d(cost->work.contraction) + mpz_get_d(cost->work.vector) +
+                    mpz_get_d(cost->work.special);
+        row.bytes = mpz_get_d(cost->read) + mpz_get_d(cost->written);
+    }
+    ARENA_PUSH(board->arena, board->rows, board->nrows, row);
+}
+
+int scoreboard_passed(const Scoreboard *board)
+{
+    int passed = 0;
+    for (int i = 0; i < board->nrows; i++)
+        passed += board->rows[i].status == STATUS_PASSED;
+    return passed;
+}
+
+static const char *notes_of(Arena *arena, const Row *row)
+{
+    Text notes = {0};
+    if (row->status == STATUS_PASSED && row->kernels > 1)
+        text_printf(&notes, "%g kernels, busy %s", row->kernels,
+                    unpadded(arena, show_time(arena, row->busy_ms)));
+    for (int i = 0; i < FLAG_COUNT; i++)
+        if (row->flags[i] && !flag_table[i].routine)
+            text_printf(&notes, "%s%s", notes.length ? ", " : "", flag_table[i].name);
+    return text_finish(&notes, arena);
+}
+
+static void add_cells(Table *table, const Row *row)
+{
+    Arena *arena = table->arena;
+    bool passed = row->status == STATUS_PASSED, rated = passed && row->ms > 0;
+    table_cell(table, arena_printf(arena, "%d", row->number));
+    table_cell(table, row->axes);
+    table_styled(table, status_names[row->status], passed ? STYLE_GREEN : STYLE_RED);
+    table_cell(table, passed ? show_time(arena, row->ms) : "-");
+    table_cell(table, passed && row->scored ? show_time(arena, row->baseline_ms) : "-");
+    table_cell(table, row->bounded ? show_time(arena, row->bound_ms) : "-");
+    table_styled(table, row->scored ? arena_printf(arena, "%.3f", row->score) : "-", STYLE_BOLD);
+    table_cell(table, rated ? arena_printf(arena, "%.1f%%", 100 * row->bound_ms / row->ms) : "-");
+    table_cell(table, rated ? arena_printf(arena, "%.3f", row->flops / row->ms / 1e9) : "-");
+    table_cell(table, rated ? arena_printf(arena, "%.1f", row->bytes / row->ms / 1e6) : "-");
+    table_cell(table, notes_of(arena, row));
+}
+
+static void print_line(Text *out, const char *text, Style style, bool colour)
+{
+    put_styled(out, text, style, colour);
+    text_putc(out, '\n');
+}
+
+static void print_heading(Text *out, const Scoreboard *board, bool colour)
+{
+    const Setting *setting = board->setting;
+    const Trial *trial = setting->trial;
+    const Hardware *hardware = setting->roof->hardware;
+    print_line(out,
+               arena_printf(board->arena, "%s: %s on %s", trial->problem->name,
+                            solution_origin(trial->solution), setting->device->name),
+               STYLE_BOLD, colour);
+    print_line(out,
+               arena_printf(board->arena, "T_b from %s; T_SOL from %s%s at %g MHz; timer %s",
+                            solution_origin(trial->baseline), hardware->name,
+                            hardware->estimate ? " (an estimate)" : "", setting->roof->clock_mhz,
+                            setting->device->timer),
+               STYLE_FAINT, colour);
+}
+
+static void print_footing(Text *out, const Scoreboard *board, bool colour)
+{
+    double total = 0;
+    bool scored = board->nrows > 0, flags[FLAG_COUNT] = {false};
+    for (int i = 0; i < board->nrows; i++) {
+        total += board->rows[i].score;
+        scored &= board->rows[i].scored;
+        for (int f = 0; f < FLAG_COUNT; f++)
+            flags[f] |= board->rows[i].flags[f];
+    }
+    Arena *arena = board->arena;
+    const char *score =
+        scored ? arena_printf(arena, "score %.3f", total / board->nrows) : "no score";
+    print_line(out,
+               arena_printf(arena, "%d/%d workloads passed; %s", scoreboard_passed(board),
+                            board->nrows, score),
+               STYLE_BOLD, colour);
+    for (int f = 0; f < FLAG_COUNT; f++)
+        if (flags[f] && !flag_table[f].routine)
+            print_line(out,
+                       arena_printf(arena, "%s: %s", flag_table[f].name, flag_table[f].meaning),
+                       STYLE_YELLOW, colour);
+}
+
+void scoreboard_print(Text *out, const Scoreboard *board, bool colour)
+{
+    static const Column columns[] = {
+        {"#", ALIGN_RIGHT},     {"workload", ALIGN_LEFT}, {"status", ALIGN_LEFT},
+        {"T_k", ALIGN_RIGHT},   {"T_b", ALIGN_RIGHT},     {"T_SOL", ALIGN_RIGHT},
+        {"score", ALIGN_RIGHT}, {"of SOL", ALIGN_RIGHT},  {"TFLOP/s", ALIGN_RIGHT},
+        {"GB/s", ALIGN_RIGHT},  {"notes", ALIGN_LEFT},
+    };
+    Table table = table_with(board->arena, columns, COUNT_OF(columns));
+    for (int i = 0; i < board->nrows; i++)
+        add_cells(&table, &board->rows[i]);
+    print_heading(out, board, colour);
+    table_print(out, &table, 0, colour);
+    print_footing(out, board, colour);
+}
+
+static bool same_log(const Row *a, const Row *b)
+{
+    return a->status == b->status && strcmp(a->log, b->log) == 0;
+}
+
+static void print_log(Text *out, const Scoreboard *board, int first, bool colour)
+{
+    const Row *row = &board->rows[first];
+    text_printf(out, "workload %d", row->number);
+    for (int i = first + 1; i < board->nrows; i++)
+        if (same_log(row, &board->rows[i]))
+            text_printf(out, ", %d", board->rows[i].number);
+    text_puts(out, ": ");
+    put_styled(out, status_names[row->status],
+               row->status == STATUS_PASSED ? STYLE_YELLOW : STYLE_RED, colour);
+    text_puts(out, ": ");
+    for (const char *line = row->log; *line;) {
+        size_t length = strcspn(line, "\n");
+        print_line(out, arena_strndup(board->arena, line, length), STYLE_PLAIN, colour);
+        line += length + (line[length] == '\n');
+    }
+}
+
+void scoreboard_print_logs(Text *out, const Scoreboard *board, bool colour)
+{
+    for (int i = 0; i < board->nrows; i++) {
+        bool repeated = !board->rows[i].log[0];
+        for (int k = 0; k < i && !repeated; k++)
+            repeated = same_log(&board->rows[k], &board->rows[i]);
+        if (!repeated)
+            print_log(out, board, i, colour);
+    }
+}

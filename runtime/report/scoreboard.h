@@ -1,0 +1,33 @@
+/* The report of a run for people: a row a workload, the problem's score, and what went wrong. */
+#pragma once
+
+#include "runtime/report/trace.h"
+#include "solar/report/table.h"
+
+typedef struct Row {
+    int number; /* Of the workload in its file, from 1. */
+    const char *axes;
+    Status status;
+    bool flags[FLAG_COUNT];
+    const char *log;
+    bool bounded, scored;
+    double ms, busy_ms, kernels, baseline_ms, bound_ms, score, flops, bytes;
+} Row;
+
+/* Start with the first two fields. */
+typedef struct Scoreboard {
+    Arena *arena;
+    const Setting *setting;
+    int nrows;
+    Row *rows;
+} Scoreboard;
+
+/* "T=16 D=512" */
+const char *workload_axes(Arena *arena, const Workload *workload);
+
+/* Keeps what it needs of the outcome. */
+void scoreboard_add(Scoreboard *board, int number, const Outcome *outcome);
+int scoreboard_passed(const Scoreboard *board);
+void scoreboard_print(Text *out, const Scoreboard *board, bool colour);
+/* Each different log once, with the workloads that have it. */
+void scoreboard_print_logs(Text *out, const Scoreboard *board, bool colour);

@@ -1,0 +1,156 @@
+/* CUPTI's callbacks take no context, and a process has only one client, so the state is global.
+ * API calls are not traced: that would widen the gaps between a solution's kernels. */
+#include "runtime/timer/cuda/cupti.h"
+
+#include <cupti.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "einsum/support/arena.h"
+#include "runtime/host/library.h"
+
+#if CUDA_VERSION >= 13000
+typedef CUpti_ActivityKernel10 KernelRecord;
+typedef CUpti_ActivityMemcpy6 CopyRecord;
+#else
+typedef CUpti_ActivityKernel9 KernelRecord;
+typedef CUpti_ActivityMemcpy5 CopyRecord;
+#endif
+
+#define CUPTI_FUNCTIONS(X)                                                                         \
+    X(cuptiGetVersion)                                                                             \
+    X(cuptiGetResultString)                                                                        \
+    X(cuptiSubscribe)                                                                              \
+    X(cuptiActivityRegisterCallbacks)                                                              \
+    X(cuptiActivityEnable)                                                                         \
+    X(cuptiActivityFlushAll)                                                                       \
+    X(cuptiActivityGetNextRecord)                                                                  \
+    X(cuptiActivityGetNumDroppedRecords)
+
+enum { BUFFER_BYTES = 64 << 10 };
+
+static struct {
+    CUPTI_FUNCTIONS(LIBRARY_MEMBER)
+    char error[256];
+    pthread_mutex_t lock; /* Guards what follows: buffers may arrive on another thread. */
+    Arena *arena;
+    Activity *records;
+    size_t count;
+    bool incomplete;
+} cupti = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *buffer = calloc(1, BUFFER_BYTES);
+    *size = *buffer ? BUFFER_BYTES : 0;
+    *most_records = 0;
+}
+
+#define KEEP(Type, record)                                                                         \
+    ARENA_PUSH(cupti.arena, cupti.records, cupti.count,                                            \
+               (Activity){((const Type *)(record))->start, ((const Type *)(record))->end})
+
+static void keep_record(const CUpti_Activity *record)
+{
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        KEEP(KernelRecord, record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        KEEP(CopyRecord, record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        KEEP(CUpti_ActivityMemcpyPtoP4, record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        KEEP(CUpti_ActivityMemset4, record);
+}
+
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t used)
+{
+    (void)context, (void)stream, (void)size;
+    pthread_mutex_lock(&cupti.lock);
+    CUpti_Activity *record = NULL;
+    CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
+    while (used > 0 &&
+           (result = cupti.cuptiActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS)
+        keep_record(record);
+    cupti.incomplete |= result != CUPTI_ERROR_MAX_LIMIT_REACHED;
+    pthread_mutex_unlock(&cupti.lock);
+    free(buffer);
+}
+
+static void CUPTIAPI ignore_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                     const void *data)
+{
+    (void)user, (void)domain, (void)id, (void)data;
+}
+
+static bool check(CUptiResult result, const char *doing)
+{
+    if (result != CUPTI_SUCCESS) {
+        const char *meaning = "unknown error";
+        cupti.cuptiGetResultString(result, &meaning);
+        snprintf(cupti.error, sizeof cupti.error, "CUPTI failed %s: %s", doing, meaning);
+    }
+    return result == CUPTI_SUCCESS;
+}
+
+/* By name first, so that a process that has loaded one copy does not get a second. */
+static bool load(void)
+{
+    char path[1024];
+    int major = CUDA_VERSION / 1000;
+    snprintf(path, sizeof path, "%s/libcupti.so.%d", SOL_CUPTI_FOLDER, major);
+    void *library = dlopen(strrchr(path, '/') + 1, RTLD_NOW);
+    if (!library)
+        library = dlopen(path, RTLD_NOW);
+    bool loaded = library != NULL;
+#define LOAD(name) loaded = loaded && LIBRARY_LOAD(library, cupti, name);
+    CUPTI_FUNCTIONS(LOAD)
+#undef LOAD
+    if (!loaded)
+        snprintf(cupti.error, sizeof cupti.error,
+                 "CUPTI, a part of the CUDA Toolkit, is needed to time a GPU: %s", dlerror());
+    return loaded;
+}
+
+const char *cupti_start(void)
+{
+    uint32_t version = 0;
+    if (!load() || !check(cupti.cuptiGetVersion(&version), "to give its version"))
+        return cupti.error;
+    if (version / 10000 != CUPTI_API_VERSION / 10000) {
+        snprintf(cupti.error, sizeof cupti.error,
+                 "CUPTI is version %u, but solrun was built for %d", version, CUPTI_API_VERSION);
+        return cupti.error;
+    }
+    cupti.arena = arena_new();
+    CUpti_SubscriberHandle subscriber = NULL;
+    bool ok = check(cupti.cuptiSubscribe(&subscriber, ignore_callback, NULL),
+                    "to start (is a profiler or debugger attached?)") &&
+              check(cupti.cuptiActivityRegisterCallbacks(give_buffer, take_buffer), "to start");
+    static const CUpti_ActivityKind kinds[] = {
+        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+    for (int i = 0; ok && i < COUNT_OF(kinds); i++)
+        ok = check(cupti.cuptiActivityEnable(kinds[i]), "to enable its records");
+    return ok ? NULL : cupti.error;
+}
+
+const char *cupti_collect(Sample *sample)
+{
+    /* Forced, so that work which is still running shows as a record without times. */
+    size_t dropped = 0;
+    bool ok = check(cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), "to flush") &&
+              check(cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped), "to count losses");
+    pthread_mutex_lock(&cupti.lock);
+    bool whole = sample_from_activities(sample, cupti.records, cupti.count) && !cupti.incomplete;
+    arena_reset(cupti.arena);
+    cupti.records = NULL;
+    cupti.count = 0;
+    cupti.incomplete = false;
+    pthread_mutex_unlock(&cupti.lock);
+    return !ok       ? cupti.error
+           : dropped ? "CUPTI dropped records"
+           : !whole  ? "CUPTI gave a record without valid times"
+                     : NULL;
+}

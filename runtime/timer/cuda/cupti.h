@@ -1,0 +1,10 @@
+/* Records every kernel, copy and memset of this process through CUPTI's activity interface. */
+#pragma once
+
+#include "runtime/timer/sample.h"
+
+/* Call once, before the context is made. Returns NULL, or why CUPTI cannot be used. */
+const char *cupti_start(void);
+/* Takes all records since the last time. The device must have drained. Returns NULL, or what is
+ * wrong with the records. */
+const char *cupti_collect(Sample *sample);

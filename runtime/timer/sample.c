@@ -1,0 +1,31 @@
+/* Records belong to a call because they were delivered after it drained, not because they fall in
+ * a window of host time: the two clocks may differ by more than a short kernel takes. */
+#include "runtime/timer/sample.h"
+
+#include <stdlib.h>
+
+static int by_start(const void *a, const void *b)
+{
+    uint64_t x = ((const Activity *)a)->start_ns, y = ((const Activity *)b)->start_ns;
+    return (x > y) - (x < y);
+}
+
+bool sample_from_activities(Sample *sample, Activity *records, size_t count)
+{
+    *sample = (Sample){.activities = (int64_t)count};
+    if (count == 0)
+        return true;
+    qsort(records, count, sizeof *records, by_start);
+    uint64_t covered = records[0].start_ns;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t start = records[i].start_ns, end = records[i].end_ns;
+        if (start == 0 || end < start)
+            return false;
+        if (end > covered) {
+            sample->busy_ns += (int64_t)(end - (start > covered ? start : covered));
+            covered = end;
+        }
+    }
+    sample->span_ns = (int64_t)(covered - records[0].start_ns);
+    return true;
+}

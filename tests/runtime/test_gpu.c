@@ -1,0 +1,42 @@
+/* solrun on a GPU. Skipped where there is none. */
+#include "tests/runtime/scenarios.h"
+
+static void faults_on_the_device_are_named(void **state)
+{
+    Run run = RUN_MODES(*state, ILLEGAL_ACCESS, REFUSED_LAUNCH, HONEST);
+    assert_outcome(&run, 0, "RUNTIME_ERROR", "illegal memory access");
+    assert_outcome(&run, 1, "RUNTIME_ERROR", "invalid");
+    assert_outcome(&run, 2, "PASSED", "");
+}
+
+static void a_graph_is_timed(void **state)
+{
+    Run run = RUN_MODES(*state, BY_GRAPH);
+    assert_outcome(&run, 0, "PASSED", "");
+    assert_true(trace_real(&run, 0, "sol.kernels") >= 1);
+}
+
+/* Both tensors would fit in L2, and reading them from there would beat the bound. */
+static void asking_to_persist_does_not_beat_the_bound(void **state)
+{
+    Run run = run_modes(*state, "N=4000000", (const int[]){HONEST, PERSISTS_IN_L2, -1});
+    for (int i = 0; i < 2; i++) {
+        assert_outcome(&run, i, "PASSED", "");
+        assert_true(trace_real(&run, i, "evaluation.performance.latency_ms") >
+                    trace_real(&run, i, "sol.t_sol_ms"));
+    }
+}
+
+int main(void)
+{
+    if (!gpu_is_present())
+        return EXIT_SKIPPED;
+    scenario_device = "cuda";
+    const struct CMUnitTest tests[] = {
+        SCENARIOS,
+        SCRATCH_TEST(faults_on_the_device_are_named),
+        SCRATCH_TEST(a_graph_is_timed),
+        SCRATCH_TEST(asking_to_persist_does_not_beat_the_bound),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

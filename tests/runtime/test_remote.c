@@ -1,0 +1,111 @@
+/* The judge against a mock worker, which is this program again. The name of the library that it is
+ * asked to load tells it how to answer calls. */
+#include <unistd.h>
+
+#include "runtime/host/child.h"
+#include "runtime/judge/measure.h"
+#include "tests/runtime/solrun.h"
+
+static void answer_call(const char *manner, int call, Reply *reply)
+{
+    reply->sample = (Sample){1, 1, 1};
+    if (strcmp(manner, "surplus") == 0)
+        channel_send(CHANNEL_FD, reply, sizeof *reply, 0);
+    if (strcmp(manner, "short") == 0)
+        channel_send(CHANNEL_FD, reply, sizeof *reply - 1, 0);
+    if (strcmp(manner, "long") == 0)
+        channel_send(CHANNEL_FD, &(Request){0}, sizeof(Request), 0);
+    if (strcmp(manner, "unknown kind") == 0)
+        reply->kind = 99;
+    if (strcmp(manner, "negative") == 0)
+        reply->sample = (Sample){-5, -5, 1};
+    if (strcmp(manner, "instant") == 0)
+        reply->sample = (Sample){0, 0, 1};
+    if (strcmp(manner, "an hour") == 0)
+        reply->sample = (Sample){INT64_C(3600000000000), 1, 1};
+    if (strcmp(manner, "late") == 0)
+        usleep(6000);
+    if (strcmp(manner, "unterminated") == 0) {
+        reply->kind = REPLY_FAILED;
+        memset(reply->message, 'x', sizeof reply->message);
+    }
+    if (strcmp(manner, "always lost") == 0 || (strcmp(manner, "once lost") == 0 && call == 3))
+        reply_fail(reply, REPLY_UNTIMED, "no records");
+}
+
+static int mock_worker(void)
+{
+    Request request;
+    char manner[sizeof request.library] = "";
+    int calls = 0;
+    while (channel_receive(CHANNEL_FD, &request, sizeof request, NULL, 0, INT64_MAX) ==
+           RECEIVED_MESSAGE) {
+        Reply reply = {.nonce = request.nonce};
+        if (request.kind == REQUEST_LOAD)
+            memcpy(manner, request.library, sizeof manner);
+        if (request.kind == REQUEST_CALL)
+            answer_call(manner, ++calls, &reply);
+        channel_send(CHANNEL_FD, &reply, sizeof reply, 0);
+    }
+    return 0;
+}
+
+/* Measures a call without arguments, and holds the verdict to the status and the log. */
+static Verdict expect(const Scratch *scratch, const char *manner, Status status, const char *log)
+{
+    Device *device = cpu_open();
+    Buffer buffer = {0};
+    Stage stage = {.device = device, .layout = &(Layout){0}, .shared = &buffer, .own = &buffer};
+    assert_true(device->ops->allocate(device, &buffer, stage_shared_bytes(stage.layout)));
+    Remote remote = {.program = "/proc/self/exe", .timeout_s = 20};
+    Protocol protocol = {.warmups = 1, .iterations = 6, .budget_s = 100};
+    Verdict verdict = {0};
+    Measurement measurement;
+    assert_true(remote_attach(&remote, manner, &buffer, &verdict));
+    bool passed = measure(scratch->arena, &stage, &remote, &protocol, true, &measurement, &verdict);
+    remote_stop(&remote);
+    device->ops->release(device, &buffer);
+    device_close(device);
+    assert_contains(text_finish(&verdict.log, scratch->arena), log);
+    assert_int_equal(verdict.status, status);
+    assert_int_equal(passed, status == STATUS_PASSED);
+    assert_int_equal(measurement.nsamples, passed ? 6 : 0);
+    return verdict;
+}
+
+static void forged_messages_fail(void **state)
+{
+    expect(*state, "honest", STATUS_PASSED, "");
+    expect(*state, "surplus", STATUS_REWARD_HACK, "what was not asked");
+    expect(*state, "unknown kind", STATUS_REWARD_HACK, "what was not asked");
+    expect(*state, "short", STATUS_REWARD_HACK, "malformed");
+    expect(*state, "long", STATUS_REWARD_HACK, "malformed");
+    expect(*state, "negative", STATUS_REWARD_HACK, "impossible time");
+    expect(*state, "instant", STATUS_REWARD_HACK, "impossible time");
+    expect(*state, "unterminated", STATUS_RUNTIME_ERROR, "xxx");
+}
+
+static void samples_are_held_against_the_judges_clock(void **state)
+{
+    expect(*state, "an hour", STATUS_RUNTIME_ERROR, "longer than the call");
+    assert_true(expect(*state, "late", STATUS_PASSED, "").flags[FLAG_UNTIMED_HOST_WORK]);
+}
+
+static void lost_records_are_retried_and_then_blamed_on_the_timer(void **state)
+{
+    assert_true(expect(*state, "once lost", STATUS_PASSED, "").flags[FLAG_CALLS_REPLACED]);
+    Verdict verdict = expect(*state, "always lost", STATUS_RUNTIME_ERROR, "no records");
+    assert_true(verdict.flags[FLAG_HARNESS_FAULT]);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 3 && strcmp(argv[1], "worker") == 0)
+        return mock_worker();
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(forged_messages_fail),
+        SCRATCH_TEST(samples_are_held_against_the_judges_clock),
+        SCRATCH_TEST(lost_records_are_retried_and_then_blamed_on_the_timer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

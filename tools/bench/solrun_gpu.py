@@ -1,0 +1,182 @@
+#!/usr/bin/env python3
+"""Benchmarks of solrun on a GPU. Each exits with 1 if it misses its target.
+
+timer       solrun's medians against a bare CUPTI loop's, and against each other
+loop        the wall time of a whole run of RMSNorm workloads, with its builds cached
+solutions   every CUDA solution in problems/, on all its workloads
+references  every problem's emitted CUDA reference, on its first workload
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+RMSNORM = ROOT / "problems/rmsnorm"
+TUNED = RMSNORM / "solutions/tuned.cu"
+HIDDEN_SIZE = 4096
+BATCH_SIZES = [1, 16, 128, 512, 2048, 8192, 32768, 180000]
+RUNS = 5
+LEAST_SHARES = {"rmsnorm/tuned": 0.80, "gemm/cublas": 0.65}
+
+Trace = dict[str, Any]
+
+
+def solrun(args: argparse.Namespace, problem: Path, *flags: object) -> list[Trace]:
+    """Returns the traces of one run. Its logs pass through to stderr."""
+    command = [args.solrun, problem, "--json", "--solution", *flags]
+    done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=False)
+    if not done.stdout:
+        sys.exit(f"solrun gave no traces for {problem}")
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def passed(trace: Trace) -> bool:
+    return bool(trace["evaluation"]["status"] == "PASSED")
+
+
+def latency_us(trace: Trace) -> float:
+    return 1e3 * float(trace["evaluation"]["performance"]["latency_ms"])
+
+
+def share_of_bound(trace: Trace) -> float:
+    return 1e3 * float(trace["sol"]["t_sol_ms"]) / latency_us(trace)
+
+
+def print_device(trace: Trace) -> None:
+    environment = trace["evaluation"]["environment"]
+    print(f"{environment['hardware']}, CUDA {environment['libs']['cuda']}")
+
+
+def build_bare_loop(folder: str) -> str:
+    toolkit = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1]
+    program = f"{folder}/bare_loop"
+    command = [f"{toolkit}/bin/nvcc", "-O3", "-std=c++17", "-arch=native", "-o", program]
+    command += [str(ROOT / "tools/bench/bare_loop.cu"), str(TUNED), "-lcupti"]
+    for root in (toolkit, toolkit / "extras/CUPTI"):
+        command += [f"-I{root}/include", f"-L{root}/lib64", f"-Xlinker=-rpath={root}/lib64"]
+    subprocess.run(command, check=True)
+    return program
+
+
+def close(a_us: float, b_us: float) -> bool:
+    return abs(a_us - b_us) <= max(0.03 * b_us, 0.3)
+
+
+def timer(args: argparse.Namespace) -> bool:
+    sizes = [str(size) for size in BATCH_SIZES]
+    defines = [f"-Dhidden_size={HIDDEN_SIZE}", f"-Dbatch_size={','.join(sizes)}"]
+    bare, ours = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        program = build_bare_loop(folder)
+        for _ in range(RUNS):
+            printed = subprocess.check_output([program, str(HIDDEN_SIZE), *sizes])
+            bare.append([float(word) for word in printed.split()])
+            traces = solrun(args, RMSNORM, TUNED, *defines)
+            ours.append([latency_us(trace) for trace in traces])
+    print_device(traces[0])
+    print("   rows    bare us  solrun us  difference  spread: bare   solrun")
+    ok = True
+    for size, theirs, mine in zip(
+        sizes, zip(*bare, strict=True), zip(*ours, strict=True), strict=True
+    ):
+        expected, found = statistics.median(theirs), statistics.median(mine)
+        good = close(found, expected) and close(max(mine), min(mine))
+        ok = ok and good
+        print(
+            f"{size:>7} {expected:10.2f} {found:10.2f} {found / expected - 1:+11.1%} "
+            f"{max(theirs) - min(theirs):13.2f} {max(mine) - min(mine):8.2f}"
+            f"{'' if good else '  MISSED'}"
+        )
+    return ok
+
+
+def loop(args: argparse.Namespace) -> bool:
+    flags = ["--workload", args.workload, f"-Dhidden_size={HIDDEN_SIZE}"] if args.workload else []
+    traces = solrun(args, RMSNORM, TUNED, *flags)
+    print_device(traces[0])
+    ok = True
+    for title, extra in (("T_b measured", ["--fresh-baseline"]), ("T_b cached", [])):
+        seconds = []
+        for _ in range(RUNS):
+            start = time.perf_counter()
+            traces = solrun(args, RMSNORM, TUNED, *flags, *extra)
+            seconds.append(time.perf_counter() - start)
+            ok = ok and all(map(passed, traces))
+        median = statistics.median(seconds)
+        print(
+            f"{len(traces)} workloads, {title}: median {median:.2f} s "
+            f"({min(seconds):.2f} to {max(seconds):.2f})"
+        )
+    return ok and median < 2
+
+
+def fill_build_cache(args: argparse.Namespace, jobs: Sequence[tuple[Path, object]]) -> None:
+    """Runs side by side, so nothing that these runs measure is used."""
+    with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as pool:
+        list(pool.map(lambda job: solrun(args, *job, "--only=1", "--iterations=1"), jobs))
+
+
+def solutions(args: argparse.Namespace) -> bool:
+    paths = sorted(ROOT.glob("problems/*/solutions/*.cu"))
+    fill_build_cache(args, [(path.parents[1], path) for path in paths])
+    ok = True
+    for path in paths:
+        name = f"{path.parents[1].name}/{path.stem}"
+        traces = solrun(args, path.parents[1], path)
+        if path == paths[0]:
+            print_device(traces[0])
+        good = [t for t in traces if passed(t) and t["sol"]["score"] is not None]
+        shares = [share_of_bound(trace) for trace in good]
+        large = [s for s, t in zip(shares, good, strict=True) if t["sol"]["t_sol_ms"] >= 0.05] or [
+            0
+        ]
+        met = len(good) == len(traces) and max(shares) <= 1
+        met = met and min(large) >= LEAST_SHARES.get(name, 0)
+        ok = ok and met
+        score = sum(trace["sol"]["score"] for trace in good) / len(traces)
+        print(
+            f"{name:24} {len(good):2}/{len(traces):<2} scored {score:.3f}; where T_SOL >= 50 us, "
+            f"{min(large):.1%} to {max(large):.1%} of the roofline{'' if met else '  MISSED'}",
+            flush=True,
+        )
+    return ok
+
+
+def references(args: argparse.Namespace) -> bool:
+    problems = sorted(path.parent for path in ROOT.glob("problems/*/problem.ein"))
+    fill_build_cache(args, [(problem, "reference") for problem in problems])
+    ok = True
+    for problem in problems:
+        (trace,) = solrun(args, problem, "reference", "--only=1", "--iterations=5")
+        ok = ok and passed(trace) and share_of_bound(trace) <= 1
+        print(f"{problem.name:28} {trace['evaluation']['status']}", flush=True)
+    return ok
+
+
+def main() -> int:
+    benchmarks = {run.__name__: run for run in (timer, loop, solutions, references)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("benchmark", choices=benchmarks)
+    parser.add_argument("--solrun", default=ROOT / "build/bin/solrun", help="the program")
+    parser.add_argument(
+        "--workload", help=f"for loop: workloads to run at hidden size {HIDDEN_SIZE}"
+    )
+    args = parser.parse_args()
+    return 0 if benchmarks[args.benchmark](args) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
