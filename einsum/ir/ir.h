@@ -107,7 +107,7 @@ typedef enum Basis { BASIS_EXACT, BASIS_SAMPLED, BASIS_ASSUMED, BASIS_LEAST } Ba
 /* The elements of an integer tensor, row-major. Those of a local are laid out over the bounding box
  * of the loops around it and its own axes (sizes_box). */
 typedef struct Values {
-    const int64_t *data;
+    const int64_t *data; /* NULL for the least declared value and those after it, in order. */
     int64_t count;
     Basis basis;
 } Values;

@@ -35,8 +35,8 @@ typedef struct TensorState {
     /* Where subscripts are unknown: at least so many elements, whichever they are. May be NULL. */
     mpz_ptr least_read, least_written;
 
-    bool asked; /* For its values. */
-    const Lookup *lookup;
+    bool asked, known;    /* Its values. */
+    const Lookup *lookup; /* NULL if they just count up. */
     Basis lookup_basis;
 } TensorState;
 
@@ -65,8 +65,8 @@ typedef struct Counter {
     SavedDemand *saved; /* Earlier states, latest last, to undo a wrong guess. */
 } Counter;
 
-/* values.c: the elements of an integer tensor, or NULL if they are unknown. */
-const Lookup *counter_lookup(Counter *c, const Tensor *tensor);
+/* values.c: fetches the values of the tensors that the expression reads. False if some are unknown.
+ */
 bool counter_knows(Counter *c, const Expr *expr);
 
 /* translate.c: from index expressions to sets. Unknown values give an empty set of basis least. */

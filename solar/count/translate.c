@@ -41,7 +41,7 @@ static Affine form_of(Translator *t, Cell *cell, const Expr *expr);
 static Affine form_of_read(Translator *t, Cell *cell, const Expr *read)
 {
     Counter *c = t->c;
-    const Lookup *lookup = counter_lookup(c, read->tensor);
+    const Lookup *lookup = c->tensors[read->tensor->id].lookup;
     t->basis = basis_weaker(t->basis, c->tensors[read->tensor->id].lookup_basis);
     Interval box[MAX_INDICES];
     int rank = sizes_box(c->sizes, read->tensor, box), nouter = rank - read->nargs;
@@ -53,7 +53,10 @@ static Affine form_of_read(Translator *t, Cell *cell, const Expr *read)
         affine_add(&c->z, &position, 1, &at);
         position.constant = algebra_narrow(&c->z, (Wide)position.constant - box[i].lo);
     }
-    cell_look_up(&c->z, cell, &position, lookup);
+    if (lookup)
+        cell_look_up(&c->z, cell, &position, lookup);
+    else
+        position.constant += c->sizes->values[read->tensor->id].lo;
     return position;
 }
 

@@ -12,17 +12,18 @@ static const Values *find_values(Counter *c, const Tensor *tensor)
     return values && values->basis == BASIS_SAMPLED && c->refuses_samples ? NULL : values;
 }
 
-const Lookup *counter_lookup(Counter *c, const Tensor *tensor)
+static bool fetch(Counter *c, const Tensor *tensor)
 {
     TensorState *state = &c->tensors[tensor->id];
     if (state->asked)
-        return state->lookup;
+        return state->known;
     state->asked = true;
     const Values *values = find_values(c, tensor);
     state->lookup_basis = values ? values->basis : BASIS_LEAST;
-    if (values)
+    state->known = values != NULL;
+    if (values && values->data)
         state->lookup = lookup_of_values(c->z.lasting, values->data, values->count);
-    return state->lookup;
+    return state->known;
 }
 
 typedef struct Inquiry {
@@ -33,7 +34,7 @@ typedef struct Inquiry {
 static bool inquire(const Expr *expr, void *context)
 {
     Inquiry *inquiry = context;
-    if (expr->kind == EXPR_READ && !counter_lookup(inquiry->c, expr->tensor))
+    if (expr->kind == EXPR_READ && !fetch(inquiry->c, expr->tensor))
         inquiry->known = false;
     return inquiry->known && expr->uses & USES_DATA;
 }

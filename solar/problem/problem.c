@@ -140,6 +140,15 @@ typedef struct Supply {
     bool trust_locals;
 } Supply;
 
+/* Distinct values that only pick rows touch as many whichever they are, so none need be drawn. */
+static bool any_draw_counts_alike(const Supply *supply, const Tensor *tensor, int64_t count)
+{
+    Interval values = supply->sizes->values[tensor->id];
+    return tensor->distinct == DISTINCT_ALL && count <= values.hi - values.lo &&
+           !input_is_fixed(supply->workload, tensor) &&
+           input_freedom(supply->sizes->kernel, tensor) == FREEDOM_RELABEL;
+}
+
 static const Values *supply_values(void *context, const Tensor *tensor)
 {
     Supply *supply = context;
@@ -149,6 +158,8 @@ static const Values *supply_values(void *context, const Tensor *tensor)
                      ? supply->trust_locals && input_is_fixed(supply->workload, tensor)
                      : tensor->role != ROLE_OUTPUT;
     int64_t count = known ? input_elements(supply->sizes, tensor) : -1;
+    if (count >= 0 && any_draw_counts_alike(supply, tensor, count))
+        return arena_copy(supply->arena, &(Values){NULL, count, BASIS_EXACT}, 1, sizeof(Values));
     if (count < 0 || count > supply->budget)
         return NULL;
     supply->budget -= count;

@@ -19,6 +19,8 @@ typedef struct Algebra {
     int64_t budget; /* Steps left for whatever has no closed form. A step is some 10 ns. */
     bool overflow;  /* The cell being worked on is wrong and must be dropped. */
     bool gave_up;
+    bool searching; /* Inside a search, whose many parts are not worth remembering. */
+    struct Memo **memos;
 } Algebra;
 
 /* Takes steps from the budget, or gives up and returns false. */

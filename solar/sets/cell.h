@@ -86,10 +86,16 @@ bool cell_solve(Algebra *z, Cell *cell, VarMask removable);
 /* project.c: replaces the cell by its image under the forms, which become its axes. */
 void cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms);
 
+/* gather.c: removes the variables of a component that are not among the axes, by walking it. */
+void cell_gather(Algebra *z, Cell *cell, VarMask group, VarMask axes);
+
 /* count.c */
 void cell_count(Algebra *z, const Cell *cell, mpz_ptr count);
 /* polygon.c: of two plain variables and the rows on them, none an equality. */
 Wide polygon_count(const Cell *cell, int x, int y);
+
+/* memo.c: a place, NULL at first, for the count of a group or for its image under a form. */
+void **cell_memo(Algebra *z, const Cell *group, const Affine *image);
 
 /* walk.c: visits every point of a cell, a run of values of the variable last at a time. last is -1
  * or a plain variable that occurs in no source. Stops when the budget is spent. */

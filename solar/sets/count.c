@@ -64,6 +64,8 @@ static void multiply_by_branches(Algebra *z, const Cell *cell, int var, mpz_ptr 
 {
     mpz_t sum, part;
     mpz_inits(sum, part, NULL);
+    Arena *arena = z->arena;
+    z->arena = arena_new();
     for (int64_t value = cell->vars[var].lo;
          value <= cell->vars[var].hi && algebra_spend(z, BRANCH_STEPS); value++) {
         CellBuffer buffer;
@@ -74,7 +76,10 @@ static void multiply_by_branches(Algebra *z, const Cell *cell, int var, mpz_ptr 
         mpz_set_ui(part, 1);
         multiply_by_cell(z, branch, part);
         mpz_add(sum, sum, part);
+        arena_reset(z->arena);
     }
+    arena_free(z->arena);
+    z->arena = arena;
     mpz_mul(count, count, sum);
     mpz_clears(sum, part, NULL);
 }
@@ -95,6 +100,23 @@ static void multiply_by_search(Algebra *z, const Cell *cell, mpz_ptr count)
     Wide total = 0;
     cell_walk(z, cell, last, add_run, &total);
     multiply_wide(count, total);
+}
+
+static void multiply_by_memo(Algebra *z, const Cell *cell, mpz_ptr count)
+{
+    void **memo = cell_memo(z, cell, NULL);
+    mpz_ptr own = *memo;
+    if (!own) {
+        bool gave_up = z->gave_up;
+        mpz_set_ui(own = arena_mpz(z->lasting), 1);
+        z->gave_up = false;
+        z->searching = true;
+        multiply_by_search(z, cell, own);
+        z->searching = false;
+        *memo = z->gave_up ? NULL : own;
+        z->gave_up |= gave_up;
+    }
+    mpz_mul(count, count, own);
 }
 
 /* Removes a quotient or an equality, if the group has one and no lookup. */
@@ -132,7 +154,7 @@ static void multiply_by_group(Algebra *z, const Cell *cell, VarMask group, mpz_p
     else if (straighten(z, part))
         multiply_by_cell(z, part, count);
     else
-        multiply_by_search(z, part, count);
+        (z->searching ? multiply_by_search : multiply_by_memo)(z, part, count);
 }
 
 static void multiply_by_groups(Algebra *z, const Cell *cell, mpz_ptr count)

@@ -1,7 +1,6 @@
 /* The exact image of a cell. The variables that are not to be axes are hidden, and go one by one:
  * by an equality, by Fourier-Motzkin elimination where that is exact on integers, or by becoming a
- * quotient of the others. A group for which none of these works is walked, and its image becomes a
- * list of runs. */
+ * quotient of the others. A group for which none of these works is left to gather.c. */
 #include <stdlib.h>
 
 #include "solar/sets/cell.h"
@@ -121,68 +120,6 @@ static bool eliminate(Algebra *z, Cell *cell, int x, VarMask unsettled, bool may
     return true;
 }
 
-typedef struct Collector {
-    Affine position; /* Of a point in the box of the group's axes. */
-    int last;
-    Run *runs;
-    size_t count, capacity;
-} Collector;
-
-static void collect(const int64_t *values, int64_t lo, int64_t hi, void *context)
-{
-    Collector *c = context;
-    Wide start = c->position.constant;
-    for (int i = 0; i < c->position.nterms; i++)
-        if (c->position.var[i] != c->last)
-            start += (Wide)c->position.coef[i] * values[c->position.var[i]];
-    if (c->count == c->capacity) {
-        c->capacity = 2 * c->capacity + 1024;
-        Run *runs = realloc(c->runs, c->capacity * sizeof(Run));
-        if (!runs)
-            out_of_memory();
-        c->runs = runs;
-    }
-    c->runs[c->count++] = (Run){(int64_t)(start + lo), (int64_t)(start + hi + 1)};
-}
-
-static int64_t add_to_position(Algebra *z, const Cell *cell, Affine *position, int v,
-                               int64_t stride)
-{
-    affine_add_term(z, position, stride, v);
-    position->constant = algebra_narrow(z, position->constant - (Wide)stride * cell->vars[v].lo);
-    return algebra_narrow(z, (Wide)stride * var_length(&cell->vars[v]));
-}
-
-static void project_by_walking(Algebra *z, Cell *cell, VarMask group, VarMask axes)
-{
-    Collector c = {.last = -1};
-    VarMask plain = group & axes & ~cell_sources(cell);
-    for (int i = 0; i < cell->rank; i++)
-        if (plain & VAR_BIT(cell->axes[i]))
-            c.last = cell->axes[i];
-    int64_t size = c.last < 0 ? 1 : add_to_position(z, cell, &c.position, c.last, 1);
-    for (int i = cell->rank; i-- > 0;)
-        if (group & VAR_BIT(cell->axes[i]) && cell->axes[i] != c.last)
-            size = add_to_position(z, cell, &c.position, cell->axes[i], size);
-    if (z->overflow)
-        return;
-    CellBuffer buffer;
-    Cell *part = cell_open(&buffer, cell);
-    cell_restrict(part, group);
-    cell_walk(z, part, c.last, collect, &c);
-    const Lookup *members = lookup_of_runs(z->lasting, c.runs, c.count, size);
-    free(c.runs);
-    cell_restrict(cell, ~group);
-    cell->live |= group & axes;
-    cell->empty |= members->members == 0;
-    if (members->nruns == 1) {
-        cell_confine(z, cell, &c.position, members->runs[0].begin, members->runs[0].end - 1);
-    } else if (members->nruns) {
-        cell_look_up(z, cell, &c.position, members);
-        cell_confine(z, cell, &c.position, 1, 1);
-    }
-}
-
 static bool release_one(Algebra *z, Cell *cell, VarMask unsettled)
 {
     FOR_VARS(v, unsettled & cell->derived)
@@ -218,7 +155,7 @@ static void project(Algebra *z, Cell *cell, VarMask axes)
         if (!hidden)
             return;
         if (step > MOST_STEPS || !eliminate_one(z, cell, hidden))
-            project_by_walking(z, cell, cell_component(cell, __builtin_ctzll(hidden)), axes);
+            cell_gather(z, cell, cell_component(cell, __builtin_ctzll(hidden)), axes);
         if (!cell_simplify(z, cell))
             return;
     }

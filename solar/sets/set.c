@@ -133,7 +133,7 @@ static const Cell *keep_unless_empty(Algebra *z, Cell *cell)
     if (!kept || cell_is_box(kept))
         return kept;
     enum { TRIAL_STEPS = 4096 };
-    Algebra trial = {z->arena, z->lasting, .budget = TRIAL_STEPS};
+    Algebra trial = {z->arena, z->lasting, .budget = TRIAL_STEPS, .memos = z->memos};
     mpz_t count;
     mpz_init(count);
     cell_count(&trial, kept, count);

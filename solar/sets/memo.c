@@ -1,0 +1,75 @@
+/* Remembers what was found by searching a group of variables. The statements of a kernel ask about
+ * the same ragged range or gather again and again; and equal images, being one table, cancel. */
+#include <string.h>
+
+#include "solar/sets/cell.h"
+
+enum { BUCKETS = 256, LONGEST_KEY = 256 };
+
+typedef struct Fingerprint {
+    int length;
+    int64_t words[LONGEST_KEY];
+} Fingerprint;
+
+typedef struct Memo {
+    struct Memo *next;
+    int length;
+    const int64_t *words;
+    void *result;
+} Memo;
+
+static void put(Fingerprint *print, int64_t word)
+{
+    if (print->length < LONGEST_KEY)
+        print->words[print->length] = word;
+    print->length++;
+}
+
+/* Variables are named by their rank among the live ones. */
+static void put_form(Fingerprint *print, const Cell *cell, const Affine *form)
+{
+    put(print, 2 * form->nterms + form->equality);
+    put(print, form->constant);
+    for (int i = 0; i < form->nterms; i++) {
+        put(print, __builtin_popcountll(cell->live & (VAR_BIT(form->var[i]) - 1)));
+        put(print, form->coef[i]);
+    }
+}
+
+void **cell_memo(Algebra *z, const Cell *group, const Affine *image)
+{
+    Fingerprint print;
+    print.length = 0;
+    put(&print, __builtin_popcountll(group->live));
+    put(&print, 2 * group->nrows + (image != NULL));
+    FOR_VARS(v, group->live)
+    {
+        const Var *var = &group->vars[v];
+        put(&print, var->lo);
+        put(&print, var->hi);
+        put(&print, !var->source ? 0 : var->lookup ? (intptr_t)var->lookup : -var->divisor);
+        if (var->source)
+            put_form(&print, group, var->source);
+    }
+    for (int i = 0; i < group->nrows; i++)
+        put_form(&print, group, &group->rows[i]);
+    if (image)
+        put_form(&print, group, image);
+    if (print.length > LONGEST_KEY)
+        return ARENA_NEW(z->arena, void *);
+    uint64_t hash = 0;
+    for (int i = 0; i < print.length; i++)
+        hash = (hash + (uint64_t)print.words[i]) * 0x9E3779B97F4A7C15;
+    if (!z->memos)
+        z->memos = ARENA_ARRAY(z->lasting, Memo *, BUCKETS);
+    size_t bytes = (size_t)print.length * sizeof(int64_t);
+    Memo **bucket = &z->memos[(hash >> 32) % BUCKETS], *memo = *bucket;
+    while (memo && (memo->length != print.length || memcmp(memo->words, print.words, bytes) != 0))
+        memo = memo->next;
+    if (!memo) {
+        memo = ARENA_NEW(z->lasting, Memo);
+        *memo = (Memo){*bucket, print.length, arena_copy(z->lasting, print.words, 1, bytes), NULL};
+        *bucket = memo;
+    }
+    return &memo->result;
+}
