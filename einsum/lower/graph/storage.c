@@ -49,10 +49,44 @@ Point value_point(Lowering *l, const Value *value)
     return point;
 }
 
+/* The number that a byte stands for in an 8-bit real format, NaN and infinity aside. */
+static Term *decoded(Terms *t, FormatId format, Term *byte)
+{
+    const Format *f = &formats[format];
+    int64_t steps = INT64_C(1) << f->mantissa_bits, codes = steps << f->exponent_bits;
+    Term *code = term_remainder(t, byte, codes), *exponent = term_quotient(t, code, steps);
+    Term *size = term_integer(t, 1), *two = term_number(t, FMT_F32, 2);
+    if (f->mantissa_bits) {
+        /* Subnormal numbers share the lowest exponent and have no leading 1. */
+        exponent = term_call(t, FN_MAX, exponent, size);
+        size = term_shift(t, term_add_scaled(t, code, exponent, -steps), steps);
+        size = term_select(t, term_call(t, FN_LT, byte, term_integer(t, codes)), size,
+                           term_scale(t, size, -1));
+    }
+    int64_t bias = (INT64_C(1) << (f->exponent_bits - 1)) - 1 + f->mantissa_bits;
+    return term_call(t, FN_MUL, size, term_call(t, FN_POW, two, term_shift(t, exponent, -bias)));
+}
+
+/* Takes bytes as any 8-bit format. */
+static Term *reinterpreted(Lowering *l, const Value *value, Term *contents)
+{
+    FormatId stored = value->storage->format, seen = value->format;
+    if (seen == stored || (stored != FMT_U8 && stored != FMT_I8) || seen == FMT_COUNT ||
+        formats[seen].bits != 8) {
+        check_format(l, value);
+        return contents;
+    }
+    Terms *t = l->terms;
+    if (contents && type_is_real(seen))
+        return hold(l, "decoded",
+                    term_cast(t, seen, decoded(t, seen, term_cast(t, FMT_U8, contents))));
+    return contents ? term_cast(t, seen, contents) : NULL;
+}
+
 /* A term in the storage's coordinates as one in the value's formals. */
 static Term *seen_through(Lowering *l, const Value *value, Term *contents)
 {
-    check_format(l, value);
+    contents = reinterpreted(l, value, contents);
     if (!contents || window_size(&value->window) == 0)
         return term_number(l->terms, format_arithmetic(value->format), 0);
     Point coordinates = window_coordinates(l->terms, &value->window, &value->storage->layout);

@@ -2,7 +2,6 @@
  * PyTorch's kernels do. */
 #include "einsum/lower/rules/rules.h"
 
-#include <math.h>
 #include <string.h>
 
 Term *operand(Lowering *l, const char *name, const Point *point)
@@ -22,16 +21,7 @@ Term *required(Lowering *l, const char *name, const Point *point)
     return term;
 }
 
-/* One element of the result, and of the first operand. */
-typedef struct Element {
-    Lowering *l;
-    Value *out;
-    Point point;
-    Term *x;
-} Element;
-
-/* An operand in the type that the result is computed in. */
-static Term *promoted(const Element *e, const char *name)
+Term *element_operand(const Element *e, const char *name)
 {
     Term *term = required(e->l, name, &e->point);
     FormatId format = e->out->format;
@@ -42,47 +32,47 @@ static Term *promoted(const Element *e, const char *name)
                      rounds ? format : type_common(term->type, format_arithmetic(format)), term);
 }
 
-static Element begin(Lowering *l)
+Element element_begin(Lowering *l)
 {
     Element e = {l, result(l, 0), value_point(l, result(l, 0)), NULL};
-    e.x = promoted(&e, "self");
+    e.x = element_operand(&e, "self");
     return e;
 }
 
-static void finish(const Element *e, Term *term)
+void element_write(const Element *e, Term *term)
 {
     value_write(e->l, e->out, &e->point, term);
 }
 
 static void lower_unary(Lowering *l, int function)
 {
-    Element e = begin(l);
+    Element e = element_begin(l);
     if (arg_integer(l, "decimals", 0))
         lower_unsupported(l, "it rounds to decimals");
-    finish(&e, unary(l, function, e.x));
+    element_write(&e, unary(l, function, e.x));
 }
 
 static void lower_binary(Lowering *l, int function)
 {
-    Element e = begin(l);
-    finish(&e, binary(l, function, e.x, promoted(&e, "other")));
+    Element e = element_begin(l);
+    element_write(&e, binary(l, function, e.x, element_operand(&e, "other")));
 }
 
 enum { PLUS, MINUS, MINUS_FROM };
 
 static void lower_sum(Lowering *l, int variant)
 {
-    Element e = begin(l);
-    Term *x = e.x, *y = promoted(&e, "other"), *alpha = operand(l, "alpha", &e.point);
+    Element e = element_begin(l);
+    Term *x = e.x, *y = element_operand(&e, "other"), *alpha = operand(l, "alpha", &e.point);
     if (variant == MINUS_FROM) {
         x = y;
         y = e.x;
     }
     if (e.out->format == FMT_BOOL)
-        finish(&e, binary(l, FN_OR, x, y));
+        element_write(&e, binary(l, FN_OR, x, y));
     else
-        finish(&e, binary(l, variant == PLUS ? FN_ADD : FN_SUB, x,
-                          alpha ? binary(l, FN_MUL, alpha, y) : y));
+        element_write(&e, binary(l, variant == PLUS ? FN_ADD : FN_SUB, x,
+                                 alpha ? binary(l, FN_MUL, alpha, y) : y));
 }
 
 static void lower_product(Lowering *l, int variant)
@@ -104,32 +94,32 @@ static Term *truncated_quotient(Lowering *l, Term *x, Term *y)
 static void lower_div(Lowering *l, int variant)
 {
     (void)variant;
-    Element e = begin(l);
+    Element e = element_begin(l);
     const char *mode = json_get_string(l->args, "rounding_mode", NULL);
-    Term *y = promoted(&e, "other");
+    Term *y = element_operand(&e, "other");
     if (mode && strcmp(mode, "trunc") == 0)
-        finish(&e, truncated_quotient(l, e.x, y));
+        element_write(&e, truncated_quotient(l, e.x, y));
     else
-        finish(&e, binary(l, mode ? FN_FLOOR_DIV : FN_DIV, e.x, y));
+        element_write(&e, binary(l, mode ? FN_FLOOR_DIV : FN_DIV, e.x, y));
 }
 
 static void lower_fmod(Lowering *l, int variant)
 {
     (void)variant;
-    Element e = begin(l);
-    Term *y = promoted(&e, "other");
-    finish(&e, binary(l, FN_SUB, e.x, binary(l, FN_MUL, y, truncated_quotient(l, e.x, y))));
+    Element e = element_begin(l);
+    Term *y = element_operand(&e, "other");
+    element_write(&e, binary(l, FN_SUB, e.x, binary(l, FN_MUL, y, truncated_quotient(l, e.x, y))));
 }
 
 static void lower_comparison(Lowering *l, int function)
 {
-    Element e = begin(l);
+    Element e = element_begin(l);
     const Value *self = arg_optional(l, "self");
     Term *y = required(l, "other", &e.point);
     /* PyTorch rounds a number to the dtype of the tensor that it is compared with. */
     if (self && type_is_real(self->format) && !arg_optional(l, "other"))
         y = term_cast(l->terms, self->format, y);
-    finish(&e, binary(l, function, e.x, y));
+    element_write(&e, binary(l, function, e.x, y));
 }
 
 static void lower_bitwise(Lowering *l, int function)
@@ -141,16 +131,17 @@ static void lower_bitwise(Lowering *l, int function)
 static void lower_bitwise_not(Lowering *l, int variant)
 {
     (void)variant;
-    Element e = begin(l);
-    finish(&e, e.out->format == FMT_BOOL ? unary(l, FN_NOT, e.x)
-                                         : binary(l, FN_SUB, integer(l, -1), e.x));
+    Element e = element_begin(l);
+    element_write(&e, e.out->format == FMT_BOOL ? unary(l, FN_NOT, e.x)
+                                                : binary(l, FN_SUB, integer(l, -1), e.x));
 }
 
 static void lower_logical_xor(Lowering *l, int variant)
 {
     (void)variant;
-    Element e = begin(l);
-    finish(&e, binary(l, FN_NE, unary(l, FN_NOT, e.x), unary(l, FN_NOT, promoted(&e, "other"))));
+    Element e = element_begin(l);
+    element_write(&e, binary(l, FN_NE, unary(l, FN_NOT, e.x),
+                             unary(l, FN_NOT, element_operand(&e, "other"))));
 }
 
 static Term *power(Lowering *l, Term *x, Term *y)
@@ -173,11 +164,11 @@ static Term *power(Lowering *l, Term *x, Term *y)
 static void lower_pow(Lowering *l, int variant)
 {
     (void)variant;
-    Element e = begin(l);
-    finish(&e, power(l, e.x, promoted(&e, "exponent")));
+    Element e = element_begin(l);
+    element_write(&e, power(l, e.x, element_operand(&e, "exponent")));
 }
 
-static Term *clamp(Lowering *l, Term *x, Term *least, Term *most)
+Term *clamped(Lowering *l, Term *x, Term *least, Term *most)
 {
     x = least ? binary(l, FN_MAX, x, least) : x;
     return most ? binary(l, FN_MIN, x, most) : x;
@@ -185,9 +176,9 @@ static Term *clamp(Lowering *l, Term *x, Term *least, Term *most)
 
 static void lower_clamp(Lowering *l, int hardtanh)
 {
-    Element e = begin(l);
-    finish(&e, clamp(l, e.x, operand(l, hardtanh ? "min_val" : "min", &e.point),
-                     operand(l, hardtanh ? "max_val" : "max", &e.point)));
+    Element e = element_begin(l);
+    element_write(&e, clamped(l, e.x, operand(l, hardtanh ? "min_val" : "min", &e.point),
+                              operand(l, hardtanh ? "max_val" : "max", &e.point)));
 }
 
 static Term *rounded(const Element *e, Term *term)
@@ -198,120 +189,27 @@ static Term *rounded(const Element *e, Term *term)
 static void lower_where(Lowering *l, int variant)
 {
     (void)variant;
-    Element e = begin(l);
-    finish(&e, choose(l, required(l, "condition", &e.point), rounded(&e, e.x),
-                      rounded(&e, promoted(&e, "other"))));
+    Element e = element_begin(l);
+    element_write(&e, choose(l, required(l, "condition", &e.point), rounded(&e, e.x),
+                             rounded(&e, element_operand(&e, "other"))));
 }
 
 static void lower_masked_fill(Lowering *l, int variant)
 {
     (void)variant;
-    Element e = begin(l);
-    finish(&e, choose(l, required(l, "mask", &e.point), rounded(&e, promoted(&e, "value")), e.x));
+    Element e = element_begin(l);
+    element_write(&e, choose(l, required(l, "mask", &e.point),
+                             rounded(&e, element_operand(&e, "value")), e.x));
 }
 
 /* self + value * (tensor1 FUNCTION tensor2) */
 static void lower_addc(Lowering *l, int function)
 {
-    Element e = begin(l);
-    Term *inner = binary(l, function, promoted(&e, "tensor1"), promoted(&e, "tensor2"));
-    finish(&e, binary(l, FN_ADD, e.x, binary(l, FN_MUL, promoted(&e, "value"), inner)));
-}
-
-static Term *scaled(const Element *e, double factor, Term *x)
-{
-    return binary(e->l, FN_MUL, number(e->l, factor), x);
-}
-
-static Term *reciprocal(const Element *e)
-{
-    return binary(e->l, FN_DIV, number(e->l, 1), e->x);
-}
-
-static Term *log10_of(const Element *e)
-{
-    return scaled(e, M_LOG10E, unary(e->l, FN_LOG, e->x));
-}
-
-static Term *is_infinite(const Element *e)
-{
-    return binary(e->l, FN_EQ, unary(e->l, FN_ABS, e->x), number(e->l, INFINITY));
-}
-
-static Term *gelu(const Element *e)
-{
-    bool approximate = strcmp(json_get_string(e->l->args, "approximate", "none"), "tanh") == 0;
-    return unary(e->l, approximate ? FN_GELU_TANH : FN_GELU, e->x);
-}
-
-static Term *leaky_relu(const Element *e)
-{
-    Lowering *l = e->l;
-    return choose(l, binary(l, FN_GT, e->x, number(l, 0)), e->x,
-                  binary(l, FN_MUL, promoted(e, "negative_slope"), e->x));
-}
-
-static Term *elu(const Element *e)
-{
-    Lowering *l = e->l;
-    Term *below = unary(l, FN_EXPM1, binary(l, FN_MUL, promoted(e, "input_scale"), e->x));
-    return binary(l, FN_MUL, promoted(e, "scale"),
-                  choose(l, binary(l, FN_GT, e->x, number(l, 0)), e->x,
-                         binary(l, FN_MUL, promoted(e, "alpha"), below)));
-}
-
-static Term *softplus(const Element *e)
-{
-    Lowering *l = e->l;
-    Term *beta = promoted(e, "beta"), *x = binary(l, FN_MUL, beta, e->x);
-    Term *smooth = binary(l, FN_DIV, unary(l, FN_SOFTPLUS, x), beta);
-    /* From the default threshold on, the two sides are the same number in f32. */
-    if (arg_real(l, "threshold", 20) >= 20)
-        return smooth;
-    return choose(l, binary(l, FN_GT, x, promoted(e, "threshold")), e->x, smooth);
-}
-
-static Term *mish(const Element *e)
-{
-    return binary(e->l, FN_MUL, e->x, unary(e->l, FN_TANH, unary(e->l, FN_SOFTPLUS, e->x)));
-}
-
-static Term *hardsigmoid(const Element *e)
-{
-    Lowering *l = e->l;
-    Term *ramp = clamp(l, binary(l, FN_ADD, e->x, number(l, 3)), number(l, 0), number(l, 6));
-    return binary(l, FN_DIV, ramp, number(l, 6));
-}
-
-static Term *hardswish(const Element *e)
-{
-    return binary(e->l, FN_MUL, e->x, hardsigmoid(e));
-}
-
-static Term *xlogy(const Element *e)
-{
-    Lowering *l = e->l;
-    return choose(l, binary(l, FN_EQ, e->x, number(l, 0)), number(l, 0),
-                  binary(l, FN_MUL, e->x, unary(l, FN_LOG, promoted(e, "other"))));
-}
-
-enum { RECIPROCAL, LOG10, ISINF, GELU, LEAKY, ELU, SOFTPLUS, MISH, HARDSIGMOID, HARDSWISH, XLOGY };
-
-static void lower_formula(Lowering *l, int variant)
-{
-    static Term *(*const formulas[])(const Element *) = {[RECIPROCAL] = reciprocal,
-                                                         [LOG10] = log10_of,
-                                                         [ISINF] = is_infinite,
-                                                         [GELU] = gelu,
-                                                         [LEAKY] = leaky_relu,
-                                                         [ELU] = elu,
-                                                         [SOFTPLUS] = softplus,
-                                                         [MISH] = mish,
-                                                         [HARDSIGMOID] = hardsigmoid,
-                                                         [HARDSWISH] = hardswish,
-                                                         [XLOGY] = xlogy};
-    Element e = begin(l);
-    finish(&e, formulas[variant](&e));
+    Element e = element_begin(l);
+    Term *inner =
+        binary(l, function, element_operand(&e, "tensor1"), element_operand(&e, "tensor2"));
+    element_write(&e,
+                  binary(l, FN_ADD, e.x, binary(l, FN_MUL, element_operand(&e, "value"), inner)));
 }
 
 const Rule elementwise_rules[] = {
@@ -379,16 +277,5 @@ const Rule elementwise_rules[] = {
     {"hardtanh", lower_clamp, true, REAL_ONLY},
     {"addcmul", lower_addc, FN_MUL, REAL_ONLY},
     {"addcdiv", lower_addc, FN_DIV, REAL_ONLY},
-    {"reciprocal", lower_formula, RECIPROCAL, REAL_ONLY},
-    {"log10", lower_formula, LOG10, REAL_ONLY},
-    {"isinf", lower_formula, ISINF, REAL_ONLY},
-    {"gelu", lower_formula, GELU, REAL_ONLY},
-    {"leaky_relu", lower_formula, LEAKY, REAL_ONLY},
-    {"elu", lower_formula, ELU, REAL_ONLY},
-    {"softplus", lower_formula, SOFTPLUS, REAL_ONLY},
-    {"mish", lower_formula, MISH, REAL_ONLY},
-    {"hardsigmoid", lower_formula, HARDSIGMOID, REAL_ONLY},
-    {"hardswish", lower_formula, HARDSWISH, REAL_ONLY},
-    {"xlogy", lower_formula, XLOGY, REAL_ONLY},
     {0},
 };

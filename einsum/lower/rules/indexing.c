@@ -138,8 +138,10 @@ static void lower_gather(Lowering *l, int along_axis)
 static void lower_scatter(Lowering *l, int adds)
 {
     const char *reduce = json_get_string(l->args, "reduce", NULL);
-    if (reduce && strcmp(reduce, "add") != 0)
+    if (reduce && strcmp(reduce, "add") != 0 && strcmp(reduce, "sum") != 0)
         lower_unsupported(l, "it reduces by '%s'", reduce);
+    if (!arg_integer(l, "include_self", true))
+        lower_unsupported(l, "it leaves out the elements of self");
     Value *out = destination(l), *index = arg_tensor(l, "index");
     if (window_size(&index->window) == 0)
         return;
@@ -176,6 +178,23 @@ static void lower_bincount(Lowering *l, int variant)
     value_scatter(l, out, STMT_ADD, &point, &at, weight ? weight : integer(l, 1));
 }
 
+/* The n-th true element of the mask takes the n-th element of the source. */
+static void lower_masked_scatter(Lowering *l, int variant)
+{
+    (void)variant;
+    Terms *t = l->terms;
+    Value *out = result(l, 0), *source = arg_tensor(l, "source");
+    Window dense = window_row_major(&out->window);
+    Point flat = {1, {fresh_axis(l, window_size(&dense))}}, at = unravel(l, &dense, flat.at[0]);
+    Term *seen = running(l, RED_SUM, &flat, 0, term_cast(t, FMT_I64, required(l, "mask", &at)));
+    Point point = value_point(l, out);
+    seen = term_replace(t, seen, flat.at[0], window_offset(t, &dense, &point));
+    at = unravel(l, &source->window, binary(l, FN_MAX, term_shift(t, seen, -1), integer(l, 0)));
+    value_write(l, out, &point,
+                choose(l, required(l, "mask", &point), value_gather(l, source, &at),
+                       required(l, "self", &point)));
+}
+
 const Rule indexing_rules[] = {
     {"index", lower_index, 0, COMPLEX_TOO},
     {"_unsafe_index", lower_index, 0, COMPLEX_TOO},
@@ -190,6 +209,8 @@ const Rule indexing_rules[] = {
     {"index_add", lower_index_store, STMT_ADD, REAL_ONLY},
     {"index_copy", lower_index_store, STMT_ASSIGN, COMPLEX_TOO},
     {"index_fill", lower_index_store, STMT_ASSIGN, REAL_ONLY},
+    {"masked_scatter", lower_masked_scatter, 0, REAL_ONLY},
+    {"scatter_reduce", lower_scatter, true, REAL_ONLY},
     {"bincount", lower_bincount, 0, REAL_ONLY},
     {0},
 };

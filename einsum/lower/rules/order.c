@@ -1,5 +1,7 @@
-/* Sorting, top-k and nonzero, by the IR's intrinsics. */
+/* Sorting, top-k and nonzero, by the IR's intrinsics, and searches in what is sorted. */
 #include "einsum/lower/rules/rules.h"
+
+#include <string.h>
 
 Point rows_along(Lowering *l, const Point *point, int axis, int64_t extent)
 {
@@ -64,9 +66,33 @@ static void lower_nonzero(Lowering *l, int variant)
     value_write(l, out, &point, subscript);
 }
 
+/* A binary search, one let a step. */
+static void lower_search(Lowering *l, int is_bucketize)
+{
+    Terms *t = l->terms;
+    if (arg(l, "sorter"))
+        lower_unsupported(l, "it has a sorter");
+    Value *sorted = arg_tensor(l, is_bucketize ? "boundaries" : "sorted_sequence");
+    bool right = arg_integer(l, "right", false) ||
+                 strcmp(json_get_string(l->args, "side", ""), "right") == 0;
+    int axis = axis_of(l, sorted, -1);
+    int64_t length = window_extent(&sorted->window, axis), step = 1;
+    Point point = value_point(l, result(l, 0));
+    Term *x = required(l, "self", &point), *below = integer(l, 0);
+    while (step <= length / 2)
+        step *= 2;
+    for (; step > 0 && length > 0; step /= 2) {
+        Term *next = binary(l, FN_MIN, term_shift(t, below, step), integer(l, length));
+        Point at = point_with(&point, axis, term_shift(t, next, -1));
+        at.rank = axis + 1;
+        Term *passed = binary(l, right ? FN_LE : FN_LT, value_gather(l, sorted, &at), x);
+        below = hold_whole(l, "below", choose(l, passed, next, below));
+    }
+    value_write(l, result(l, 0), &point, below);
+}
+
 const Rule order_rules[] = {
-    {"sort", lower_order, false, REAL_ONLY},
-    {"topk", lower_order, true, REAL_ONLY},
-    {"nonzero", lower_nonzero, 0, REAL_ONLY},
-    {0},
+    {"sort", lower_order, false, REAL_ONLY},          {"topk", lower_order, true, REAL_ONLY},
+    {"searchsorted", lower_search, false, REAL_ONLY}, {"bucketize", lower_search, true, REAL_ONLY},
+    {"nonzero", lower_nonzero, 0, REAL_ONLY},         {0},
 };

@@ -144,7 +144,7 @@ static void lower_logsumexp(Lowering *l, int variant)
 }
 
 /* scan t { total = total FUNCTION x[t]; running[t] = total; } for every row. */
-static Term *running(Lowering *l, ReductionId reduction, const Point *point, int axis, Term *x)
+Term *running(Lowering *l, ReductionId reduction, const Point *point, int axis, Term *x)
 {
     Terms *t = l->terms;
     Term *start = term_number(t, x->type, reductions[reduction].identity);

@@ -14,9 +14,9 @@ typedef struct Rule {
 } Rule;
 
 /* Each ends with a row that has no name. */
-extern const Rule elementwise_rules[], creation_rules[], layout_rules[], indexing_rules[],
-    reduction_rules[], norm_rules[], product_rules[], sliding_rules[], order_rules[],
-    complex_rules[];
+extern const Rule elementwise_rules[], formula_rules[], creation_rules[], layout_rules[],
+    indexing_rules[], reduction_rules[], norm_rules[], product_rules[], sliding_rules[],
+    order_rules[], complex_rules[];
 
 /* For an operator on complex tensors whose own rule knows only reals. */
 void lower_complex_arithmetic(Lowering *l, const char *name);
@@ -25,6 +25,21 @@ void lower_complex_arithmetic(Lowering *l, const char *name);
 Term *operand(Lowering *l, const char *name, const Point *point);
 /* The same for one that must be there. */
 Term *required(Lowering *l, const char *name, const Point *point);
+
+/* One element of an elementwise operator's result, and of its operand self. */
+typedef struct Element {
+    Lowering *l;
+    Value *out;
+    Point point;
+    Term *x;
+} Element;
+
+Element element_begin(Lowering *l);
+/* An operand in the type that the result is computed in. */
+Term *element_operand(const Element *e, const char *name);
+void element_write(const Element *e, Term *term);
+/* Either end may be NULL. */
+Term *clamped(Lowering *l, Term *x, Term *least, Term *most);
 
 /* The axes of a tensor that an operator reduces, and those that it keeps. */
 typedef struct Reduced {
@@ -42,6 +57,8 @@ typedef struct Moments {
 } Moments;
 
 Moments moments_of(Lowering *l, const Reduced *reduced, Term *x);
+/* The reduction of x up to each place on an axis, whose subscript is a variable. */
+Term *running(Lowering *l, ReductionId reduction, const Point *point, int axis, Term *x);
 /* Along one variable. If safe is set, a row of -inf gives zeros. */
 Term *softmax_of(Lowering *l, Term *x, Term *along, bool safe);
 /* A sum that the counter takes for a contraction, even over a single point. guard may be NULL. */

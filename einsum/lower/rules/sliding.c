@@ -246,16 +246,15 @@ static void lower_max_pool(Lowering *l, int naxes)
 }
 
 /* Place p of n covers the elements from floor(p * extent / n) to ceil((p + 1) * extent / n). */
-static void lower_adaptive_pool(Lowering *l, int naxes)
+static Pool adaptive_pool(Lowering *l, const Value *out, const Point *place, int naxes)
 {
     Terms *t = l->terms;
-    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
-    Point point = value_point(l, out);
-    Pool pool = {.at = point, .inside = term_bool(t, true), .count = integer(l, 1)};
+    const Value *self = arg_tensor(l, "self");
+    Pool pool = {.at = *place, .inside = term_bool(t, true), .count = integer(l, 1)};
     for (int i = 0; i < naxes; i++) {
         int axis = axis_of(l, self, i - naxes);
         int64_t extent = self->window.shape[axis], n = out->window.shape[axis];
-        Term *scaled = term_scale(t, point.at[axis], extent), *begin = term_quotient(t, scaled, n);
+        Term *scaled = term_scale(t, place->at[axis], extent), *begin = term_quotient(t, scaled, n);
         Term *end = term_quotient(t, term_shift(t, scaled, extent + n - 1), n);
         Term *length = binary(l, FN_SUB, end, begin);
         point_push(&pool.taps, fresh_variable(l, extent / n + (extent % n ? 2 : 0)));
@@ -263,6 +262,23 @@ static void lower_adaptive_pool(Lowering *l, int naxes)
         pool.inside = term_and(t, pool.inside, binary(l, FN_LT, pool.taps.at[i], length));
         pool.count = binary(l, FN_MUL, pool.count, length);
     }
+    return pool;
+}
+
+static void lower_adaptive_max_pool(Lowering *l, int naxes)
+{
+    if (result_if_read(l, 1))
+        lower_unsupported(l, "the positions of its maxima are used");
+    Point point = value_point(l, result(l, 0));
+    Pool pool = adaptive_pool(l, result(l, 0), &point, naxes);
+    value_write(l, result(l, 0), &point, reduce_pool(l, RED_MAX, &pool.taps, &pool));
+}
+
+static void lower_adaptive_pool(Lowering *l, int naxes)
+{
+    Value *out = result(l, 0);
+    Point point = value_point(l, out);
+    Pool pool = adaptive_pool(l, out, &point, naxes);
     Term *count = hold(l, "count", pool.count);
     value_write(l, out, &point,
                 binary(l, FN_DIV, reduce_pool(l, RED_SUM, &pool.taps, &pool), count));
@@ -315,6 +331,8 @@ const Rule sliding_rules[] = {
     {"max_pool3d_with_indices", lower_max_pool, 3, REAL_ONLY},
     {"max_pool2d_with_indices_backward", lower_max_pool_backward, 2, REAL_ONLY},
     {"max_pool3d_with_indices_backward", lower_max_pool_backward, 3, REAL_ONLY},
+    {"adaptive_max_pool2d", lower_adaptive_max_pool, 2, REAL_ONLY},
+    {"adaptive_max_pool3d", lower_adaptive_max_pool, 3, REAL_ONLY},
     {"_adaptive_avg_pool2d", lower_adaptive_pool, 2, REAL_ONLY},
     {"_adaptive_avg_pool3d", lower_adaptive_pool, 3, REAL_ONLY},
     {0},
