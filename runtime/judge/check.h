@@ -13,6 +13,7 @@ typedef struct Stage {
     const Layout *layout;
     const Buffer *shared; /* With the worker. */
     const Buffer *own;    /* All tensors for the reference, a copy of the results, stored inputs. */
+    bool has_work;        /* A right call writes something. */
 } Stage;
 
 int64_t stage_shared_bytes(const Layout *layout);

@@ -293,7 +293,9 @@ Outcome *judge_workload(Arena *arena, Judge *judge, const Workload *workload)
     const Layout *layout = plan(arena, judge, outcome);
     if (!layout || !await_builds(judge, verdict) || !make_room(judge, layout, verdict))
         return outcome;
-    Stage stage = {judge->device, &judge->reference, layout, &judge->shared, &judge->own};
+    Stage stage = {judge->device, &judge->reference,
+                   layout,        &judge->shared,
+                   &judge->own,   .has_work = mpz_sgn(outcome->cost->written) > 0};
     stage_store(&stage);
     settle_baseline(judge);
     if (!run(arena, judge, &judge->solution, &stage, &outcome->measurement, verdict))

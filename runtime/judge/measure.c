@@ -1,4 +1,4 @@
-/* Every call is prepared alike. Whether to check one is decided only after it has returned. */
+/* Every call is prepared alike. All that a check does comes after the call has returned. */
 #include "runtime/judge/measure.h"
 
 #include "runtime/host/clock.h"
@@ -67,7 +67,7 @@ static bool check_call(Session *session)
         session->check_s = clock_seconds_since(start);
         if (check != CHECK_UNUSABLE) {
             session->measurement->nchecks++;
-            if (span < session->quickest_checked_ns)
+            if (span > 0 && span < session->quickest_checked_ns)
                 session->quickest_checked_ns = span;
             return check == CHECK_PASSED;
         }
@@ -112,6 +112,24 @@ static int plan_checks(const Session *session, int nsamples)
     return checks;
 }
 
+/* Right results without any work on the device mean that the timer missed it. */
+static bool take_sample(Session *session, bool picked)
+{
+    const Sample *sample = &session->timing.sample;
+    do {
+        if (!make_call(session))
+            return false;
+        bool quick =
+            (double)sample->span_ns < clearly_faster * (double)session->quickest_checked_ns;
+        if ((picked || quick) && !check_call(session))
+            return false;
+        if (sample->activities > 0 || !session->stage->has_work)
+            return true;
+    } while (replace_call(session));
+    return verdict_fail(session->verdict, STATUS_RUNTIME_ERROR,
+                        "the timer saw no work on the device in some calls");
+}
+
 static bool take_samples(Arena *arena, Session *session)
 {
     const Protocol *protocol = session->protocol;
@@ -121,15 +139,12 @@ static bool take_samples(Arena *arena, Session *session)
     double *activities = ARENA_ARRAY(arena, double, n);
     bool always_late = true;
     for (int i = 0; i < n; i++) {
-        if (!make_call(session))
+        /* Known to the judge alone, and without effect until the call has returned. */
+        bool picked = secret_word() % (uint64_t)(n - i) < (uint64_t)checks;
+        checks -= picked;
+        if (!take_sample(session, picked))
             return false;
         const Sample *sample = &session->timing.sample;
-        bool picked = secret_word() % (uint64_t)(n - i) < (uint64_t)checks;
-        bool quick =
-            (double)sample->span_ns < clearly_faster * (double)session->quickest_checked_ns;
-        checks -= picked;
-        if ((picked || quick) && !check_call(session))
-            return false;
         spans[i] = (double)sample->span_ns / 1e6;
         busy[i] = (double)sample->busy_ns / 1e6;
         activities[i] = (double)sample->activities;
@@ -159,10 +174,5 @@ bool measure(Arena *arena, const Stage *stage, Remote *remote, const Protocol *p
         .verdict = verdict,
         .quickest_checked_ns = INT64_MAX,
     };
-    if (!warm_up(&session) || !take_samples(arena, &session))
-        return false;
-    if (measurement->median_ms == 0 && stage->layout->output_bytes > 0)
-        return verdict_fail(verdict, STATUS_RUNTIME_ERROR,
-                            "the solution ran nothing on the device");
-    return true;
+    return warm_up(&session) && take_samples(arena, &session);
 }

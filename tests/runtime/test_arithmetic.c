@@ -42,7 +42,7 @@ static void small_floats_match_the_format_table(void **state)
     static const FormatId small[] = {FMT_E2M1, FMT_E8M0, FMT_E4M3, FMT_E5M2, FMT_F16, FMT_BF16};
     for (int f = 0; f < COUNT_OF(small); f++) {
         Encoding e = encoding_of(small[f]);
-        for (uint64_t code = 0; code < 1U << e.bits; code++) {
+        for (uint64_t code = 0; code <= UINT64_MAX >> (64 - e.bits); code++) {
             uint64_t following = code + 1;
             float value = (float)format_load(small[f], &code, 0);
             float next = (float)format_load(small[f], &following, 0);

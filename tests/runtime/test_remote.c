@@ -21,6 +21,8 @@ static void answer_call(const char *manner, int call, Reply *reply)
         reply->sample = (Sample){-5, -5, 1};
     if (strcmp(manner, "instant") == 0)
         reply->sample = (Sample){0, 0, 1};
+    if (strcmp(manner, "idle") == 0 && call % 2)
+        reply->sample = (Sample){0};
     if (strcmp(manner, "an hour") == 0)
         reply->sample = (Sample){INT64_C(3600000000000), 1, 1};
     if (strcmp(manner, "late") == 0)
@@ -55,7 +57,11 @@ static Verdict expect(const Scratch *scratch, const char *manner, Status status,
 {
     Device *device = cpu_open();
     Buffer buffer = {0};
-    Stage stage = {.device = device, .layout = &(Layout){0}, .shared = &buffer, .own = &buffer};
+    Stage stage = {.device = device,
+                   .layout = &(Layout){0},
+                   .shared = &buffer,
+                   .own = &buffer,
+                   .has_work = true};
     assert_true(device->ops->allocate(device, &buffer, stage_shared_bytes(stage.layout)));
     Remote remote = {.program = "/proc/self/exe", .timeout_s = 20};
     Protocol protocol = {.warmups = 1, .iterations = 6, .budget_s = 100};
@@ -96,6 +102,7 @@ static void lost_records_are_retried_and_then_blamed_on_the_timer(void **state)
     assert_true(expect(*state, "once lost", STATUS_PASSED, "").flags[FLAG_CALLS_REPLACED]);
     Verdict verdict = expect(*state, "always lost", STATUS_RUNTIME_ERROR, "no records");
     assert_true(verdict.flags[FLAG_HARNESS_FAULT]);
+    expect(*state, "idle", STATUS_RUNTIME_ERROR, "saw no work");
 }
 
 int main(int argc, char **argv)
