@@ -25,7 +25,7 @@ typedef struct Storage {
     bool is_read;   /* By a node, or as an output. */
 
     const Json *known; /* The graph's record of its present elements, if any. */
-    Term *lookup;      /* A read of a tensor that has those as its values; made on first use. */
+    Term *lookup;      /* What subscripts read, with the known values; made on first use. */
     bool has_negative;
 } Storage;
 

@@ -157,39 +157,54 @@ static Term *lookup_of(Lowering *l, Storage *storage)
 {
     if (storage->lookup)
         return storage->lookup;
-    Point formals = window_formals(l->terms, &storage->layout);
-    if (storage->tensor && storage->tensor->role == ROLE_INPUT)
+    if (storage->known && storage->tensor && storage->tensor->role == ROLE_INPUT) {
         storage->lookup = storage->contents;
-    else
-        storage->lookup = read_local(
-            l, define_local(l, "position", ROLE_LET, &formals, storage->contents), &formals);
-    storage->lookup->tensor->values = known_values(l, storage);
+    } else {
+        Point formals = window_formals(l->terms, &storage->layout);
+        Tensor *copy = define_local(l, "position", ROLE_LET, &formals, storage->contents);
+        /* Without the cast, the printed let would be read as a mere name for a subscript. */
+        if (!storage->known)
+            copy->definition->value = build_cast(&l->builder, FMT_I64, copy->definition->value);
+        storage->lookup = read_local(l, copy, &formals);
+    }
+    if (storage->known)
+        storage->lookup->tensor->values = known_values(l, storage);
     return storage->lookup;
 }
 
 Term *value_subscript(Lowering *l, const Value *value, const Point *point, int64_t wrap)
 {
-    Terms *t = l->terms;
     Storage *storage = value->storage;
+    check_format(l, value);
     Term *term = seen_through(l, value, storage->contents);
     if (term->type != FMT_I64)
         lower_unsupported(l, "its indices are of the dtype %s", value->dtype);
     bool may_be_negative = term->least < 0;
-    if (term->data && storage->known) {
+    if (term->data) {
         term = seen_through(l, value, lookup_of(l, storage));
-        may_be_negative = storage->has_negative;
-    } else if (term->data && (term->kind != TERM_READ || !tensor_is_local(term->tensor))) {
-        term = hold_whole(l, "position", term);
+        may_be_negative = !storage->known || storage->has_negative;
     }
     Point last = trailing(l, point, value->window.rank);
-    term = term_at(t, term, &last);
-    return wrap && may_be_negative ? term_remainder(t, term, wrap) : term;
+    term = term_at(l->terms, term, &last);
+    return wrap && may_be_negative ? term_remainder(l->terms, term, wrap) : term;
 }
 
 static void forget_known(Storage *storage)
 {
     storage->known = NULL;
     storage->lookup = NULL;
+}
+
+static bool is_own_value(const Term *element, FormatId format, const Term *term)
+{
+    if (term->kind == TERM_CAST && term->op == (int)format)
+        term = term->args[0];
+    if (term->kind != TERM_READ || term->tensor != element->tensor)
+        return false;
+    for (int i = 0; i < term->nargs; i++)
+        if (term->args[i] != element->args[i])
+            return false;
+    return true;
 }
 
 void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *domain,
@@ -208,7 +223,10 @@ void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *
     }
     Term *element = term_read(t, storage->tensor, storage->tensor->format, formals.at, 0);
     element = at_point(l, value, seen_through(l, value, element), subscripts);
-    define_store(l, NULL, kind, domain, element, term_cast(t, storage->format, term));
+    term = term_cast(t, storage->format, term);
+    /* x[i] += y ends by copying x[i] to itself. */
+    if (kind == STMT_ADD || !is_own_value(element, storage->format, term))
+        define_store(l, NULL, kind, domain, element, term);
     follow_tensor(l, storage);
     forget_known(storage);
 }

@@ -223,17 +223,23 @@ static void lower_average_pool(Lowering *l, int naxes)
                 binary(l, FN_DIV, reduce_pool(l, RED_SUM, &pool.taps, &pool), count));
 }
 
-/* The row-major position of each maximum among the pooled axes. */
+/* The row-major position of an element of self among the pooled axes. */
+static Term *position_in_plane(Lowering *l, const Point *element, int naxes)
+{
+    Window plane = window_row_major(&arg_tensor(l, "self")->window);
+    for (int i = 0; i < plane.rank - naxes; i++)
+        plane.strides[i] = 0;
+    return window_offset(l->terms, &plane, element);
+}
+
 static Term *position_of_maximum(Lowering *l, const Point *point, int naxes)
 {
-    Window kernel = kernel_of(l, naxes), plane = window_row_major(&arg_tensor(l, "self")->window);
+    Window kernel = kernel_of(l, naxes);
     Point flat = {1, {fresh_variable(l, window_size(&kernel))}};
     Point taps = unravel(l, &kernel, flat.at[0]);
     Pool pool = pool_at(l, point, &taps);
     Term *best = hold(l, "tap", reduce_pool(l, RED_ARGMAX, &flat, &pool));
-    for (int i = 0; i < plane.rank - naxes; i++)
-        plane.strides[i] = 0;
-    return term_replace(l->terms, window_offset(l->terms, &plane, &pool.at), flat.at[0], best);
+    return term_replace(l->terms, position_in_plane(l, &pool.at, naxes), flat.at[0], best);
 }
 
 static void lower_max_pool(Lowering *l, int naxes)
@@ -284,39 +290,43 @@ static void lower_adaptive_pool(Lowering *l, int naxes)
                 binary(l, FN_DIV, reduce_pool(l, RED_SUM, &pool.taps, &pool), count));
 }
 
-/* Adds each place's gradient to the element that its maximum came from. */
+/* The places whose windows cover an element, as a Pool whose subscripts are the gradient's. */
+static Pool covering_places(Lowering *l, const Value *gradient, const Point *element, int naxes)
+{
+    Pool pool = {.taps = value_point(l, &(Value){.window = kernel_of(l, naxes)}),
+                 .at = *element,
+                 .inside = term_bool(l->terms, true)};
+    for (int i = 0; i < naxes; i++) {
+        int axis = axis_of(l, gradient, i - naxes);
+        Slide slide = slide_of(l, i, arg_item(l, "kernel_size", i, 1));
+        pool.at.at[axis] = covering(l->terms, slide, element->at[axis], pool.taps.at[i],
+                                    gradient->window.shape[axis], &pool.inside);
+    }
+    return pool;
+}
+
+/* Each element gets the gradients of the places whose maximum it was. */
 static void lower_max_pool_backward(Lowering *l, int naxes)
 {
     Value *out = result(l, 0), *gradient = arg_tensor(l, "grad_output");
-    Point all = value_point(l, out), point = value_point(l, gradient), at = point;
-    value_write(l, out, &all, integer(l, 0));
-    Term *position = value_subscript(l, arg_tensor(l, "indices"), &point, 0);
-    for (int i = 1; i <= naxes; i++) {
-        int axis = axis_of(l, out, -i);
-        at.at[axis] = term_remainder(l->terms, position, out->window.shape[axis]);
-        position = term_quotient(l->terms, position, out->window.shape[axis]);
-    }
-    value_scatter(l, out, STMT_ADD, &point, &at, value_read(l, gradient, &point));
+    Point point = value_point(l, out);
+    Pool pool = covering_places(l, gradient, &point, naxes);
+    Term *won = binary(l, FN_EQ, value_read(l, arg_tensor(l, "indices"), &pool.at),
+                       position_in_plane(l, &point, naxes));
+    Term *share = choose(l, won, value_read(l, gradient, &pool.at), number(l, 0));
+    value_write(l, out, &point, term_reduce(l->terms, RED_SUM, &pool.taps, pool.inside, share));
 }
 
 static void lower_average_pool_backward(Lowering *l, int naxes)
 {
-    Terms *t = l->terms;
     Value *out = result(l, 0), *gradient = arg_tensor(l, "grad_output");
-    Point place = value_point(l, gradient);
-    Pool pool = whole_pool(l, &place, naxes);
-    Term *share = hold(l, "share", binary(l, FN_DIV, value_read(l, gradient, &place), pool.count));
-    Point point = place;
-    Term *guard = term_bool(t, true);
-    for (int i = 0; i < naxes; i++) {
-        int axis = axis_of(l, out, i - naxes);
-        Slide slide = slide_of(l, i, arg_item(l, "kernel_size", i, 1));
-        point.at[axis] = fresh_variable(l, out->window.shape[axis]);
-        share = term_replace(t, share, place.at[axis],
-                             covering(t, slide, point.at[axis], pool.taps.at[i],
-                                      gradient->window.shape[axis], &guard));
-    }
-    value_write(l, out, &point, term_reduce(t, RED_SUM, &pool.taps, guard, share));
+    Point place = window_formals(l->terms, &gradient->window), point = value_point(l, out);
+    Term *count = whole_pool(l, &place, naxes).count;
+    Term *share = hold(l, "share", binary(l, FN_DIV, value_read(l, gradient, &place), count));
+    Pool pool = covering_places(l, gradient, &point, naxes);
+    value_write(l, out, &point,
+                term_reduce(l->terms, RED_SUM, &pool.taps, pool.inside,
+                            term_at(l->terms, share, &pool.at)));
 }
 
 const Rule sliding_rules[] = {
