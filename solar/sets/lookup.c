@@ -33,7 +33,11 @@ static int compare_runs(const void *a, const void *b)
 
 static size_t merge_by_sorting(Run *runs, size_t nruns)
 {
-    qsort(runs, nruns, sizeof(Run), compare_runs);
+    size_t rising = 1;
+    while (rising < nruns && runs[rising - 1].begin <= runs[rising].begin)
+        rising++;
+    if (rising < nruns)
+        qsort(runs, nruns, sizeof(Run), compare_runs);
     size_t kept = 0;
     for (size_t i = 0; i < nruns; i++) {
         if (kept == 0 || runs[i].begin > runs[kept - 1].end)
