@@ -122,23 +122,6 @@ static bool measure(const Expr *expr, void *context)
     return *budget >= 0;
 }
 
-static Expr *substitute(Checker *c, Expr *expr, const Tensor *tensor, Expr *const *subscripts)
-{
-    for (int i = 0; expr->kind == EXPR_INDEX && i < tensor->rank; i++)
-        if (expr->index == tensor->axes[i])
-            return subscripts[i];
-    if (!expr->nargs)
-        return expr;
-    Expr *copy = arena_copy(c->b.arena, expr, 1, sizeof *expr);
-    copy->args = ARENA_ARRAY(c->b.arena, Expr *, expr->nargs);
-    copy->uses = expr->kind == EXPR_READ ? USES_DATA : 0;
-    for (int i = 0; i < expr->nargs; i++) {
-        copy->args[i] = substitute(c, expr->args[i], tensor, subscripts);
-        copy->uses |= copy->args[i]->uses;
-    }
-    return copy;
-}
-
 Expr *expand_abbreviation(Checker *c, const Tensor *tensor, Expr *const *subscripts)
 {
     if (tensor->role != ROLE_LET || tensor->definition->kind != STMT_ASSIGN || tensor->values)
@@ -151,5 +134,5 @@ Expr *expand_abbreviation(Checker *c, const Tensor *tensor, Expr *const *subscri
     expr_walk(value, measure, &budget);
     for (int i = 0; i < tensor->rank; i++)
         expr_walk(subscripts[i], measure, &budget);
-    return budget >= 0 ? substitute(c, value, tensor, subscripts) : NULL;
+    return budget >= 0 ? build_at(&c->b, value, tensor, subscripts) : NULL;
 }

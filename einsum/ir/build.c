@@ -156,6 +156,8 @@ static bool gather_uses(const Expr *expr, void *uses)
 
 Expr *build_reduce(Builder *b, ReductionId reduction, Domain domain, Expr *body)
 {
+    if (reduction == RED_SUM)
+        body = build_unmasked(b, &domain, body);
     FormatId type = type_common(body->type, FMT_I64);
     if (reduction == RED_ARGMAX || reduction == RED_ARGMIN)
         type = FMT_I64;

@@ -44,5 +44,13 @@ Stmt *build_intrinsic(Builder *b, IntrinsicId intrinsic, Tensor *const *operands
 Stmt *build_loop_begin(Builder *b, StmtKind kind, Domain domain);
 void build_loop_end(Builder *b);
 
+/* An expression from a local's definition, without reductions, at the given subscripts of that
+ * local. */
+Expr *build_at(Builder *b, Expr *expr, const Tensor *tensor, Expr *const *subscripts);
+/* A term of a sum is 0 wherever an index mask makes one of its factors 0. Adds those masks to the
+ * sum's domain as guards, and returns the term without them. build_reduce does this for every sum.
+ */
+Expr *build_unmasked(Builder *b, Domain *domain, Expr *term);
+
 /* The type that a call's operands are converted to. */
 FormatId call_operand_type(const Expr *call);

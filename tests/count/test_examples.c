@@ -136,6 +136,24 @@ static void only_what_outputs_need_is_counted(void **state)
     assert_count(cost->work.contraction, "80");
 }
 
+static void a_mask_written_as_a_zero_is_still_a_mask(void **state)
+{
+    static const char *const spellings[] = {
+        "Y[q, d] = sum(P[q, k] * V[k, d] for k in 8 if k <= q);",
+        "Y[q, d] = sum(k <= q ? P[q, k] * V[k, d] : 0 for k in 8);",
+        "Y[q, d] = sum(bf16(k > q ? 0.0 : P[q, k]) * V[k, d] for k in 8);",
+        "let p[i in 8, j in 8] = j <= i ? P[i, j] : 0; Y[q, d] = sum(p[q, k] * V[k, d] for k in "
+        "8);",
+    };
+    for (int i = 0; i < COUNT_OF(spellings); i++) {
+        const Cost *cost = count_body(
+            *state,
+            arena_printf(*state, "input P, V: bf16[8, 8]; output Y: f32[8, 8]; %s", spellings[i]));
+        assert_count(cost->work.by_format[FMT_BF16], "576");
+        assert_count(cost->read, "200");
+    }
+}
+
 static void repeated_work_counts_once(void **state)
 {
     const Cost *cost =
@@ -250,6 +268,7 @@ int main(void)
         ARENA_TEST(counts_are_exact_at_any_size),
         ARENA_TEST(long_scans_are_exact),
         ARENA_TEST(only_what_outputs_need_is_counted),
+        ARENA_TEST(a_mask_written_as_a_zero_is_still_a_mask),
         ARENA_TEST(repeated_work_counts_once),
         ARENA_TEST(contractions_are_told_from_vector_work),
         ARENA_TEST(three_operands_take_their_cheapest_order),
