@@ -207,6 +207,19 @@ static void work_on_repeated_rows_counts_once(void **state)
     }
 }
 
+static void a_broadcast_product_that_is_summed_is_a_contraction(void **state)
+{
+    Graph *g = *state;
+    View a = input(g, "a", BF16, SHAPE(4, 8, 1)), b = input(g, "b", BF16, SHAPE(8, 16));
+    View product =
+        node(g, "mul.Tensor", BF16, SHAPE(4, 8, 16), "'self': %s, 'other': %s", a.json, b.json);
+    output(g,
+           node(g, "sum.dim_IntList", BF16, SHAPE(4, 16), "'self': %s, 'dim': [1]", product.json));
+    const Cost *cost = counted(g);
+    assert_cost(cost, 2 * 4 * 8 * 16, 2 * (32 + 128), 2 * 4 * 16);
+    assert_int_equal(mpz_sgn(cost->work.vector), 0);
+}
+
 static void rows_of_padding_cost_no_products(void **state)
 {
     Graph *g = *state;
@@ -308,6 +321,7 @@ int main(void)
         GRAPH_TEST(a_cast_and_a_gather_cost_the_same_in_either_order),
         GRAPH_TEST(a_gather_by_unknown_indices_counts_the_least),
         GRAPH_TEST(work_on_repeated_rows_counts_once),
+        GRAPH_TEST(a_broadcast_product_that_is_summed_is_a_contraction),
         GRAPH_TEST(rows_of_padding_cost_no_products),
         GRAPH_TEST(outputs_cost_what_the_reference_stores),
         GRAPH_TEST(packed_fp4_is_priced_in_fp4),

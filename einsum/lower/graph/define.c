@@ -79,10 +79,26 @@ Term *hold_whole(Lowering *l, const char *name, Term *term)
         origins.at[origins.rank++] = axes.origins.at[i];
     }
     term = term_substitute(t, term, images);
-    if (!term->held)
-        term->held = term_read(t, define_local(l, name, ROLE_LET, &formals, term), term->format,
-                               formals.at, 0);
+    if (!term->held) {
+        Tensor *let = define_local(l, name, ROLE_LET, &formals, term);
+        term->held = term_read(t, let, term->format, formals.at, 0);
+        while (l->ndefinitions <= let->id)
+            ARENA_PUSH(l->scratch, l->definitions, l->ndefinitions, NULL);
+        l->definitions[let->id] = term;
+    }
     return term_at(t, term->held, &origins);
+}
+
+Term *held_work(Lowering *l, const Term *read)
+{
+    if (read->kind != TERM_READ || read->tensor->id >= l->ndefinitions)
+        return NULL;
+    Term *work = l->definitions[read->tensor->id];
+    Point at = {.rank = read->nargs};
+    for (int i = 0; i < read->nargs; i++)
+        at.at[i] = read->args[i];
+    /* The variables that a reduction binds may be in use by now. */
+    return work && !work->bound ? term_at(l->terms, work, &at) : NULL;
 }
 
 /* The term with a read in place of everything but its constant regions. */

@@ -47,7 +47,9 @@ typedef struct Lowering {
     int nvalues, nstorages;
     Value *values;
     Storage *storages;
-    int64_t states; /* How many states of changing tensors were told apart so far. */
+    int ndefinitions;
+    Term **definitions; /* By Tensor.id: the term of a let that hold defined, or NULL. */
+    int64_t states;     /* How many states of changing tensors were told apart so far. */
 
     int node;
     const char *op;   /* With its overload. */
@@ -120,6 +122,8 @@ Term *fresh_axis(Lowering *l, int64_t extent);
 Term *hold(Lowering *l, const char *name, Term *term);
 /* Returns a bare read of a let. */
 Term *hold_whole(Lowering *l, const char *name, Term *term);
+/* The work behind a read of a let that hold defined; NULL for any other term. */
+Term *held_work(Lowering *l, const Term *read);
 /* Defines a local that has exactly the variables among the axes. */
 Tensor *define_local(Lowering *l, const char *name, Role role, const Point *axes, Term *term);
 /* Reads a local that define_local made with these axes. */

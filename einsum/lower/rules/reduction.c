@@ -43,17 +43,41 @@ static Term *reduce(Lowering *l, ReductionId reduction, const Reduced *r, Term *
     return term_reduce(l->terms, reduction, &r->over, term_bool(l->terms, r->count > 0), body);
 }
 
+/* (a[:, :, None] * b).sum(1) is a matrix product. Where each factor has an axis of its own that is
+ * kept, this puts the product back inside the sum, so that it is priced as one. */
+static Term *summand(Lowering *l, const Reduced *r)
+{
+    Terms *t = l->terms;
+    Term *x = reduced_operand(l, &r->point), *zero = term_number(t, x->type, 0);
+    Term *read = term_outside(t, x, zero), *work = read ? held_work(l, read) : NULL;
+    Term *product = work ? term_outside(t, work, zero) : NULL;
+    if (product && product->kind == TERM_CAST && type_is_real(x->type))
+        product = product->args[0];
+    if (!product || product->kind != TERM_CALL || product->op != FN_MUL || product->type != x->type)
+        return x;
+    const Term *a = product->args[0], *b = product->args[1];
+    uint64_t summed = 0;
+    for (int i = 0; i < r->over.rank; i++)
+        summed |= r->over.at[i]->variables;
+    if (a->costly || b->costly || !(a->variables & b->variables & summed) ||
+        !(a->variables & ~b->variables & ~summed) || !(b->variables & ~a->variables & ~summed))
+        return x;
+    return choose(l, term_region(t, x, zero), zero,
+                  choose(l, term_region(t, work, zero), zero, product));
+}
+
 static void lower_reduction(Lowering *l, int reduction)
 {
     Reduced r = reduced_by_arguments(l);
-    value_write(l, result(l, 0), &r.kept, reduce(l, reduction, &r, reduced_operand(l, &r.point)));
+    Term *x = reduction == RED_SUM ? summand(l, &r) : reduced_operand(l, &r.point);
+    value_write(l, result(l, 0), &r.kept, reduce(l, reduction, &r, x));
 }
 
 static void lower_mean(Lowering *l, int variant)
 {
     (void)variant;
     Reduced r = reduced_by_arguments(l);
-    Term *sum = reduce(l, RED_SUM, &r, reduced_operand(l, &r.point));
+    Term *sum = reduce(l, RED_SUM, &r, summand(l, &r));
     value_write(l, result(l, 0), &r.kept, binary(l, FN_DIV, sum, integer(l, r.count)));
 }
 
