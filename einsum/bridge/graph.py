@@ -9,7 +9,19 @@ import torch
 
 from . import values
 from .faults import Refusal
-from .record import Basis, Layout, Node, Operator, Storage, Version, Window, dtype_name, leaves
+from .record import (
+    Basis,
+    Layout,
+    Node,
+    Operator,
+    Storage,
+    Version,
+    Window,
+    ancestry,
+    dtype_name,
+    is_random,
+    leaves,
+)
 from .tracer import SHAPE_FROM_DATA, Tracer
 
 LARGEST_KNOWN = 1 << 20  # Elements of a storage whose values are written out.
@@ -31,8 +43,8 @@ def _identifier(name: str) -> str:
 
 def _is_made_from_indices(node: Node) -> bool:
     """True for a mask or a table; not for state that merely starts from a constant."""
-    ancestry = node.ancestry()
-    return len(ancestry) > 1 and not any(n.is_random or n.basis != Basis.EXACT for n in ancestry)
+    nodes = ancestry([node])
+    return len(nodes) > 1 and not any(n.is_random or n.basis != Basis.EXACT for n in nodes)
 
 
 class GraphWriter:
@@ -81,7 +93,7 @@ class GraphWriter:
         if not is_spelled_out and not _is_made_from_indices(node):
             self.add_input(self._state.get(window.version.storage, "captured"), window)
             return
-        for ancestor in node.ancestry():
+        for ancestor in ancestry([node]):
             known = all(result.version.storage in self._storages for result in ancestor.written())
             is_fresh = not any(result.version.previous for result in ancestor.written())
             if ancestor not in self._places and not (known and is_fresh):
@@ -159,11 +171,25 @@ class GraphWriter:
             "data": (data.byte() if data.dtype == torch.bool else data).tolist(),
         }
 
+    def _program(self, first_node: int, outputs: dict[str, Window]) -> list[Node]:
+        """Dead calls stay, for the report to name, unless one might stop the lowering."""
+        made_inputs = {window.version.node for window in self.inputs.values()}
+        nodes = [node for node in self.tracer.nodes[first_node:] if node not in made_inputs]
+        operators = {id(n.operator): n.operator for n in nodes if n.operator is not None}.values()
+        if all(self.tracer.has_lowering(op) and not is_random(op) for op in operators):
+            return nodes
+        ends = [window.version.storage.latest.node for window in self.inputs.values()]
+        live = set(ancestry(ends + [window.version.node for window in outputs.values()]))
+        return [node for node in nodes if node in live]
+
+    @property
+    def nodes(self) -> list[Node]:
+        return list(self._places)
+
     def finish(self, name: str, first_node: int, outputs: dict[str, Window]) -> dict[str, Any]:
         """Call it with tracing ended."""
-        made_inputs = {window.version.node for window in self.inputs.values()}
-        for node in self.tracer.nodes[first_node:]:
-            if node not in made_inputs and node not in self._places:
+        for node in self._program(first_node, outputs):
+            if node not in self._places:
                 self._add_node(node)
         results = [{"name": self._unique(n), "value": self._value(w)} for n, w in outputs.items()]
         known = [self._known(version, user) for version, user in self._deciding.items()]

@@ -105,14 +105,15 @@ class Node:
     def written(self) -> list[Window]:
         return [result for result in self.results if result is not None]
 
-    def ancestry(self) -> list[Node]:
-        """This call and all that it depends on, in program order."""
-        found, pending = {self}, [self]
-        while pending:
-            parents = {operand.version.node for operand in pending.pop().operands} - found
-            found |= parents
-            pending.extend(parents)
-        return sorted(found, key=lambda node: node.index)
+
+def ancestry(nodes: list[Node]) -> list[Node]:
+    """These calls and all that they depend on, in program order."""
+    found, pending = set(nodes), list(nodes)
+    while pending:
+        parents = {operand.version.node for operand in pending.pop().operands} - found
+        found |= parents
+        pending.extend(parents)
+    return sorted(found, key=lambda node: node.index)
 
 
 class Traced(torch.Tensor):
@@ -121,6 +122,7 @@ class Traced(torch.Tensor):
     block: Storage
     form: Layout
     start: int
+    true_places: tuple[object, tuple[torch.Tensor, ...]] | None = None
 
     __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import _decomp
 
-from .record import Operator, leaves
+from .record import Operator, Traced, leaves
 
 aten = torch.ops.aten
 Indices = Sequence[torch.Tensor | None]
@@ -19,6 +19,16 @@ def _is_mask(index: torch.Tensor | None) -> bool:
     return index is not None and index.dtype in (torch.bool, torch.uint8)
 
 
+def _true_places(mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    """The same for each use of a mask that has not changed, as in `y[mask] += x[mask]`."""
+    if not isinstance(mask, Traced):
+        return mask.nonzero().unbind(1)  # type: ignore[no-any-return]
+    state = (mask.block.latest, mask.form, mask.start)
+    if mask.true_places is None or mask.true_places[0] != state:
+        mask.true_places = state, mask.nonzero().unbind(1)
+    return mask.true_places[1]
+
+
 def _positions(tensor: torch.Tensor, indices: Indices) -> list[torch.Tensor | None]:
     positions: list[torch.Tensor | None] = []
     for index in indices:
@@ -26,7 +36,7 @@ def _positions(tensor: torch.Tensor, indices: Indices) -> list[torch.Tensor | No
             positions.append(index)
             continue
         _check_mask(tensor, index, len(positions))
-        positions.extend(index.nonzero().unbind(1))
+        positions.extend(_true_places(index))
     return positions
 
 
@@ -70,6 +80,8 @@ ALWAYS: dict[Operator, Callable[..., Any]] = {
     aten.index_put.default: _index_put,
     aten.index_put_.default: _index_put_,
     aten.masked_select.default: _masked_select,
+    aten._conj.default: aten.conj_physical.default,  # Lazy, by a flag that a layout lacks.
+    aten._neg_view.default: aten.neg.default,
     aten.equal.default: lambda a, b: a.shape == b.shape and bool((a == b).all()),
     aten.allclose.default: lambda *args: bool(torch.isclose(*args).all()),
     aten._assert_async.default: lambda *_: None,

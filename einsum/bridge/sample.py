@@ -11,7 +11,8 @@ from typing import Any
 import torch
 
 from .faults import Refusal
-from .programs import Program, Workload
+from .programs import Call, Program, Workload
+from .record import replace
 from .shrink import Axes, small_sizes
 from .trace import perform, running, trace
 from .tracer import Tracer
@@ -41,13 +42,14 @@ def _run(
     with running(None, backward):
         call = program.prepare(workload)
     tracer = Tracer(program.code.co_filename, lowered, assume=False)
-    traced = trace(tracer, program.name, lambda: call, backward)
+    aliases = replace(call.arguments, torch.Tensor, torch.Tensor.detach)  # For squeeze_ to change.
+    twin = Call(call.function, aliases, call.parameters, call.buffers)
+    traced = trace(tracer, program.name, lambda: twin, backward)
     if len(traced.graph["nodes"]) > MOST_NODES:
         raise Refusal(f"it makes more than {MOST_NODES} operations even at the smallest sizes")
-    drawn = {window.version.node for window in traced.inputs.values()}
-    if random := next((n for n in tracer.nodes if n.is_random and n not in drawn), None):
-        if not random.name.startswith("scaled_dot_product_attention"):
-            raise Refusal(f"it draws random numbers at line {random.line}")
+    for node in traced.nodes:
+        if node.is_random and not node.name.startswith("scaled_dot_product_attention"):
+            raise Refusal(f"it draws random numbers at line {node.line}")
 
     inputs = {name: compute(w, False) for name, w in traced.inputs.items()}
     for i, tensor in enumerate(inputs.values()):

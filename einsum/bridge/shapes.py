@@ -79,7 +79,7 @@ def infer(operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
     if operator is aten.scaled_dot_product_attention.default:
         return Answer([Result(_attention_layout(*args[:3]), -1, 0)], None)
     returned = _call_meta(operator, args, kwargs)
-    container = type(returned) if isinstance(returned, (list, tuple)) else None
+    container = next((kind for kind in (list, tuple) if isinstance(returned, kind)), None)
     results = [describe(tensor) for tensor in leaves(returned)]
     only_views = all(result is not None and result.alias >= 0 for result in results)
     return Answer(results, container, operator._schema.is_mutable, only_views)

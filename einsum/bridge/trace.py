@@ -12,10 +12,11 @@ from .faults import WrongInputError
 from .functions import OnCpu, keeping_whole, replaced
 from .graph import GraphWriter
 from .programs import Call
-from .record import Window, leaves
-from .tracer import Tracer
+from .record import Node, Window, leaves
+from .tracer import Tracer, suspended
 
 SEED = 200
+RANDOM = torch.ops.aten.randn.default
 SeedFor = Callable[[str, torch.Tensor], torch.Tensor]
 
 
@@ -23,6 +24,7 @@ SeedFor = Callable[[str, torch.Tensor], torch.Tensor]
 class Trace:
     graph: dict[str, Any]
     inputs: dict[str, Window]
+    nodes: list[Node]  # Those in the graph.
 
 
 @contextmanager
@@ -82,7 +84,8 @@ def trace(tracer: Tracer, name: str, prepare: Callable[[], Call], backward: bool
     writer = GraphWriter(tracer)
 
     def incoming_gradient(output_name: str, output: torch.Tensor) -> torch.Tensor:
-        gradient = tracer.lift(torch.randn(output.shape, dtype=output.dtype))
+        with suspended():
+            gradient = tracer.record(RANDOM, (list(output.shape),), {"dtype": output.dtype})
         writer.add_input(output_name, gradient.window())
         return gradient
 
@@ -96,4 +99,4 @@ def trace(tracer: Tracer, name: str, prepare: Callable[[], Call], backward: bool
         tracer.forward_lines = {} if backward else None
         returned = perform(call, backward, incoming_gradient)
         outputs = {key: tracer.lift(tensor).window() for key, tensor in returned.items()}
-    return Trace(writer.finish(name, first_node, outputs), writer.inputs)
+    return Trace(writer.finish(name, first_node, outputs), writer.inputs, writer.nodes)

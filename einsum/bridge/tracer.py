@@ -261,6 +261,9 @@ class Tracer(TorchDispatchMode):
     def _change_layout(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Traced:
         """In-place views, such as squeeze_, change the tensor object and no element."""
         tensor: Traced = args[0]
+        if not isinstance(tensor, Traced):
+            with suspended():
+                return operator(*args, **kwargs)
         if operator is aten.resize_.default and tensor.form.elements == 0:
             view = self.record(aten.empty.memory_format, (args[1],), {"dtype": tensor.form.dtype})
         elif twin := rewrites.functional_twin(operator):

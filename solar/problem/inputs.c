@@ -135,6 +135,9 @@ const char *input_locate(Arena *arena, const Problem *problem, const InputSpec *
                relative ? " beside the workloads or the problem, in the working folder, or under "
                           "$FLASHINFER_TRACE_DIR"
                         : "");
+    if (relative)
+        diag_note(diag, NOWHERE, "looked in '%s', '%s', '.' and %s", roots[0], roots[1],
+                  traces ? arena_printf(arena, "'%s'", traces) : "no FLASHINFER_TRACE_DIR");
     return NULL;
 }
 

@@ -48,6 +48,7 @@ static void put_ops(Text *out, const Result *result)
         put_other_flops(out, &op->work);
         json_put_mpz(out, "unfused_bytes", op->unfused);
         json_put_real(out, "share", result_share(result, op, unfused_ms));
+        json_put_string(out, "why", op->why);
         json_put_string(out, "basis", basis_names[op->basis]);
         json_close_object(out);
     }

@@ -41,6 +41,7 @@ static void merge_rows(Arena *arena, Cost *cost, const Source *reference)
     for (int i = 0; i < count; i++) {
         OpCost *row = row_for(arena, cost, &lines[ops[i].line], &ops[i]);
         row->file = reference->path;
+        row->why = row->why ? row->why : ops[i].why;
         row->basis = weaker(row->basis, ops[i].basis);
         work_add(arena, &row->work, &ops[i].work);
         mpz_add(row->unfused, row->unfused, ops[i].unfused);

@@ -43,8 +43,9 @@ static const Source *reference_source(Arena *arena, const Problem *problem, cons
                             strlen(text));
 }
 
-/* A FlashInfer-Bench trace set keeps the workloads of definitions/X.json in workloads/X.jsonl. */
-static const char *workloads_of(Arena *arena, const Problem *problem)
+/* A FlashInfer-Bench trace set keeps the workloads of definitions/X.json in workloads/X.jsonl, and
+ * its root is the problem's folder, where the paths of data files start. */
+static const char *find_workloads(Arena *arena, Problem *problem)
 {
     const char *path = path_join(arena, problem->folder, "workload.jsonl");
     if (strcmp(path_name(arena, problem->path), "definition.json") == 0)
@@ -52,8 +53,10 @@ static const char *workloads_of(Arena *arena, const Problem *problem)
     const char *full = path_absolute(arena, problem->path), *part = "/definitions/";
     for (const char *at = full; (at = strstr(at, part)); at++) {
         path = arena_printf(arena, "%.*s/workloads/%sl", (int)(at - full), full, at + strlen(part));
-        if (path_is_file(path))
+        if (path_is_file(path)) {
+            problem->folder = arena_strndup(arena, full, (size_t)(at - full));
             return path;
+        }
     }
     return NULL;
 }
@@ -87,7 +90,7 @@ static bool load_definition(Arena *arena, Problem *problem, TorchProblem *torch,
     if (!name || !reference || diag_failures(diag) > failures)
         return false;
     problem->name = name->string;
-    problem->workloads = workloads_of(arena, problem);
+    problem->workloads = find_workloads(arena, problem);
     torch->reference = reference_source(arena, problem, reference->string);
     return true;
 }

@@ -64,6 +64,7 @@ static void put_op(Text *out, const OpCost *op)
     json_open_object(out, NULL);
     json_put_string(out, "name", op->name);
     json_put_string(out, "kind", op->kind);
+    json_put_string(out, "why", op->why);
     json_put_integer(out, "line", op->line);
     put_work(out, &op->work);
     json_put_mpz(out, "unfused", op->unfused);
@@ -75,6 +76,7 @@ static OpCost get_op(Arena *arena, const Json *json, const char *file)
 {
     return (OpCost){.name = json_get_string(json, "name", NULL),
                     .kind = json_get_string(json, "kind", NULL),
+                    .why = json_get_string(json, "why", NULL),
                     .file = file,
                     .line = (int)json_get_integer(json, "line", 0),
                     .work = get_work(arena, json),

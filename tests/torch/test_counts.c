@@ -1,0 +1,334 @@
+/* Small PyTorch programs with their right counts (model-labelled, derived on paper). Each must also
+ * keep its counts when printed as einsum text, and give PyTorch's numbers when run. */
+#include <string.h>
+
+#include "tests/torch/fixture.h"
+
+typedef struct Case {
+    Sketch sketch;
+    int64_t flops, read, written;
+    const char *format; /* That all of the FLOPs are priced in, where that is the point. */
+} Case;
+
+static const Case cases[] = {
+    {{"gemm", "a:bfloat16[256,512] w:bfloat16[512,128]", .body = "return a @ w"},
+     .flops = 33554432,
+     .read = 393216,
+     .written = 65536},
+    /* Cheapest as a @ (c @ d). */
+    {{"einsum3", "a:bfloat16[256,16] c:bfloat16[16,256] d:bfloat16[256,16]",
+      .body = "return torch.einsum('ij,jk,kl->il', a, c, d)"},
+     .flops = 262144,
+     .read = 24576,
+     .written = 8192},
+    {{"mixed_bf16_in_fp32_out", "a:bfloat16[256,512] w:bfloat16[512,128]",
+      .body = "return a.float() @ w.float()"},
+     .flops = 33554432,
+     .read = 393216,
+     .written = 131072},
+    /* A mask that is an input is data. */
+    {{"bool_mask", "x:float32[512,512] m:bool[512,512]", .body = "return x * m"},
+     .flops = 0,
+     .read = 1310720,
+     .written = 1048576},
+    {{"unused_input", "x:bfloat16[256,256] u:bfloat16[1024,1024]", .body = "return x * 2"},
+     .flops = 0,
+     .read = 131072,
+     .written = 131072},
+    {{"sliced_input", "x:bfloat16[1024,512] w:bfloat16[512,128]", .body = "return x[:64] @ w"},
+     .flops = 8388608,
+     .read = 196608,
+     .written = 16384},
+    /* 128 distinct rows. */
+    {{"embedding", "idx:int64[128] t:bfloat16[8192,256]", "return F.embedding(idx, t)",
+      .made = "idx=torch.arange(128)*7"},
+     .flops = 0,
+     .read = 66560,
+     .written = 65536},
+    {{"gqa_expand", "q:bfloat16[1,32,1,64] k:bfloat16[1,4,1024,64] v:bfloat16[1,4,1024,64]",
+      .body = "k = k[:, :, None].expand(1, 4, 8, 1024, 64).reshape(1, 32, 1024, 64)\n"
+              "v = v[:, :, None].expand(1, 4, 8, 1024, 64).reshape(1, 32, 1024, 64)\n"
+              "return torch.softmax(q @ k.transpose(-1, -2), -1) @ v"},
+     .flops = 8388608,
+     .read = 1052672,
+     .written = 4096},
+    /* 4 H D S (S + 1) / 2 */
+    {{"causal_mask", "q:bfloat16[1,4,512,64] k:bfloat16[1,4,512,64] v:bfloat16[1,4,512,64]",
+      .body = "i = torch.arange(512, device=q.device)\n"
+              "d = i[:, None] - i[None, :]\n"
+              "s = (q @ k.transpose(-1, -2)).masked_fill(d < 0, float('-inf'))\n"
+              "return torch.softmax(s, -1) @ v"},
+     .flops = 134479872,
+     .read = 786432,
+     .written = 262144},
+    {{"causal_sdpa", "q:bfloat16[1,4,512,64] k:bfloat16[1,4,512,64] v:bfloat16[1,4,512,64]",
+      .body = "return F.scaled_dot_product_attention(q, k, v, is_causal=True)"},
+     .flops = 134479872,
+     .read = 786432,
+     .written = 262144},
+    {{"conv_depthwise", "x:bfloat16[1,64,34,34] w:bfloat16[64,1,3,3]",
+      .body = "return F.conv2d(x, w, groups=64)"},
+     .flops = 1179648,
+     .read = 149120,
+     .written = 131072},
+    {{"softmax", "x:bfloat16[256,1024]", .body = "return torch.softmax(x, -1)"},
+     .flops = 0,
+     .read = 524288,
+     .written = 524288},
+    {{"rmsnorm", "x:bfloat16[256,1024] w:bfloat16[1024]",
+      .body = "h = x.float()\n"
+              "return (h * torch.rsqrt(h.pow(2).mean(-1, keepdim=True) + 1e-6)).to(x.dtype) * w"},
+     .flops = 0,
+     .read = 526336,
+     .written = 524288},
+    {{"cumsum", "x:bfloat16[256,1024]", .body = "return x.cumsum(-1)"},
+     .flops = 0,
+     .read = 524288,
+     .written = 524288},
+    {{"cache_setitem", "cache:bfloat16[4096,128] new:bfloat16[128]",
+      .body = "cache[17] = new\n"
+              "return cache"},
+     .flops = 0,
+     .read = 256,
+     .written = 256},
+    {{"dead_code", "x:bfloat16[256,256] w:bfloat16[256,4096]",
+      .body = "unused = x @ w\n"
+              "return x + 1"},
+     .flops = 0,
+     .read = 131072,
+     .written = 131072},
+    {{"fft", "x:float32[64,1024]", .body = "return torch.view_as_real(torch.fft.rfft(x))"},
+     .flops = 0,
+     .read = 262144,
+     .written = 262656},
+    /* Each token visits one expert, and all four are visited. */
+    {{"moe_loop", "x:bfloat16[64,128] e:int64[64] w:bfloat16[4,128,128]",
+      "out = torch.zeros_like(x)\n"
+      "for j in range(4):\n"
+      "    rows = torch.where(e == j)[0]\n"
+      "    out.index_add_(0, rows, x[rows] @ w[j])\n"
+      "return out",
+      .made = "e=torch.arange(64)%4"},
+     .flops = 2097152,
+     .read = 147968,
+     .written = 16384},
+    {{"addmm", "c:bfloat16[128] a:bfloat16[256,512] w:bfloat16[512,128]",
+      .body = "return torch.addmm(c, a, w)"},
+     .flops = 33554432,
+     .read = 393472,
+     .written = 65536},
+    {{"transpose_copy", "x:bfloat16[256,1024]", .body = "return x.t().contiguous()"},
+     .flops = 0,
+     .read = 524288,
+     .written = 524288},
+    {{"sliding_window_tril", "q:bfloat16[1,4,512,64] k:bfloat16[1,4,512,64] v:bfloat16[1,4,512,64]",
+      .body = "m = torch.ones(512, 512, dtype=torch.bool, device=q.device).tril().triu(-31)\n"
+              "s = (q @ k.transpose(-1, -2)).masked_fill(~m, float('-inf'))\n"
+              "return torch.softmax(s, -1) @ v"},
+     .flops = 16269312,
+     .read = 786432,
+     .written = 262144},
+    /* 8 channels, 14 places and 3 taps, however the groups are given. */
+    {{"groups_by_position", "x:bfloat16[1,8,16] w:bfloat16[8,1,3]",
+      .body = "return F.conv1d(x, w, None, 1, 0, 1, 8)"},
+     .flops = 672,
+     .read = 304,
+     .written = 224},
+    {{"groups_by_keyword", "x:bfloat16[1,8,16] w:bfloat16[8,1,3]",
+      .body = "return F.conv1d(x, w, groups=8)"},
+     .flops = 672,
+     .read = 304,
+     .written = 224},
+    {{"groups_on_a_module", "x:bfloat16[1,8,16] w:bfloat16[8,1,3]",
+      .body = "conv = torch.nn.Conv1d(8, 8, 3, groups=8, bias=False)\n"
+              "conv.weight = torch.nn.Parameter(w)\n"
+              "return conv(x)"},
+     .flops = 672,
+     .read = 304,
+     .written = 224},
+    {{"cast_then_gather", "t:bfloat16[1000,64] i:int64[3]", "return t.float()[i]",
+      .made = "i=torch.tensor([5, 900, 17])"},
+     .flops = 0,
+     .read = 408,
+     .written = 768},
+    {{"gather_then_cast", "t:bfloat16[1000,64] i:int64[3]", "return t[i].float()",
+      .made = "i=torch.tensor([5, 900, 17])"},
+     .flops = 0,
+     .read = 408,
+     .written = 768},
+    {{"rows_sliced_away", "a:bfloat16[64,32] w:bfloat16[32,32] n:bfloat16[4,100]",
+      .body = "return (a @ w)[:n.shape[0]]"},
+     .flops = 8192,
+     .read = 2304,
+     .written = 256},
+    {{"each_at_its_own_width", "a:bfloat16[64,64] w:bfloat16[64,64] s:float32",
+      "y = a @ w * s\n"
+      "return y, y.float().sum(1)",
+      .outputs = 2},
+     .flops = 524288,
+     .read = 16384,
+     .written = 8448,
+     .format = "bf16"},
+    {{"tiny", "a:float32[4] c:float32[4]", .body = "return a + c"},
+     .flops = 0,
+     .read = 32,
+     .written = 16},
+    {{"two_of_eight_experts", "x:bfloat16[1,32] e:int64[2] w:bfloat16[8,32,32]",
+      "return (x @ w[e]).sum(0)", .made = "e=torch.tensor([6, 1])"},
+     .flops = 4096,
+     .read = 4176,
+     .written = 64},
+    /* 9 live pairs; aligned to the first key there are 3, which need 2 keys. */
+    {{"causal_to_last_key", "q:bfloat16[1,1,2,4] k:bfloat16[1,1,5,4] v:bfloat16[1,1,5,4]",
+      .body = "m = torch.ones(2, 5, dtype=torch.bool).tril(3)\n"
+              "return F.scaled_dot_product_attention(q, k, v, m)"},
+     .flops = 144,
+     .read = 96,
+     .written = 16},
+    {{"causal_to_first_key", "q:bfloat16[1,1,2,4] k:bfloat16[1,1,5,4] v:bfloat16[1,1,5,4]",
+      .body = "return F.scaled_dot_product_attention(q, k, v, is_causal=True)"},
+     .flops = 48,
+     .read = 48,
+     .written = 16},
+    {{"unmasked_attention", "q:bfloat16[1,4,8,16] k:bfloat16[1,4,8,16] v:bfloat16[1,4,8,16]",
+      .body = "return F.scaled_dot_product_attention(q, k, v)"},
+     .flops = 16384,
+     .read = 3072,
+     .written = 1024},
+    {{"matrix_by_vector", "a:bfloat16[6,10] x:bfloat16[10]", .body = "return a @ x"},
+     .flops = 120,
+     .read = 140,
+     .written = 12},
+    {{"broadcast_batches", "a:bfloat16[2,1,3,4] c:bfloat16[5,4,7]", .body = "return a @ c"},
+     .flops = 1680,
+     .read = 328,
+     .written = 420},
+    {{"depthwise_transposed", "x:bfloat16[1,6,5,5] w:bfloat16[6,1,2,2]",
+      .body = "return F.conv_transpose2d(x, w, stride=2, groups=6)"},
+     .flops = 1200,
+     .read = 348,
+     .written = 1200},
+    {{"scale_the_weights_first", "w:bfloat16[2,3,50] v:bfloat16[2,50,20] s:bfloat16[2,50]",
+      .body = "return torch.einsum('bik,bkj,bk->bij', w, v, s)"},
+     .flops = 12000,
+     .read = 4800,
+     .written = 240},
+    /* Other spellings of causal_mask and gqa_expand. */
+    {{"causal_added", "q:bfloat16[1,4,512,64] k:bfloat16[1,4,512,64] v:bfloat16[1,4,512,64]",
+      .body = "m = torch.full((512, 512), float('-inf'), dtype=q.dtype).triu(1)\n"
+              "return torch.softmax(q @ k.mT + m, -1) @ v"},
+     .flops = 134479872,
+     .read = 786432,
+     .written = 262144},
+    {{"causal_most_negative",
+      "q:bfloat16[1,4,512,64] k:bfloat16[1,4,512,64] v:bfloat16[1,4,512,64]",
+      .body = "m = torch.ones(512, 512, dtype=torch.bool).triu(1)\n"
+              "s = torch.where(m, torch.finfo(q.dtype).min, q @ k.mT)\n"
+              "return torch.softmax(s.float(), -1).to(q.dtype) @ v"},
+     .flops = 134479872,
+     .read = 786432,
+     .written = 262144},
+    {{"gqa_repeat", "q:bfloat16[1,32,1,64] k:bfloat16[1,4,1024,64] v:bfloat16[1,4,1024,64]",
+      .body = "k, v = k.repeat_interleave(8, 1), v.repeat_interleave(8, 1)\n"
+              "return torch.softmax(q @ k.mT, -1) @ v"},
+     .flops = 8388608,
+     .read = 1052672,
+     .written = 4096},
+    {{"gqa_built_in", "q:bfloat16[1,32,1,64] k:bfloat16[1,4,1024,64] v:bfloat16[1,4,1024,64]",
+      .body = "return F.scaled_dot_product_attention(q, k, v, enable_gqa=True)"},
+     .flops = 8388608,
+     .read = 1052672,
+     .written = 4096},
+    {{"quantised", "a:bfloat16[16,32] w:float8_e4m3fn[32,8] s:float32[8]",
+      .body = "top = a.float().abs().amax(1, keepdim=True) / 448\n"
+              "q = (a / top).to(torch.float8_e4m3fn)\n"
+              "return (q.float() * top) @ (w.float() * s)"},
+     .flops = 8192,
+     .read = 1312,
+     .written = 512,
+     .format = "e4m3"},
+    {{"broadcast_output", "x:bfloat16[64]", .body = "return (x * 2).expand(100, 64)"},
+     .flops = 0,
+     .read = 128,
+     .written = 128},
+    {{"written_through_out", "a:float32[8,8] c:float32[8,8]",
+      .body = "torch.mm(a[:2], a, out=c[:2])\n"
+              "return c"},
+     .flops = 256,
+     .read = 256,
+     .written = 64},
+    {{"asks_for_cuda", "x:float32[8]",
+      .body = "y = x.cuda().to('cuda:0') + torch.tensor([1.0] * 8, device='cuda')\n"
+              "return y * torch.arange(8, device=torch.device('cuda'))"},
+     .flops = 0,
+     .read = 32,
+     .written = 32},
+    /* Rows 10 to 40. The lengths become constants, and cost nothing. */
+    {{"ragged_by_item", "x:bfloat16[100,8] w:bfloat16[8,8] n:int32[3]",
+      "return torch.cat([x[a:z] @ w for a, z in zip(n.tolist(), n[1:])])",
+      .made = "n=torch.tensor([10, 15, 40]).int()"},
+     .flops = 3840,
+     .read = 608,
+     .written = 480},
+};
+
+static ProcessResult traced, printed;
+
+static void assert_counts(const Json *result, const Case *right)
+{
+    assert_int_equal(flops_of(result), right->flops);
+    assert_int_equal(read_of(result), right->read);
+    assert_int_equal(written_of(result), right->written);
+    if (right->format)
+        assert_int_equal(
+            json_get_integer(json_get(result, "contraction_by_format"), right->format, 0),
+            right->flops);
+}
+
+static void has_its_counts(void **state)
+{
+    const Case *right = *state;
+    const Json *result = result_of(&traced, right->sketch.name);
+    assert_counts(result, right);
+    assert_string_equal(json_get_string(result, "basis", ""), "exact");
+    assert_true(json_get_real(result, "t_sol_ms", 0) > 0);
+    assert_counts(result_of(&printed, right->sketch.name), right);
+}
+
+static void all_give_pytorchs_numbers(void **state)
+{
+    (void)state;
+    ProcessResult run = SOLARC("verify", "cases");
+    assert_status(&run, 0);
+    assert_contains(run.output, arena_printf(arena, "%d passed", COUNT_OF(cases)));
+}
+
+static void counts_do_not_overflow(void **state)
+{
+    (void)state;
+    write_problem(".",
+                  &(Sketch){"cube", "a:bfloat16[N,N] c:bfloat16[N,N]", .body = "return a @ c"});
+    ProcessResult run = SOLARC("cube", "-D", "N=2048,4194304", "--json");
+    assert_contains(run.output, "\"contraction\": 17179869184,");
+    assert_contains(run.output, "\"contraction\": 147573952589676412928,");
+}
+
+int main(void)
+{
+    if (!fixture_begin())
+        return SKIPPED;
+    struct CMUnitTest tests[COUNT_OF(cases) + 2] = {cmocka_unit_test(all_give_pytorchs_numbers),
+                                                    cmocka_unit_test(counts_do_not_overflow)};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        write_problem("cases", &cases[i].sketch);
+        tests[i + 2] = (struct CMUnitTest){.name = cases[i].sketch.name,
+                                           .test_func = has_its_counts,
+                                           .initial_state = (void *)&cases[i]};
+    }
+    traced = SOLARC("cases", "--json");
+    write_file("printed.ein", SOLARC("cases", "--emit", "ein").output);
+    printed = SOLARC("printed.ein", "--json");
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    fixture_end();
+    return failed;
+}

@@ -1,0 +1,34 @@
+"""The public problems: numbered folders, each with a metadata.json of the leaderboard's times."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Problem:
+    number: int
+    folder: Path
+    definition: dict[str, Any]
+    workloads: list[dict[str, Any]]
+    published: list[dict[str, Any]]  # sol_ms and baseline_latency_ms, in workload order.
+
+    @property
+    def needs_files(self) -> bool:
+        specs = (spec for workload in self.workloads for spec in workload["inputs"].values())
+        return any(spec.get("type") == "safetensors" for spec in specs)
+
+
+def load_problems(root: Path) -> list[Problem]:
+    folders = sorted((f for f in root.iterdir() if f.name.isdecimal()), key=lambda f: int(f.name))
+    return [
+        Problem(
+            int(folder.name),
+            folder,
+            json.loads((folder / "definition.json").read_text()),
+            [json.loads(line) for line in (folder / "workload.jsonl").open() if line.strip()],
+            json.loads((folder / "metadata.json").read_text())["sol"]["per_workload"],
+        )
+        for folder in folders
+    ]
