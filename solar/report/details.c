@@ -49,6 +49,7 @@ static void add_op(Table *table, const Result *result, const OpCost *op, double 
     table_cell(table, show_some(arena, op->unfused, "B"));
     table_cell(table, arena_printf(arena, "%.1f%%", 100 * share));
     table_styled(table, show_basis(op->basis), STYLE_YELLOW);
+    table_cell(table, op->why);
 }
 
 static void print_ops(Text *out, Arena *arena, const Result *result, bool colour)
@@ -57,7 +58,7 @@ static void print_ops(Text *out, Arena *arena, const Result *result, bool colour
         {"source", ALIGN_LEFT},       {"writes", ALIGN_LEFT},   {"kind", ALIGN_LEFT},
         {"contraction", ALIGN_RIGHT}, {"format", ALIGN_LEFT},   {"vector", ALIGN_RIGHT},
         {"special", ALIGN_RIGHT},     {"nominal", ALIGN_RIGHT}, {"unfused", ALIGN_RIGHT},
-        {"share", ALIGN_RIGHT},       {"basis", ALIGN_LEFT},
+        {"share", ALIGN_RIGHT},       {"basis", ALIGN_LEFT},    {"note", ALIGN_LEFT},
     };
     Table table = table_with(arena, columns, COUNT_OF(columns));
     const Cost *cost = result->cost;

@@ -18,14 +18,15 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def cpu_seconds(command: list[str], runs: int) -> float:
-    best = float("inf")
+    """The best of that many runs, or of fewer once they have taken a second."""
+    times: list[float] = []
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    for _ in range(runs):
+    while len(times) < runs and sum(times) < 1:
         _, status, usage = os.wait4(os.posix_spawn(command[0], command, {}, file_actions=quiet), 0)
         if status != 0:
             sys.exit(f"error: {' '.join(command)} failed")
-        best = min(best, usage.ru_utime + usage.ru_stime)
-    return best
+        times.append(usage.ru_utime + usage.ru_stime)
+    return min(times)
 
 
 def peak_megabytes(command: list[str]) -> float:
@@ -43,12 +44,12 @@ def measure(solarc: Path, problem: Path, count: int) -> tuple[float, float, floa
     """Milliseconds a process, microseconds a further workload, and megabytes."""
     command = [str(solarc), str(problem), "--json"]
     lines = (problem / "workload.jsonl").read_text().splitlines()
-    repeats = max(count // len(lines), 2)
+    whole = cpu_seconds(command, 20)
+    repeats = max(min(count // len(lines), int(1 / whole)), 2)  # At most about a second.
     with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as many:
         many.write("\n".join(lines * repeats))
         many.flush()
         long_command = [*command, "--workload", many.name]
-        whole = cpu_seconds(command, 20)
         further = (cpu_seconds(long_command, 3) - whole) / (len(lines) * (repeats - 1))
         return 1e3 * whole, 1e6 * further, peak_megabytes(long_command)
 
