@@ -227,6 +227,7 @@ static Set live_points(Counter *c, const Stmt *stmt, Set outer)
     TensorState *state = &c->tensors[target->id];
     Set demand = state->demand;
     if (target->definition == stmt) {
+        demand = set_boxed(&c->z, demand);
         demand_set(c, target, (Set){0});
         if (target->role == ROLE_LET)
             return demand; /* check_rules saw to it that no read leaves the domain. */

@@ -98,6 +98,8 @@ Wide polygon_count(const Cell *cell, int x, int y);
 void **cell_memo(Algebra *z, const Cell *group, const Affine *image);
 
 /* walk.c: visits every point of a cell, a run of values of the variable last at a time. last is -1
- * or a plain variable that occurs in no source. Stops when the budget is spent. */
+ * or a variable that the cell can run along. Stops when the budget is spent. */
 typedef void (*RunVisitor)(const int64_t *values, int64_t lo, int64_t hi, void *context);
+/* True for a plain variable that no source holds, except that of one required membership. */
+bool cell_can_run_along(const Cell *cell, int var);
 void cell_walk(Algebra *z, const Cell *cell, int last, RunVisitor visit, void *context);

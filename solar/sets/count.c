@@ -87,7 +87,11 @@ static void multiply_by_branches(Algebra *z, const Cell *cell, int var, mpz_ptr 
 static void multiply_by_search(Algebra *z, const Cell *cell, mpz_ptr count)
 {
     VarMask plain = cell->live & ~cell->derived, sources = plain & cell_sources(cell);
-    int last = pick_by_length(cell, plain & ~sources, true);
+    VarMask runnable = 0;
+    FOR_VARS(v, plain)
+    runnable |= cell_can_run_along(cell, (int)v) ? VAR_BIT(v) : 0;
+    int last = pick_by_length(cell, runnable, true);
+    sources &= ~(last < 0 ? 0 : VAR_BIT(last));
     int split = pick_by_length(cell, sources ? sources : plain, false);
     double walked = 1; /* For each value of split. */
     FOR_VARS(v, plain)

@@ -1,36 +1,94 @@
 /* The image of a group that has no closed form: its points are walked, and the places that they hit
  * in the box of its axes become a list of runs. */
+#include "solar/sets/gather.h"
+
 #include <stdlib.h>
 
-#include "solar/sets/cell.h"
+void runs_add(RunList *runs, Run run)
+{
+    if (runs->count == runs->capacity) {
+        runs->capacity = 4 * runs->capacity + 1024;
+        Run *items = realloc(runs->items, runs->capacity * sizeof(Run));
+        if (!items)
+            out_of_memory();
+        runs->items = items;
+    }
+    runs->items[runs->count++] = run;
+}
 
 typedef struct Collector {
-    Affine position; /* Of a point in the box of the group's axes. */
-    int last;
-    Run *runs;
-    size_t count, capacity;
+    Affine position; /* Without the term of the last variable. */
+    RunList *runs;
 } Collector;
-
-static inline void add_run(Collector *c, Run run)
-{
-    if (c->count == c->capacity) {
-        c->capacity = 4 * c->capacity + 1024;
-        Run *runs = realloc(c->runs, c->capacity * sizeof(Run));
-        if (!runs)
-            out_of_memory();
-        c->runs = runs;
-    }
-    c->runs[c->count++] = run;
-}
 
 static void collect(const int64_t *values, int64_t lo, int64_t hi, void *context)
 {
-    Collector *c = context;
+    const Collector *c = context;
     Wide start = c->position.constant;
     for (int i = 0; i < c->position.nterms; i++)
-        if (c->position.var[i] != c->last)
-            start += (Wide)c->position.coef[i] * values[c->position.var[i]];
-    add_run(c, (Run){(int64_t)(start + lo), (int64_t)(start + hi + 1)});
+        start += (Wide)c->position.coef[i] * values[c->position.var[i]];
+    runs_add(c->runs, (Run){(int64_t)(start + lo), (int64_t)(start + hi + 1)});
+}
+
+/* The commonest group: the one axis equals a table's value at a hidden variable. */
+static bool list_plain_gather(Algebra *z, const Cell *group, const Affine *position, int last,
+                              RunList *runs)
+{
+    if (last < 0 || group->nrows != 1 || __builtin_popcountll(group->live) != 3 ||
+        __builtin_popcountll(group->derived) != 1 || position->nterms != 1)
+        return false;
+    const Affine *row = &group->rows[0];
+    const Var *value = &group->vars[__builtin_ctzll(group->derived)], *axis = &group->vars[last];
+    if (!value->lookup || !row->equality || row->constant ||
+        row->mask != (group->derived | VAR_BIT(last)) || row->coef[0] != -row->coef[1] ||
+        value->source->nterms != 1 || value->source->coef[0] != 1 ||
+        value->source->var[0] == last || axis->lo != value->lo || axis->hi != value->hi)
+        return false;
+    Extent at = cell_extent(group, value->source);
+    if (!algebra_spend(z, algebra_narrow(z, at.hi - at.lo + 1)))
+        return true;
+    for (int64_t i = (int64_t)at.lo, end = (int64_t)at.hi; i <= end; i++) {
+        int64_t x = lookup_at(value->lookup, i);
+        if (x >= axis->lo && x <= axis->hi)
+            runs_add(runs, (Run){x + position->constant, x + position->constant + 1});
+    }
+    return true;
+}
+
+void cell_list_runs(Algebra *z, const Cell *cell, const Affine *position, int last, RunList *runs)
+{
+    if (list_plain_gather(z, cell, position, last, runs))
+        return;
+    Collector c = {*position, runs};
+    last = last >= 0 && cell_can_run_along(cell, last) ? last : -1;
+    if (last >= 0)
+        affine_remove(&c.position, last);
+    cell_walk(z, cell, last, collect, &c);
+}
+
+void cell_require_member(Algebra *z, Cell *cell, Affine position, const Lookup *members)
+{
+    cell->empty |= members->members == 0;
+    if (members->nruns == 1) {
+        cell_confine(z, cell, &position, members->runs[0].begin, members->runs[0].end - 1);
+    } else if (members->nruns) {
+        cell_look_up(z, cell, &position, members);
+        cell_confine(z, cell, &position, 1, 1);
+    }
+}
+
+static const Lookup *find_members(Algebra *z, const Cell *group, const Affine *position, int last,
+                                  int64_t size)
+{
+    void **memo = cell_memo(z, group, position);
+    if (*memo)
+        return *memo;
+    RunList runs = {0};
+    cell_list_runs(z, group, position, last, &runs);
+    const Lookup *members = lookup_of_runs(z->lasting, runs.items, runs.count, size);
+    free(runs.items);
+    *memo = z->gave_up ? NULL : (void *)members;
+    return members;
 }
 
 static int64_t add_to_position(Algebra *z, const Cell *cell, Affine *position, int v,
@@ -41,66 +99,24 @@ static int64_t add_to_position(Algebra *z, const Cell *cell, Affine *position, i
     return algebra_narrow(z, (Wide)stride * var_length(&cell->vars[v]));
 }
 
-/* The commonest group: the axis last equals a table's value at a hidden variable. */
-static bool collect_plain_gather(Algebra *z, const Cell *group, Collector *c)
-{
-    if (c->last < 0 || group->nrows != 1 || __builtin_popcountll(group->live) != 3 ||
-        __builtin_popcountll(group->derived) != 1 || c->position.nterms != 1)
-        return false;
-    const Affine *row = &group->rows[0];
-    const Var *value = &group->vars[__builtin_ctzll(group->derived)], *axis = &group->vars[c->last];
-    if (!value->lookup || !row->equality || row->constant || row->coef[0] != -row->coef[1] ||
-        row->mask != (group->derived | VAR_BIT(c->last)) || value->source->nterms != 1 ||
-        value->source->coef[0] != 1 || axis->lo != value->lo || axis->hi != value->hi)
-        return false;
-    Extent at = cell_extent(group, value->source);
-    if (!algebra_spend(z, algebra_narrow(z, at.hi - at.lo + 1)))
-        return true;
-    for (int64_t i = (int64_t)at.lo, end = (int64_t)at.hi; i <= end; i++) {
-        int64_t x = lookup_at(value->lookup, i);
-        if (x >= axis->lo && x <= axis->hi)
-            add_run(c, (Run){x - axis->lo, x - axis->lo + 1});
-    }
-    return true;
-}
-
-static const Lookup *find_members(Algebra *z, const Cell *group, Collector *c, int64_t size)
-{
-    void **memo = cell_memo(z, group, &c->position);
-    if (*memo)
-        return *memo;
-    if (!collect_plain_gather(z, group, c))
-        cell_walk(z, group, c->last, collect, c);
-    const Lookup *members = lookup_of_runs(z->lasting, c->runs, c->count, size);
-    free(c->runs);
-    *memo = z->gave_up ? NULL : (void *)members;
-    return members;
-}
-
 void cell_gather(Algebra *z, Cell *cell, VarMask group, VarMask axes)
 {
-    Collector c = {.last = -1};
-    VarMask plain = group & axes & ~cell_sources(cell);
+    int last = -1;
     for (int i = 0; i < cell->rank; i++)
-        if (plain & VAR_BIT(cell->axes[i]))
-            c.last = cell->axes[i];
-    int64_t size = c.last < 0 ? 1 : add_to_position(z, cell, &c.position, c.last, 1);
+        if (group & VAR_BIT(cell->axes[i]) && cell_can_run_along(cell, cell->axes[i]))
+            last = cell->axes[i];
+    Affine position = affine_constant(0);
+    int64_t size = last < 0 ? 1 : add_to_position(z, cell, &position, last, 1);
     for (int i = cell->rank; i-- > 0;)
-        if (group & VAR_BIT(cell->axes[i]) && cell->axes[i] != c.last)
-            size = add_to_position(z, cell, &c.position, cell->axes[i], size);
+        if (group & VAR_BIT(cell->axes[i]) && cell->axes[i] != last)
+            size = add_to_position(z, cell, &position, cell->axes[i], size);
     if (z->overflow)
         return;
     CellBuffer buffer;
     Cell *part = cell_open(&buffer, cell);
     cell_restrict(part, group);
-    const Lookup *members = find_members(z, part, &c, size);
+    const Lookup *members = find_members(z, part, &position, last, size);
     cell_restrict(cell, ~group);
     cell->live |= group & axes;
-    cell->empty |= members->members == 0;
-    if (members->nruns == 1) {
-        cell_confine(z, cell, &c.position, members->runs[0].begin, members->runs[0].end - 1);
-    } else if (members->nruns) {
-        cell_look_up(z, cell, &c.position, members);
-        cell_confine(z, cell, &c.position, 1, 1);
-    }
+    cell_require_member(z, cell, position, members);
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-int64_t lookup_membership(const Lookup *lookup, int64_t position)
+size_t lookup_first_run(const Lookup *lookup, int64_t position)
 {
     size_t lo = 0, hi = lookup->nruns;
     while (lo < hi) {
@@ -12,7 +12,7 @@ int64_t lookup_membership(const Lookup *lookup, int64_t position)
         else
             hi = middle;
     }
-    return lo < lookup->nruns && lookup->runs[lo].begin <= position;
+    return lo;
 }
 
 const Lookup *lookup_of_values(Arena *arena, const int64_t *values, int64_t size)

@@ -17,13 +17,17 @@ typedef struct Lookup {
     int64_t members;
 } Lookup;
 
-int64_t lookup_membership(const Lookup *lookup, int64_t position);
+/* The first run that ends after the position, or nruns. */
+size_t lookup_first_run(const Lookup *lookup, int64_t position);
 
 static inline int64_t lookup_at(const Lookup *lookup, int64_t position)
 {
     if (position < 0 || position >= lookup->size)
         return lookup->least;
-    return lookup->values ? lookup->values[position] : lookup_membership(lookup, position);
+    if (lookup->values)
+        return lookup->values[position];
+    size_t run = lookup_first_run(lookup, position);
+    return run < lookup->nruns && lookup->runs[run].begin <= position;
 }
 
 /* The values are borrowed. */

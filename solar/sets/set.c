@@ -1,7 +1,9 @@
 /* Union and difference keep cells disjoint by cutting one cell along each constraint of another. */
 #include "solar/sets/set.h"
 
-enum { MOST_CELLS = 4096, CUT_STEPS = 32 };
+#include <string.h>
+
+enum { MOST_CELLS = 4096, CUT_STEPS = 128, TRIAL_STEPS = 2048 };
 
 void set_append(Algebra *z, Set *set, const Cell *cell)
 {
@@ -125,6 +127,13 @@ void set_append_preimage(Algebra *z, Set *result, const Cell *cell, const Affine
     result->basis = basis_weaker(result->basis, set.basis);
 }
 
+static bool count_if_cheap(Algebra *z, Set set, mpz_ptr count)
+{
+    Algebra trial = {z->arena, z->lasting, .budget = TRIAL_STEPS, .memos = z->memos};
+    set.basis = BASIS_EXACT;
+    return set_count(&trial, set, count) == BASIS_EXACT;
+}
+
 /* Simplifying misses some empty cells, and they would multiply. Counting finds them, if it is
  * cheap. */
 static const Cell *keep_unless_empty(Algebra *z, Cell *cell)
@@ -132,14 +141,10 @@ static const Cell *keep_unless_empty(Algebra *z, Cell *cell)
     const Cell *kept = cell_keep(z, cell);
     if (!kept || cell_is_box(kept))
         return kept;
-    enum { TRIAL_STEPS = 4096 };
-    Algebra trial = {z->arena, z->lasting, .budget = TRIAL_STEPS, .memos = z->memos};
     mpz_t count;
     mpz_init(count);
-    cell_count(&trial, kept, count);
-    bool empty = !trial.gave_up && mpz_sgn(count) == 0;
+    bool empty = count_if_cheap(z, (Set){.count = 1, .cells = &kept}, count) && mpz_sgn(count) == 0;
     mpz_clear(count);
-    z->budget -= z->budget > 0 ? TRIAL_STEPS - trial.budget : 0;
     return empty ? NULL : kept;
 }
 
@@ -195,12 +200,50 @@ static void append_remainder(Algebra *z, Set *result, const Cell *cell, Set set)
         set_append(z, result, pieces.cells[i]);
 }
 
+static bool same_form(const Affine *a, const Affine *b)
+{
+    return a->constant == b->constant && a->equality == b->equality && affine_parallel(a, b) == 1;
+}
+
+static bool same_cell(const Cell *a, const Cell *b)
+{
+    if (a->live != b->live || a->derived != b->derived || a->nrows != b->nrows ||
+        memcmp(a->axes, b->axes, (size_t)a->rank) != 0)
+        return false;
+    FOR_VARS(v, a->live)
+    {
+        const Var *x = &a->vars[v], *y = &b->vars[v];
+        if (x->lo != y->lo || x->hi != y->hi ||
+            (x->source && (x->divisor != y->divisor || x->lookup != y->lookup ||
+                           !same_form(x->source, y->source))))
+            return false;
+    }
+    for (int i = 0; i < a->nrows; i++)
+        if (!same_form(&a->rows[i], &b->rows[i]))
+            return false;
+    return true;
+}
+
+/* True if it is plain to see that outer holds inner. */
+static bool covers(Set outer, Set inner)
+{
+    bool covered = outer.count == 1;
+    for (int i = 0; covered && i < inner.count; i++)
+        covered =
+            box_holds(outer.cells[0], inner.cells[i]) || same_cell(outer.cells[0], inner.cells[i]);
+    return covered;
+}
+
 Set set_subtract(Algebra *z, Set a, Set b)
 {
     if (!a.count)
         return a;
     Set result = {.basis = basis_weaker(a.basis, b.basis)};
-    for (int i = 0; i < a.count && b.basis != BASIS_LEAST; i++)
+    if (b.basis == BASIS_LEAST || covers(b, a))
+        return result;
+    if (b.count && set_combine_by_listing(z, a, b, true, &result))
+        return result;
+    for (int i = 0; i < a.count; i++)
         append_remainder(z, &result, a.cells[i], b);
     return set_finish(z, result);
 }
@@ -244,9 +287,13 @@ static void append_joining(Algebra *z, Set *set, const Cell *cell)
 Set set_union(Algebra *z, Set a, Set b)
 {
     Basis basis = basis_weaker(a.basis, b.basis);
-    if (!a.count || !b.count)
-        return (Set){a.count + b.count, basis, a.count ? a.cells : b.cells};
+    if (!b.count || covers(a, b))
+        return (Set){a.count, basis, a.cells};
+    if (!a.count || covers(b, a))
+        return (Set){b.count, basis, b.cells};
     Set result = {.basis = basis}, added = {0};
+    if (set_combine_by_listing(z, a, b, false, &result))
+        return result;
     for (int i = 0; i < a.count; i++) {
         bool covered = false;
         for (int j = 0; j < b.count && !covered; j++)
@@ -347,6 +394,24 @@ bool set_holds_box(Set set, const Interval *box, int rank)
             axis_of(set.cells[0], i)->hi < box[i].hi - 1)
             return false;
     return true;
+}
+
+Set set_boxed(Algebra *z, Set set)
+{
+    if (!set.count || (set.count == 1 && cell_is_box(set.cells[0])))
+        return set;
+    Interval box[MAX_AXES];
+    int rank = set.cells[0]->rank;
+    mpz_t count, volume;
+    mpz_init(count);
+    mpz_init_set_ui(volume, 1);
+    for (int axis = 0; axis < rank; axis++) {
+        box[axis] = set_range(set, axis);
+        mpz_mul_si(volume, volume, box[axis].hi - box[axis].lo);
+    }
+    bool fills = count_if_cheap(z, set, count) && mpz_cmp(count, volume) == 0;
+    mpz_clears(count, volume, NULL);
+    return fills ? (Set){1, set.basis, set_box(z, box, rank).cells} : set;
 }
 
 Set set_first_along(Algebra *z, Set set, int axis)

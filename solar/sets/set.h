@@ -26,6 +26,8 @@ Set set_copy(Arena *arena, Set set);
 Set set_union(Algebra *z, Set a, Set b);
 /* Empty if b is only partly known. */
 Set set_subtract(Algebra *z, Set a, Set b);
+/* listed.c: the union or difference of two sets with cells, if it is best had by listing points. */
+bool set_combine_by_listing(Algebra *z, Set a, Set b, bool subtract, Set *result);
 /* Appends to result the points of the cell at which the forms give a point of set. */
 void set_append_preimage(Algebra *z, Set *result, const Cell *cell, const Affine *forms, Set set);
 /* Adds a last axis. */
@@ -41,5 +43,7 @@ Basis set_count(Algebra *z, Set set, mpz_ptr count);
 bool set_is_empty(Algebra *z, Set set);
 bool set_has_points(Algebra *z, Set set);
 bool set_holds_box(Set set, const Interval *box, int rank);
+/* The set as one box if it is quickly seen to fill the box around it; otherwise as it is. */
+Set set_boxed(Algebra *z, Set set);
 /* The points at the least value that the axis takes. */
 Set set_first_along(Algebra *z, Set set, int axis);

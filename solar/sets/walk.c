@@ -18,6 +18,7 @@ typedef struct Walk {
     Algebra *z;
     const Cell *cell;
     int nlevels, last;
+    const Var *filter; /* A required membership that moves with last, or NULL. */
     Level levels[MAX_VARS];
     int64_t values[MAX_VARS];
     RunVisitor visit;
@@ -99,6 +100,21 @@ static inline Extent interval_at(const Walk *walk, const Level *level)
     return range;
 }
 
+static void visit_members(const Walk *walk, Extent range)
+{
+    const Affine *source = walk->filter->source;
+    const Lookup *members = walk->filter->lookup;
+    Wide base = evaluate(source, source->constant, walk->values); /* last stays 0 in values. */
+    if (base + range.hi < 0 || base + range.lo >= members->size)
+        return;
+    for (size_t i = lookup_first_run(members, (int64_t)(base + range.lo > 0 ? base + range.lo : 0));
+         i < members->nruns && members->runs[i].begin <= base + range.hi; i++) {
+        Wide lo = members->runs[i].begin - base, hi = members->runs[i].end - 1 - base;
+        walk->visit(walk->values, (int64_t)(lo > range.lo ? lo : range.lo),
+                    (int64_t)(hi < range.hi ? hi : range.hi), walk->context);
+    }
+}
+
 /* Returns false once the budget is spent. */
 static bool descend(Walk *walk, int depth)
 {
@@ -107,6 +123,10 @@ static bool descend(Walk *walk, int depth)
         Extent range = interval_at(walk, level);
         if (range.lo > range.hi)
             return true;
+        if (level->var == walk->last && walk->filter) {
+            visit_members(walk, range);
+            return true;
+        }
         if (level->var == walk->last) {
             walk->visit(walk->values, (int64_t)range.lo, (int64_t)range.hi, walk->context);
             return true;
@@ -122,10 +142,25 @@ static bool descend(Walk *walk, int depth)
     return true;
 }
 
+bool cell_can_run_along(const Cell *cell, int var)
+{
+    VarMask moving = cell_dependents(cell, VAR_BIT(var)) & cell->derived;
+    if (!moving)
+        return true;
+    const Var *test = &cell->vars[__builtin_ctzll(moving)];
+    bool filters = !(moving & (moving - 1)) && test->lookup && !test->lookup->values &&
+                   test->lo == 1 && affine_coef(test->source, var) == 1;
+    for (int i = 0; i < cell->nrows; i++)
+        filters &= !(cell->rows[i].mask & moving);
+    return filters;
+}
+
 void cell_walk(Algebra *z, const Cell *cell, int last, RunVisitor visit, void *context)
 {
     Walk walk = {.z = z, .cell = cell, .last = last, .visit = visit, .context = context};
-    VarMask placed = 0, open = cell->live & ~(last < 0 ? 0 : VAR_BIT(last));
+    VarMask held = last < 0 ? 0 : cell_dependents(cell, VAR_BIT(last));
+    VarMask placed = 0, open = cell->live & ~held;
+    walk.filter = held & cell->derived ? &cell->vars[__builtin_ctzll(held & cell->derived)] : NULL;
     while (open) {
         int v = pick_next(cell, placed, open);
         add_level(&walk, v, placed);

@@ -223,6 +223,32 @@ static void unknown_values_give_the_fewest_possible(void **state)
     assert_count(count_example(*state, "cache_append", "T=9 Pages=50 P=4 H=1 D=4")->written, "72");
 }
 
+static void hundreds_of_gathers_and_scatters_stay_exact(void **state)
+{
+    /* Expert e takes the tokens t with t * t % 101 == e, and every token goes to one. */
+    Text text = {0};
+    text_puts(&text, "input X: f32[3000, 8]; input W: f32[101, 4, 4]; inout Y: f32[3000, 8];");
+    for (int e = 0; e < 101; e++) {
+        Text tokens = {0};
+        int n = 0;
+        for (int t = 0; t < 3000; t++)
+            if (t * t % 101 == e)
+                text_printf(&tokens, "%s%d", n++ ? ", " : "", t);
+        if (n)
+            text_printf(
+                &text,
+                "let at%d[i in %d] = i64(X[i, 0]); known at%d = exact[%s];"
+                "for i in %d { Y[at%d[i], %d] = sum(X[at%d[i], 1 + k] * W[%d, 0, k] for k in 4); }",
+                e, n, e, text_string(&tokens), n, e, e % 8, e, e);
+        text_free(&tokens);
+    }
+    const Cost *cost = count_body(*state, text_finish(&text, *state));
+    assert_int_equal(cost->basis, BASIS_EXACT);
+    assert_count(cost->work.contraction, "24000");
+    assert_count(cost->written, "12000");
+    assert_count(cost->tensors[0].read, "48240"); /* 4 columns of each row, and 60 of the first. */
+}
+
 static void broken_rules_are_named(void **state)
 {
     static const char *const cases[][2] = {
@@ -274,6 +300,7 @@ int main(void)
         ARENA_TEST(three_operands_take_their_cheapest_order),
         ARENA_TEST(operands_keep_the_format_that_they_were_rounded_in),
         ARENA_TEST(unknown_values_give_the_fewest_possible),
+        ARENA_TEST(hundreds_of_gathers_and_scatters_stay_exact),
         ARENA_TEST(broken_rules_are_named),
         ARENA_TEST(a_set_without_a_closed_form_gives_a_lower_count),
     };

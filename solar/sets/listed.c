@@ -1,0 +1,146 @@
+/* Union and difference by listing. Cutting cells along each other's constraints multiplies them,
+ * which hundreds of gathers from one tensor cannot afford. Where the axes on which the cells differ
+ * span little, their points are listed as runs instead, and the result is one cell. */
+#include <stdlib.h>
+
+#include "solar/sets/gather.h"
+#include "solar/sets/set.h"
+
+enum { MANY_CELLS = 12, MOST_ROWS_LISTED = 1 << 20 };
+
+/* The box around all the cells. Outside the listed axes each cell is just that box. */
+typedef struct Frame {
+    int rank, last;
+    uint32_t listed;
+    Interval box[MAX_AXES];
+    int64_t size;
+} Frame;
+
+static bool has_membership(const Cell *cell)
+{
+    FOR_VARS(v, cell->derived)
+    if (cell->vars[v].lookup && !cell->vars[v].lookup->values)
+        return true;
+    return false;
+}
+
+static bool is_worth_listing(Set all)
+{
+    bool intricate = false;
+    for (int i = 0; i < all.count; i++) {
+        if (has_membership(all.cells[i]))
+            return true;
+        intricate |= !cell_is_box(all.cells[i]);
+    }
+    return intricate && all.count > MANY_CELLS;
+}
+
+/* How many runs a cell may take. */
+static double rows_of(const Cell *cell, const Frame *frame)
+{
+    double rows = 1;
+    FOR_VARS(axis, frame->listed)
+    if ((int)axis != frame->last || !cell_can_run_along(cell, cell->axes[axis]))
+        rows *= (double)var_length(&cell->vars[cell->axes[axis]]);
+    return rows;
+}
+
+static bool find_frame(Set all, Frame *frame)
+{
+    *frame = (Frame){.rank = all.cells[0]->rank, .size = 1};
+    for (int axis = 0; axis < frame->rank; axis++) {
+        Interval range = frame->box[axis] = set_range(all, axis);
+        for (int i = 0; i < all.count; i++) {
+            const Cell *cell = all.cells[i];
+            int v = cell->axes[axis];
+            if (var_length(&cell->vars[v]) != range.hi - range.lo ||
+                cell_component(cell, v) != VAR_BIT(v))
+                frame->listed |= 1U << (frame->last = axis);
+        }
+        if (frame->listed >> axis &&
+            __builtin_mul_overflow(frame->size, range.hi - range.lo, &frame->size))
+            return false;
+    }
+    double rows = 0;
+    for (int i = 0; i < all.count; i++)
+        rows += rows_of(all.cells[i], frame);
+    return frame->listed && frame->size <= LARGEST_NUMBER && rows <= MOST_ROWS_LISTED;
+}
+
+static Affine position_in(Algebra *z, const Frame *frame, const Cell *cell)
+{
+    Affine position = affine_constant(0);
+    FOR_VARS(axis, frame->listed)
+    {
+        affine_scale(z, &position, frame->box[axis].hi - frame->box[axis].lo);
+        affine_add_term(z, &position, 1, cell->axes[axis]);
+        position.constant = algebra_narrow(z, (Wide)position.constant - frame->box[axis].lo);
+    }
+    return position;
+}
+
+static const Lookup *list(Algebra *z, Arena *arena, const Frame *frame, Set set)
+{
+    RunList runs = {0};
+    for (int i = 0; i < set.count; i++) {
+        CellBuffer buffer;
+        Cell *cell = cell_open(&buffer, set.cells[i]);
+        for (int axis = 0; axis < frame->rank; axis++)
+            if (!(frame->listed >> axis & 1))
+                cell->live &= ~VAR_BIT(cell->axes[axis]);
+        Affine position = position_in(z, frame, cell);
+        if (!z->overflow)
+            cell_list_runs(z, cell, &position, cell->axes[frame->last], &runs);
+    }
+    const Lookup *members = lookup_of_runs(arena, runs.items, runs.count, frame->size);
+    free(runs.items);
+    return members;
+}
+
+static const Lookup *without(Arena *arena, const Lookup *a, const Lookup *b)
+{
+    RunList runs = {0};
+    size_t j = 0;
+    for (size_t i = 0; i < a->nruns; i++) {
+        Run rest = a->runs[i];
+        while (j < b->nruns && b->runs[j].end <= rest.begin)
+            j++;
+        for (size_t k = j; k < b->nruns && b->runs[k].begin < rest.end; k++) {
+            if (b->runs[k].begin > rest.begin)
+                runs_add(&runs, (Run){rest.begin, b->runs[k].begin});
+            rest.begin = b->runs[k].end;
+        }
+        if (rest.begin < rest.end)
+            runs_add(&runs, rest);
+    }
+    const Lookup *members = lookup_of_runs(arena, runs.items, runs.count, a->size);
+    free(runs.items);
+    return members;
+}
+
+bool set_combine_by_listing(Algebra *z, Set a, Set b, bool subtract, Set *result)
+{
+    Set all = {a.count + b.count, .cells = ARENA_ARRAY(z->arena, const Cell *, a.count + b.count)};
+    for (int i = 0; i < all.count; i++)
+        all.cells[i] = i < a.count ? a.cells[i] : b.cells[i - a.count];
+    Frame frame;
+    if (!is_worth_listing(all) || !find_frame(all, &frame))
+        return false;
+    Algebra own = {arena_new(), z->lasting,
+                   .budget = INT64_MAX}; /* find_frame has bounded the work. */
+    const Lookup *members = subtract ? without(z->lasting, list(&own, own.arena, &frame, a),
+                                               list(&own, own.arena, &frame, b))
+                                     : list(&own, z->lasting, &frame, all);
+    arena_free(own.arena);
+    if (own.overflow)
+        return false;
+    CellBuffer buffer;
+    Cell *cell = cell_open(&buffer, NULL);
+    for (int axis = 0; axis < frame.rank; axis++)
+        cell_add_axis(z, cell, frame.box[axis].lo, frame.box[axis].hi - 1);
+    cell_require_member(z, cell, position_in(z, &frame, cell), members);
+    *result = (Set){.basis = basis_weaker(a.basis, b.basis)};
+    set_append(z, result, cell_keep(z, cell));
+    *result = set_finish(z, *result);
+    return true;
+}
