@@ -89,8 +89,7 @@ static void measure(Meter *meter, Region *region, const Key *key, mpz_ptr points
     Access access;
     bool plain = true;
     access.rank = 0;
-    FOR_VARS(slot, key->mask)
-    {
+    FOR_VARS (slot, key->mask) {
         access.axes[access.rank++] = (Subscript){NULL, (int)slot, key->grain[slot]};
         plain &= key->grain[slot] == 1;
     }

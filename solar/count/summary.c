@@ -1,4 +1,6 @@
 /* Turns the demand that reached the start of the kernel into bytes, and adds up the operations. */
+#include <string.h>
+
 #include "solar/count/counter.h"
 
 enum { NAMES_IN_A_NOTE = 6 };
@@ -83,10 +85,16 @@ static void add_tensor(Counter *c, Cost *cost, const Tensor *tensor)
 typedef struct Names {
     Text text;
     int count;
+    const char *last;
+    int last_line;
 } Names;
 
 static void names_add(Names *names, const char *name, int line)
 {
+    if (names->last && strcmp(names->last, name) == 0 && names->last_line == line)
+        return;
+    names->last = name;
+    names->last_line = line;
     if (names->count++ >= NAMES_IN_A_NOTE)
         return;
     text_printf(&names->text, "%s%s", names->count > 1 ? ", " : "", name);

@@ -3,15 +3,21 @@
 
 #include <string.h>
 
+void cell_assign(Cell *cell, const Cell *from)
+{
+    Var *vars = cell->vars;
+    Affine *rows = cell->rows;
+    *cell = *from;
+    cell->vars = from->nvars ? memcpy(vars, from->vars, (size_t)from->nvars * sizeof(Var)) : vars;
+    cell->rows =
+        from->nrows ? memcpy(rows, from->rows, (size_t)from->nrows * sizeof(Affine)) : rows;
+}
+
 Cell *cell_open(CellBuffer *buffer, const Cell *from)
 {
-    buffer->cell = from ? *from : (Cell){0};
-    if (from && from->nvars)
-        memcpy(buffer->vars, from->vars, (size_t)from->nvars * sizeof(Var));
-    if (from && from->nrows)
-        memcpy(buffer->rows, from->rows, (size_t)from->nrows * sizeof(Affine));
-    buffer->cell.vars = buffer->vars;
-    buffer->cell.rows = buffer->rows;
+    buffer->cell = (Cell){.vars = buffer->vars, .rows = buffer->rows};
+    if (from)
+        cell_assign(&buffer->cell, from);
     return &buffer->cell;
 }
 
@@ -21,8 +27,8 @@ const Cell *cell_copy(Arena *arena, const Cell *cell, bool deep)
     copy->nvars = cell->live ? 64 - __builtin_clzll(cell->live) : 0;
     copy->vars = arena_copy(arena, cell->vars, (size_t)copy->nvars, sizeof(Var));
     copy->rows = arena_copy(arena, cell->rows, (size_t)cell->nrows, sizeof(Affine));
-    FOR_VARS(v, deep ? cell->derived : 0)
-    copy->vars[v].source = arena_copy(arena, cell->vars[v].source, 1, sizeof(Affine));
+    FOR_VARS (v, deep ? cell->derived : 0)
+        copy->vars[v].source = arena_copy(arena, cell->vars[v].source, 1, sizeof(Affine));
     return copy;
 }
 
@@ -98,8 +104,7 @@ void cell_confine(Algebra *z, Cell *cell, const Affine *form, Wide lo, Wide hi)
 
 static int derive(Algebra *z, Cell *cell, Var wanted)
 {
-    FOR_VARS(v, cell->derived)
-    {
+    FOR_VARS (v, cell->derived) {
         const Var *var = &cell->vars[v];
         if (var->divisor == wanted.divisor && var->lookup == wanted.lookup &&
             var->source->constant == wanted.source->constant &&
@@ -153,8 +158,7 @@ void cell_substitute(Algebra *z, Cell *cell, int var, const Affine *value)
 {
     for (int i = 0; i < cell->nrows; i++)
         affine_substitute(z, &cell->rows[i], var, value);
-    FOR_VARS(v, cell->derived)
-    {
+    FOR_VARS (v, cell->derived) {
         if (cell->vars[v].source->mask & VAR_BIT(var)) {
             Affine *source = arena_copy(z->arena, cell->vars[v].source, 1, sizeof(Affine));
             affine_substitute(z, source, var, value);
@@ -166,8 +170,8 @@ void cell_substitute(Algebra *z, Cell *cell, int var, const Affine *value)
 VarMask cell_sources(const Cell *cell)
 {
     VarMask mask = 0;
-    FOR_VARS(v, cell->derived)
-    mask |= cell->vars[v].source->mask;
+    FOR_VARS (v, cell->derived)
+        mask |= cell->vars[v].source->mask;
     return mask;
 }
 
@@ -175,9 +179,9 @@ VarMask cell_dependents(const Cell *cell, VarMask mask)
 {
     for (VarMask before = 0; mask != before;) {
         before = mask;
-        FOR_VARS(v, cell->derived & ~mask)
-        if (cell->vars[v].source->mask & mask)
-            mask |= VAR_BIT(v);
+        FOR_VARS (v, cell->derived & ~mask)
+            if (cell->vars[v].source->mask & mask)
+                mask |= VAR_BIT(v);
     }
     return mask;
 }
@@ -190,8 +194,7 @@ VarMask cell_component(const Cell *cell, int var)
         for (int i = 0; i < cell->nrows; i++)
             if (cell->rows[i].mask & mask)
                 mask |= cell->rows[i].mask;
-        FOR_VARS(v, cell->derived)
-        {
+        FOR_VARS (v, cell->derived) {
             VarMask tied = cell->vars[v].source->mask | VAR_BIT(v);
             if (tied & mask)
                 mask |= tied;

@@ -39,6 +39,8 @@ typedef struct Extent {
 /* cell.c */
 /* Copies a cell into the buffer; NULL gives the one point of rank 0. */
 Cell *cell_open(CellBuffer *buffer, const Cell *from);
+/* Overwrites a cell that is open. */
+void cell_assign(Cell *cell, const Cell *from);
 /* Simplifies and stores the cell. Returns NULL if it is found empty, or was spoilt by overflow. */
 const Cell *cell_keep(Algebra *z, Cell *cell);
 const Cell *cell_copy(Arena *arena, const Cell *cell, bool deep);
@@ -102,4 +104,6 @@ void **cell_memo(Algebra *z, const Cell *group, const Affine *image);
 typedef void (*RunVisitor)(const int64_t *values, int64_t lo, int64_t hi, void *context);
 /* True for a plain variable that no source holds, except that of one required membership. */
 bool cell_can_run_along(const Cell *cell, int var);
+/* At most so many points are visited in walking a component. */
+double cell_walk_size(const Cell *cell, VarMask group);
 void cell_walk(Algebra *z, const Cell *cell, int last, RunVisitor visit, void *context);

@@ -37,8 +37,7 @@ static bool count_members(const Cell *cell, Wide *count)
         if (open == before || stride > LARGEST_NUMBER)
             return false;
         before = open;
-        FOR_VARS(v, before)
-        {
+        FOR_VARS (v, before) {
             if (affine_coef(test->source, (int)v) == stride || var_length(&cell->vars[v]) == 1) {
                 stride *= var_length(&cell->vars[v]);
                 open &= ~VAR_BIT(v);
@@ -52,9 +51,9 @@ static bool count_members(const Cell *cell, Wide *count)
 static int pick_by_length(const Cell *cell, VarMask mask, bool longest)
 {
     int best = -1;
-    FOR_VARS(v, mask)
-    if (best < 0 || (var_length(&cell->vars[v]) > var_length(&cell->vars[best])) == longest)
-        best = (int)v;
+    FOR_VARS (v, mask)
+        if (best < 0 || (var_length(&cell->vars[v]) > var_length(&cell->vars[best])) == longest)
+            best = (int)v;
     return best;
 }
 
@@ -88,15 +87,15 @@ static void multiply_by_search(Algebra *z, const Cell *cell, mpz_ptr count)
 {
     VarMask plain = cell->live & ~cell->derived, sources = plain & cell_sources(cell);
     VarMask runnable = 0;
-    FOR_VARS(v, plain)
-    runnable |= cell_can_run_along(cell, (int)v) ? VAR_BIT(v) : 0;
+    FOR_VARS (v, plain)
+        runnable |= cell_can_run_along(cell, (int)v) ? VAR_BIT(v) : 0;
     int last = pick_by_length(cell, runnable, true);
     sources &= ~(last < 0 ? 0 : VAR_BIT(last));
     int split = pick_by_length(cell, sources ? sources : plain, false);
     double walked = 1; /* For each value of split. */
-    FOR_VARS(v, plain)
-    if ((int)v != last && (int)v != split)
-        walked *= (double)var_length(&cell->vars[v]);
+    FOR_VARS (v, plain)
+        if ((int)v != last && (int)v != split)
+            walked *= (double)var_length(&cell->vars[v]);
     if (split >= 0 && split != last && walked > BRANCH_STEPS / 2.0) {
         multiply_by_branches(z, cell, split, count);
         return;
@@ -126,13 +125,13 @@ static void multiply_by_memo(Algebra *z, const Cell *cell, mpz_ptr count)
 /* Removes a quotient or an equality, if the group has one and no lookup. */
 static bool straighten(Algebra *z, Cell *cell)
 {
-    FOR_VARS(v, cell->derived)
-    if (cell->vars[v].lookup)
-        return false;
+    FOR_VARS (v, cell->derived)
+        if (cell->vars[v].lookup)
+            return false;
     if (!cell->derived)
         return cell_solve(z, cell, cell->live);
-    FOR_VARS(v, cell->derived)
-    cell_release(z, cell, (int)v);
+    FOR_VARS (v, cell->derived)
+        cell_release(z, cell, (int)v);
     return true;
 }
 
@@ -166,8 +165,8 @@ static void multiply_by_groups(Algebra *z, const Cell *cell, mpz_ptr count)
     VarMask tied = cell_sources(cell) | cell->derived;
     for (int i = 0; i < cell->nrows; i++)
         tied |= cell->rows[i].mask;
-    FOR_VARS(v, cell->live & ~tied)
-    mpz_mul_ui(count, count, (unsigned long)var_length(&cell->vars[v]));
+    FOR_VARS (v, cell->live & ~tied)
+        mpz_mul_ui(count, count, (unsigned long)var_length(&cell->vars[v]));
     while (tied && mpz_sgn(count)) {
         int first = __builtin_ctzll(tied);
         VarMask group = cell_component(cell, first);

@@ -21,9 +21,9 @@ int cell_release(Algebra *z, Cell *cell, int var)
 static VarMask solvable(const Cell *cell, const Affine *row, VarMask removable)
 {
     VarMask mask = row->equality ? row->mask & removable & ~cell->derived : 0;
-    FOR_VARS(v, row->mask & cell->derived ? mask : 0)
-    if (cell_dependents(cell, VAR_BIT(v)) & row->mask & cell->derived)
-        mask &= ~VAR_BIT(v);
+    FOR_VARS (v, row->mask & cell->derived ? mask : 0)
+        if (cell_dependents(cell, VAR_BIT(v)) & row->mask & cell->derived)
+            mask &= ~VAR_BIT(v);
     return mask;
 }
 
@@ -58,8 +58,7 @@ static void reduce_by_row(Algebra *z, Cell *cell, Affine row, int x, VarMask oth
 {
     int64_t pivot = affine_coef(&row, x);
     Affine shifted = affine_var(x), value = affine_var(x);
-    FOR_VARS(y, others)
-    {
+    FOR_VARS (y, others) {
         int64_t q = affine_coef(&row, (int)y) / pivot;
         affine_add_term(z, &shifted, q, (int)y);
         affine_add_term(z, &value, -q, (int)y);

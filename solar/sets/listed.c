@@ -18,9 +18,9 @@ typedef struct Frame {
 
 static bool has_membership(const Cell *cell)
 {
-    FOR_VARS(v, cell->derived)
-    if (cell->vars[v].lookup && !cell->vars[v].lookup->values)
-        return true;
+    FOR_VARS (v, cell->derived)
+        if (cell->vars[v].lookup && !cell->vars[v].lookup->values)
+            return true;
     return false;
 }
 
@@ -39,9 +39,9 @@ static bool is_worth_listing(Set all)
 static double rows_of(const Cell *cell, const Frame *frame)
 {
     double rows = 1;
-    FOR_VARS(axis, frame->listed)
-    if ((int)axis != frame->last || !cell_can_run_along(cell, cell->axes[axis]))
-        rows *= (double)var_length(&cell->vars[cell->axes[axis]]);
+    FOR_VARS (axis, frame->listed)
+        if ((int)axis != frame->last || !cell_can_run_along(cell, cell->axes[axis]))
+            rows *= (double)var_length(&cell->vars[cell->axes[axis]]);
     return rows;
 }
 
@@ -70,8 +70,7 @@ static bool find_frame(Set all, Frame *frame)
 static Affine position_in(Algebra *z, const Frame *frame, const Cell *cell)
 {
     Affine position = affine_constant(0);
-    FOR_VARS(axis, frame->listed)
-    {
+    FOR_VARS (axis, frame->listed) {
         affine_scale(z, &position, frame->box[axis].hi - frame->box[axis].lo);
         affine_add_term(z, &position, 1, cell->axes[axis]);
         position.constant = algebra_narrow(z, (Wide)position.constant - frame->box[axis].lo);

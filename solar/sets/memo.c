@@ -42,8 +42,7 @@ void **cell_memo(Algebra *z, const Cell *group, const Affine *image)
     print.length = 0;
     put(&print, __builtin_popcountll(group->live));
     put(&print, 2 * group->nrows + (image != NULL));
-    FOR_VARS(v, group->live)
-    {
+    FOR_VARS (v, group->live) {
         const Var *var = &group->vars[v];
         put(&print, var->lo);
         put(&print, var->hi);

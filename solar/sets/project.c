@@ -122,8 +122,7 @@ static bool eliminate(Algebra *z, Cell *cell, int x, VarMask unsettled, bool may
 
 static bool release_one(Algebra *z, Cell *cell, VarMask unsettled)
 {
-    FOR_VARS(v, unsettled & cell->derived)
-    {
+    FOR_VARS (v, unsettled & cell->derived) {
         if (!cell->vars[v].lookup) {
             cell_release(z, cell, (int)v);
             return true;
@@ -138,14 +137,29 @@ static bool eliminate_one(Algebra *z, Cell *cell, VarMask hidden)
     if (cell_solve(z, cell, hidden) || release_one(z, cell, unsettled))
         return true;
     for (int may_divide = 0; may_divide < 2; may_divide++)
-        FOR_VARS(x, hidden & ~cell_sources(cell))
-    if (eliminate(z, cell, (int)x, unsettled, may_divide))
-        return true;
+        FOR_VARS (x, hidden & ~cell_sources(cell))
+            if (eliminate(z, cell, (int)x, unsettled, may_divide))
+                return true;
     return false;
+}
+
+/* Elimination that gets stuck may have left a group harder to walk than it found it. */
+static void gather_stuck(Algebra *z, Cell *cell, CellBuffer *start, VarMask axes, int hidden)
+{
+    VarMask group = cell_component(cell, hidden), before = 0;
+    FOR_VARS (v, group & axes)
+        before |= cell_component(&start->cell, (int)v);
+    if (before && cell_walk_size(&start->cell, before) < cell_walk_size(cell, group)) {
+        cell_assign(cell, &start->cell);
+        group = before;
+    }
+    cell_gather(z, cell, group, axes);
+    cell_open(start, cell);
 }
 
 static void project(Algebra *z, Cell *cell, VarMask axes)
 {
+    CellBuffer start;
     for (int step = 0;; step++) {
         VarMask tied = cell_sources(cell);
         for (int i = 0; i < cell->nrows; i++)
@@ -154,8 +168,10 @@ static void project(Algebra *z, Cell *cell, VarMask axes)
         VarMask hidden = cell->live & ~axes & ~cell->derived;
         if (!hidden)
             return;
+        if (step == 0)
+            cell_open(&start, cell);
         if (step > MOST_STEPS || !eliminate_one(z, cell, hidden))
-            cell_gather(z, cell, cell_component(cell, __builtin_ctzll(hidden)), axes);
+            gather_stuck(z, cell, &start, axes, __builtin_ctzll(hidden));
         if (!cell_simplify(z, cell))
             return;
     }

@@ -85,8 +85,7 @@ static const Cell *import_cell(Algebra *z, Cell *cell, const Cell *other, const 
     for (int i = 0; i < other->rank; i++)
         import->values[other->axes[i]] = forms[i];
     for (VarMask open = other->derived; open;) {
-        FOR_VARS(v, open)
-        {
+        FOR_VARS (v, open) {
             const Var *var = &other->vars[v];
             if (var->source->mask & open)
                 continue;
@@ -101,8 +100,8 @@ static const Cell *import_cell(Algebra *z, Cell *cell, const Cell *other, const 
     Cell *constraints = cell_open(&import->constraints, cell);
     constraints->nrows = 0;
     for (int derived = 0; derived < 2; derived++)
-        FOR_VARS(v, derived ? other->derived : other->live & ~other->derived)
-    cell_confine(z, constraints, &import->values[v], other->vars[v].lo, other->vars[v].hi);
+        FOR_VARS (v, derived ? other->derived : other->live & ~other->derived)
+            cell_confine(z, constraints, &import->values[v], other->vars[v].lo, other->vars[v].hi);
     for (int i = 0; i < other->nrows; i++) {
         Affine row = import_form(z, import, &other->rows[i]);
         cell_confine(z, constraints, &row, 0, row.equality ? 0 : (Wide)1 << 126);
@@ -210,8 +209,7 @@ static bool same_cell(const Cell *a, const Cell *b)
     if (a->live != b->live || a->derived != b->derived || a->nrows != b->nrows ||
         memcmp(a->axes, b->axes, (size_t)a->rank) != 0)
         return false;
-    FOR_VARS(v, a->live)
-    {
+    FOR_VARS (v, a->live) {
         const Var *x = &a->vars[v], *y = &b->vars[v];
         if (x->lo != y->lo || x->hi != y->hi ||
             (x->source && (x->divisor != y->divisor || x->lookup != y->lookup ||

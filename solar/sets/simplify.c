@@ -157,8 +157,7 @@ static bool simplify_lookup(Algebra *z, Cell *cell, int v, bool used)
 static bool simplify_derived(Algebra *z, Cell *cell)
 {
     bool changed = false;
-    FOR_VARS(v, cell->derived)
-    {
+    FOR_VARS (v, cell->derived) {
         VarMask used = cell_sources(cell);
         for (int i = 0; i < cell->nrows; i++)
             used |= cell->rows[i].mask;

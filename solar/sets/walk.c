@@ -35,17 +35,33 @@ static bool is_pinned(const Cell *cell, int v, VarMask placed)
     return false;
 }
 
+/* The variable that an equality is best left to settle. */
+static VarMask widest(const Cell *cell, const Affine *row, VarMask open)
+{
+    int best = -1;
+    FOR_VARS (v, row->mask & open)
+        if (best < 0 || var_length(&cell->vars[v]) > var_length(&cell->vars[best]))
+            best = (int)v;
+    return best < 0 ? 0 : VAR_BIT(best);
+}
+
 /* First whatever has only one value left; then what others are derived from; the shortest first. */
 static int pick_next(const Cell *cell, VarMask placed, VarMask open)
 {
-    FOR_VARS(v, open)
-    if (is_pinned(cell, (int)v, placed))
-        return (int)v;
-    VarMask plain = open & ~cell->derived, sources = plain & cell_sources(cell);
+    FOR_VARS (v, open)
+        if (is_pinned(cell, (int)v, placed))
+            return (int)v;
+    VarMask plain = open & ~cell->derived, sources = plain & cell_sources(cell), results = 0;
+    for (int i = 0; i < cell->nrows; i++)
+        if (cell->rows[i].equality)
+            results |= widest(cell, &cell->rows[i], plain);
+    VarMask first = sources & ~results ? sources & ~results
+                    : plain & ~results ? plain & ~results
+                                       : plain;
     int best = -1;
-    FOR_VARS(v, sources ? sources : plain)
-    if (best < 0 || var_length(&cell->vars[v]) < var_length(&cell->vars[best]))
-        best = (int)v;
+    FOR_VARS (v, first)
+        if (best < 0 || var_length(&cell->vars[v]) < var_length(&cell->vars[best]))
+            best = (int)v;
     INVARIANT(best >= 0);
     return best;
 }
@@ -59,8 +75,7 @@ static void add_level(Walk *walk, int v, VarMask placed)
         for (int copies = row.mask & VAR_BIT(v) ? 1 + row.equality : 0; copies > 0; copies--) {
             Limit limit = {.constant = row.constant, .rest = row};
             limit.coef = affine_remove(&limit.rest, v);
-            FOR_VARS(u, limit.rest.mask & ~placed)
-            {
+            FOR_VARS (u, limit.rest.mask & ~placed) {
                 int64_t coef = affine_remove(&limit.rest, (int)u);
                 limit.constant += (Wide)coef * (coef > 0 ? cell->vars[u].hi : cell->vars[u].lo);
             }
@@ -140,6 +155,17 @@ static bool descend(Walk *walk, int depth)
     }
     walk->visit(walk->values, 0, 0, walk->context);
     return true;
+}
+
+double cell_walk_size(const Cell *cell, VarMask group)
+{
+    double size = 1;
+    for (VarMask placed = 0; placed != group;) {
+        int v = pick_next(cell, placed, group & ~placed);
+        size *= is_pinned(cell, v, placed) ? 1 : (double)var_length(&cell->vars[v]);
+        placed |= VAR_BIT(v);
+    }
+    return size;
 }
 
 bool cell_can_run_along(const Cell *cell, int var)
