@@ -295,6 +295,41 @@ static void packed_fp4_takes_its_scales_from_tiles(void **state)
     }
 }
 
+static void random_operators_have_their_distributions(void **state)
+{
+    enum { N = 20000 };
+    static const struct {
+        const char *op, *arguments;
+        double mean, variance;
+    } cases[] = {
+        {"rand.default", "", 0.5, 1.0 / 12},
+        {"uniform.default", "'from': -1, 'to': 5", 2, 3},
+        {"randint.low", "'low': 2, 'high': 6", 3.5, 1.25},
+        {"normal.float_float", "'mean': 3.0, 'std': 2.0", 3, 4},
+        {"exponential.default", "'lambd': 2.0", 0.5, 0.25},
+        {"bernoulli.p", "'p': 0.25", 0.25, 0.1875},
+    };
+    Graph *g = *state;
+    for (int c = 0; c < COUNT_OF(cases); c++) {
+        for (int i = 0; i < 2; i++)
+            output(g, node(g, cases[c].op, "float32", SHAPE(N), "%s", cases[c].arguments));
+        assert_cost(counted(g), 0, 0, 2 * 4 * N);
+        const Lowered *program = lowered(g);
+        void **arrays = interpreted(g, program, NULL);
+        double mean = 0, variance = 0, covariance = 0;
+        for (int i = 0; i < N; i++) {
+            double x = output_element(&program->outputs[0], arrays, i) - cases[c].mean;
+            mean += x / N;
+            variance += x * x / N;
+            covariance += x * (output_element(&program->outputs[1], arrays, i) - cases[c].mean) / N;
+        }
+        assert_true(fabs(mean) < 0.03 * sqrt(cases[c].variance));
+        assert_true(fabs(variance / cases[c].variance - 1) < 0.06);
+        assert_true(fabs(covariance) < 0.03 * cases[c].variance);
+        graph_clear(g);
+    }
+}
+
 static void a_long_chain_of_copies_stays_linear(void **state)
 {
     enum { LINKS = 500 };
@@ -326,6 +361,7 @@ int main(void)
         GRAPH_TEST(outputs_cost_what_the_reference_stores),
         GRAPH_TEST(packed_fp4_is_priced_in_fp4),
         GRAPH_TEST(packed_fp4_takes_its_scales_from_tiles),
+        GRAPH_TEST(random_operators_have_their_distributions),
         GRAPH_TEST(a_long_chain_of_copies_stays_linear),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
