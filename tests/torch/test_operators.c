@@ -26,6 +26,21 @@ static const Group groups[] = {
          "x.trunc(); x.sqrt(); x.rsqrt(); x.exp(); x.exp2(); x.expm1(); x.log(); x.log2(); "
          "x.log10(); x.log1p(); x.sin(); x.cos(); x.tan(); x.atan(); x.erf(); x.reciprocal(); "
          "x.log().isnan(); aten.isinf(1 / x.relu())"},
+    {"formulas", REALS,
+     .results = "x.sinh(); x.cosh(); x.tanh().asin(); x.tanh().acos(); x.sin().mul(0.9).atanh(); "
+                "x.erfc(); x.hypot(y); x.copysign(y); x.signbit()"},
+    {"searches", REALS,
+     .results =
+         "torch.searchsorted(x.sort().values, -x); "
+         "torch.bucketize(x.round(), y.round().sort().values, right=True); "
+         "x.masked_scatter(y > 0, x.mT.contiguous()); "
+         "x.scatter_reduce(2, x.argsort() // 2, x, 'sum'); F.adaptive_max_pool2d(x, (3, 4)); "
+         "F.adaptive_max_pool3d(x[None], (3, 2, 4))"},
+    {"byte_views", INTEGERS,
+     .results = "(i % 120).byte().view(torch.float8_e4m3fn).float(); "
+                "(i % 120 + 128).byte().view(torch.float8_e5m2).float(); "
+                "(i % 9 + 123).byte().view(torch.float8_e8m0fnu).float(); "
+                "(i * 37).byte().view(torch.int8) // 2"},
     {"activations", REALS,
      "x.tanh(); x.sigmoid(); F.silu(x); F.gelu(x); F.gelu(x, approximate='tanh'); "
      "F.leaky_relu(x, 0.3); F.elu(x, 0.5); F.selu(x); F.softplus(x, 2, 1); F.mish(x); "
@@ -225,7 +240,8 @@ static void no_rule_is_left_out(void **state)
     /* Random numbers cannot be compared. */
     text_puts(
         &used,
-        " bernoulli  uniform  normal  exponential  rand  randn  randint  rand_like  randn_like ");
+        " bernoulli  uniform  normal  exponential  rand  randn  randint  rand_like  randn_like "
+        " randint_like ");
     Bridge *bridge = bridge_open(true);
     for (int i = 0; i < COUNT_OF(groups); i++)
         list_operators(&used, bridge, &groups[i]);
