@@ -5,8 +5,13 @@
 #include <math.h>
 #include <string.h>
 
-/* An empty kernel on an H200, by CUPTI. It stands in where a spec gives no launch time. */
-static const double usual_launch_us = 0.64;
+/* What an H200 attains. It stands in where a spec says nothing. */
+static const double usual_launch_us = 0.64, usual_dram_share = 0.9, usual_compute_share = 0.8;
+
+static double known_or(double figure, double usual)
+{
+    return figure > 0 ? figure : usual;
+}
 
 /* 1 / (a * b * c) */
 static mpq_ptr inverse_product(Arena *arena, double a, double b, double c)
@@ -39,7 +44,7 @@ Roof *roof_new(Arena *arena, const Hardware *hardware, double clock_mhz, Precisi
 
 double roof_launch_ms(const Roof *roof)
 {
-    return 1e-3 * (roof->hardware->launch_us > 0 ? roof->hardware->launch_us : usual_launch_us);
+    return 1e-3 * known_or(roof->hardware->launch_us, usual_launch_us);
 }
 
 double roof_peak(const Roof *roof, Unit unit)
@@ -128,8 +133,8 @@ static void price_bytes(mpq_ptr ms, const Roof *roof, const Cost *cost)
 static double attainable_ms(const Roof *roof, const Work *work, const Bound *bound)
 {
     const Hardware *hardware = roof->hardware;
-    double matrix = bound->compute_ms / (hardware->compute_share > 0 ? hardware->compute_share : 1);
-    double memory = bound->memory_ms / (hardware->dram_share > 0 ? hardware->dram_share : 1);
+    double matrix = bound->compute_ms / known_or(hardware->compute_share, usual_compute_share);
+    double memory = bound->memory_ms / known_or(hardware->dram_share, usual_dram_share);
     double vector =
         1e3 * (mpz_get_d(work->vector) + mpz_get_d(work->nominal)) / roof_peak(roof, UNIT_FP32);
     Unit unit = hardware->per_clock[UNIT_SFU] > 0 ? UNIT_SFU : UNIT_FP32;
