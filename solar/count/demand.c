@@ -227,7 +227,9 @@ static Set live_points(Counter *c, const Stmt *stmt, Set outer)
     TensorState *state = &c->tensors[target->id];
     Set demand = state->demand;
     if (target->definition == stmt) {
-        demand = set_boxed(&c->z, demand);
+        Interval box[MAX_INDICES];
+        sizes_box(c->sizes, target, box);
+        demand = set_boxed(&c->z, demand, box);
         demand_set(c, target, (Set){0});
         if (target->role == ROLE_LET)
             return demand; /* check_rules saw to it that no read leaves the domain. */

@@ -177,6 +177,26 @@ static void project(Algebra *z, Cell *cell, VarMask axes)
     }
 }
 
+/* Intervals alone do not see that x - c * (x // c) lies between 0 and c - 1. */
+static Extent extent_with_remainders(Algebra *z, const Cell *cell, Affine form)
+{
+    Extent best = cell_extent(cell, &form), remainders = {0, 0};
+    FOR_VARS (v, form.mask & cell->derived) {
+        const Var *quotient = &cell->vars[v];
+        int64_t coef = affine_coef(&form, (int)v);
+        if (quotient->lookup || coef % quotient->divisor != 0)
+            continue;
+        int64_t times = -coef / quotient->divisor;
+        affine_remove(&form, (int)v);
+        affine_add(z, &form, -times, quotient->source);
+        *(times > 0 ? &remainders.hi : &remainders.lo) += (Wide)times * (quotient->divisor - 1);
+        Extent rest = cell_extent(cell, &form);
+        best.lo = rest.lo + remainders.lo > best.lo ? rest.lo + remainders.lo : best.lo;
+        best.hi = rest.hi + remainders.hi < best.hi ? rest.hi + remainders.hi : best.hi;
+    }
+    return best;
+}
+
 void cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms)
 {
     VarMask axes = 0;
@@ -186,7 +206,7 @@ void cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms)
         const Affine *form = &forms[i];
         int var = form->nterms == 1 && form->coef[0] == 1 && !form->constant ? form->var[0] : -1;
         if (var < 0 || (axes | cell->derived) & VAR_BIT(var)) {
-            Extent extent = cell_extent(cell, form);
+            Extent extent = extent_with_remainders(z, cell, *form);
             Affine row = *form;
             var = cell_add_var(z, cell, extent.lo, extent.hi);
             row.equality = tied = true;

@@ -394,7 +394,7 @@ bool set_holds_box(Set set, const Interval *box, int rank)
     return true;
 }
 
-Set set_boxed(Algebra *z, Set set)
+Set set_boxed(Algebra *z, Set set, const Interval *limits)
 {
     if (!set.count || (set.count == 1 && cell_is_box(set.cells[0])))
         return set;
@@ -404,12 +404,17 @@ Set set_boxed(Algebra *z, Set set)
     mpz_init(count);
     mpz_init_set_ui(volume, 1);
     for (int axis = 0; axis < rank; axis++) {
-        box[axis] = set_range(set, axis);
+        Interval range = set_range(set, axis);
+        box[axis].lo = range.lo > limits[axis].lo ? range.lo : limits[axis].lo;
+        box[axis].hi = range.hi < limits[axis].hi ? range.hi : limits[axis].hi;
+        box[axis].hi = box[axis].hi > box[axis].lo ? box[axis].hi : box[axis].lo;
         mpz_mul_si(volume, volume, box[axis].hi - box[axis].lo);
     }
     bool fills = count_if_cheap(z, set, count) && mpz_cmp(count, volume) == 0;
     mpz_clears(count, volume, NULL);
-    return fills ? (Set){1, set.basis, set_box(z, box, rank).cells} : set;
+    Set boxed = fills ? set_box(z, box, rank) : set;
+    boxed.basis = set.basis;
+    return boxed;
 }
 
 Set set_first_along(Algebra *z, Set set, int axis)

@@ -43,7 +43,8 @@ Basis set_count(Algebra *z, Set set, mpz_ptr count);
 bool set_is_empty(Algebra *z, Set set);
 bool set_has_points(Algebra *z, Set set);
 bool set_holds_box(Set set, const Interval *box, int rank);
-/* The set as one box if it is quickly seen to fill the box around it; otherwise as it is. */
-Set set_boxed(Algebra *z, Set set);
+/* A set that lies within limits, as one box if it is quickly seen to fill one; otherwise as it is.
+ */
+Set set_boxed(Algebra *z, Set set, const Interval *limits);
 /* The points at the least value that the axis takes. */
 Set set_first_along(Algebra *z, Set set, int axis);
