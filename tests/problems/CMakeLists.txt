@@ -1,0 +1,1 @@
+sol_add_tests(solar emit_test_helpers)
