@@ -1,1 +1,1 @@
-sol_add_tests(einsum ${CMAKE_DL_LIBS})
+sol_add_tests(einsum count_test_helpers ${CMAKE_DL_LIBS})

@@ -211,6 +211,15 @@ static const char *invoke(Call *call, const Sizes *sizes, void **data, int64_t c
     return call(passed, bytes, sizes->dims, chunk);
 }
 
+bool interpreter_accepts(const Kernel *kernel, const char *given)
+{
+    const Sizes *sizes = case_sizes(harness.arena, kernel, given);
+    Diag diag = {0};
+    bool valid = interpret(sizes, case_data(harness.arena, sizes, given), &diag);
+    text_free(&diag.log);
+    return valid;
+}
+
 void assert_agrees(const Kernel *kernel, EmitTarget target, const Case *run)
 {
     Call *call = load(kernel, target);

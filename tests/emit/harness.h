@@ -28,6 +28,7 @@ const Kernel *kernel_named(const char *name);
 
 /* Compiles text with warnings as errors, and fails the test if that does not work. */
 void assert_compiles(const char *text, EmitTarget target);
+bool interpreter_accepts(const Kernel *kernel, const char *given);
 /* Builds the kernel, then compares on one case, with locals in whole and in small parts. */
 void assert_agrees(const Kernel *kernel, EmitTarget target, const Case *run);
 /* Builds the kernel as C and returns the error of a run, without asking the interpreter. */
