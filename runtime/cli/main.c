@@ -203,6 +203,12 @@ static int perform(Arena *arena, const RunOptions *options, Diag *diag)
         const Problem *problem = load_problem(arena, options, diag);
         if (!problem)
             return EXIT_FAILED;
+        if (!problem->kernel) {
+            diag_unsupported(diag, NOWHERE,
+                             "'%s' is a PyTorch problem; solrun runs only .ein problems",
+                             problem->path);
+            return EXIT_FAILED;
+        }
         if (options->task == TASK_RUN)
             return run(arena, options, problem, diag);
         bool cpu = options->has_device && options->trial.device.kind == DEVICE_CPU;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -28,8 +29,12 @@ void arguments_resolve(Value *values, const Arguments *arguments, char *base)
     }
 }
 
+/* By default an idle OpenMP thread spins for milliseconds. When it shares a core with the thread
+ * that it waits for, as on a busy machine, each barrier then costs a whole time slice. */
 static void cpu_start(int ordinal, Reply *reply)
 {
+    if (!getenv("OMP_WAIT_POLICY"))
+        setenv("GOMP_SPINCOUNT", "1000", 0);
     (void)ordinal, (void)reply;
 }
 

@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "runtime/timer/cuda/cupti.h"
-#include "tests/runtime/cupti/mock/library.h"
+#include "tests/runtime/mock_gpu/libraries/cupti.h"
 
 /* As large as real stamps, where a double could not tell nanoseconds apart. */
 static const uint64_t epoch = UINT64_C(1800000000000000001);

@@ -1,5 +1,5 @@
 /* Each record goes into a buffer of its own, as if each came from another thread. */
-#include "tests/runtime/cupti/mock/library.h"
+#include "tests/runtime/mock_gpu/libraries/cupti.h"
 
 #include <string.h>
 

@@ -1,1 +1,0 @@
-sol_add_tests(runtime mock_cupti)

@@ -1,0 +1,124 @@
+/* A stand-in for the CUDA driver: an H100 with a small L2, whose memory is the host's and whose
+ * only kernels are the judge's. It tries solrun's use of the driver, not its device code. */
+#include <cuda.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/device/elements.h"
+
+/* Most of the driver's functions have nothing to do here. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define DOES(function, parameters, ...)                                                            \
+    CUresult function parameters                                                                   \
+    {                                                                                              \
+        __VA_ARGS__;                                                                               \
+        return CUDA_SUCCESS;                                                                       \
+    }
+
+typedef struct Allocation {
+    char path[48];
+    size_t bytes;
+    CUdeviceptr address;
+} Allocation;
+
+static Allocation allocations[64];
+static int nallocations;
+static CUcontext current;
+
+static int attribute_of(CUdevice_attribute attribute)
+{
+    static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+        [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
+        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
+        [CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE] = 4096,
+        [CU_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1755000,
+        [CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE] = 2619000,
+        [CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH] = 5120,
+    };
+    return values[attribute];
+}
+
+DOES(cuInit, (unsigned flags))
+DOES(cuDriverGetVersion, (int *version), *version = 13000)
+DOES(cuGetErrorName, (CUresult error, const char **name), *name = "MOCK_ERROR")
+DOES(cuGetErrorString, (CUresult error, const char **text), *text = "mock error")
+DOES(cuDeviceGet, (CUdevice * device, int ordinal), *device = ordinal)
+DOES(cuDeviceGetName, (char *name, int size, CUdevice d),
+     strncpy(name, "NVIDIA H100 80GB HBM3", size))
+DOES(cuDeviceGetUuid, (CUuuid * uuid, CUdevice d), *uuid = (CUuuid){"mock"})
+DOES(cuDeviceGetPCIBusId, (char *id, int size, CUdevice d), strncpy(id, "0000:01:00.0", size))
+DOES(cuDeviceGetAttribute, (int *value, CUdevice_attribute a, CUdevice d), *value = attribute_of(a))
+DOES(cuDevicePrimaryCtxSetFlags, (CUdevice d, unsigned flags))
+DOES(cuDevicePrimaryCtxRetain, (CUcontext * context, CUdevice d), *context = (CUcontext)allocations)
+DOES(cuCtxGetCurrent, (CUcontext * context), *context = current)
+DOES(cuCtxSetCurrent, (CUcontext context), current = context)
+DOES(cuCtxSynchronize, (void))
+DOES(cuCtxGetLimit, (size_t * value, CUlimit limit), *value = 0)
+DOES(cuCtxSetLimit, (CUlimit limit, size_t value))
+DOES(cuCtxResetPersistingL2Cache, (void))
+DOES(cuModuleLoadData, (CUmodule * module, const void *image), *module = (CUmodule)image)
+DOES(cuMemFree, (CUdeviceptr address))
+DOES(cuIpcCloseMemHandle, (CUdeviceptr address))
+DOES(cuMemcpy, (CUdeviceptr to, CUdeviceptr from, size_t n), memcpy((void *)to, (void *)from, n))
+DOES(cuMemsetD8Async, (CUdeviceptr to, unsigned char byte, size_t n, CUstream s),
+     memset((void *)to, byte, n))
+
+/* A function is the place of its name in the PTX. */
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
+{
+    *function = (CUfunction)strstr((const char *)module, name);
+    return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
+                        unsigned by, unsigned bz, unsigned shared, CUstream stream, void **args,
+                        void **extra)
+{
+    void *first = *(void **)args[0];
+    if (strncmp((const char *)function, "sol_draw", 8) == 0) {
+        for (int64_t i = 0; i < *(int64_t *)args[1]; i++)
+            ((Chunk *)first)[i] = draw_chunk(args[2], i);
+    } else if (strncmp((const char *)function, "sol_compare", 11) == 0) {
+        const Comparison *comparison = args[1];
+        for (int64_t i = 0; i < comparison->count; i++)
+            tally_element(first, comparison, comparison->encoding.bits, i);
+    } else if (memcmp(*(void **)args[1], *(void **)args[2], *(int64_t *)args[3]) != 0) {
+        ((Tally *)first)->bad = 1;
+    }
+    return gx > 0 && current ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult map(CUdeviceptr *address, int fd, size_t bytes)
+{
+    void *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    *address = (CUdeviceptr)data;
+    return data == MAP_FAILED ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes)
+{
+    int fd = memfd_create("mock", MFD_CLOEXEC);
+    if (bytes > 1 << 30 || ftruncate(fd, (off_t)bytes) != 0 || map(address, fd, bytes))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    Allocation *allocation = &allocations[nallocations++];
+    *allocation = (Allocation){.bytes = bytes, .address = *address};
+    snprintf(allocation->path, sizeof allocation->path, "/proc/%d/fd/%d", getpid(), fd);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
+{
+    for (int i = 0; i < nallocations; i++)
+        if (allocations[i].address == address)
+            memcpy(handle, &allocations[i], sizeof *handle);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigned flags)
+{
+    Allocation allocation;
+    memcpy(&allocation, &handle, sizeof handle);
+    return map(address, open(allocation.path, O_RDWR | O_CLOEXEC), allocation.bytes);
+}
