@@ -56,7 +56,7 @@ const Workload *sweep_next(Arena *arena, Sweep *sweep, Diag *diag);
 
 /* The most integers that are generated to count one workload. An input that would pass it has no
  * values, and the count's basis is "least". */
-enum { MOST_GENERATED_VALUES = 1 << 20 };
+enum { MOST_GENERATED_VALUES = 1 << 18 };
 
 /* Adds to a message the workload that it is about. */
 void problem_name_workload(const Workload *workload, Diag *diag);

@@ -166,6 +166,8 @@ static void test_a_failure_stops_nothing_else(void **state)
     assert_contains(solarc(f, 1, "gemm.ein -DM=1,2,3,4,5,6,7").errors,
                     "2 more workloads of 'gemm' failed");
     assert_contains(solarc(f, 1, "gemm.ein -DQ=1").errors, "has no dim 'Q'");
+    assert_contains(solarc(f, 3, "gemm.ein --backward").errors, "unsupported: ");
+    assert_contains(solarc(f, 1, "gemm.ein bad.ein --backward").errors, "unsupported: ");
 }
 
 static void test_long_sweep_is_printed_whole(void **state)
