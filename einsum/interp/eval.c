@@ -41,6 +41,12 @@ static Value eval_read(Machine *m, const Expr *read)
     int64_t subscripts[MAX_RANK];
     for (int i = 0; i < read->nargs; i++)
         subscripts[i] = machine_eval(m, read->args[i]).integer;
+    if (m->reader.read) {
+        Value value = {0};
+        m->failed |=
+            !m->reader.read(m->reader.context, read->tensor, m->point, subscripts, &value.integer);
+        return value;
+    }
     int64_t place = storage_locate(m, read->tensor, subscripts, true, read->span);
     return place < 0 ? (Value){0} : storage_load(m, read->tensor, place);
 }

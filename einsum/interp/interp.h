@@ -9,6 +9,19 @@
  */
 bool interpret(const Sizes *sizes, void *const *data, Diag *diag);
 
+/* Gives an element of an integer tensor, or false if there is none. loops has the indices in scope.
+ */
+typedef struct IntegerReader {
+    bool (*read)(void *context, const Tensor *tensor, const int64_t *loops,
+                 const int64_t *subscripts, int64_t *value);
+    void *context;
+} IntegerReader;
+
+/* Evaluates a let that is defined by an expression and reads only integers, into values laid out as
+ * in Values. Returns false, and reports nothing, if a rule is broken. */
+bool interpret_integers(const Sizes *sizes, const Tensor *let, IntegerReader reader,
+                        int64_t *values);
+
 /* What the outputs of one run needed, found by following the recorded reads backwards. */
 typedef struct Tally {
     Work *work;              /* By Stmt.id. */

@@ -43,7 +43,8 @@ typedef struct Machine {
     int64_t next_id;
     Write *writes; /* Of the current statement, held back until all its reads are done. */
     size_t nwrites, capacity;
-    Trace *trace; /* NULL unless recording. */
+    Trace *trace;         /* NULL unless recording. */
+    IntegerReader reader; /* If set, it serves all reads in place of the storage. */
 } Machine;
 
 /* storage.c */

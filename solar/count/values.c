@@ -1,24 +1,98 @@
-/* The values of integer tensors, fetched when a count first needs them. */
+/* The values of integer tensors, fetched when a count first needs them. A let that is computed from
+ * known integers alone, such as the starts of rows from their lengths, is evaluated if that is
+ * cheap. */
+#include "einsum/interp/interp.h"
 #include "solar/count/counter.h"
 
-static const Values *find_values(Counter *c, const Tensor *tensor)
+enum { MOST_EVALUATIONS = 1 << 22, DEEPEST_CHAIN = 64 };
+
+static bool fetch(Counter *c, const Tensor *tensor, int depth);
+
+typedef struct Inquiry {
+    Counter *c;
+    int depth;
+    bool known;
+    Basis basis;
+    double points; /* An upper bound on the work of evaluating, for each element. */
+} Inquiry;
+
+static bool inquire(const Expr *expr, void *context)
 {
-    bool changes = tensor->role != ROLE_LET && c->reliance->nwriters[tensor->id] > 0;
-    if (changes)
+    Inquiry *inquiry = context;
+    Counter *c = inquiry->c;
+    if (expr->kind == EXPR_READ && inquiry->known) {
+        inquiry->known = formats[expr->type].integer && fetch(c, expr->tensor, inquiry->depth);
+        inquiry->basis = basis_weaker(inquiry->basis, c->tensors[expr->tensor->id].lookup_basis);
+    }
+    for (int i = 0; expr->kind == EXPR_REDUCE && i < expr->domain->nindices; i++) {
+        Interval range = c->sizes->indices[expr->domain->indices[i]->id];
+        inquiry->points *= (double)(range.hi - range.lo + 1);
+    }
+    return inquiry->known && expr->uses & (USES_DATA | USES_REDUCE);
+}
+
+static bool read_integer(void *context, const Tensor *tensor, const int64_t *loops,
+                         const int64_t *subscripts, int64_t *value)
+{
+    const Counter *c = context;
+    const TensorState *state = &c->tensors[tensor->id];
+    Interval box[MAX_INDICES];
+    int64_t place = 0;
+    sizes_box(c->sizes, tensor, box);
+    for (int i = 0; i < state->rank; i++) {
+        int64_t at = i < state->nouter ? loops[i] : subscripts[i - state->nouter];
+        if (at < box[i].lo || at >= box[i].hi)
+            return false;
+        place = place * (box[i].hi - box[i].lo) + (at - box[i].lo);
+    }
+    *value =
+        state->lookup ? lookup_at(state->lookup, place) : c->sizes->values[tensor->id].lo + place;
+    return true;
+}
+
+static const Values *evaluate(Counter *c, const Tensor *let, int depth)
+{
+    Interval box[MAX_INDICES];
+    double count = 1;
+    for (int i = sizes_box(c->sizes, let, box); i-- > 0;)
+        count *= (double)(box[i].hi - box[i].lo);
+    if (!let->definition->target || depth == DEEPEST_CHAIN || count > MOST_EVALUATIONS ||
+        count == 0)
         return NULL;
-    if (tensor->values || !c->source.get)
+    Inquiry inquiry = {c, depth + 1, true, BASIS_EXACT, count};
+    expr_walk(let->definition->value, inquire, &inquiry);
+    for (const Stmt *stmt = let->definition; stmt; stmt = stmt->parent)
+        domain_walk(&stmt->domain, inquire, &inquiry);
+    if (!inquiry.known || inquiry.points > MOST_EVALUATIONS ||
+        c->z.budget < 4 * (int64_t)inquiry.points)
+        return NULL;
+    c->z.budget -= 4 * (int64_t)inquiry.points;
+    int64_t *data = ARENA_ARRAY(c->z.lasting, int64_t, (size_t)count);
+    if (!interpret_integers(c->sizes, let, (IntegerReader){read_integer, c}, data))
+        return NULL;
+    return arena_copy(c->z.lasting, &(Values){data, (int64_t)count, inquiry.basis}, 1,
+                      sizeof(Values));
+}
+
+static const Values *find_values(Counter *c, const Tensor *tensor, int depth)
+{
+    if (tensor->role != ROLE_LET && c->reliance->nwriters[tensor->id] > 0)
+        return NULL;
+    if (tensor->values)
         return tensor->values;
-    const Values *values = c->source.get(c->source.context, tensor);
+    const Values *values = c->source.get ? c->source.get(c->source.context, tensor) : NULL;
+    if (!values && tensor->role == ROLE_LET)
+        return evaluate(c, tensor, depth);
     return values && values->basis == BASIS_SAMPLED && c->refuses_samples ? NULL : values;
 }
 
-static bool fetch(Counter *c, const Tensor *tensor)
+static bool fetch(Counter *c, const Tensor *tensor, int depth)
 {
     TensorState *state = &c->tensors[tensor->id];
     if (state->asked)
         return state->known;
     state->asked = true;
-    const Values *values = find_values(c, tensor);
+    const Values *values = find_values(c, tensor, depth);
     state->lookup_basis = values ? values->basis : BASIS_LEAST;
     state->known = values != NULL;
     if (values && values->data)
@@ -26,22 +100,9 @@ static bool fetch(Counter *c, const Tensor *tensor)
     return state->known;
 }
 
-typedef struct Inquiry {
-    Counter *c;
-    bool known;
-} Inquiry;
-
-static bool inquire(const Expr *expr, void *context)
-{
-    Inquiry *inquiry = context;
-    if (expr->kind == EXPR_READ && !fetch(inquiry->c, expr->tensor))
-        inquiry->known = false;
-    return inquiry->known && expr->uses & USES_DATA;
-}
-
 bool counter_knows(Counter *c, const Expr *expr)
 {
-    Inquiry inquiry = {c, true};
+    Inquiry inquiry = {c, .known = true};
     if (expr->uses & USES_DATA)
         expr_walk(expr, inquire, &inquiry);
     return inquiry.known;

@@ -224,7 +224,8 @@ const char *random_program(Arena *arena, Random *random)
                 "kernel random {\ndim N = %d;\ninout S: f32[N, N];\ninput A: bf16[N, N];\n"
                 "input B: e4m3[N, N, N];\ninput C: e2m1[N];\ninput id: i32[N] in N;\n"
                 "input slot: i64[N] in N distinct;\ninput len: i32[N] in N + 1;\n"
-                "input page: i32[N, N] in N;\noutput Y: f16[%d, %d];\ninout Z: f32[N];\n",
+                "input raw: i32[N, N] in N;\noutput Y: f16[%d, %d];\ninout Z: f32[N];\n"
+                "let page[r in N, c in N] = max(raw[r, k] for k in c .. min(c + 2, N));\n",
                 SIDE, PICK(w, 1, SIDE), SIDE - 1);
     add_tensor(w, "S", 2, true);
     add_tensor(w, "C", 1, false);

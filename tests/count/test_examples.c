@@ -223,6 +223,17 @@ static void unknown_values_give_the_fewest_possible(void **state)
     assert_count(count_example(*state, "cache_append", "T=9 Pages=50 P=4 H=1 D=4")->written, "72");
 }
 
+static void integers_computed_from_known_ones_are_known(void **state)
+{
+    const Cost *cost = count_body(
+        *state,
+        "input len: i32[3] in 9; input X: f32[24]; output Y: f32[3]; known len = exact[2, 0, 5];"
+        "for b in 3 { let start = sum(len[c] for c in b);"
+        "             Y[b] = sum(X[t] for t in start .. start + len[b]); }");
+    assert_int_equal(cost->basis, BASIS_EXACT);
+    assert_count(cost->tensors[1].read, "28");
+}
+
 static void hundreds_of_gathers_and_scatters_stay_exact(void **state)
 {
     /* Expert e takes the tokens t with t * t % 101 == e, and every token goes to one. */
@@ -300,6 +311,7 @@ int main(void)
         ARENA_TEST(three_operands_take_their_cheapest_order),
         ARENA_TEST(operands_keep_the_format_that_they_were_rounded_in),
         ARENA_TEST(unknown_values_give_the_fewest_possible),
+        ARENA_TEST(integers_computed_from_known_ones_are_known),
         ARENA_TEST(hundreds_of_gathers_and_scatters_stay_exact),
         ARENA_TEST(broken_rules_are_named),
         ARENA_TEST(a_set_without_a_closed_form_gives_a_lower_count),
