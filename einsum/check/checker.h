@@ -31,8 +31,9 @@ typedef struct Checker {
     Diag *diag;
     Table names;
     Symbol *latest;
-    int nindices;  /* In scope. */
-    int nloops;    /* Around the current statement. */
+    int nindices; /* In scope. */
+    int nloops;   /* Around the current statement. */
+    int nunread;
     bool indexing; /* Inside a subscript, a bound or a guard. */
 } Checker;
 

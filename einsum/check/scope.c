@@ -1,6 +1,7 @@
 /* Names in scope. Nothing shadows anything: a second declaration of a visible name is an error. */
 #include "einsum/check/checker.h"
 
+enum { MOST_WARNINGS = 10 };
 enum { MOST_HINTS = 50 }; /* Looking for a near miss takes time in proportion to the scope. */
 
 Symbol *scope_find(const Checker *c, const char *name)
@@ -37,22 +38,33 @@ Symbol *scope_declare(Checker *c, Name name)
     return symbol;
 }
 
+static void check_use(Checker *c, const Symbol *symbol)
+{
+    Name name = symbol->name;
+    if (symbol->tensor->role == ROLE_OUTPUT && !symbol->written)
+        diag_error(c->diag, name.span, "output '%s' is never written", name.text);
+    if (!tensor_is_local(symbol->tensor) || symbol->read || symbol->may_go_unread)
+        return;
+    if (++c->nunread <= MOST_WARNINGS)
+        diag_warning(c->diag, name.span, "'%s' is never read, so it costs nothing", name.text);
+    else if (c->nunread == MOST_WARNINGS + 1)
+        diag_note(c->diag, NOWHERE, "more locals are never read");
+}
+
 void scope_leave(Checker *c, const Symbol *mark)
 {
-    for (; c->latest != mark; c->latest = c->latest->previous) {
-        const Symbol *symbol = c->latest;
+    Symbol *first = NULL; /* The list is turned round, so that messages come in the file's order. */
+    while (c->latest != mark) {
+        Symbol *symbol = c->latest;
         *table_slot(c->b.arena, &c->names, symbol->name.text) = NULL;
         c->nindices -= symbol->kind == SYMBOL_INDEX;
-        if (symbol->kind != SYMBOL_TENSOR || c->diag->errors)
-            continue;
-        Role role = symbol->tensor->role;
-        if (role == ROLE_OUTPUT && !symbol->written)
-            diag_error(c->diag, symbol->name.span, "output '%s' is never written",
-                       symbol->name.text);
-        else if (tensor_is_local(symbol->tensor) && !symbol->read && !symbol->may_go_unread)
-            diag_warning(c->diag, symbol->name.span, "'%s' is never read, so it costs nothing",
-                         symbol->name.text);
+        c->latest = symbol->previous;
+        symbol->previous = first;
+        first = symbol;
     }
+    for (bool sound = !c->diag->errors; first && sound; first = first->previous)
+        if (first->kind == SYMBOL_TENSOR)
+            check_use(c, first);
 }
 
 Index *scope_declare_index(Checker *c, Name name, Expr *lo, Expr *hi)

@@ -113,6 +113,19 @@ static void each_fault_has_its_message(void **state)
     }
 }
 
+static void many_unread_locals_get_a_few_warnings(void **state)
+{
+    Text text = {0};
+    text_puts(&text, "kernel k {\n");
+    for (int i = 0; i < 30; i++)
+        text_printf(&text, "let a%d = 1.0;\n", i);
+    text_puts(&text, "}");
+    const char *messages = compile_messages(*state, text_finish(&text, *state));
+    assert_says(messages, "'a9' is never read");
+    assert_says(messages, "more locals are never read");
+    assert_null(strstr(messages, "a10"));
+}
+
 static const char *repeated(Arena *arena, const char *before, const char *middle, const char *after)
 {
     Text text = {0};
@@ -161,6 +174,7 @@ int main(void)
         ARENA_TEST(parsing_goes_on_after_an_error),
         ARENA_TEST(a_wrong_declaration_is_reported_once),
         ARENA_TEST(each_fault_has_its_message),
+        ARENA_TEST(many_unread_locals_get_a_few_warnings),
         ARENA_TEST(deep_nesting_is_refused),
         ARENA_TEST(sizes_are_checked),
     };
