@@ -149,7 +149,7 @@ static void gather_stuck(Algebra *z, Cell *cell, CellBuffer *start, VarMask axes
     VarMask group = cell_component(cell, hidden), before = 0;
     FOR_VARS (v, group & axes)
         before |= cell_component(&start->cell, (int)v);
-    if (before && cell_walk_size(&start->cell, before) < cell_walk_size(cell, group)) {
+    if (before && 2 * cell_walk_size(&start->cell, before) < cell_walk_size(cell, group)) {
         cell_assign(cell, &start->cell);
         group = before;
     }

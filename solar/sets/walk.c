@@ -1,5 +1,7 @@
 /* Nested loops over a cell. Each level takes its interval from every row on its variable, with the
  * variables of deeper levels at their most lenient; a row is exact at its deepest level. */
+#include <math.h>
+
 #include "solar/sets/cell.h"
 
 /* coef * variable + rest >= 0, where rest uses only outer levels. */
@@ -157,12 +159,28 @@ static bool descend(Walk *walk, int depth)
     return true;
 }
 
+/* How many values a variable has left: two opposite rows may hold it closer than its bounds do. */
+static double choices(const Cell *cell, int v, VarMask placed)
+{
+    double count = is_pinned(cell, v, placed) ? 1 : (double)var_length(&cell->vars[v]);
+    for (int i = 0; i < cell->nrows; i++) {
+        const Affine *a = &cell->rows[i];
+        for (int j = 0; j < cell->nrows && (a->mask & ~placed) == VAR_BIT(v); j++) {
+            const Affine *b = &cell->rows[j];
+            if (affine_coef(a, v) > 0 && affine_parallel(a, b) < 0)
+                count = fmin(count,
+                             1 + (double)(a->constant + b->constant) / (double)affine_coef(a, v));
+        }
+    }
+    return count;
+}
+
 double cell_walk_size(const Cell *cell, VarMask group)
 {
     double size = 1;
     for (VarMask placed = 0; placed != group;) {
         int v = pick_next(cell, placed, group & ~placed);
-        size *= is_pinned(cell, v, placed) ? 1 : (double)var_length(&cell->vars[v]);
+        size *= choices(cell, v, placed);
         placed |= VAR_BIT(v);
     }
     return size;

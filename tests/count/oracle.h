@@ -31,3 +31,5 @@ Verdict hold_against_run(Arena *arena, const Sizes *sizes, Data *data, bool hide
 /* A random small kernel with masks, strides, padding, quotients, gathers, ragged ranges, scans,
  * overwriting and dead rows. Most are valid. */
 const char *random_program(Arena *arena, Random *random);
+/* One reduction over longer axes, with larger strides and divisors in its subscripts and guards. */
+const char *random_lattice(Arena *arena, Random *random);

@@ -237,3 +237,32 @@ const char *random_program(Arena *arena, Random *random)
     text_printf(&w->text, "Y[i0, i1] = %s;\n}\n", value(w, 2));
     return text_finish(&w->text, arena);
 }
+
+static const char *lattice_form(Writer *w, int largest)
+{
+    const char *text = SAY(w, "%d", PICK(w, -60, 200));
+    for (int i = 0; i < w->depth; i++)
+        if (PICK(w, 0, 3))
+            text = SAY(w, "%s + %d * i%d", text, PICK(w, -largest, largest), i);
+    int kind = PICK(w, 0, 4);
+    return kind < 2 ? SAY(w, "(%s) %s %d", text, kind ? "//" : "%", PICK(w, 2, 23)) : text;
+}
+
+const char *random_lattice(Arena *arena, Random *random)
+{
+    Writer writer = {arena, random, .depth = 0}, *w = &writer;
+    w->depth = PICK(w, 2, 3);
+    text_puts(&w->text, "kernel lattice {\ninput X: e4m3[6000, 3];\noutput Y: f32;\nY = max(0");
+    for (int n = PICK(w, 1, 3); n > 0; n--) {
+        const char *row = lattice_form(w, 13);
+        text_printf(&w->text, " + X[3000 + %s, (%s) %% 3]", row,
+                    PICK(w, 0, 2) ? "0" : lattice_form(w, 2));
+    }
+    for (int i = 0; i < w->depth; i++)
+        text_printf(&w->text, "%s i%d in -3 .. %d", i ? "," : " for", i,
+                    PICK(w, 1, w->depth == 2 ? 45 : 11));
+    for (int i = 0, n = PICK(w, 0, 3); i < n; i++)
+        text_printf(&w->text, "%s %s > 1", i ? "," : " if", lattice_form(w, 9));
+    text_puts(&w->text, ");\n}\n");
+    return text_finish(&w->text, arena);
+}

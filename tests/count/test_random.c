@@ -18,15 +18,18 @@ static const Kernel *reprinted(Arena *arena, const Kernel *kernel)
     return compile_text(arena, text_finish(&text, arena));
 }
 
-/* Returns the shares of programs by verdict, in percent. */
-static void try_programs(Arena *arena, bool hide_values, long count, long shares[VERDICT_WRONG + 1])
+typedef const char *(*ProgramWriter)(Arena *arena, Random *random);
+
+/* Gives the shares of programs by verdict, in percent. */
+static void try_programs(Arena *arena, ProgramWriter write, bool hide_values, long count,
+                         long shares[VERDICT_WRONG + 1])
 {
     long first = setting("SOL_TEST_SEED", 1);
     count = setting("SOL_TEST_PROGRAMS", count);
     for (long seed = first; seed < first + count; seed++) {
         Random random = {(uint64_t)seed << 20};
         Diag diag = diag_to_stderr();
-        const char *text = random_program(arena, &random);
+        const char *text = write(arena, &random);
         const Kernel *kernel = compile_text(arena, text);
         const Sizes *sizes =
             bind_dims(arena, seed % 4 ? kernel : reprinted(arena, kernel), "", &diag);
@@ -51,15 +54,22 @@ static void try_programs(Arena *arena, bool hide_values, long count, long shares
 static void counts_equal_the_run(void **state)
 {
     long shares[VERDICT_WRONG + 1] = {0};
-    try_programs(*state, false, 4000, shares);
+    try_programs(*state, random_program, false, 4000, shares);
     assert_true(shares[VERDICT_EQUAL] >= 65);
     assert_true(shares[VERDICT_BELOW] <= 1);
+}
+
+static void strided_sets_equal_the_run(void **state)
+{
+    long shares[VERDICT_WRONG + 1] = {0};
+    try_programs(*state, random_lattice, false, 600, shares);
+    assert_true(shares[VERDICT_EQUAL] >= 99);
 }
 
 static void without_values_no_count_exceeds_the_run(void **state)
 {
     long shares[VERDICT_WRONG + 1] = {0};
-    try_programs(*state, true, 2000, shares);
+    try_programs(*state, random_program, true, 2000, shares);
     assert_true(shares[VERDICT_BELOW] >= 30);
 }
 
@@ -67,6 +77,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(counts_equal_the_run),
+        ARENA_TEST(strided_sets_equal_the_run),
         ARENA_TEST(without_values_no_count_exceeds_the_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
