@@ -7,8 +7,9 @@
 #include "einsum/lower/rules/rules.h"
 
 static const Rule *const tables[] = {
-    elementwise_rules, formula_rules, random_rules,  creation_rules, layout_rules, indexing_rules,
-    reduction_rules,   norm_rules,    product_rules, sliding_rules,  order_rules,  complex_rules};
+    elementwise_rules, formula_rules,   random_rules, creation_rules, layout_rules,
+    indexing_rules,    reduction_rules, norm_rules,   product_rules,  sliding_rules,
+    resample_rules,    order_rules,     complex_rules};
 
 typedef struct RuleIndex {
     int count;

@@ -142,6 +142,13 @@ static const Group groups[] = {
      .results = "F.adaptive_avg_pool2d(p, (4, 3)); F.adaptive_avg_pool3d(v, 2); "
                 "F.interpolate(p, scale_factor=2); F.interpolate(p, (4, 9), mode='bilinear'); "
                 "F.interpolate(s, 5, mode='linear', align_corners=True)"},
+    {"resampling_gradients", IMAGES,
+     "F.adaptive_avg_pool2d(p, (4, 3)); F.adaptive_avg_pool3d(v, (2, 3, 7)); "
+     "F.interpolate(s, 4); F.interpolate(p, scale_factor=2); F.interpolate(v, (4, 3, 7)); "
+     "F.interpolate(s, 5, mode='linear', align_corners=True); "
+     "F.interpolate(p, (4, 9), mode='bilinear'); "
+     "F.interpolate(v, scale_factor=2, mode='trilinear')",
+     .backward = true},
     {"gathers", INDEXED,
      "x[i]; x[:, i[0]]; x[i, i.flip(0)]; F.embedding(i, x); x.gather(0, i); "
      "x.index_select(1, i[1]); x.index_add(0, i[0], x[:3], alpha=2); "

@@ -329,6 +329,22 @@ static void lower_average_pool_backward(Lowering *l, int naxes)
                             term_at(l->terms, share, &pool.at)));
 }
 
+static void lower_adaptive_pool_backward(Lowering *l, int naxes)
+{
+    Value *out = result(l, 0), *gradient = arg_tensor(l, "grad_output");
+    Point all = value_point(l, out), domain = value_point(l, gradient);
+    Pool pool = adaptive_pool(l, gradient, &domain, naxes);
+    Term *share = hold(l, "share", binary(l, FN_DIV, value_read(l, gradient, &domain), pool.count));
+    for (int i = 0; i < naxes; i++) {
+        int axis = axis_of(l, out, i - naxes);
+        pool.at.at[axis] =
+            binary(l, FN_MIN, pool.at.at[axis], integer(l, out->window.shape[axis] - 1));
+        point_push(&domain, pool.taps.at[i]);
+    }
+    value_write(l, out, &all, integer(l, 0));
+    value_scatter(l, out, STMT_ADD, &domain, &pool.at, choose(l, pool.inside, share, number(l, 0)));
+}
+
 const Rule sliding_rules[] = {
     {"convolution", lower_convolution, 0, REAL_ONLY},
     {"_convolution", lower_convolution, 0, REAL_ONLY},
@@ -345,5 +361,7 @@ const Rule sliding_rules[] = {
     {"adaptive_max_pool3d", lower_adaptive_max_pool, 3, REAL_ONLY},
     {"_adaptive_avg_pool2d", lower_adaptive_pool, 2, REAL_ONLY},
     {"_adaptive_avg_pool3d", lower_adaptive_pool, 3, REAL_ONLY},
+    {"_adaptive_avg_pool2d_backward", lower_adaptive_pool_backward, 2, REAL_ONLY},
+    {"_adaptive_avg_pool3d_backward", lower_adaptive_pool_backward, 3, REAL_ONLY},
     {0},
 };
