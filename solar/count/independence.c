@@ -5,6 +5,7 @@
 typedef struct Pair {
     Counter *c;
     const Stmt *loop, *writer;
+    const Tensor *tensor; /* The writer's target. */
     bool doubtful;
 } Pair;
 
@@ -14,7 +15,7 @@ static bool surely_own(const Pair *pair, Expr *const *subscripts)
     const Domain *domain = &pair->loop->domain;
     for (int i = 0; i < domain->nindices; i++) {
         bool shared = false;
-        for (int a = 0; a < pair->writer->target->rank; a++)
+        for (int a = 0; a < pair->tensor->rank; a++)
             shared |= subscripts[a]->kind == EXPR_INDEX &&
                       subscripts[a]->index == domain->indices[i] &&
                       expr_equal(subscripts[a], pair->writer->subscripts[a]);
@@ -26,8 +27,7 @@ static bool surely_own(const Pair *pair, Expr *const *subscripts)
 
 static bool concerns(const Pair *pair, const Expr *expr)
 {
-    return expr->kind == EXPR_READ && expr->tensor == pair->writer->target &&
-           !surely_own(pair, expr->args);
+    return expr->kind == EXPR_READ && expr->tensor == pair->tensor && !surely_own(pair, expr->args);
 }
 
 static bool find_doubt(const Expr *expr, void *context)
@@ -42,7 +42,7 @@ static bool find_doubt(const Expr *expr, void *context)
 static Set touches(const Pair *pair, Set points, Expr *const *subscripts, int nouter)
 {
     Access access = access_of_slots(nouter);
-    for (int i = 0; i < pair->writer->target->rank; i++)
+    for (int i = 0; i < pair->tensor->rank; i++)
         access.axes[access.rank++] = (Subscript){.expr = subscripts[i]};
     for (int i = 0; i < pair->loop->domain.nindices; i++)
         access.axes[access.rank++] = (Subscript){.slot = nouter + i};
@@ -54,7 +54,7 @@ static void check_access(const Pair *pair, Set points, Expr *const *subscripts, 
                          Span span)
 {
     Counter *c = pair->c;
-    const Tensor *tensor = pair->writer->target;
+    const Tensor *tensor = pair->tensor;
     Index *outer[MAX_INDICES];
     int nouter = stmt_outer_indices(pair->loop, outer);
     if (c->diag->errors || nouter + tensor->rank + pair->loop->domain.nindices > MAX_AXES)
@@ -89,7 +89,7 @@ static bool may_overwrite(const Pair *pair, const Stmt *other)
     bool apart = other->id > pair->writer->id;
     for (const Stmt *s = other; other == pair->writer && s != pair->loop; s = s->parent)
         apart |= s->kind == STMT_SCAN;
-    return apart && other->target == pair->writer->target &&
+    return apart && other->target == pair->tensor &&
            (other->kind == STMT_ASSIGN || pair->writer->kind == STMT_ASSIGN) &&
            !surely_own(pair, other->subscripts);
 }
@@ -99,8 +99,8 @@ void check_independence(Counter *c, const Stmt *loop)
     const Kernel *kernel = c->sizes->kernel;
     int end = stmt_end(loop);
     for (int w = loop->id + 1; w < end; w++) {
-        Pair pair = {c, loop, .writer = kernel->stmts[w]};
-        if (!pair.writer->target || stmt_within(pair.writer->target->definition, loop))
+        Pair pair = {c, loop, kernel->stmts[w], .tensor = kernel->stmts[w]->target};
+        if (!pair.tensor || stmt_within(pair.tensor->definition, loop))
             continue;
         for (int r = loop->id + 1; r < end; r++) {
             const Stmt *other = kernel->stmts[r];
@@ -108,7 +108,7 @@ void check_independence(Counter *c, const Stmt *loop)
             stmt_walk(other, find_doubt, &pair);
             if (pair.doubtful && other->target)
                 visit_stmt_reads(c, other, stmt_points(c, other), NULL, check_read, &pair);
-            if (may_overwrite(&pair, other))
+            if (other->target && may_overwrite(&pair, other))
                 check_access(&pair, stmt_points(c, other), other->subscripts, "changes",
                              other->span);
         }

@@ -148,21 +148,21 @@ static void check_once(Counter *c, const Stmt *stmt)
 static void check_stmt(Counter *c, const Stmt *stmt)
 {
     int errors = c->diag->errors;
-    bool assigns = stmt->target && stmt->target->definition != stmt;
-    Doubt doubt = {c, .found = assigns && !surely_inside(c, stmt->target, stmt->subscripts)};
+    const Tensor *assigned = stmt->target && stmt->target->definition != stmt ? stmt->target : NULL;
+    Doubt doubt = {c, .found = assigned && !surely_inside(c, assigned, stmt->subscripts)};
     stmt_walk(stmt, find_doubt, &doubt);
     if (doubt.found || doubt.empty_extreme) {
         Set outer = stmt->parent ? stmt_points(c, stmt->parent) : set_box(&c->z, NULL, 0);
         Set points = visit_domain_reads(c, outer, &stmt->domain, check_read, &errors);
         if (stmt->target)
             visit_stmt_reads(c, stmt, points, NULL, check_read, &errors);
-        if (assigns && c->diag->errors == errors)
-            check_inside(c, points, stmt->target, stmt->subscripts, stmt->span);
+        if (assigned && c->diag->errors == errors)
+            check_inside(c, points, assigned, stmt->subscripts, stmt->span);
         if (doubt.empty_extreme == stmt->value && stmt->value && set_has_points(&c->z, points))
             diag_error(c->diag, stmt->value->span, "this %s runs over nothing",
                        reductions[stmt->value->reduction].name);
     }
-    if (assigns && stmt->kind == STMT_ASSIGN && c->diag->errors == errors)
+    if (assigned && stmt->kind == STMT_ASSIGN && c->diag->errors == errors)
         check_once(c, stmt);
 }
 

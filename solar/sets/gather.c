@@ -30,35 +30,36 @@ static void collect(const int64_t *values, int64_t lo, int64_t hi, void *context
     runs_add(c->runs, (Run){(int64_t)(start + lo), (int64_t)(start + hi + 1)});
 }
 
-/* The commonest group: the one axis equals a table's value at a hidden variable. */
-static bool list_plain_gather(Algebra *z, const Cell *group, const Affine *position, int last,
-                              RunList *runs)
+/* The commonest group: the one axis equals a table's value at a hidden variable. NULL for others.
+ */
+static const Lookup *paint_plain_gather(Algebra *z, const Cell *group, int last, int64_t size)
 {
     if (last < 0 || group->nrows != 1 || __builtin_popcountll(group->live) != 3 ||
-        __builtin_popcountll(group->derived) != 1 || position->nterms != 1)
-        return false;
+        __builtin_popcountll(group->derived) != 1 || size != var_length(&group->vars[last]))
+        return NULL;
     const Affine *row = &group->rows[0];
-    const Var *value = &group->vars[__builtin_ctzll(group->derived)], *axis = &group->vars[last];
-    if (!value->lookup || !row->equality || row->constant ||
+    const Var value = group->vars[__builtin_ctzll(group->derived)], axis = group->vars[last];
+    if (!value.lookup || !row->equality || row->constant ||
         row->mask != (group->derived | VAR_BIT(last)) || row->coef[0] != -row->coef[1] ||
-        value->source->nterms != 1 || value->source->coef[0] != 1 ||
-        value->source->var[0] == last || axis->lo != value->lo || axis->hi != value->hi)
-        return false;
-    Extent at = cell_extent(group, value->source);
-    if (!algebra_spend(z, algebra_narrow(z, at.hi - at.lo + 1)))
-        return true;
+        value.source->nterms != 1 || value.source->coef[0] != 1 || value.source->var[0] == last ||
+        axis.lo != value.lo || axis.hi != value.hi)
+        return NULL;
+    Extent at = cell_extent(group, value.source);
+    if (at.hi - at.lo >= z->budget || !bitmap_pays(size, at.hi - at.lo + 1))
+        return NULL;
+    z->budget -= (int64_t)(at.hi - at.lo);
+    uint64_t *words = bitmap_new(size);
+    const Lookup table = *value.lookup;
     for (int64_t i = (int64_t)at.lo, end = (int64_t)at.hi; i <= end; i++) {
-        int64_t x = lookup_at(value->lookup, i);
-        if (x >= axis->lo && x <= axis->hi)
-            runs_add(runs, (Run){x + position->constant, x + position->constant + 1});
+        uint64_t place = (uint64_t)(lookup_at(&table, i) - axis.lo);
+        if (place < (uint64_t)size)
+            words[place / 64] |= UINT64_C(1) << place % 64;
     }
-    return true;
+    return lookup_of_bitmap(z->lasting, words, size);
 }
 
 void cell_list_runs(Algebra *z, const Cell *cell, const Affine *position, int last, RunList *runs)
 {
-    if (list_plain_gather(z, cell, position, last, runs))
-        return;
     Collector c = {*position, runs};
     last = last >= 0 && cell_can_run_along(cell, last) ? last : -1;
     if (last >= 0)
@@ -81,6 +82,8 @@ static const Lookup *find_members(Algebra *z, const Cell *group, const Affine *p
                                   int64_t size)
 {
     void **memo = cell_memo(z, group, position);
+    if (!*memo)
+        *memo = (void *)paint_plain_gather(z, group, last, size);
     if (*memo)
         return *memo;
     RunList runs = {0};

@@ -48,13 +48,45 @@ static size_t merge_by_sorting(Run *runs, size_t nruns)
     return kept;
 }
 
-/* Paints the runs on a bitmap and reads them back from its edges, which beats sorting many runs. */
-static size_t merge_by_painting(Run *runs, size_t nruns, int64_t size)
+uint64_t *bitmap_new(int64_t size)
 {
-    size_t nwords = (size_t)size / 64 + 1, kept = 0;
-    uint64_t *words = calloc(nwords, sizeof(uint64_t)), carry = 0;
+    uint64_t *words = calloc((size_t)size / 64 + 1, sizeof(uint64_t));
     if (!words)
         out_of_memory();
+    return words;
+}
+
+static const Lookup *membership(Arena *arena, const Run *runs, size_t nruns, int64_t size)
+{
+    Lookup lookup = {size, 0, 1, .runs = runs, .nruns = nruns};
+    for (size_t i = 0; i < nruns; i++)
+        lookup.members += runs[i].end - runs[i].begin;
+    return arena_copy(arena, &lookup, 1, sizeof lookup);
+}
+
+/* The bits of word w that differ from the bit before them. */
+static uint64_t edges_of(const uint64_t *words, size_t w)
+{
+    return words[w] ^ (words[w] << 1 | (w ? words[w - 1] >> 63 : 0));
+}
+
+const Lookup *lookup_of_bitmap(Arena *arena, uint64_t *words, int64_t size)
+{
+    size_t nwords = (size_t)size / 64 + 1, nedges = 0;
+    for (size_t w = 0; w < nwords; w++)
+        nedges += (size_t)__builtin_popcountll(edges_of(words, w));
+    Run *runs = ARENA_ARRAY(arena, Run, nedges / 2);
+    for (size_t w = 0, n = 0; w < nwords; w++)
+        for (uint64_t edges = edges_of(words, w); edges; edges &= edges - 1, n++)
+            *(n % 2 ? &runs[n / 2].end : &runs[n / 2].begin) =
+                (int64_t)w * 64 + __builtin_ctzll(edges);
+    free(words);
+    return membership(arena, runs, nedges / 2, size);
+}
+
+static uint64_t *paint(const Run *runs, size_t nruns, int64_t size)
+{
+    uint64_t *words = bitmap_new(size);
     for (size_t i = 0; i < nruns; i++) {
         uint64_t first = (uint64_t)runs[i].begin, last = (uint64_t)runs[i].end - 1;
         uint64_t bits = UINT64_MAX << first % 64;
@@ -62,14 +94,7 @@ static size_t merge_by_painting(Run *runs, size_t nruns, int64_t size)
             words[w] |= bits;
         words[last / 64] |= bits & UINT64_MAX >> (63 - last % 64);
     }
-    for (size_t w = 0; w < nwords; carry = words[w++] >> 63) {
-        for (uint64_t edges = words[w] ^ (words[w] << 1 | carry); edges; edges &= edges - 1) {
-            int bit = __builtin_ctzll(edges);
-            *(words[w] >> bit & 1 ? &runs[kept].begin : &runs[kept++].end) = (int64_t)w * 64 + bit;
-        }
-    }
-    free(words);
-    return kept;
+    return words;
 }
 
 const Lookup *lookup_of_runs(Arena *arena, Run *runs, size_t nruns, int64_t size)
@@ -77,12 +102,8 @@ const Lookup *lookup_of_runs(Arena *arena, Run *runs, size_t nruns, int64_t size
     Wide painted = size;
     for (size_t i = 0; i < nruns; i++)
         painted += runs[i].end - runs[i].begin;
-    if (nruns)
-        nruns = painted / 64 < 16 * (Wide)nruns ? merge_by_painting(runs, nruns, size)
-                                                : merge_by_sorting(runs, nruns);
-    Lookup lookup = {size, 0, 1, .runs = arena_copy(arena, runs, nruns, sizeof(Run)),
-                     .nruns = nruns};
-    for (size_t i = 0; i < nruns; i++)
-        lookup.members += runs[i].end - runs[i].begin;
-    return arena_copy(arena, &lookup, 1, sizeof lookup);
+    if (bitmap_pays(painted, (Wide)nruns))
+        return lookup_of_bitmap(arena, paint(runs, nruns, size), size);
+    nruns = merge_by_sorting(runs, nruns);
+    return membership(arena, arena_copy(arena, runs, nruns, sizeof(Run)), nruns, size);
 }

@@ -34,3 +34,13 @@ static inline int64_t lookup_at(const Lookup *lookup, int64_t position)
 const Lookup *lookup_of_values(Arena *arena, const int64_t *values, int64_t size);
 /* The runs may overlap and come in any order; they are reordered. */
 const Lookup *lookup_of_runs(Arena *arena, Run *runs, size_t nruns, int64_t size);
+
+/* True if painting so many bits beats sorting so many runs. */
+static inline bool bitmap_pays(Wide bits, Wide nruns)
+{
+    return bits / 64 < 16 * nruns;
+}
+
+uint64_t *bitmap_new(int64_t size);
+/* Frees the bitmap. */
+const Lookup *lookup_of_bitmap(Arena *arena, uint64_t *words, int64_t size);
