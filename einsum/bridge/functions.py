@@ -15,6 +15,7 @@ from .tracer import Tracer, suspended
 aten = torch.ops.aten
 
 SET_ITEM = Tensor.__setitem__
+SET_DATA = Tensor.data.__set__
 READERS = (Tensor.tolist, Tensor.numpy, Tensor.__array__)
 
 
@@ -45,6 +46,9 @@ class OnCpu(TorchFunctionMode):
             real = self.tracer.fetch([args[0]], "a list of values")[0]
             with suspended():
                 return func(real.clone(), *args[1:], **kwargs)
+        elif self.tracer and func == SET_DATA and isinstance(args[0], Traced):
+            args = (args[0], self.tracer.lift(args[1]))
+            args[0].become(args[1])
         return func(*args, **kwargs)
 
 

@@ -125,7 +125,8 @@ class GraphWriter:
         arguments = {}
         for i, (name, default) in enumerate(_parameters(node.operator)):
             item = node.args[i] if i < len(node.args) else node.kwargs.get(name, default)
-            if name in INDEX_ARGUMENTS and not node.name.startswith(TAKES_WINNERS):
+            is_index = name in INDEX_ARGUMENTS or (node.name, name) == ("bincount.default", "self")
+            if is_index and not node.name.startswith(TAKES_WINNERS):
                 for window in leaves(item):
                     if isinstance(window, Window):
                         self._deciding.setdefault(window.version, node)

@@ -133,6 +133,14 @@ class Traced(torch.Tensor):
     def window(self) -> Window:
         return Window(self.block.latest, self.form, self.start)
 
+    def become(self, other: Traced) -> None:
+        self.block, self.form, self.start = other.block, other.form, other.start
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> torch.Tensor:
+        copy = self.detach().clone()
+        is_parameter = isinstance(self, torch.nn.Parameter)
+        return torch.nn.Parameter(copy, self.requires_grad) if is_parameter else copy
+
     def __repr__(self, **_: Any) -> str:  # type: ignore[override]
         return f"tensor(..., size={self.form.shape}, dtype={self.form.dtype})"
 

@@ -69,8 +69,10 @@ def start(many_problems: bool) -> None:
     sys.modules.setdefault("torch._dynamo", _CompilerNotYetImported("torch._dynamo"))
     _prefer_native_meta_kernels()
     _prefer_plain_operators()
-    if many_problems:
+    if many_problems:  # Or each problem's process would import these.
         importlib.import_module("torch.fx.experimental.symbolic_shapes")
+        if "numpy" in sys.modules:
+            importlib.import_module("numpy.random")
     # A trace only grows, so looking for garbage in it is wasted time.
     gc.freeze()
     gc.disable()

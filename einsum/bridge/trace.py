@@ -1,6 +1,7 @@
 """Traces one workload of a program, forwards or through autograd."""
 
 import random
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -12,8 +13,8 @@ from .faults import WrongInputError
 from .functions import OnCpu, keeping_whole, replaced
 from .graph import GraphWriter
 from .programs import Call
-from .record import Node, Window, leaves
-from .tracer import Tracer, suspended
+from .record import Basis, Node, Window, leaves
+from .tracer import Assumption, Tracer, suspended
 
 SEED = 200
 RANDOM = torch.ops.aten.randn.default
@@ -27,10 +28,26 @@ class Trace:
     nodes: list[Node]  # Those in the graph.
 
 
+def _seed_other_generators() -> None:
+    random.seed(SEED)
+    if "numpy" in sys.modules:
+        sys.modules["numpy"].random.seed(SEED)
+
+
+def _next_draws() -> tuple[float, float]:
+    return random.random(), sys.modules["numpy"].random.random() if "numpy" in sys.modules else 0
+
+
+def _drew_outside_pytorch() -> bool:
+    drawn = _next_draws()
+    _seed_other_generators()
+    return drawn != _next_draws()
+
+
 @contextmanager
 def running(tracer: Tracer | None, backward: bool) -> Iterator[None]:
     """The setting in which a program runs, traced or not. Gradients pass through its no_grad."""
-    random.seed(SEED)
+    _seed_other_generators()
     torch.default_generator.manual_seed(SEED)
     torch.set_default_dtype(torch.float32)
     with (
@@ -99,4 +116,7 @@ def trace(tracer: Tracer, name: str, prepare: Callable[[], Call], backward: bool
         tracer.forward_lines = {} if backward else None
         returned = perform(call, backward, incoming_gradient)
         outputs = {key: tracer.lift(tensor).window() for key, tensor in returned.items()}
+    if _drew_outside_pytorch():
+        text = "the problem draws from Python's or NumPy's generator, which got a fixed seed"
+        tracer.assumptions[Assumption(Basis.SAMPLED, 0, text)] = None
     return Trace(writer.finish(name, first_node, outputs), writer.inputs, writer.nodes)

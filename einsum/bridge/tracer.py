@@ -273,7 +273,7 @@ class Tracer(TorchDispatchMode):
         with suspended(), torch._C._PreserveDispatchKeyGuard():
             torch._C._set_meta_in_tls_dispatch_include(True)
             tensor.set_(view.untyped_storage(), view.start, view.form.shape, view.form.strides)
-        tensor.block, tensor.form, tensor.start = view.block, view.form, view.start
+        tensor.become(view)
         return tensor
 
     def lift(self, tensor: torch.Tensor) -> Traced:

@@ -1,4 +1,4 @@
-/* Announced workloads that the cache lacks are grouped into jobs, one a problem. A few jobs are
+/* Announced workloads that the cache lacks are grouped into jobs by problem. A few jobs are
  * kept ahead of the one being counted, so that Python traces while C counts. */
 #include <string.h>
 
@@ -31,7 +31,7 @@ struct TorchCounter {
     Hash tool;         /* Of this program, the interpreter's path and the options. */
     const char *store; /* NULL if there is no cache. */
     Bridge *bridge;
-    int njobs, ntickets, ntaken;
+    int nproblems, njobs, ntickets, ntaken;
     Job *jobs;
     Ticket *tickets;
     int first_open; /* No ticket before it is still to be taken. */
@@ -123,8 +123,11 @@ void torch_expect(TorchCounter *counter, const Problem *problem, const WorkloadL
         if (!covered)
             ARENA_PUSH(scratch, missing, count, workload);
     }
-    if (count)
-        add_job(counter, problem, missing, count);
+    /* The first problem may be the only one, so all processes share it. */
+    int shares = counter->nproblems == 0 ? bridge_processes() : 1;
+    for (int first = 0, size = (count + shares - 1) / shares; first < count; first += size)
+        add_job(counter, problem, missing + first, size < count - first ? size : count - first);
+    counter->nproblems += count > 0;
     text_free(&ignored.log);
     arena_free(scratch);
 }
@@ -132,7 +135,7 @@ void torch_expect(TorchCounter *counter, const Problem *problem, const WorkloadL
 static void submit_from(TorchCounter *counter, int first)
 {
     if (!counter->bridge)
-        counter->bridge = bridge_open(counter->njobs > 1);
+        counter->bridge = bridge_open(counter->nproblems > 1);
     int end = first + JOBS_AHEAD_A_PROCESS * bridge_processes();
     for (int i = first; i < end && i < counter->njobs; i++)
         if (counter->jobs[i].number < 0)

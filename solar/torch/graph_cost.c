@@ -65,9 +65,9 @@ static void merge_notes(Arena *arena, Cost *cost, const Json *assumptions)
     cost->nnotes = 0;
     JSON_EACH (assumption, assumptions) {
         bool sampled = strcmp(json_get_string(assumption, "basis", ""), "sampled") == 0;
-        const char *text =
-            arena_printf(arena, "line %d: %s", (int)json_get_integer(assumption, "line", 0),
-                         json_get_string(assumption, "text", ""));
+        const char *text = json_get_string(assumption, "text", "");
+        int line = (int)json_get_integer(assumption, "line", 0);
+        text = line ? arena_printf(arena, "line %d: %s", line, text) : text;
         add_note(arena, cost, (CostNote){sampled ? BASIS_SAMPLED : BASIS_ASSUMED, text});
     }
     for (int i = 0; i < count; i++)

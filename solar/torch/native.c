@@ -7,7 +7,7 @@
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
 
-enum { TIMEOUT_S = 300, MOST_OPTIMISED_STATEMENTS = 1000 };
+enum { TIMEOUT_S = 300, MOST_OPTIMISED_STATEMENTS = 400 };
 
 static const char main_head[] =
     "\n#include <fcntl.h>\n#include <stdint.h>\n#include <stdio.h>\n#include <sys/mman.h>\n"
@@ -82,7 +82,7 @@ bool native_run(Arena *arena, const Kernel *kernel, const char *const *files, co
     text_free(&text);
 
     compiler = compiler && *compiler ? compiler : "cc";
-    const char *level = kernel->nstmts > MOST_OPTIMISED_STATEMENTS ? "-O0" : "-O2";
+    const char *level = kernel->nstmts > MOST_OPTIMISED_STATEMENTS ? "-O0" : "-O1";
     const char *compile[] = {compiler, level, "-w", source, "-o", argv[0], "-lm", NULL};
     return written && run_step(arena, compiler, compile, diag) &&
            run_step(arena, "the lowered program", argv, diag);

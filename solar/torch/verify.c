@@ -16,6 +16,7 @@
 
 /* Where values are rounded to 16 bits or fewer, a rounding can tip a choice such as a top-k. */
 static const double STRAY_SHARE = 0.01;
+static const double NOISE_SHARE = 1e-6;
 static const double WIDE_TOLERANCE = 1e-3, HALF_TOLERANCE = 1e-2, NARROW_TOLERANCE = 4e-2;
 
 struct Verifier {
@@ -31,7 +32,7 @@ typedef struct Check {
     const char **files; /* By Tensor.id. */
     int nused;
     const char **used; /* Files to remove at the end. */
-    double tolerance;
+    double tolerance, largest_scale;
     Verdict verdict;
 } Check;
 
@@ -118,6 +119,16 @@ static double root_mean_square(const double *values, int64_t count)
     return sqrt(sum / (double)(count ? count : 1));
 }
 
+/* An output that is zero but for rounding, such as a key bias's gradient, is measured by the
+ * largest output before it. */
+static double scale_of(Check *check, const double *expected, int64_t count)
+{
+    double scale = root_mean_square(expected, count);
+    check->largest_scale = fmax(check->largest_scale, scale);
+    bool is_noise = scale > 0 && scale < NOISE_SHARE * check->largest_scale;
+    return is_noise ? NOISE_SHARE * check->largest_scale / check->tolerance : scale;
+}
+
 static double error_of(double got, double expected, double scale)
 {
     if (got == expected || (isnan(got) && isnan(expected)))
@@ -151,7 +162,7 @@ static bool compare(Check *check, const LoweredOutput *output, const char *expec
         return false;
     }
     FormatId format = output->tensor->format;
-    double scale = root_mean_square(expected, count);
+    double scale = scale_of(check, expected, count);
     for (int64_t i = 0; i < count; i++) {
         double error = error_of(format_load(format, data, place_of(output, i)), expected[i], scale);
         check->verdict.worst_error = fmax(check->verdict.worst_error, error);

@@ -21,6 +21,16 @@ static const char model[] = "import torch\n"
                             "def get_inputs(): return [torch.rand(rows, width).cuda()]\n"
                             "def get_init_inputs(): return [width]\n";
 
+static const char converted[] =
+    "import copy, random, torch\n"
+    "class Model(torch.nn.Sequential):\n"
+    "    def __init__(self):\n"
+    "        layer = torch.nn.Linear(8, 8, bias=False)\n"
+    "        super().__init__(layer, copy.deepcopy(layer), layer)\n"
+    "        self.to('cuda', torch.float16)\n"
+    "def get_inputs(): return [torch.rand(random.choice([2, 2]), 8).half()]\n"
+    "def get_init_inputs(): return []\n";
+
 static const char flashinfer[] =
     "{\"name\": \"paged\", \"op_type\": \"gather\", \"hf_id\": \"\", \"axes\": {"
     "\"n\": {\"type\": \"var\"}, \"d\": {\"type\": \"const\", \"value\": 8},"
@@ -91,6 +101,14 @@ static void parameters_are_inputs_and_a_computed_mask_is_not(void **state)
     assert_int_equal(flops_of(result), 2 * 16 * 32 * 4);
     assert_int_equal(read_of(result), 4 * (16 * 32 + 32 * 4 + 4));
     assert_int_equal(written_of(result), 4 * 16 * 4);
+}
+
+static void copied_shared_and_converted_parameters_count_once_each(void **state)
+{
+    (void)state;
+    const Json *result = result_of(&run, "converted");
+    assert_int_equal(read_of(result), 2 * (2 * 8 + 2 * 8 * 8));
+    assert_string_equal(basis_of(result), "sampled");
 }
 
 static void a_define_reaches_the_sizes_derived_from_it(void **state)
@@ -209,6 +227,7 @@ int main(void)
     for (int i = 0; i < COUNT_OF(sketches); i++)
         write_problem("all", &sketches[i]);
     write_file("all/1_linear.py", model);
+    write_file("all/converted.py", converted);
     write_file("all/helper.py", "raise SystemExit('this is no problem')\n");
     write_file("all/set/definitions/gather/paged.json", flashinfer);
     write_file("all/set/workloads/gather/paged.jsonl", flashinfer_workload);
@@ -219,6 +238,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_problems_are_picked_from_a_tree),
         cmocka_unit_test(parameters_are_inputs_and_a_computed_mask_is_not),
+        cmocka_unit_test(copied_shared_and_converted_parameters_count_once_each),
         cmocka_unit_test(a_define_reaches_the_sizes_derived_from_it),
         cmocka_unit_test(a_trace_set_finds_its_workloads_and_files),
         cmocka_unit_test(a_changed_index_file_is_read_again),
