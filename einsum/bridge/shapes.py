@@ -28,6 +28,8 @@ class Answer(NamedTuple):
 
 
 def _call_meta(operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
+    if operator is aten._convolution.default:  # PyTorch 2.10 has no meta kernel for it.
+        operator, args = aten.convolution.default, args[:9]
     kernel = _decomp.meta_table.get(operator) or _decomp.decomposition_table.get(operator)
     try:
         return operator(*args, **kwargs)

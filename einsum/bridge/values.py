@@ -11,9 +11,10 @@ from .faults import Refusal
 from .record import Basis, Layout, Node, Storage, Version, Window, leaves, replace
 
 LARGEST_REAL = 1 << 24  # Elements. No larger tensor is ever allocated.
-LARGEST_INTEGER = 1 << 27
+LARGEST_INTEGER = 1 << 28
 REAL_EFFORT = 1 << 21  # Elements handled on the way to a real-valued result.
 LONG_REDUCTION = 64  # Operand elements for each element of the result.
+SUM_PARTS = 64
 PRODUCTS = frozenset(
     "mm bmm addmm baddbmm mv convolution einsum scaled_dot_product_attention _scaled_mm".split()
 )
@@ -107,6 +108,39 @@ def _start_from_previous(node: Node) -> dict[Version, torch.Tensor]:
     return copies
 
 
+def _call(node: Node, copies: dict[Version, torch.Tensor]) -> list[torch.Tensor | None]:
+    args, kwargs = replace(
+        (node.args, node.kwargs),
+        Window,
+        lambda w: _view(copies[w.version], w) if w.version in copies else _data(w),
+    )
+    if node.is_random:
+        node.basis = max(node.basis, Basis.SAMPLED)
+        kwargs = {key: None if key == "generator" else item for key, item in kwargs.items()}
+        torch.default_generator.manual_seed(node.index)
+    return list(leaves(node.operator(*args, **kwargs)))
+
+
+def _on_truth_values(node: Node) -> list[torch.Tensor | None] | None:
+    """Casts or sums truth values without widening all of them: a one-hot mask is huge."""
+    if node.name not in ("_to_copy.default", "sum.dim_IntList"):
+        return None
+    operand = node.operands[0]
+    data, (dtype, shape, strides) = operand.version.data, operand.layout
+    is_plain = dtype == operand.version.storage.layout.dtype and operand.layout.elements > 1
+    if data is None or data.dtype != torch.bool or not is_plain:
+        return None
+    truths = data.as_strided(shape, strides, operand.offset)
+    if node.name == "_to_copy.default":
+        return [truths]
+    axes = [axis % len(shape) for axis in node.args[1] or range(len(shape))]
+    outer = strides.index(max(strides))
+    parts = [part.sum(axes, keepdim=True) for part in truths.chunk(SUM_PARTS, outer)]
+    total = torch.stack(parts).sum(0) if outer in axes else torch.cat(parts, outer)
+    layout = node.written()[0].layout
+    return [total.reshape(layout.shape).to(layout.dtype)]
+
+
 def _replay(node: Node, made_up: bool) -> None:
     copies = _start_from_previous(node)
     if made_up:
@@ -114,17 +148,7 @@ def _replay(node: Node, made_up: bool) -> None:
         tensors = [result and _made_up(node, result.layout) for result in node.results]
     else:
         node.basis, node.stand_in = origin(node.operands)
-        args, kwargs = replace(
-            (node.args, node.kwargs),
-            Window,
-            lambda w: _view(copies[w.version], w) if w.version in copies else _data(w),
-        )
-        if node.is_random:
-            node.basis = max(node.basis, Basis.SAMPLED)
-            kwargs = {k: None if k == "generator" else v for k, v in kwargs.items()}
-            torch.default_generator.manual_seed(node.index)
-        is_widening = node.name == "_to_copy.default" and args[0].dtype == torch.bool
-        tensors = [args[0]] if is_widening else list(leaves(node.operator(*args, **kwargs)))
+        tensors = _on_truth_values(node) or _call(node, copies)
     for result, tensor in zip(node.results, tensors, strict=True):
         if result is not None and tensor is not None and not result.version.previous:
             _store(result, tensor)

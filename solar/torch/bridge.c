@@ -82,6 +82,7 @@ static void make_spool(Bridge *bridge)
 /* Python gets a process group of its own. It ends, and clears the folder, if the socket closes. */
 static int spawn(Bridge *bridge, int socket, bool many_problems)
 {
+    INVARIANT(bridge->python);
     Arena *arena = bridge->arena;
     const char *argv[] = {bridge->python,
                           "-c",

@@ -11,7 +11,7 @@
 #include "solar/torch/store.h"
 #include "solar/torch/torch.h"
 
-enum { JOBS_AHEAD_A_PROCESS = 8, PROGRESS_S = 5, POLL_MS = 250 };
+enum { JOBS_AHEAD_A_PROCESS = 8, PROGRESS_S = 5, LONE_PROGRESS_S = 30, POLL_MS = 250 };
 
 typedef struct Job {
     const char *request;
@@ -144,7 +144,8 @@ static void submit_from(TorchCounter *counter, int first)
 
 static void show_progress(TorchCounter *counter, const Problem *problem)
 {
-    if (seconds_now() < counter->last_progress + PROGRESS_S)
+    int interval_s = counter->ntickets > 1 ? PROGRESS_S : LONE_PROGRESS_S;
+    if (seconds_now() < counter->last_progress + interval_s)
         return;
     counter->last_progress = seconds_now();
     diag_note(counter->progress, NOWHERE, "tracing workload %d of %d, in '%s'", counter->ntaken,

@@ -18,7 +18,7 @@ static Basis weaker(Basis a, Basis b)
 
 static OpCost *row_for(Arena *arena, Cost *cost, LineRows *line, const OpCost *op)
 {
-    for (int i = 0; i < line->count; i++)
+    for (int i = 0; cost->ops && i < line->count; i++)
         if (strcmp(cost->ops[line->rows[i]].kind, op->kind) == 0)
             return &cost->ops[line->rows[i]];
     ARENA_PUSH(arena, line->rows, line->count, cost->nops);

@@ -59,6 +59,10 @@ static const Sketch sketches[] = {
     {"routed_small", "x:float32[64,16] r:float32[16,8] w:float32[8,16,16]", .body = routing},
     {"routed_large", "x:float32[4096,8192] r:float32[8192,8] w:float32[8,8192,8192]",
      .body = routing},
+    {"tallied", "x:float32[100,1] e:int64[7,2]",
+     "hot = F.one_hot(e, 9).permute(2, 1, 0)\n"
+     "return x[:hot.sum((1, 2))[4] * 10 + hot.sum(0)[1, 6]] + 1",
+     .made = "e=torch.arange(14).view(7, 2) % 5"},
     {"guarded", "x:float32[65536,65536]",
      .body = "top = x.abs().max()\nreturn x if top == 0 else x / top"},
     {"looped", "x:float32[4,4]", .body = "for _ in range(100):\n    x = x @ x\nreturn x"},
@@ -153,6 +157,12 @@ static void inline_values_decide_the_rows(void **state)
     assert_int_equal(read_of(result_of(&run, "inline")), 4 * 8 + 2 * 4 * 4);
 }
 
+static void a_length_may_be_a_tally_of_a_one_hot_mask(void **state)
+{
+    (void)state;
+    assert_int_equal(written_of(result_of(&run, "tallied")), 4 * (2 * 10 + 1));
+}
+
 static void cheap_routing_is_sampled(void **state)
 {
     (void)state;
@@ -244,6 +254,7 @@ int main(void)
         cmocka_unit_test(a_changed_index_file_is_read_again),
         cmocka_unit_test(a_missing_file_is_named_with_the_places_searched),
         cmocka_unit_test(inline_values_decide_the_rows),
+        cmocka_unit_test(a_length_may_be_a_tally_of_a_one_hot_mask),
         cmocka_unit_test(cheap_routing_is_sampled),
         cmocka_unit_test(costly_routing_is_assumed_and_says_so),
         cmocka_unit_test(a_guard_on_a_huge_tensor_takes_the_ordinary_branch),
