@@ -82,6 +82,19 @@ static View by_painting_rows(Graph *g, View scores)
     return added(g, scores, mask);
 }
 
+static View by_stacking_rows(Graph *g, View scores)
+{
+    View keys = node(g, "arange.default", "int64", SHAPE(S), "'end': %d", S);
+    const char *rows = "";
+    for (int row = 0; row < S; row++) {
+        View later =
+            node(g, "gt.Scalar", "bool", keys.window, "'self': %s, 'other': %d", keys.json, row);
+        rows = arena_printf(g->arena, "%s%s%s", rows, row ? ", " : "", later.json);
+    }
+    return filled(g, scores, node(g, "stack.default", "bool", SHAPE(S, S), "'tensors': [%s]", rows),
+                  MINUS_INFINITY);
+}
+
 static View attention(Graph *g, View (*mask)(Graph *, View))
 {
     View q = input(g, "q", BF16, SHAPE(H, S, D)), k = input(g, "k", BF16, q.window);
@@ -104,7 +117,8 @@ static void every_spelling_of_a_causal_mask_costs_the_live_pairs(void **state)
                                                 by_real_positions,
                                                 by_adding_infinity,
                                                 by_adding_a_multiple,
-                                                by_painting_rows};
+                                                by_painting_rows,
+                                                by_stacking_rows};
     int64_t vector = 0;
     for (int i = 0; i < COUNT_OF(spellings); i++) {
         output(g, attention(g, spellings[i]));

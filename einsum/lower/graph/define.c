@@ -3,7 +3,7 @@
 #include "einsum/lower/graph/graph.h"
 
 /* Larger terms are not inlined, which keeps the time linear. Masks may be larger than copies. */
-enum { LARGEST_COPY = 96, LARGEST_MASK = 4096 };
+enum { LARGEST_COPY = 96, LARGEST_MASK = 1 << 15 };
 
 static int next_number(Lowering *l)
 {

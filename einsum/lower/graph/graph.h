@@ -22,6 +22,7 @@ typedef struct Storage {
     Term *contents; /* NULL before the first write. */
     Tensor *tensor; /* The input or the var that it lives in, if any. */
     int last_write; /* The number of a node, or -1. */
+    int npatches;   /* Writes to parts that were kept as selects. */
     bool is_read;   /* By a node, or as an output. */
 
     const Json *known; /* The graph's record of its present elements, if any. */

@@ -8,7 +8,8 @@
 
 #include <string.h>
 
-enum { LARGEST_PATCHWORK = 3000 };
+/* The number of patches keeps the printed mask within the depth that the parser takes. */
+enum { LARGEST_PATCHWORK = 12000, MOST_PATCHES = 400 };
 
 static void check_format(Lowering *l, const Value *value)
 {
@@ -236,7 +237,8 @@ void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *
 static bool is_patch(const Lowering *l, const Storage *storage, const Term *term)
 {
     const Term *old = storage->contents;
-    if (!old || storage->tensor || old->size > LARGEST_PATCHWORK)
+    if (!old || storage->tensor || old->size > LARGEST_PATCHWORK ||
+        storage->npatches == MOST_PATCHES)
         return false;
     return !term->data || (!old->data && storage->last_write == l->node);
 }
@@ -267,6 +269,7 @@ void value_write(Lowering *l, const Value *value, const Point *point, Term *term
             images[point->at[i]->op] = subscripts.at[i];
     term = term_substitute(t, hold(l, l->name, term), images);
     storage->contents = whole ? term : term_select(t, inside, term, storage->contents);
+    storage->npatches += !whole;
     storage->tensor = NULL;
     forget_known(storage);
 }

@@ -2,7 +2,7 @@
  * whatever reads the result. */
 #include "einsum/lower/rules/rules.h"
 
-enum { MOST_INLINED_PIECES = 8 };
+enum { MOST_INLINED_PIECES = 8, MOST_INLINED_MASKS = 256 };
 
 static void lower_copy(Lowering *l, int variant)
 {
@@ -84,12 +84,22 @@ static void join_by_stores(Lowering *l, const Joint *joint, const Json *pieces)
     }
 }
 
+static bool joins_by_selects(Lowering *l, const Json *pieces)
+{
+    bool structural = pieces->count <= MOST_INLINED_MASKS;
+    JSON_EACH (piece, pieces) {
+        const Term *contents = graph_value(l, piece)->storage->contents;
+        structural &= !contents || !contents->data;
+    }
+    return structural || pieces->count <= MOST_INLINED_PIECES;
+}
+
 static void lower_join(Lowering *l, int stacks)
 {
     Value *out = result(l, 0);
     const Json *pieces = graph_member(l, l->args, "tensors", JSON_ARRAY);
     Joint joint = {out, value_point(l, out), axis_of(l, out, arg_integer(l, "dim", 0)), stacks};
-    if (pieces->count <= MOST_INLINED_PIECES)
+    if (joins_by_selects(l, pieces))
         join_by_selects(l, &joint, pieces);
     else
         join_by_stores(l, &joint, pieces);
