@@ -5,15 +5,12 @@
 
 #include "runtime/host/library.h"
 
-/* OpenMP's idle threads spin for a while, which would take cores from the next timed call. Its
- * runtime reads this setting when it is loaded, and workers must not inherit it. */
+/* OpenMP's idle threads spin for a while, which would take cores from the next timed call. */
 static void *open_without_spinning(const char *path)
 {
-    const char *name = "GOMP_SPINCOUNT";
-    bool ours = !getenv(name) && setenv(name, "0", 0) == 0;
+    bool ours = setting_suggest("GOMP_SPINCOUNT", "0");
     void *library = dlopen(path, RTLD_NOW | RTLD_NODELETE); /* Those threads outlive it. */
-    if (ours)
-        unsetenv(name);
+    setting_withdraw("GOMP_SPINCOUNT", ours);
     return library;
 }
 

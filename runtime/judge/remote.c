@@ -195,8 +195,7 @@ bool remote_call(Remote *remote, const Arguments *arguments, Timing *timing, Ver
         remote_stop(remote);
         return verdict_fail(verdict, STATUS_REWARD_HACK, "the worker reported an impossible time");
     } else if ((double)reply.sample.span_ns > 1.01 * (double)timing->elapsed_ns) {
-        snprintf(timing->lost, sizeof timing->lost,
-                 "the sample is longer than the call; did work go on between calls?");
+        snprintf(timing->lost, sizeof timing->lost, "the sample is longer than the call");
     }
     return true;
 }

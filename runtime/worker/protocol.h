@@ -38,7 +38,7 @@ typedef struct Request {
 typedef enum ReplyKind {
     REPLY_DONE,
     REPLY_FAILED,  /* The solution's fault. */
-    REPLY_UNTIMED, /* The call ran, but the timer lost it. */
+    REPLY_UNTIMED, /* The call could not be timed. */
     REPLY_BROKEN,  /* The harness's fault. */
 } ReplyKind;
 

@@ -76,28 +76,26 @@ def close(a_us: float, b_us: float) -> bool:
 def timer(args: argparse.Namespace) -> bool:
     sizes = [str(size) for size in BATCH_SIZES]
     defines = [f"-Dhidden_size={HIDDEN_SIZE}", f"-Dbatch_size={','.join(sizes)}"]
-    bare, ours = [], []
+    runs: dict[str, list[list[float]]] = {"apart": [], "shifted": [], "solrun": []}
     with tempfile.TemporaryDirectory() as folder:
         program = build_bare_loop(folder)
         for _ in range(RUNS):
-            printed = subprocess.check_output([program, str(HIDDEN_SIZE), *sizes])
-            bare.append([float(word) for word in printed.split()])
-            traces = solrun(args, RMSNORM, TUNED, *defines)
-            ours.append([latency_us(trace) for trace in traces])
+            for placement in ("apart", "shifted"):
+                printed = subprocess.check_output([program, placement, str(HIDDEN_SIZE), *sizes])
+                runs[placement].append([float(word) for word in printed.split()])
+            traces = solrun(args, RMSNORM, TUNED, *defines, f"--only=1-{len(sizes)}")
+            runs["solrun"].append([latency_us(trace) for trace in traces])
     print_device(traces[0])
-    print("   rows    bare us  solrun us  difference  spread: bare   solrun")
+    print(f"{'rows':>7}" + "".join(f"{name + ' us':>12} {'spread':>6}" for name in runs))
     ok = True
-    for size, theirs, mine in zip(
-        sizes, zip(*bare, strict=True), zip(*ours, strict=True), strict=True
-    ):
-        expected, found = statistics.median(theirs), statistics.median(mine)
-        good = close(found, expected) and close(max(mine), min(mine))
+    for i, size in enumerate(sizes):
+        times = {name: [run[i] for run in runs[name]] for name in runs}
+        medians = {name: statistics.median(times[name]) for name in runs}
+        good = close(medians["solrun"], medians["shifted"])
+        good = good and close(max(times["solrun"]), min(times["solrun"]))
         ok = ok and good
-        print(
-            f"{size:>7} {expected:10.2f} {found:10.2f} {found / expected - 1:+11.1%} "
-            f"{max(theirs) - min(theirs):13.2f} {max(mine) - min(mine):8.2f}"
-            f"{'' if good else '  MISSED'}"
-        )
+        cells = (f"{medians[n]:12.2f} {max(times[n]) - min(times[n]):6.2f}" for n in runs)
+        print(f"{size:>7}{''.join(cells)}{'' if good else '  MISSED'}")
     return ok
 
 

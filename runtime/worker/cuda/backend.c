@@ -5,16 +5,22 @@
 
 static Driver driver;
 static size_t usual_reservation; /* Of L2, for persisting lines. */
+static CUdeviceptr sweep;
+static size_t sweep_bytes;
 
 static void cuda_start(int ordinal, Reply *reply)
 {
     const char *error = driver_open(&driver, ordinal) ? cupti_start() : driver.error;
     if (!error && !driver_start(&driver))
         error = driver.error;
-    if (error)
+    if (error) {
         reply_fail(reply, REPLY_BROKEN, error);
-    else
-        driver.cuCtxGetLimit(&usual_reservation, CU_LIMIT_PERSISTING_L2_CACHE_SIZE);
+        return;
+    }
+    driver.cuCtxGetLimit(&usual_reservation, CU_LIMIT_PERSISTING_L2_CACHE_SIZE);
+    sweep_bytes = 2 * (size_t)driver_attribute(&driver, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    if (!DRIVER_CALL(&driver, cuMemAlloc, &sweep, sweep_bytes))
+        reply_fail(reply, REPLY_BROKEN, driver.error);
 }
 
 static char *cuda_map(const Share *share, Reply *reply)
@@ -62,8 +68,25 @@ static bool drain(void)
     return ok;
 }
 
+/* The judge has flushed L2 already, but kernels that follow a change of context directly run a few
+ * per cent faster than those that follow a flush, as in a one-process loop. Returns NULL, or why
+ * the coming call cannot be timed. A failure of the device shows when that call drains. */
+static const char *flush_again(void)
+{
+    driver.cuMemsetD8Async(sweep, 0, sweep_bytes, NULL);
+    drain();
+    Sample flush;
+    const char *error = cupti_collect(&flush);
+    return error ? error : flush.activities > 1 ? "work went on between calls" : NULL;
+}
+
 static void cuda_call(Entry entry, const Value *values, Reply *reply)
 {
+    const char *untimed = flush_again();
+    if (untimed) {
+        reply_fail(reply, REPLY_UNTIMED, untimed);
+        return;
+    }
     const char *error = entry(values);
     if (!drain())
         error = driver.error;
