@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/socket.h>
 
 #include "runtime/host/clock.h"
@@ -57,7 +58,9 @@ Received channel_receive(int channel, void *message, size_t size, int *fd, int64
         if (received != RECEIVED_NOTHING || now >= deadline_ns)
             return received;
         int64_t left_ms = (deadline_ns - now) / 1000000 + 1;
-        if (now >= spin_until_ns)
+        if (now < spin_until_ns)
+            sched_yield(); /* The other side may be waiting for this very core. */
+        else
             poll(&(struct pollfd){channel, POLLIN, 0}, 1, left_ms < 1000 ? (int)left_ms : 1000);
     }
 }

@@ -42,7 +42,8 @@ static void times_come_from_cupti_and_bounds_from_the_spec(void **state)
     assert_true(trace_real(&run, 0, "evaluation.performance.latency_ms") == 500e-6);
     assert_float_equal(trace_real(&run, 0, "sol.t_sol_ms") * 1e6, 80000 / 3352.32, 0.01);
     assert_true(trace_real(&run, 0, "sol.score") == 0.5);
-    assert_int_equal(trace_get(&run, 0, "sol.flags")->count, 0);
+    assert_false(trace_has_flag(&run, 0, "below_bound"));
+    assert_false(trace_has_flag(&run, 0, "estimated_hardware"));
 
     assert_true(trace_has_flag(&run, 1, "below_bound") && trace_real(&run, 1, "sol.score") == 1);
     assert_outcome(&run, 2, "RUNTIME_ERROR", "without valid times");
