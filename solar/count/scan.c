@@ -55,13 +55,26 @@ typedef struct HistoryTest {
     bool holds;
 } HistoryTest;
 
+/* Of the latest place that a subscript reads: an index reads up to the end of its range. */
+static bool find_latest(const HistoryTest *test, const Expr *subscript, Stride *read)
+{
+    if (find_stride(test->s, subscript, read))
+        return true;
+    bool rising = test->written.step > 0;
+    if (subscript->kind != EXPR_INDEX ||
+        !find_stride(test->s, rising ? subscript->index->hi : subscript->index->lo, read))
+        return false;
+    read->offset -= rising;
+    return true;
+}
+
 static bool test_read(const Expr *expr, void *context)
 {
     HistoryTest *test = context;
     Stride read;
     if (expr->kind != EXPR_READ || expr->tensor != test->writer->target)
         return true;
-    if (test->axis < 0 || !find_stride(test->s, expr->args[test->axis], &read) ||
+    if (test->axis < 0 || !find_latest(test, expr->args[test->axis], &read) ||
         read.step != test->written.step) {
         test->holds = false;
         return false;
@@ -123,10 +136,7 @@ static Set earlier(const Scan *s, Set timed, int64_t reach)
         *time = affine_var(cell_add_var(z, cell, s->time.lo, s->time.hi - 1));
         affine_add(z, &gap, -1, time);
         cell_confine(z, cell, &gap, 1, reach);
-        cell_map(z, cell, forms, cell->rank);
-        Set piece = {0};
-        set_append(z, &piece, cell_keep(z, cell));
-        result = set_union(z, result, set_finish(z, piece));
+        result = set_union(z, result, set_of_image(z, cell, forms, cell->rank));
     }
     return result;
 }

@@ -282,10 +282,7 @@ typedef struct Mapping {
 static void image_piece(Algebra *z, Cell *cell, const Affine *forms, void *context)
 {
     Mapping *mapping = context;
-    Set piece = {0};
-    cell_map(z, cell, forms, mapping->rank);
-    set_append(z, &piece, cell_keep(z, cell));
-    mapping->result = set_union(z, mapping->result, set_finish(z, piece));
+    mapping->result = set_union(z, mapping->result, set_of_image(z, cell, forms, mapping->rank));
 }
 
 static bool is_identity(const Counter *c, const Access *access, const Cell *cell)

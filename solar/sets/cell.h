@@ -85,8 +85,10 @@ int cell_release(Algebra *z, Cell *cell, int var);
  */
 bool cell_solve(Algebra *z, Cell *cell, VarMask removable);
 
-/* project.c: replaces the cell by its image under the forms, which become its axes. */
-void cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms);
+/* project.c: replaces the cell by its image under the forms, which become its axes, and returns -1.
+ * Or spoils it and returns a short variable, if the image is better taken for each value of that.
+ */
+int cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms);
 
 /* gather.c: removes the variables of a component that are not among the axes, by walking it. */
 void cell_gather(Algebra *z, Cell *cell, VarMask group, VarMask axes);

@@ -1,5 +1,7 @@
 /* Counts a cell as the product of its independent groups. One variable is an interval and two are a
  * polygon. A larger group is split on its shortest variable, or walked if that is cheaper. */
+#include <stdlib.h>
+
 #include "solar/sets/cell.h"
 
 enum { BRANCH_STEPS = 64 }; /* What one value of a split costs. */
@@ -122,14 +124,41 @@ static void multiply_by_memo(Algebra *z, const Cell *cell, mpz_ptr count)
     mpz_mul(count, count, own);
 }
 
-/* Removes a quotient or an equality, if the group has one and no lookup. */
+static bool has_longer_unit(const Cell *cell, const Affine *row, int64_t length)
+{
+    for (int i = 0; i < row->nterms; i++)
+        if (llabs(row->coef[i]) == 1 && var_length(&cell->vars[row->var[i]]) > length)
+            return true;
+    return false;
+}
+
+/* Two opposite rows hold a form in a band. Its offset there can replace a longer variable. */
+static bool name_a_band(Algebra *z, Cell *cell)
+{
+    for (int j = 1; j < cell->nrows; j++) {
+        for (int i = 0; i < j; i++) {
+            Affine *a = &cell->rows[i], *b = &cell->rows[j];
+            int64_t width = a->constant + b->constant;
+            if (a->equality || b->equality || affine_parallel(a, b) >= 0 ||
+                !has_longer_unit(cell, a, width + 1))
+                continue;
+            affine_add_term(z, a, -1, cell_add_var(z, cell, 0, width));
+            a->equality = true;
+            cell_remove_row(cell, j);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Removes a quotient, an equality or a band, if the group has one and no lookup. */
 static bool straighten(Algebra *z, Cell *cell)
 {
     FOR_VARS (v, cell->derived)
         if (cell->vars[v].lookup)
             return false;
     if (!cell->derived)
-        return cell_solve(z, cell, cell->live);
+        return cell_solve(z, cell, cell->live) || (algebra_spend(z, 1) && name_a_band(z, cell));
     FOR_VARS (v, cell->derived)
         cell_release(z, cell, (int)v);
     return true;

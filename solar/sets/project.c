@@ -1,11 +1,12 @@
 /* The exact image of a cell. The variables that are not to be axes are hidden, and go one by one:
  * by an equality, by Fourier-Motzkin elimination where that is exact on integers, or by becoming a
  * quotient of the others. A group for which none of these works is left to gather.c. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "solar/sets/cell.h"
 
-enum { MOST_PAIRS = 24, MOST_STEPS = 400 };
+enum { MOST_PAIRS = 24, MOST_STEPS = 400, LONGEST_SPLIT = 64, LONG_WALK = 1 << 16 };
 
 /* The inequalities on one variable, its bounds among them, without that variable's term. */
 typedef struct Side {
@@ -157,9 +158,32 @@ static void gather_stuck(Algebra *z, Cell *cell, CellBuffer *start, VarMask axes
     cell_open(start, cell);
 }
 
-static void project(Algebra *z, Cell *cell, VarMask axes)
+/* A short hidden variable, such as the taps of a dilated window, in a group that is long to walk.
+ */
+static int worth_splitting(const Cell *cell, const Cell *start, VarMask axes, int hidden)
+{
+    VarMask group = cell_component(cell, hidden), before = 0;
+    FOR_VARS (v, group & axes)
+        before |= cell_component(start, (int)v);
+    FOR_VARS (v, before & start->derived)
+        if (start->vars[v].lookup)
+            return -1;
+    int best = -1;
+    FOR_VARS (v, before & ~axes & ~start->derived) {
+        int64_t length = var_length(&start->vars[v]);
+        if (length > 1 && length <= LONGEST_SPLIT &&
+            (best < 0 || length < var_length(&start->vars[best])))
+            best = (int)v;
+    }
+    return best >= 0 && fmin(cell_walk_size(start, before), cell_walk_size(cell, group)) > LONG_WALK
+               ? best
+               : -1;
+}
+
+static int project(Algebra *z, Cell *cell, VarMask axes)
 {
     CellBuffer start;
+    bool walked = false;
     for (int step = 0;; step++) {
         VarMask tied = cell_sources(cell);
         for (int i = 0; i < cell->nrows; i++)
@@ -167,13 +191,19 @@ static void project(Algebra *z, Cell *cell, VarMask axes)
         cell->live &= axes | tied | cell->derived;
         VarMask hidden = cell->live & ~axes & ~cell->derived;
         if (!hidden)
-            return;
+            return -1;
         if (step == 0)
             cell_open(&start, cell);
-        if (step > MOST_STEPS || !eliminate_one(z, cell, hidden))
+        if (step > MOST_STEPS || !eliminate_one(z, cell, hidden)) {
+            int split =
+                walked ? -1 : worth_splitting(cell, &start.cell, axes, __builtin_ctzll(hidden));
+            if (split >= 0)
+                return split;
             gather_stuck(z, cell, &start, axes, __builtin_ctzll(hidden));
+            walked = true;
+        }
         if (!cell_simplify(z, cell))
-            return;
+            return -1;
     }
 }
 
@@ -197,7 +227,7 @@ static Extent extent_with_remainders(Algebra *z, const Cell *cell, Affine form)
     return best;
 }
 
-void cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms)
+int cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms)
 {
     VarMask axes = 0;
     bool tied = false;
@@ -216,6 +246,6 @@ void cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms)
         axes |= VAR_BIT(var);
         cell->axes[cell->rank++] = (uint8_t)var;
     }
-    if (tied || cell->derived ? cell_simplify(z, cell) : !cell->empty && !z->overflow)
-        project(z, cell, axes);
+    bool alive = tied || cell->derived ? cell_simplify(z, cell) : !cell->empty && !z->overflow;
+    return alive ? project(z, cell, axes) : -1;
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MOST_CELLS = 4096, CUT_STEPS = 128, TRIAL_STEPS = 2048 };
+enum { MOST_CELLS = 4096, CUT_STEPS = 128, TRIAL_STEPS = 2048, FREE_PAIRS = 16, PAIR_STEPS = 4 };
 
 void set_append(Algebra *z, Set *set, const Cell *cell)
 {
@@ -232,6 +232,13 @@ static bool covers(Set outer, Set inner)
     return covered;
 }
 
+/* A few cells are free. More pay for being held against each other. */
+static bool can_pair(Algebra *z, Set a, Set b)
+{
+    int64_t pairs = (int64_t)a.count * b.count;
+    return pairs <= FREE_PAIRS || algebra_spend(z, PAIR_STEPS * pairs);
+}
+
 Set set_subtract(Algebra *z, Set a, Set b)
 {
     if (!a.count)
@@ -239,6 +246,8 @@ Set set_subtract(Algebra *z, Set a, Set b)
     Set result = {.basis = basis_weaker(a.basis, b.basis)};
     if (b.basis == BASIS_LEAST || covers(b, a))
         return result;
+    if (!can_pair(z, a, b))
+        return set_finish(z, result);
     if (b.count && set_combine_by_listing(z, a, b, true, &result))
         return result;
     for (int i = 0; i < a.count; i++)
@@ -289,6 +298,8 @@ Set set_union(Algebra *z, Set a, Set b)
         return (Set){a.count, basis, a.cells};
     if (!a.count || covers(b, a))
         return (Set){b.count, basis, b.cells};
+    if (!can_pair(z, a, b))
+        return set_finish(z, a);
     Set result = {.basis = basis}, added = {0};
     if (set_combine_by_listing(z, a, b, false, &result))
         return result;
@@ -303,6 +314,26 @@ Set set_union(Algebra *z, Set a, Set b)
     for (int j = 0; j < added.count; j++)
         append_joining(z, &result, added.cells[j]);
     return set_finish(z, result);
+}
+
+Set set_of_image(Algebra *z, const Cell *cell, const Affine *forms, int nforms)
+{
+    CellBuffer buffer;
+    Set image = {0};
+    Cell *copy = cell_open(&buffer, cell);
+    int split = cell_map(z, copy, forms, nforms);
+    if (split < 0) {
+        set_append(z, &image, cell_keep(z, copy));
+        return set_finish(z, image);
+    }
+    z->overflow = false;
+    for (int64_t value = cell->vars[split].lo;
+         value <= cell->vars[split].hi && algebra_spend(z, 8 * CUT_STEPS); value++) {
+        copy = cell_open(&buffer, cell);
+        copy->vars[split].lo = copy->vars[split].hi = value;
+        image = set_union(z, image, set_of_image(z, copy, forms, nforms));
+    }
+    return set_finish(z, image);
 }
 
 Set set_extend(Algebra *z, Set set, Interval range)

@@ -30,6 +30,8 @@ Set set_subtract(Algebra *z, Set a, Set b);
 bool set_combine_by_listing(Algebra *z, Set a, Set b, bool subtract, Set *result);
 /* Appends to result the points of the cell at which the forms give a point of set. */
 void set_append_preimage(Algebra *z, Set *result, const Cell *cell, const Affine *forms, Set set);
+/* The image of an open cell under the forms. */
+Set set_of_image(Algebra *z, const Cell *cell, const Affine *forms, int nforms);
 /* Adds a last axis. */
 Set set_extend(Algebra *z, Set set, Interval range);
 /* The points whose axis lies in the range. */

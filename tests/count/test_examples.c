@@ -91,6 +91,10 @@ static void counts_are_exact_at_any_size(void **state)
                          "N=1 G=1 C=1 F=1 H=3000000 W=3000000 R=2 S=2 stride=3 pad=0");
     assert_count(cost->tensors[0].read, "8000000000000");
     assert_int_equal(cost->basis, BASIS_EXACT);
+    /* Stride 6 and dilation 4 reach the even places up to 6 N + 10, but for 2 and 6 N + 8. */
+    cost = count_body(*state, "dim N = 1000000000; input X: i8[6 * N + 30]; output Y: f32[N];"
+                              "Y[i] = sum(X[6 * i + 4 * r] for r in 5);");
+    assert_count(cost->read, "3000000004");
     assert_count(count_example(*state, "gemm", "M=0 N=4 K=4")->read, "0");
 }
 
@@ -103,6 +107,11 @@ static void long_scans_are_exact(void **state)
     assert_count(cost->work.special, "8000000000");
     assert_count(cost->written, "4000000032");
     assert_int_equal(cost->basis, BASIS_EXACT);
+    /* Forward substitution reads a triangle. */
+    cost = count_body(*state,
+                      "dim N = 1000000; input L: i8[N, N]; output x: f32[N];"
+                      "scan i in N { x[i] = (1 - sum(L[i, j] * x[j] for j in i)) / L[i, i]; }");
+    assert_count(cost->read, "500000500000");
     /* Only the first half of a running sum is wanted. */
     cost = count_body(*state, "dim T = 2000000000; input X: f32[T]; output Y: f32[T // 2];"
                               "var H[t in T] = 0.0; var total = 0.0;"
