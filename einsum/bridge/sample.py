@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from .faults import Refusal
 from .programs import Call, Program, Workload
@@ -16,11 +17,17 @@ from .record import replace
 from .shrink import Axes, small_sizes
 from .trace import perform, running, trace
 from .tracer import Tracer
-from .values import compute
+from .values import compute, stable_topk
 
 MOST_STEPS = 1 << 34
 MOST_INPUT_BYTES = 1 << 30
 MOST_NODES = 12_000
+
+
+class _FirstOfEquals(TorchDispatchMode):
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        chosen = stable_topk if func is torch.ops.aten.topk.default else func
+        return chosen(*args, **kwargs or {})
 
 
 def _write(path: str, tensor: torch.Tensor) -> None:
@@ -54,7 +61,7 @@ def _run(
     inputs = {name: compute(w, False) for name, w in traced.inputs.items()}
     for i, tensor in enumerate(inputs.values()):
         _write(f"{path}.in{i}", tensor)
-    with running(None, backward):
+    with running(None, backward), _FirstOfEquals():
         outputs = perform(call, backward, lambda name, _: inputs[name])
     for i, tensor in enumerate(outputs.values()):
         _write_doubles(f"{path}.out{i}", tensor)

@@ -10,7 +10,7 @@ import torch
 from .faults import Refusal
 from .record import Basis, Layout, Node, Storage, Version, Window, leaves, replace
 
-LARGEST_REAL = 1 << 24  # Elements. No larger tensor is ever allocated.
+LARGEST_REAL = 1 << 25  # Elements. No larger tensor is ever allocated.
 LARGEST_INTEGER = 1 << 28
 REAL_EFFORT = 1 << 21  # Elements handled on the way to a real-valued result.
 LONG_REDUCTION = 64  # Operand elements for each element of the result.
@@ -108,7 +108,17 @@ def _start_from_previous(node: Node) -> dict[Version, torch.Tensor]:
     return copies
 
 
-def _call(node: Node, copies: dict[Version, torch.Tensor]) -> list[torch.Tensor | None]:
+def stable_topk(
+    tensor: torch.Tensor, k: int, dim: int = -1, largest: bool = True, _sorted: bool = True
+) -> tuple[torch.Tensor, ...]:
+    """PyTorch leaves open which of equal elements win, and the order. The IR takes the first."""
+    ordered = torch.sort(tensor, stable=True, dim=dim, descending=largest)
+    return tuple(part.narrow(dim, 0, k).contiguous() if part.dim() else part for part in ordered)
+
+
+def _call(
+    node: Node, copies: dict[Version, torch.Tensor], assume: bool
+) -> list[torch.Tensor | None]:
     args, kwargs = replace(
         (node.args, node.kwargs),
         Window,
@@ -118,7 +128,8 @@ def _call(node: Node, copies: dict[Version, torch.Tensor]) -> list[torch.Tensor 
         node.basis = max(node.basis, Basis.SAMPLED)
         kwargs = {key: None if key == "generator" else item for key, item in kwargs.items()}
         torch.default_generator.manual_seed(node.index)
-    return list(leaves(node.operator(*args, **kwargs)))
+    operator = stable_topk if node.name == "topk.default" and not assume else node.operator
+    return list(leaves(operator(*args, **kwargs)))
 
 
 def _on_truth_values(node: Node) -> list[torch.Tensor | None] | None:
@@ -141,14 +152,14 @@ def _on_truth_values(node: Node) -> list[torch.Tensor | None] | None:
     return [total.reshape(layout.shape).to(layout.dtype)]
 
 
-def _replay(node: Node, made_up: bool) -> None:
+def _replay(node: Node, made_up: bool, assume: bool) -> None:
     copies = _start_from_previous(node)
     if made_up:
         node.basis, node.stand_in = Basis.ASSUMED, node
         tensors = [result and _made_up(node, result.layout) for result in node.results]
     else:
         node.basis, node.stand_in = origin(node.operands)
-        tensors = _on_truth_values(node) or _call(node, copies)
+        tensors = _on_truth_values(node) or _call(node, copies, assume)
     for result, tensor in zip(node.results, tensors, strict=True):
         if result is not None and tensor is not None and not result.version.previous:
             _store(result, tensor)
@@ -172,7 +183,7 @@ def compute(window: Window, assume: bool = True) -> torch.Tensor:
         if missing:
             pending.extend(missing)
         else:
-            _replay(node, made_up)
+            _replay(node, made_up, assume)
     return _data(window)
 
 

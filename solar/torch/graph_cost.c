@@ -74,14 +74,55 @@ static void merge_notes(Arena *arena, Cost *cost, const Json *assumptions)
         add_note(arena, cost, notes[i]);
 }
 
+/* True for a matrix product whose inner extent is 1, which is an outer product. */
+static bool sums_nothing(const Json *node, const Json *values)
+{
+    const char *op = json_get_string(node, "op", "");
+    if (strcmp(op, "mm.default") != 0 && strcmp(op, "bmm.default") != 0)
+        return false;
+    int64_t left = json_get_integer(json_get(json_get(node, "args"), "self"), "value", 0);
+    const Json *shape = json_get(&values->items[left], "shape");
+    return shape->items[shape->count - 1].integer == 1;
+}
+
+/* The IR no longer shows that these were written as matrix products. */
+static void explain_outer_products(Arena *arena, Cost *cost, const Json *graph, int nlines)
+{
+    bool *has_one = ARENA_ARRAY(arena, bool, nlines + 1);
+    JSON_EACH (node, json_get(graph, "nodes")) {
+        int64_t line = json_get_integer(node, "line", 0);
+        if (line <= nlines && sums_nothing(node, json_get(graph, "values")))
+            has_one[line] = true;
+    }
+    for (int i = 0; i < cost->nops; i++) {
+        OpCost *op = &cost->ops[i];
+        if (has_one[op->line] && !op->why && strcmp(op->kind, "reduction") == 0)
+            op->why = "an outer product sums nothing";
+    }
+}
+
+/* The IR declares only the storage behind an output. */
+static void explain_broadcast(Cost *cost, const LoweredOutput *output)
+{
+    bool repeats = false;
+    for (int axis = 0; axis < output->rank; axis++)
+        repeats |= output->shape[axis] > 1 && output->strides[axis] == 0;
+    for (int i = 0; repeats && i < cost->ntensors; i++)
+        if (!cost->tensors[i].why && strcmp(cost->tensors[i].name, output->tensor->name) == 0)
+            cost->tensors[i].why = "returned as a broadcast view of this";
+}
+
 Cost *graph_cost(Arena *arena, const Json *graph, const Source *reference, Diag *diag)
 {
     const Lowered *lowered = lower_graph(arena, graph, reference, diag);
     const Sizes *sizes = lowered ? sizes_bind(arena, lowered->kernel, NULL, 0, diag) : NULL;
     Cost *cost = sizes ? count_kernel(arena, sizes, (ValueSource){0}, diag) : NULL;
-    if (!cost)
+    if (!lowered || !cost)
         return NULL;
     merge_rows(arena, cost, reference);
+    explain_outer_products(arena, cost, graph, reference->nlines);
+    for (int i = 0; i < lowered->noutputs; i++)
+        explain_broadcast(cost, &lowered->outputs[i]);
     merge_notes(arena, cost, json_get(graph, "assumptions"));
     return cost;
 }

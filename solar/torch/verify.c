@@ -125,7 +125,7 @@ static double scale_of(Check *check, const double *expected, int64_t count)
 {
     double scale = root_mean_square(expected, count);
     check->largest_scale = fmax(check->largest_scale, scale);
-    bool is_noise = scale > 0 && scale < NOISE_SHARE * check->largest_scale;
+    bool is_noise = scale < NOISE_SHARE * check->largest_scale;
     return is_noise ? NOISE_SHARE * check->largest_scale / check->tolerance : scale;
 }
 

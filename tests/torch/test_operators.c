@@ -97,7 +97,8 @@ static const Group groups[] = {
      "x.sort(1).values; x.topk(2).values",
      .backward = true},
     {"choices", REALS,
-     .results = "(x > 1).any(1); (x > -1).all(2); x.argmax(1); x.argmin(); x.max(0).indices; "
+     .results = "(x > 1).any(1); (x > -1).all(2); x.argmax(1); x.argmin(); "
+                "x.round().topk(3, sorted=False).indices; x.max(0).indices; "
                 "x.argsort(1, descending=True); x.sort(stable=True).indices; "
                 "x.topk(3, 1, largest=False).indices; (x > 1).nonzero(); x[x > 1]; "
                 "x.masked_select(y > 0)"},

@@ -63,6 +63,7 @@ static const Sketch sketches[] = {
      "hot = F.one_hot(e, 9).permute(2, 1, 0)\n"
      "return x[:hot.sum((1, 2))[4] * 10 + hot.sum(0)[1, 6]] + 1",
      .made = "e=torch.arange(14).view(7, 2) % 5"},
+    {"outer", "x:float32[4,1]", .body = "return (x @ x.T).expand(9, 4, 4)"},
     {"guarded", "x:float32[65536,65536]",
      .body = "top = x.abs().max()\nreturn x if top == 0 else x / top"},
     {"looped", "x:float32[4,4]", .body = "for _ in range(100):\n    x = x @ x\nreturn x"},
@@ -163,6 +164,14 @@ static void a_length_may_be_a_tally_of_a_one_hot_mask(void **state)
     assert_int_equal(written_of(result_of(&run, "tallied")), 4 * (2 * 10 + 1));
 }
 
+static void what_a_dense_count_would_add_is_named(void **state)
+{
+    (void)state;
+    assert_int_equal(flops_of(result_of(&run, "outer")), 0);
+    assert_contains(run.output, "an outer product sums nothing");
+    assert_contains(run.output, "returned as a broadcast view");
+}
+
 static void cheap_routing_is_sampled(void **state)
 {
     (void)state;
@@ -255,6 +264,7 @@ int main(void)
         cmocka_unit_test(a_missing_file_is_named_with_the_places_searched),
         cmocka_unit_test(inline_values_decide_the_rows),
         cmocka_unit_test(a_length_may_be_a_tally_of_a_one_hot_mask),
+        cmocka_unit_test(what_a_dense_count_would_add_is_named),
         cmocka_unit_test(cheap_routing_is_sampled),
         cmocka_unit_test(costly_routing_is_assumed_and_says_so),
         cmocka_unit_test(a_guard_on_a_huge_tensor_takes_the_ordinary_branch),
