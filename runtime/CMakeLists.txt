@@ -41,5 +41,11 @@ if(SOL_HAS_CUDA)
   target_include_directories(runtime SYSTEM PUBLIC ${SOL_CUDA_INCLUDE} ${SOL_CUPTI_INCLUDE})
 endif()
 
+file(GLOB commands CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cli/commands cli/commands/*.c)
+list(TRANSFORM commands REPLACE "(.*)\\.c" "COMMAND(\\1)\n")
+list(JOIN commands "" commands)
+file(CONFIGURE OUTPUT commands.inc CONTENT "${commands}")
+
 add_executable(solrun cli/main.c)
+target_include_directories(solrun PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(solrun PRIVATE runtime)

@@ -1,25 +1,18 @@
-/* The command line of solrun. */
+/* The command line of a run. */
 #pragma once
 
+#include "runtime/cli/flags.h"
 #include "runtime/judge/judge.h"
-
-typedef enum Task { TASK_RUN, TASK_NEW, TASK_HELP, TASK_VERSION } Task;
 
 /* Paths and lists are NULL if not given. */
 typedef struct RunOptions {
-    Task task;
     const char *problem, *kernel, *solution, *baseline, *workloads, *only, *output;
     int ndefines;
     Define *defines;
-    bool json, has_device;
+    bool json, has_device, version;
     Trial trial; /* The fields that flags set directly. */
 } RunOptions;
 
-extern const char solrun_help[];
-
-/* Reports wrong usage and returns false. */
-bool run_options_parse(Arena *arena, int argc, char **argv, RunOptions *options, Diag *diag);
-
-/* Marks the workloads that a list such as "1,3-5,UUID" names. Reports and returns false if an item
- * names none. */
-bool workloads_choose(const WorkloadList *workloads, const char *list, bool *chosen, Diag *diag);
+/* Returns as flags_read does. The help lists the commands, a line each. */
+int run_options_parse(Arena *arena, int argc, char **argv, const char *commands,
+                      RunOptions *options, Diag *diag);

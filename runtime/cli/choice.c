@@ -1,0 +1,76 @@
+#include "runtime/cli/choice.h"
+
+#include "runtime/cli/flags.h"
+
+const Problem *problem_choose(Arena *arena, const char *path, const char *name, Diag *diag)
+{
+    ProblemList problems = {0};
+    if (!problems_load(arena, path, &problems, diag))
+        return NULL;
+    if (problems.count == 1 && !name)
+        return problems.items[0];
+    Text names = {0};
+    const Problem *found = NULL;
+    for (int i = 0; i < problems.count; i++) {
+        text_printf(&names, "%s%s", i ? ", " : "", problems.items[i]->name);
+        if (name && strcmp(name, problems.items[i]->name) == 0)
+            found = problems.items[i];
+    }
+    if (!found)
+        diag_error(diag, NOWHERE, "choose a problem of '%s' with --kernel: %s", path,
+                   text_string(&names));
+    text_free(&names);
+    return found;
+}
+
+/* Returns how many workloads the item, which has the given length, names. */
+static int choose_item(const WorkloadList *workloads, const char *item, size_t length, bool *chosen)
+{
+    uint64_t first = 0, last = 0;
+    const char *end = read_number(item, &first);
+    last = first;
+    if (end && *end == '-')
+        end = read_number(end + 1, &last);
+    bool numbered = end == item + length && first >= 1 && last <= (uint64_t)workloads->count;
+    int found = 0;
+    for (uint64_t i = 0; i < (uint64_t)workloads->count; i++) {
+        const char *uuid = workloads->items[i].uuid;
+        bool named = numbered ? first <= i + 1 && i + 1 <= last
+                              : strlen(uuid) == length && strncmp(uuid, item, length) == 0;
+        chosen[i] |= named;
+        found += named;
+    }
+    return found;
+}
+
+static bool mark_chosen(const WorkloadList *workloads, const char *list, bool *chosen, Diag *diag)
+{
+    for (const char *item = list;; item++) {
+        size_t length = strcspn(item, ",");
+        if (choose_item(workloads, item, length, chosen) == 0) {
+            diag_error(diag, NOWHERE,
+                       "--only: '%.*s' is no uuid, and no number or range within 1-%d", (int)length,
+                       item, workloads->count);
+            return false;
+        }
+        item += length;
+        if (!*item)
+            return true;
+    }
+}
+
+int *workloads_choose(Arena *arena, WorkloadList *workloads, const char *list, Diag *diag)
+{
+    bool *chosen = ARENA_ARRAY(arena, bool, workloads->count);
+    if (list && !mark_chosen(workloads, list, chosen, diag))
+        return NULL;
+    int *numbers = ARENA_ARRAY(arena, int, workloads->count), kept = 0;
+    for (int i = 0; i < workloads->count; i++) {
+        if (!list || chosen[i]) {
+            numbers[kept] = i + 1;
+            workloads->items[kept++] = workloads->items[i];
+        }
+    }
+    workloads->count = kept;
+    return numbers;
+}

@@ -1,0 +1,14 @@
+/* solrun's commands. A file commands/NAME.c defines `const Subcommand NAME_command`, and the build
+ * lists them all in commands.inc. */
+#pragma once
+
+#include "einsum/support/diag.h"
+
+enum { EXIT_PASSED, EXIT_FAILED, EXIT_USAGE };
+
+typedef struct Subcommand {
+    const char *name;
+    const char *summary; /* Its line in `solrun --help`. */
+    /* argv[0] is the name. Answers --help itself, and returns the exit status. */
+    int (*main)(Arena *arena, int argc, char **argv, Diag *diag);
+} Subcommand;

@@ -1,0 +1,43 @@
+/* solrun new: prints a solution to fill in. */
+#include "einsum/emit/emit.h"
+#include "runtime/cli/choice.h"
+#include "runtime/cli/command.h"
+#include "runtime/cli/flags.h"
+#include "runtime/device/device.h"
+
+static int new_main(Arena *arena, int argc, char **argv, Diag *diag)
+{
+    const char *device_name = "cuda", *kernel = NULL;
+    const FlagSpec flags[] = {
+        {"device", 0, TAKES_TEXT, &device_name, "DEVICE",
+         "cpu for a solution in C, or cuda (cuda)"},
+        {"kernel", 0, TAKES_TEXT, &kernel, "NAME", "which kernel of a file that has several"},
+    };
+    Usage usage = {"usage: solrun new PROBLEM [options]\n\n"
+                   "Prints a solution with the problem's signature, to fill in.\n",
+                   NULL, flags, COUNT_OF(flags)};
+    WordList operands;
+    int status = flags_read(arena, &usage, argc, argv, &operands, diag);
+    if (status != FLAGS_READ)
+        return status;
+    DeviceId device;
+    if (!device_id_parse(device_name, &device)) {
+        flag_refuse("device", "cpu, cuda or cuda:N", device_name, diag);
+        return EXIT_USAGE;
+    }
+    if (operands.count != 1)
+        diag_error(diag, NOWHERE, "give one problem");
+    if (operands.count != 1 || !path_must_exist(operands.items[0], diag))
+        return EXIT_USAGE;
+    const Problem *problem = problem_choose(arena, operands.items[0], kernel, diag);
+    if (problem && !problem->kernel)
+        diag_unsupported(diag, NOWHERE, "'%s' is a PyTorch problem", problem->path);
+    if (!problem || !problem->kernel)
+        return EXIT_FAILED;
+    Text text = {0};
+    emit_skeleton(&text, problem->kernel, device.kind == DEVICE_CPU ? EMIT_C : EMIT_CUDA);
+    return deliver(text_finish(&text, arena), stdout, "the output", diag) ? EXIT_PASSED
+                                                                          : EXIT_FAILED;
+}
+
+const Subcommand new_command = {"new", "print a solution to fill in", new_main};

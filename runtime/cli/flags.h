@@ -1,0 +1,53 @@
+/* Command lines, read by getopt_long from a table that also gives the help text. */
+#pragma once
+
+#include <stdio.h>
+
+#include "einsum/support/diag.h"
+
+typedef struct WordList {
+    int count;
+    const char **items;
+} WordList;
+
+/* What a flag takes, and the type of its target. */
+typedef enum FlagKind {
+    TAKES_NOTHING, /* bool */
+    TAKES_TEXT,    /* const char * */
+    TAKES_PATH,    /* const char *; it must exist. */
+    TAKES_TEXTS,   /* WordList, to which each use adds. */
+    TAKES_COUNT,   /* int, from 1 to a million. */
+    TAKES_WHOLE,   /* int, from 0 to a million. */
+    TAKES_SECONDS, /* double, above 0. */
+} FlagKind;
+
+typedef struct FlagSpec {
+    const char *name; /* NULL if there is only the letter. */
+    char letter;      /* Or 0. */
+    FlagKind kind;
+    void *target;
+    const char *value; /* As the help names it: "FILE". */
+    const char *help;
+} FlagSpec;
+
+typedef struct Usage {
+    const char *before, *after; /* The help's text around the flags. */
+    const FlagSpec *flags;
+    int nflags;
+} Usage;
+
+enum { FLAGS_READ = -1 };
+
+/* Sets the targets and collects the operands. Returns FLAGS_READ, or else the status to exit with:
+ * after printing the help, or after reporting wrong usage. */
+int flags_read(Arena *arena, const Usage *usage, int argc, char **argv, WordList *operands,
+               Diag *diag);
+/* Reports that a flag takes something else, and returns false. */
+bool flag_refuse(const char *name, const char *expected, const char *value, Diag *diag);
+/* Reports and returns false if there is no such file or folder. */
+bool path_must_exist(const char *path, Diag *diag);
+/* Reads digits, and returns what follows them; NULL if there are none or too many. */
+const char *read_number(const char *text, uint64_t *number);
+
+/* Writes and flushes, so that a run that is killed loses nothing. Reports a failure by name. */
+bool deliver(const char *text, FILE *file, const char *name, Diag *diag);
