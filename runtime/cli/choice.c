@@ -1,5 +1,7 @@
 #include "runtime/cli/choice.h"
 
+#include <string.h>
+
 #include "runtime/cli/flags.h"
 
 const Problem *problem_choose(Arena *arena, const char *path, const char *name, Diag *diag)
