@@ -154,12 +154,39 @@ static void release(void *object)
     arena_free(build->arena);
 }
 
+static bool stage_file(Arena *arena, const char *folder, const char *name, const char *text,
+                       Diag *diag);
+
+static void stage_python(Build *build)
+{
+    const Solution *solution = build->solution;
+    Diag diag = {0};
+    Hash hash = {0};
+    for (int i = 0; i < solution->nfiles; i++) {
+        hash_string(&hash, solution->files[i].path);
+        hash_string(&hash, solution->files[i].text);
+    }
+    build->key = hash_digest(&hash);
+    build->folder =
+        cache_folder(build->arena, path_join(build->arena, "sources", build->key.hex), &diag);
+    build->ok = build->folder != NULL;
+    for (int i = 0; build->ok && i < solution->nfiles; i++)
+        build->ok = stage_file(build->arena, build->folder, solution->files[i].path,
+                               solution->files[i].text, &diag);
+    if (!build->ok)
+        fail_in_harness(build, &diag);
+}
+
 Build *build_plan(Arena *arena, const Solution *solution, const Prototype *prototype,
                   const Device *device, double timeout_s)
 {
     Build *build = ARENA_NEW(arena, Build);
     *build = (Build){.solution = solution, .arena = arena_new(), .timeout_s = timeout_s};
     arena_defer(arena, release, build);
+    if (solution->calling == CALLING_PYTHON) {
+        stage_python(build);
+        return build;
+    }
     bool cuda = solution->device == DEVICE_CUDA;
     Diag diag = {0};
     const char *compiler = find_compiler(arena, solution->device);
@@ -245,7 +272,7 @@ static void *compile(void *object)
 
 void build_start(Build *build)
 {
-    if (build->running || build->library || build->error)
+    if (build->running || build->ok || build->library || build->error)
         return;
     build->running = pthread_create(&build->thread, NULL, compile, build) == 0;
     if (!build->running)
@@ -258,5 +285,6 @@ bool build_wait(Build *build)
     if (build->running)
         pthread_join(build->thread, NULL);
     build->running = false;
-    return build->library != NULL;
+    build->ok = !build->error;
+    return build->ok;
 }

@@ -13,7 +13,9 @@ typedef struct Build {
     Digest key; /* Of all that decides the library. */
 
     /* The outcome, to be read after build_wait. */
-    const char *library;
+    bool ok;
+    const char *library; /* NULL for Python. */
+    const char *folder;  /* The staged sources, to run in and import from. Not to be written. */
     const char *error;
     bool harness_fault; /* The error is not the source's. */
 
@@ -25,10 +27,11 @@ typedef struct Build {
     pthread_t thread;
 } Build;
 
-/* Works out the command and looks in the cache. The build lives, and is ended, with the arena. */
+/* Works out the command and looks in the cache. The build lives, and is ended, with the arena.
+ * The prototype is for a native solution, and else NULL. */
 Build *build_plan(Arena *arena, const Solution *solution, const Prototype *prototype,
                   const Device *device, double timeout_s);
 /* Does nothing if the build has begun or has an outcome. */
 void build_start(Build *build);
-/* Starts the build if need be. True if there is a library. */
+/* Starts the build if need be. Returns ok. */
 bool build_wait(Build *build);

@@ -200,7 +200,8 @@ static bool load_json(Arena *arena, Solution *solution, const char *path, Diag *
 Solution *solution_load(Arena *arena, const char *path, Diag *diag)
 {
     Solution *solution = ARENA_NEW(arena, Solution);
-    *solution = (Solution){.origin = path, .function = "run", .folder = "."};
+    *solution =
+        (Solution){.origin = path, .function = "run", .folder = ".", .destination_passing = true};
     if (path_has_suffix(path, ".json"))
         return load_json(arena, solution, path, diag) ? solution : NULL;
     if (path_has_suffix(path, ".c") || path_has_suffix(path, ".cu"))
@@ -217,10 +218,28 @@ Solution *solution_of_kernel(Arena *arena, const Kernel *kernel, DeviceKind devi
     *solution = (Solution){.name = "reference",
                            .origin = "reference",
                            .device = device,
+                           .destination_passing = true,
                            .function = "run",
                            .folder = "."};
     ARENA_PUSH(arena, solution->files, solution->nfiles,
                (SourceFile){device == DEVICE_CPU ? "reference.c" : "reference.cu",
                             text_finish(&text, arena), .compiled = true});
+    return solution;
+}
+
+Solution *solution_of_python(Arena *arena, const char *name, const char *source,
+                             const char *function)
+{
+    Solution *solution = ARENA_NEW(arena, Solution);
+    *solution = (Solution){.name = name,
+                           .origin = name,
+                           .calling = CALLING_PYTHON,
+                           .device = DEVICE_CUDA,
+                           .any_device = true,
+                           .entry_file = "solution.py",
+                           .function = function,
+                           .folder = "."};
+    ARENA_PUSH(arena, solution->files, solution->nfiles,
+               (SourceFile){solution->entry_file, source, .compiled = false});
     return solution;
 }

@@ -1,8 +1,18 @@
-/* A native solution: its sources, read once, so that what is built is what was hashed. */
+/* A solution: its sources, read once so that what is built is what was hashed, and how it is
+ * called. */
 #pragma once
 
 #include "einsum/ir/ir.h"
 #include "runtime/device/device.h"
+
+typedef enum Calling {
+    CALLING_NATIVE,    /* A C function that takes pointers. */
+    CALLING_PYTHON,    /* A function, or a class, in the module entry_file. */
+    CALLING_EXTENSION, /* An attribute of the PyTorch extension EXTENSION_MODULE. */
+    CALLING_TVM_FFI,   /* A function of a library that tvm_ffi.load_module loads. */
+} Calling;
+
+#define EXTENSION_MODULE "benchmark_kernel"
 
 typedef struct SourceFile {
     const char *path; /* Relative, without "..". */
@@ -15,21 +25,40 @@ typedef struct Words {
     const char **items;
 } Words;
 
+/* A Python module that must be there, and what to tell pip if it is not. */
+typedef struct Package {
+    const char *module, *pip_name;
+} Package;
+
 typedef struct Solution {
     const char *name;   /* As traces give it. */
     const char *origin; /* The file that it came from, or "reference". */
-    DeviceKind device;
+    Calling calling;
+    DeviceKind device; /* Where it runs; with any_device, where it runs by default. */
+    bool any_device;
+    bool destination_passing; /* The outputs follow the inputs, and are not returned. */
+    /* A bare file does not say its style: the function's parameters show it, and for a KernelBench
+     * problem the function is ModelNew. */
+    bool guess_style;
+    const char *entry_file; /* Relative to folder. */
     const char *function;
+    int npackages;
+    Package *packages;
+    Words paths; /* The files on disk that it was read from. */
+
     const char *folder; /* Among the files' paths: where the compiler runs. */
     int nfiles;
     SourceFile *files;
     Words compile_flags, link_flags;
 } Solution;
 
-/* Reads a solution.json, or a bare .c or .cu file with the files that it includes in quotes.
+/* Reads a solution.json, or a bare source file with the neighbours that it includes or imports.
  * Reports and returns NULL on failure. */
 Solution *solution_load(Arena *arena, const char *path, Diag *diag);
 /* The kernel itself, emitted as C or CUDA. */
 Solution *solution_of_kernel(Arena *arena, const Kernel *kernel, DeviceKind device);
+/* PyTorch source whose function returns the outputs. */
+Solution *solution_of_python(Arena *arena, const char *name, const char *source,
+                             const char *function);
 /* True if some source includes a header whose name starts so. */
 bool solution_includes(const Solution *solution, const char *prefix);
