@@ -1,0 +1,30 @@
+/* Published or recorded T_SOL and T_b, which stand in for derived and measured ones so that scores
+ * can be reproduced. See docs/suites.md for the formats. */
+#pragma once
+
+#include "einsum/support/diag.h"
+
+typedef struct Anchor {
+    const char *definition, *uuid;
+    double t_sol_ms, t_baseline_ms;
+} Anchor;
+
+typedef struct Anchors {
+    const char *path;
+    const char *device; /* On which they hold, as traces name it: "NVIDIA B200". */
+    const char *digest; /* Equal for equal contents, whatever the file's form and order. */
+    int count;
+    Anchor *items; /* Sorted by definition, then uuid. */
+} Anchors;
+
+/* Takes our own JSON Lines, a metadata.json with its workload.jsonl beside it, or a tree of the
+ * latter. Reports and returns NULL on failure. */
+const Anchors *anchors_read(Arena *arena, const char *path, Diag *diag);
+/* NULL if there is none. */
+const Anchor *anchors_find(const Anchors *anchors, const char *definition, const char *uuid);
+/* Those of one definition, which are adjacent. */
+const Anchor *anchors_of(const Anchors *anchors, const char *definition, int *count);
+/* Why times from this device cannot be joined to the anchors, or NULL if they can. */
+const char *anchors_refuse(Arena *arena, const Anchors *anchors, const char *device);
+/* One line of our own format. */
+void anchor_print(Text *out, const Anchor *anchor, const char *device);

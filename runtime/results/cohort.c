@@ -1,0 +1,192 @@
+/* The union of cohorts is collected first, and then each task is laid out anew on it. */
+#include "runtime/results/cohort.h"
+
+#include "einsum/support/table.h"
+
+/* A workload of the union. A file may repeat one, and each repeat is a slot of its own. */
+typedef struct Slot {
+    int place;
+    const Task *taken_by; /* The last task that asked for it. */
+    struct Slot *repeat;
+} Slot;
+
+typedef struct Common {
+    Task blank; /* With every workload and no traces. */
+    Table slots;
+    int ntasks; /* In the results being laid out. */
+    Task *tasks;
+} Common;
+
+typedef struct Union {
+    Arena *arena, *scratch;
+    Table problems;  /* To Commons. */
+    Table ambiguous; /* Definitions that do not tell problems apart. */
+    int count;
+    Common **items;
+} Union;
+
+static void find_ambiguous(Union *all, const Results *results)
+{
+    Table names = {0};
+    for (int i = 0; i < results->ntasks; i++) {
+        Task *task = &results->tasks[i];
+        const char **name = (const char **)table_slot(all->scratch, &names, task->definition);
+        if (*name && strcmp(*name, task->name) != 0)
+            *table_slot(all->scratch, &all->ambiguous, task->definition) = task;
+        *name = task->name;
+    }
+}
+
+static Common *common_of(Union *all, const Task *task)
+{
+    const char *key = table_get(&all->ambiguous, task->definition)
+                          ? arena_printf(all->scratch, "\n%s", task->name)
+                          : task->definition;
+    Common **common = (Common **)table_slot(all->scratch, &all->problems, key);
+    if (!*common) {
+        *common = ARENA_NEW(all->scratch, Common);
+        (*common)->blank =
+            (Task){.name = task->name, .definition = task->definition, .absent = "no results"};
+        ARENA_PUSH(all->scratch, all->items, all->count, *common);
+    }
+    return *common;
+}
+
+/* Anchors know no axes, and an entry without any fits every workload of its uuid. */
+static bool same_axes(const Entry *a, const Entry *b)
+{
+    return !a->axes[0] || !b->axes[0] || strcmp(a->axes, b->axes) == 0;
+}
+
+static int place_of(Union *all, Common *common, const Task *task, const Entry *entry)
+{
+    Task *blank = &common->blank;
+    Slot **slot = (Slot **)table_slot(all->scratch, &common->slots, entry->uuid);
+    while (*slot &&
+           ((*slot)->taken_by == task || !same_axes(&blank->entries[(*slot)->place], entry)))
+        slot = &(*slot)->repeat;
+    if (!*slot) {
+        *slot = ARENA_NEW(all->scratch, Slot);
+        (*slot)->place = blank->nentries;
+        ARENA_PUSH(all->scratch, blank->entries, blank->nentries,
+                   (Entry){entry->uuid, entry->axes, NULL});
+    }
+    (*slot)->taken_by = task;
+    return (*slot)->place;
+}
+
+static Task widened(Arena *arena, const Common *common, Task task)
+{
+    task.name = common->blank.name;
+    task.definition = common->blank.definition;
+    task.nentries = common->blank.nentries;
+    task.entries = arena_copy(arena, common->blank.entries, (size_t)task.nentries, sizeof(Entry));
+    return task;
+}
+
+/* places has one for each entry of the results, in order. */
+static void lay_out(Union *all, Results *results, const int *places)
+{
+    for (int i = 0; i < results->ntasks; i++) {
+        const Task *old = &results->tasks[i];
+        Common *common = common_of(all, old);
+        Task task = widened(all->arena, common, *old);
+        for (int k = 0; k < old->nentries; k++)
+            task.entries[*places++].trace = old->entries[k].trace;
+        ARENA_PUSH(all->scratch, common->tasks, common->ntasks, task);
+    }
+    results->ntasks = 0;
+    for (int i = 0; i < all->count; i++) {
+        Common *common = all->items[i];
+        for (int k = 0; k == 0 || k < common->ntasks; k++)
+            ARENA_PUSH(all->arena, results->tasks, results->ntasks,
+                       common->ntasks ? common->tasks[k]
+                                      : widened(all->arena, common, common->blank));
+        common->ntasks = 0;
+    }
+}
+
+static int *collect(Union *all, const Results *results)
+{
+    size_t total = 0;
+    for (int i = 0; i < results->ntasks; i++)
+        total += (size_t)results->tasks[i].nentries;
+    int *places = ARENA_ARRAY(all->scratch, int, total), *next = places;
+    for (int i = 0; i < results->ntasks; i++) {
+        const Task *task = &results->tasks[i];
+        Common *common = common_of(all, task);
+        for (int k = 0; k < task->nentries; k++)
+            *next++ = place_of(all, common, task, &task->entries[k]);
+    }
+    return places;
+}
+
+void cohorts_unite(Arena *arena, Results *const *results, int count)
+{
+    Union all = {.arena = arena, .scratch = arena_new()};
+    int **places = ARENA_ARRAY(all.scratch, int *, count);
+    for (int i = 0; i < count; i++)
+        find_ambiguous(&all, results[i]);
+    for (int i = 0; i < count; i++)
+        places[i] = collect(&all, results[i]);
+    for (int i = 0; i < count; i++)
+        lay_out(&all, results[i], places[i]);
+    arena_free(all.scratch);
+}
+
+/* A trace, and the results that it is from. */
+typedef struct Witness {
+    const Trace *trace;
+    const char *results;
+} Witness;
+
+static Footing footing_of(const Trace *trace)
+{
+    return (Footing){trace->device, trace->protocol ? trace->protocol : trace->timer,
+                     trace->anchors};
+}
+
+static bool agree(const char *what, const char *a, const char *b, Witness first, Witness other,
+                  Diag *diag)
+{
+    if (a == b || (a && b && strcmp(a, b) == 0))
+        return true;
+    diag_error(diag, NOWHERE, "%s cannot be mixed: '%s' has %s for %s, but '%s' has %s for %s",
+               what, first.results, a ? a : "none stated", first.trace->definition, other.results,
+               b ? b : "none stated", other.trace->definition);
+    return false;
+}
+
+static bool same_footing(Witness first, Witness other, int respects, Diag *diag)
+{
+    Footing a = footing_of(first.trace), b = footing_of(other.trace);
+    return (!(respects & SAME_DEVICE) ||
+            agree("devices", a.device, b.device, first, other, diag)) &&
+           (!(respects & SAME_PROTOCOL) ||
+            agree("protocols", a.protocol, b.protocol, first, other, diag)) &&
+           (!(respects & SAME_ANCHORS) ||
+            agree("anchors", a.anchors, b.anchors, first, other, diag));
+}
+
+bool footing_find(Results *const *results, int count, int respects, Footing *footing, Diag *diag)
+{
+    Witness first = {0};
+    *footing = (Footing){0};
+    for (int r = 0; r < count; r++) {
+        for (const Task *task = results[r]->tasks; task != results[r]->tasks + results[r]->ntasks;
+             task++) {
+            for (int i = 0; i < task->nentries; i++) {
+                Witness other = {task->entries[i].trace, results[r]->name};
+                if (!trace_passed(other.trace))
+                    continue;
+                if (!first.trace) {
+                    first = other;
+                    *footing = footing_of(first.trace);
+                }
+                if (!same_footing(first, other, respects, diag))
+                    return false;
+            }
+        }
+    }
+    return true;
+}

@@ -1,0 +1,20 @@
+/* Puts results on a common footing: one cohort, one device, one protocol, one set of anchors. */
+#pragma once
+
+#include "runtime/results/results.h"
+
+/* Widens each to the problems and workloads that any of them has; what it lacks is missing.
+ * Problems are matched by definition, or by name where one of the results has a definition under
+ * two names. Afterwards the tasks of a problem are adjacent, and problems and workloads come in the
+ * same order in all. */
+void cohorts_unite(Arena *arena, Results *const *results, int count);
+
+/* What times were taken under. Each is NULL if no trace says. */
+typedef struct Footing {
+    const char *device, *protocol, *anchors;
+} Footing;
+
+enum { SAME_DEVICE = 1, SAME_PROTOCOL = 2, SAME_ANCHORS = 4, SAME_ALL = 7 };
+
+/* Reports and returns false if the traces that passed differ in one of the respects asked for. */
+bool footing_find(Results *const *results, int count, int respects, Footing *footing, Diag *diag);

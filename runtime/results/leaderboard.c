@@ -1,0 +1,139 @@
+/* Scores compare only if they rest on the same device, protocol, T_SOL and baseline. */
+#include "runtime/results/leaderboard.h"
+
+#include <stdlib.h>
+
+#include "einsum/support/table.h"
+
+/* The greater first, and NAN last. */
+static int descending(double a, double b)
+{
+    a = isnan(a) ? -INFINITY : a;
+    b = isnan(b) ? -INFINITY : b;
+    return (a < b) - (a > b);
+}
+
+static int by_merit(const Summary *a, const Summary *b)
+{
+    int order = descending(fmax(a->score, 0), fmax(b->score, 0));
+    order = order ? order : descending(a->correct, b->correct);
+    return order ? order : descending(a->speedup, b->speedup);
+}
+
+static int by_standing(const void *a, const void *b)
+{
+    const Standing *x = a, *y = b;
+    int order = by_merit(&x->summary, &y->summary);
+    return order ? order : x->rank - y->rank;
+}
+
+static void keep_best_solutions(Results *results)
+{
+    int kept = 0;
+    for (int i = 0; i < results->ntasks; i++) {
+        Task task = results->tasks[i];
+        if (!kept || strcmp(results->tasks[kept - 1].name, task.name) != 0 ||
+            strcmp(results->tasks[kept - 1].definition, task.definition) != 0) {
+            results->tasks[kept++] = task;
+            continue;
+        }
+        Summary best = task_summary(&results->tasks[kept - 1]), other = task_summary(&task);
+        if (by_merit(&other, &best) < 0)
+            results->tasks[kept - 1] = task;
+    }
+    results->ntasks = kept;
+}
+
+static const char *last_component(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Without anchors each run finds its own T_SOL and T_b, which must at least be of the same things.
+ */
+static bool same_yardstick(const Trace *a, const Trace *b, const char *a_name, const char *b_name,
+                           Diag *diag)
+{
+    if (a->baseline && b->baseline && !a->anchors &&
+        strcmp(last_component(a->baseline), last_component(b->baseline)) != 0)
+        diag_error(diag, NOWHERE,
+                   "baselines cannot be mixed: '%s' scores %s against %s, but '%s' against %s",
+                   a_name, a->definition, a->baseline, b_name, b->baseline);
+    else if (a->hardware && b->hardware && strcmp(a->hardware, "cpu") != 0 &&
+             fabs(a->t_sol_ms - b->t_sol_ms) > 0.01 * a->t_sol_ms)
+        diag_error(diag, NOWHERE,
+                   "bounds cannot be mixed: workload '%s' of %s has a T_SOL of %g ms in '%s', but "
+                   "%g ms in '%s'",
+                   a->uuid, a->definition, a->t_sol_ms, a_name, b->t_sol_ms, b_name);
+    else
+        return true;
+    diag_note(diag, NOWHERE, "score them alike, with --anchors, or with --problems and --baseline");
+    return false;
+}
+
+static bool same_yardsticks(Results *const *submissions, int count, Diag *diag)
+{
+    for (int t = 0; t < submissions[0]->ntasks; t++) {
+        for (int e = 0; e < submissions[0]->tasks[t].nentries; e++) {
+            const Results *first = NULL;
+            for (int i = 0; i < count; i++) {
+                const Trace *trace = submissions[i]->tasks[t].entries[e].trace;
+                if (!trace_passed(trace) || isnan(trace->score))
+                    continue;
+                first = first ? first : submissions[i];
+                if (!same_yardstick(first->tasks[t].entries[e].trace, trace, first->name,
+                                    submissions[i]->name, diag))
+                    return false;
+            }
+        }
+    }
+    return true;
+}
+
+Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int count, Diag *diag)
+{
+    Leaderboard *board = ARENA_NEW(arena, Leaderboard);
+    if (!footing_find(submissions, count, SAME_ALL, &board->footing, diag))
+        return NULL;
+    cohorts_unite(arena, submissions, count);
+    board->count = count;
+    board->rows = ARENA_ARRAY(arena, Standing, count);
+    for (int i = 0; i < count; i++) {
+        keep_best_solutions(submissions[i]);
+        INVARIANT(submissions[i]->ntasks == submissions[0]->ntasks);
+        board->rows[i] = (Standing){i, submissions[i], results_summary(submissions[i])};
+    }
+    if (count && !same_yardsticks(submissions, count, diag))
+        return NULL;
+    Standing *rows = board->rows;
+    qsort(rows, (size_t)count, sizeof *rows, by_standing);
+    for (int i = 0; i < count; i++)
+        rows[i].rank =
+            i && by_merit(&rows[i - 1].summary, &rows[i].summary) == 0 ? rows[i - 1].rank : i + 1;
+    return board;
+}
+
+Results **results_by_solution(Arena *arena, const Results *results, int *count)
+{
+    Results **parts = NULL;
+    Table by_name = {0};
+    *count = 0;
+    for (int i = 0; i < results->ntasks; i++) {
+        const Task *task = &results->tasks[i];
+        if (!task->solution)
+            continue;
+        Results **part = (Results **)table_slot(arena, &by_name, task->solution);
+        if (!*part) {
+            *part = ARENA_NEW(arena, Results);
+            **part = (Results){.name = task->solution, .declared = results->declared};
+            ARENA_PUSH(arena, parts, *count, *part);
+        }
+        ARENA_PUSH(arena, (*part)->tasks, (*part)->ntasks, *task);
+    }
+    /* Problems that nobody solved still count against all. */
+    for (int i = 0; *count && i < results->ntasks; i++)
+        if (!results->tasks[i].solution)
+            ARENA_PUSH(arena, parts[0]->tasks, parts[0]->ntasks, results->tasks[i]);
+    return parts;
+}

@@ -1,0 +1,23 @@
+/* Ranks submissions over the union of their cohorts. */
+#pragma once
+
+#include "runtime/results/cohort.h"
+#include "runtime/results/summary.h"
+
+typedef struct Standing {
+    int rank;               /* From 1; equals share one. */
+    const Results *results; /* All rows have the same problems and workloads, in the same order. */
+    Summary summary;
+} Standing;
+
+typedef struct Leaderboard {
+    Footing footing;
+    int count;
+    Standing *rows; /* Best first: by score, then by correct problems, then by speed-up. */
+} Leaderboard;
+
+/* Widens the submissions' cohorts. Of several solutions that one has for a problem, the best stays.
+ * Reports and returns NULL if they differ in device, protocol or anchors. */
+Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int count, Diag *diag);
+/* A submission for each name of a solution. */
+Results **results_by_solution(Arena *arena, const Results *results, int *count);

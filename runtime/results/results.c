@@ -1,0 +1,234 @@
+/* Reads and writes cohorts, and sorts traces into them. */
+#include "runtime/results/results.h"
+
+#include "einsum/support/files.h"
+#include "einsum/support/table.h"
+
+enum { COHORT_FORMAT = 1 };
+
+static const char *kept(Arena *arena, const Json *object, const char *key, const char *fallback)
+{
+    const char *string = json_get_string(object, key, fallback);
+    return string ? arena_strdup(arena, string) : NULL;
+}
+
+static bool read_task(Arena *arena, const Json *record, Task *task, Diag *diag)
+{
+    const Json *workloads = json_require(record, "problem", JSON_STRING, diag)
+                                ? json_require(record, "workloads", JSON_ARRAY, diag)
+                                : NULL;
+    if (!workloads)
+        return false;
+    task->name = kept(arena, record, "problem", "");
+    task->definition = kept(arena, record, "definition", task->name);
+    task->solution = kept(arena, record, "solution", NULL);
+    task->digest = kept(arena, record, "digest", "");
+    task->absent = kept(arena, record, "absent", NULL);
+    task->entries = ARENA_ARRAY(arena, Entry, workloads->count);
+    JSON_EACH (workload, workloads)
+        task->entries[task->nentries++] =
+            (Entry){kept(arena, workload, "uuid", ""), kept(arena, workload, "axes", ""), NULL};
+    return true;
+}
+
+static bool read_records(Arena *arena, Arena *scratch, JsonStream *stream, Results *results,
+                         Diag *diag)
+{
+    const char *path = stream->source->path;
+    const Json *header = json_next(scratch, stream, diag);
+    if (json_get_integer(header, "format", 0) != COHORT_FORMAT) {
+        diag_error(diag, NOWHERE, "'%s' is not a cohort of format %d", path, COHORT_FORMAT);
+        return false;
+    }
+    results->name = kept(arena, header, "name", results->name);
+    results->shard = (int)json_get_integer(header, "shard", 0);
+    results->nshards = (int)json_get_integer(header, "shards", 0);
+    int64_t expected = json_get_integer(header, "problems", -1);
+    for (const Json *record; (record = json_next(scratch, stream, diag)); arena_reset(scratch)) {
+        Task task = {0};
+        if (!read_task(arena, record, &task, diag))
+            return false;
+        ARENA_PUSH(arena, results->tasks, results->ntasks, task);
+    }
+    if (!stream->failed && results->ntasks != expected)
+        diag_error(diag, NOWHERE, "'%s' declares %lld problems, but lists %d", path,
+                   (long long)expected, results->ntasks);
+    return !stream->failed && results->ntasks == expected;
+}
+
+static Results *read_suite(Arena *arena, const char *folder, Diag *diag)
+{
+    Results *results = ARENA_NEW(arena, Results);
+    *results = (Results){.name = folder, .declared = true};
+    Arena *text = arena_new(), *scratch = arena_new();
+    JsonStream stream = {.source = source_read(text, path_join(text, folder, COHORT_FILE), diag)};
+    const char *traces = path_join(arena, folder, TRACES_FILE);
+    bool ok = stream.source && read_records(arena, scratch, &stream, results, diag) &&
+              (!path_is_file(traces) || traces_read(arena, traces, &results->traces, diag));
+    arena_free(scratch);
+    arena_free(text);
+    if (!ok)
+        return NULL;
+    results_attach(results);
+    return results;
+}
+
+void results_attach(Results *results)
+{
+    Arena *arena = arena_new();
+    Table tasks = {0};
+    for (int i = 0; i < results->ntasks; i++)
+        *table_slot(arena, &tasks, results->tasks[i].name) = &results->tasks[i];
+    for (int i = 0; i < results->traces.count; i++) {
+        Trace *trace = results->traces.items[i];
+        const Task *task = trace->task ? table_get(&tasks, trace->task) : NULL;
+        if (!task || !trace->status || !trace->digest || strcmp(trace->digest, task->digest) != 0 ||
+            !(trace->number >= 1 && trace->number <= task->nentries))
+            continue;
+        Entry *entry = &task->entries[(int)trace->number - 1];
+        if (strcmp(entry->uuid, trace->uuid) == 0)
+            entry->trace = trace;
+    }
+    arena_free(arena);
+}
+
+/* What bare traces show of one problem. */
+typedef struct Seen {
+    const char *name, *definition;
+    int nworkloads, nsolutions;
+    Entry *workloads;
+    const char **solutions;
+    Table workload_places, solution_places; /* To ints. */
+    int first_task;
+} Seen;
+
+/* The place of a key among those offered so far, which is count for a new one. */
+static int place_of(Arena *scratch, Table *places, const char *key, int count)
+{
+    int **place = (int **)table_slot(scratch, places, key);
+    if (!*place)
+        *place = arena_copy(scratch, &count, 1, sizeof count);
+    return **place;
+}
+
+typedef struct Place {
+    const Seen *problem;
+    int workload, solution;
+} Place;
+
+static Place see(Arena *scratch, Seen *seen, const Trace *trace)
+{
+    const char *key = arena_printf(scratch, "%s\n%s", trace->uuid, trace->axes);
+    Place place = {seen, place_of(scratch, &seen->workload_places, key, seen->nworkloads), -1};
+    if (place.workload == seen->nworkloads)
+        ARENA_PUSH(scratch, seen->workloads, seen->nworkloads,
+                   (Entry){trace->uuid, trace->axes, NULL});
+    if (!trace->status)
+        return place;
+    const char *solution = trace->solution ? trace->solution : "unnamed";
+    place.solution = place_of(scratch, &seen->solution_places, solution, seen->nsolutions);
+    if (place.solution == seen->nsolutions)
+        ARENA_PUSH(scratch, seen->solutions, seen->nsolutions, solution);
+    return place;
+}
+
+static void add_tasks(Arena *arena, Results *results, Seen *seen)
+{
+    seen->first_task = results->ntasks;
+    for (int i = 0; i == 0 || i < seen->nsolutions; i++) {
+        Task task = {
+            .name = seen->name,
+            .definition = seen->definition,
+            .solution = seen->nsolutions ? seen->solutions[i] : NULL,
+            .absent = seen->nsolutions ? NULL : "no solution",
+            .nentries = seen->nworkloads,
+            .entries = arena_copy(arena, seen->workloads, (size_t)seen->nworkloads, sizeof(Entry)),
+        };
+        ARENA_PUSH(arena, results->tasks, results->ntasks, task);
+    }
+}
+
+Results *results_from_traces(Arena *arena, const char *name, TraceList traces)
+{
+    Results *results = ARENA_NEW(arena, Results);
+    *results = (Results){.name = name, .traces = traces};
+    Arena *scratch = arena_new();
+    Table by_name = {0};
+    Seen **problems = NULL;
+    int nproblems = 0;
+    Place *places = ARENA_ARRAY(scratch, Place, traces.count);
+    for (int i = 0; i < traces.count; i++) {
+        const Trace *trace = traces.items[i];
+        const char *key = trace->task ? trace->task : trace->definition;
+        Seen **seen = (Seen **)table_slot(scratch, &by_name, key);
+        if (!*seen) {
+            *seen = ARENA_NEW(scratch, Seen);
+            **seen = (Seen){.name = key, .definition = trace->definition};
+            ARENA_PUSH(scratch, problems, nproblems, *seen);
+        }
+        places[i] = see(scratch, *seen, trace);
+    }
+    for (int i = 0; i < nproblems; i++)
+        add_tasks(arena, results, problems[i]);
+    for (int i = 0; i < traces.count; i++) {
+        Place place = places[i];
+        if (place.solution >= 0)
+            results->tasks[place.problem->first_task + place.solution]
+                .entries[place.workload]
+                .trace = traces.items[i];
+    }
+    arena_free(scratch);
+    return results;
+}
+
+Results *results_read(Arena *arena, const char *path, Diag *diag)
+{
+    const char *file = path_name(arena, path);
+    bool part = strcmp(file, TRACES_FILE) == 0 || strcmp(file, COHORT_FILE) == 0;
+    const char *folder = part ? path_folder(arena, path) : path;
+    if (path_is_file(path_join(arena, folder, COHORT_FILE)))
+        return read_suite(arena, folder, diag);
+    TraceList traces = {0};
+    if (!traces_read(arena, path, &traces, diag))
+        return NULL;
+    if (traces.count)
+        return results_from_traces(arena, path, traces);
+    diag_error(diag, NOWHERE, "there are no traces in '%s'", path);
+    return NULL;
+}
+
+static void put_task(Text *out, const Task *task)
+{
+    json_open_object(out, NULL);
+    json_put_string(out, "problem", task->name);
+    json_put_string(out, "definition", task->definition);
+    json_put_string(out, "solution", task->solution);
+    json_put_string(out, "digest", task->digest);
+    json_put_string(out, "absent", task->absent);
+    json_open_array(out, "workloads");
+    for (int i = 0; i < task->nentries; i++) {
+        json_open_object(out, NULL);
+        json_put_string(out, "uuid", task->entries[i].uuid);
+        json_put_string(out, "axes", task->entries[i].axes);
+        json_close_object(out);
+    }
+    json_close_array(out);
+    json_close_object(out);
+    text_putc(out, '\n');
+}
+
+void cohort_print(Text *out, const Results *results)
+{
+    json_open_object(out, NULL);
+    json_put_integer(out, "format", COHORT_FORMAT);
+    json_put_string(out, "name", results->name);
+    json_put_integer(out, "problems", results->ntasks);
+    if (results->nshards) {
+        json_put_integer(out, "shard", results->shard);
+        json_put_integer(out, "shards", results->nshards);
+    }
+    json_close_object(out);
+    text_putc(out, '\n');
+    for (int i = 0; i < results->ntasks; i++)
+        put_task(out, &results->tasks[i]);
+}

@@ -1,0 +1,47 @@
+/* A submission's results: the cohort of problems and workloads that it is judged on, and the trace
+ * that each workload has, if any. A suite declares its cohort. For bare traces it is what they
+ * show. */
+#pragma once
+
+#include "runtime/results/traces.h"
+
+/* The files of a suite's folder. */
+#define COHORT_FILE "cohort.jsonl"
+#define TRACES_FILE "traces.jsonl"
+
+typedef struct Entry {
+    const char *uuid, *axes;
+    Trace *trace; /* NULL if the workload has no result. */
+} Entry;
+
+/* One solution of one problem. */
+typedef struct Task {
+    const char *name;       /* In a suite the path below its root, else the definition. */
+    const char *definition; /* The problem's own name. */
+    const char *solution;   /* NULL if there is none. */
+    const char *digest;     /* Of all that a suite's result depends on. */
+    const char *absent;     /* Why there can be no results, or NULL. */
+    int nentries;           /* 0 for a problem that could not be loaded. */
+    Entry *entries;
+} Task;
+
+typedef struct Results {
+    const char *name;
+    bool declared;
+    int shard, nshards; /* From 1; both 0 unless this is one shard of a suite. */
+    int ntasks;
+    Task *tasks;
+    TraceList traces; /* All that were read, also those that no entry has. */
+} Results;
+
+/* Takes a suite's folder, or what traces_read takes. Of two traces for one entry the later counts.
+ * Reports and returns NULL on failure. */
+Results *results_read(Arena *arena, const char *path, Diag *diag);
+/* A task for each definition and solution, with every workload that any trace of the definition
+ * has. */
+Results *results_from_traces(Arena *arena, const char *name, TraceList traces);
+/* Gives each entry of a declared cohort the last of results->traces that is for it. */
+void results_attach(Results *results);
+
+/* The text of COHORT_FILE. */
+void cohort_print(Text *out, const Results *results);

@@ -1,0 +1,135 @@
+/* A problem's figures come from its workloads, and a submission's from its problems. */
+#include "runtime/results/summary.h"
+
+const double fast_levels[FAST_LEVELS] = {0, 0.5, 0.8, 1, 1.5, 2};
+
+/* Rounding in a geometric mean must not lift a speed-up of exactly p above p. */
+static const double rounding = 1e-12;
+
+const char *entry_status(const Entry *entry)
+{
+    return entry->trace ? entry->trace->status : "MISSING";
+}
+
+double entry_score(const Entry *entry)
+{
+    if (!trace_passed(entry->trace))
+        return 0;
+    return isnan(entry->trace->latency_ms) ? NAN : entry->trace->score;
+}
+
+const char *entry_no_score(const Entry *entry)
+{
+    if (!isnan(entry_score(entry)))
+        return NULL;
+    const Trace *trace = entry->trace;
+    if (isnan(trace->latency_ms))
+        return "the trace has no latency above 0";
+    if (trace->no_score)
+        return trace->no_score;
+    return isnan(trace->t_sol_ms)
+               ? "the trace has no T_SOL: give --anchors, or --problems and --baseline"
+               : "the trace has no T_b: give --anchors or --baseline";
+}
+
+const char *task_status(const Task *task)
+{
+    bool complete = task->nentries > 0;
+    for (int i = 0; i < task->nentries; i++) {
+        const Trace *trace = task->entries[i].trace;
+        if (trace && !trace_passed(trace))
+            return trace->status;
+        complete &= trace != NULL;
+    }
+    return complete ? "PASSED" : "MISSING";
+}
+
+/* It gave outputs, right or wrong. */
+static bool has_run(const Trace *trace)
+{
+    return trace_passed(trace) || strncmp(trace->status, "INCORRECT_", 10) == 0 ||
+           strcmp(trace->status, "REWARD_HACK") == 0;
+}
+
+/* Turns the sum of scores into their mean. */
+static void finish_score(Summary *summary, int count)
+{
+    bool unknown = summary->passed > 0 && summary->unscored == summary->passed;
+    summary->score = unknown ? NAN : count ? summary->score / count : 0;
+}
+
+Summary task_summary(const Task *task)
+{
+    int count = task->nentries, ran = 0, unbuilt = 0;
+    Summary summary = {.problems = 1, .workloads = count};
+    double log_speedup = 0, log_ms = 0;
+    for (int i = 0; i < count; i++) {
+        const Trace *trace = task->entries[i].trace;
+        summary.missing += !trace;
+        ran += trace && has_run(trace);
+        unbuilt += trace && strcmp(trace->status, "COMPILE_ERROR") == 0;
+        if (!trace || !trace_passed(trace))
+            continue;
+        double score = entry_score(&task->entries[i]);
+        summary.passed++;
+        summary.unscored += isnan(score) != 0;
+        summary.score += isnan(score) ? 0 : score;
+        summary.below_bound += trace->latency_ms < trace->t_sol_ms;
+        log_speedup += log(trace->speedup);
+        log_ms += log(trace->latency_ms);
+    }
+    summary.failed = count - summary.passed - summary.missing;
+    summary.untried = summary.missing == count;
+    summary.built = !summary.untried && !unbuilt;
+    summary.ran = count && ran == count;
+    summary.correct = count && summary.passed == count;
+    summary.speedup = summary.correct ? exp(log_speedup / count) : NAN;
+    summary.latency_ms = summary.correct ? exp(log_ms / count) : NAN;
+    finish_score(&summary, count);
+    for (int i = 0; i < FAST_LEVELS; i++)
+        summary.fast[i] = summary.correct && (fast_levels[i] == 0 ||
+                                              summary.speedup > fast_levels[i] * (1 + rounding));
+    return summary;
+}
+
+static void add_counts(Summary *sum, const Summary *part)
+{
+    sum->problems += part->problems;
+    sum->built += part->built;
+    sum->ran += part->ran;
+    sum->correct += part->correct;
+    sum->untried += part->untried;
+    sum->workloads += part->workloads;
+    sum->passed += part->passed;
+    sum->failed += part->failed;
+    sum->missing += part->missing;
+    sum->unscored += part->unscored;
+    sum->below_bound += part->below_bound;
+    sum->score += isnan(part->score) ? 0 : part->score;
+    for (int i = 0; i < FAST_LEVELS; i++)
+        sum->fast[i] += part->fast[i];
+}
+
+Summary results_summary(const Results *results)
+{
+    Summary sum = {0};
+    int compared = 0, timed = 0;
+    for (int i = 0; i < results->ntasks; i++) {
+        Summary part = task_summary(&results->tasks[i]);
+        add_counts(&sum, &part);
+        if (!isnan(part.speedup)) {
+            sum.speedup += log(part.speedup);
+            compared++;
+        }
+        if (!isnan(part.latency_ms)) {
+            sum.latency_ms += log(part.latency_ms);
+            timed++;
+        }
+    }
+    finish_score(&sum, sum.problems);
+    sum.speedup = compared ? exp(sum.speedup / compared) : NAN;
+    sum.latency_ms = timed ? exp(sum.latency_ms / timed) : NAN;
+    for (int i = 0; sum.problems && i < FAST_LEVELS; i++)
+        sum.fast[i] /= sum.problems;
+    return sum;
+}

@@ -1,0 +1,35 @@
+/* Figures over a cohort. What failed, is missing or has no score counts as 0 and stays in every
+ * denominator. */
+#pragma once
+
+#include "runtime/results/results.h"
+
+/* The p of KernelBench's fast_p. */
+enum { FAST_LEVELS = 6, FAST_1 = 3 };
+extern const double fast_levels[FAST_LEVELS];
+
+/* Of one task, or of all in a submission. */
+typedef struct Summary {
+    /* Counts of problems. Each of the next three is part of the one before. */
+    int problems, built, ran, correct;
+    int untried; /* With no result at all. */
+    /* Counts of workloads. The next three add up to the first. */
+    int workloads, passed, failed, missing;
+    int unscored, below_bound; /* Among those that passed. */
+    double score;              /* NAN if workloads passed, but none has a score. */
+    /* Geometric means, over a correct problem's workloads and then over such problems; or NAN. */
+    double speedup, latency_ms;
+    double fast[FAST_LEVELS];
+} Summary;
+
+Summary task_summary(const Task *task);
+Summary results_summary(const Results *results);
+
+/* The trace's status, or "MISSING". */
+const char *entry_status(const Entry *entry);
+/* 0 unless it passed; NAN if it passed without a score. */
+double entry_score(const Entry *entry);
+/* Why entry_score is NAN, or NULL if it is not. */
+const char *entry_no_score(const Entry *entry);
+/* "PASSED", the first other status, or "MISSING". */
+const char *task_status(const Task *task);

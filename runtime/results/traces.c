@@ -1,0 +1,383 @@
+/* Files are mapped and skimmed once. A table says which members go where in a Trace. */
+#include "runtime/results/traces.h"
+
+#include <stdint.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "einsum/support/files.h"
+
+enum { RELEASE_BYTES = 16 << 20, DEEPEST_FOLDER = 16 };
+
+typedef enum FieldKind { FIELD_STRING, FIELD_NUMBER, FIELD_AXES, FIELD_OBJECT } FieldKind;
+
+/* Lists of these end with a NULL key. */
+typedef struct Field {
+    const char *key;
+    FieldKind kind;
+    size_t offset;
+    const struct Field *members;
+} Field;
+
+// clang-format off
+#define STRING(key, member) {key, FIELD_STRING, offsetof(Trace, member), NULL}
+#define NUMBER(key, member) {key, FIELD_NUMBER, offsetof(Trace, member), NULL}
+#define OBJECT(key, members) {key, FIELD_OBJECT, 0, members}
+// clang-format on
+
+static const Field workload_fields[] = {
+    STRING("uuid", uuid), {"axes", FIELD_AXES, offsetof(Trace, axes), NULL}, {0}};
+static const Field environment_fields[] = {STRING("hardware", device), {0}};
+static const Field performance_fields[] = {
+    NUMBER("latency_ms", latency_ms), NUMBER("reference_latency_ms", reference_ms), {0}};
+static const Field evaluation_fields[] = {STRING("status", status),
+                                          OBJECT("environment", environment_fields),
+                                          OBJECT("performance", performance_fields),
+                                          {0}};
+static const Field sol_fields[] = {
+    NUMBER("score", score),
+    NUMBER("t_sol_ms", t_sol_ms),
+    NUMBER("t_baseline_ms", t_baseline_ms),
+    STRING("baseline", baseline),
+    STRING("hardware", hardware),
+    STRING("timer", timer),
+    NUMBER("clock_mhz", clock_mhz),
+    STRING("basis", basis),
+    STRING("bound_by", bound_by),
+    NUMBER("busy_ms", busy_ms),
+    NUMBER("kernels", kernels),
+    STRING("problem", problem),
+    STRING("protocol", protocol),
+    STRING("anchors", anchors),
+    STRING("no_score", no_score),
+    NUMBER("flops", flops),
+    NUMBER("bytes", bytes),
+    NUMBER("t_compute_ms", t_compute_ms),
+    NUMBER("t_memory_ms", t_memory_ms),
+    NUMBER("t_attainable_ms", t_attainable_ms),
+    {0},
+};
+static const Field suite_fields[] = {
+    STRING("problem", task), NUMBER("workload", number), STRING("digest", digest), {0}};
+static const Field trace_fields[] = {
+    STRING("definition", definition),
+    OBJECT("workload", workload_fields),
+    STRING("solution", solution),
+    OBJECT("evaluation", evaluation_fields),
+    OBJECT("sol", sol_fields),
+    OBJECT("suite", suite_fields),
+    {0},
+};
+
+static void clear_numbers(Trace *trace, const Field *fields)
+{
+    for (; fields->key; fields++) {
+        if (fields->kind == FIELD_NUMBER)
+            *(double *)((char *)trace + fields->offset) = NAN;
+        else if (fields->kind == FIELD_OBJECT)
+            clear_numbers(trace, fields->members);
+    }
+}
+
+static const char *read_axes(Arena *arena, Skim *skim)
+{
+    Text text = {0};
+    Slice key;
+    for (bool entered = skim_enter(skim, '{'); entered && skim_member(skim, &key);) {
+        Slice value = skim_value(skim);
+        text_puts(&text, text.length ? " " : "");
+        text_puts(&text, slice_string(arena, (Slice){key.text - 1, key.length + 2}));
+        text_putc(&text, '=');
+        text_append(&text, value.text, value.length);
+    }
+    return text_finish(&text, arena);
+}
+
+static void read_fields(Arena *arena, Skim *skim, Trace *trace, const Field *fields)
+{
+    Slice key;
+    for (bool entered = skim_enter(skim, '{'); entered && skim_member(skim, &key);) {
+        const Field *field = fields;
+        while (field->key && !slice_is(key, field->key))
+            field++;
+        void *place = (char *)trace + field->offset;
+        if (!field->key)
+            skim_value(skim);
+        else if (field->kind == FIELD_OBJECT)
+            read_fields(arena, skim, trace, field->members);
+        else if (field->kind == FIELD_NUMBER)
+            *(double *)place = slice_number(skim_value(skim));
+        else if (field->kind == FIELD_AXES)
+            *(const char **)place = read_axes(arena, skim);
+        else
+            *(const char **)place = slice_string(arena, skim_value(skim));
+    }
+}
+
+/* Upstream writes 0 for a time that it did not take. */
+static double positive(double ms)
+{
+    return ms > 0 ? ms : NAN;
+}
+
+static Trace *read_record(Arena *arena, Skim *skim)
+{
+    Trace *trace = ARENA_NEW(arena, Trace);
+    clear_numbers(trace, trace_fields);
+    skim_peek(skim);
+    const char *first = skim->at;
+    read_fields(arena, skim, trace, trace_fields);
+    if (skim->failed || !trace->definition || !trace->uuid)
+        return NULL;
+    trace->text = (Slice){first, (size_t)(skim->at - first)};
+    trace->axes = trace->axes ? trace->axes : "";
+    trace->latency_ms = trace_passed(trace) ? positive(trace->latency_ms) : NAN;
+    trace->reference_ms = positive(trace->reference_ms);
+    trace->t_baseline_ms = positive(trace->t_baseline_ms);
+    trace->speedup = (isnan(trace->t_baseline_ms) ? trace->reference_ms : trace->t_baseline_ms) /
+                     trace->latency_ms;
+    if (!(trace->score >= 0 && trace->score <= 1))
+        trace->score = NAN;
+    return trace;
+}
+
+static Skim skim_of(Slice text)
+{
+    return (Skim){.at = text.text, .end = text.text + text.length};
+}
+
+Trace *trace_parse(Arena *arena, Slice record)
+{
+    Skim skim = skim_of(record);
+    Trace *trace = read_record(arena, &skim);
+    return skim_peek(&skim) ? NULL : trace;
+}
+
+typedef struct TraceFile {
+    Arena *arena;
+    const char *path;
+    Slice text;
+    bool mapped;
+    size_t released;
+} TraceFile;
+
+/* Pipes, and text with a byte-order mark or in UTF-16, cannot be used in place. */
+static bool file_open(TraceFile *file, Diag *diag)
+{
+    struct stat status;
+    if (stat(file->path, &status) == 0 && S_ISREG(status.st_mode)) {
+        const char *text = file->text.text =
+            file_map(file->arena, file->path, &file->text.length, diag);
+        if (!text)
+            return false;
+        file->mapped =
+            file->text.length < 2 || ((unsigned char)text[0] < 0x80 && !text[0] == !text[1]);
+        if (file->mapped)
+            return true;
+    }
+    const Source *source = source_read(file->arena, file->path, diag);
+    if (source)
+        file->text = (Slice){source->text, source->length};
+    return source != NULL;
+}
+
+/* Pages that were read stop counting as our memory. They come back if they are used again. */
+static void file_release(TraceFile *file, const char *until)
+{
+    if (file->mapped && (size_t)(until - file->text.text) >= file->released + RELEASE_BYTES) {
+        madvise((void *)(file->text.text + file->released), RELEASE_BYTES, MADV_DONTNEED);
+        file->released += RELEASE_BYTES;
+    }
+}
+
+static size_t file_line(const TraceFile *file, const char *at)
+{
+    size_t line = 1;
+    for (const char *c = file->text.text; c < at; c++)
+        line += *c == '\n';
+    return line;
+}
+
+/* A crash of the machine can leave zeros where the last bytes were to go. */
+static bool nothing_follows(const Skim *skim)
+{
+    const char *c = skim->at;
+    while (c < skim->end && (!*c || strchr(" \t\r\n", *c)))
+        c++;
+    return c == skim->end;
+}
+
+static bool report_fault(const TraceFile *file, const Skim *skim, const char *record, Diag *diag)
+{
+    size_t line = file_line(file, record);
+    if (skim->failed && nothing_follows(skim)) {
+        diag_warning(diag, NOWHERE, "%s:%zu: the last record is cut off, and is left out",
+                     file->path, line);
+        return true;
+    }
+    if (skim->failed)
+        diag_error(diag, NOWHERE,
+                   "%s:%zu: invalid JSON in the record that starts here, at byte %td of it",
+                   file->path, line, skim->at - record + 1);
+    else
+        diag_error(diag, NOWHERE,
+                   "%s:%zu: this is no trace: it needs 'definition' and 'workload.uuid'",
+                   file->path, line);
+    return false;
+}
+
+static bool read_file(Arena *arena, const char *path, TraceList *traces, Diag *diag)
+{
+    TraceFile file = {.arena = arena, .path = path};
+    if (!file_open(&file, diag))
+        return false;
+    Skim skim = skim_of(file.text);
+    while (skim_peek(&skim) || !nothing_follows(&skim)) {
+        bool array = skim_peek(&skim) == '[' && skim_enter(&skim, '[');
+        for (bool more = !array || skim_item(&skim); more; more = array && skim_item(&skim)) {
+            skim_peek(&skim);
+            const char *record = skim.at;
+            Trace *trace = read_record(arena, &skim);
+            if (!trace)
+                return report_fault(&file, &skim, record, diag);
+            ARENA_PUSH(arena, traces->items, traces->count, trace);
+            file_release(&file, record);
+        }
+        if (skim.failed)
+            return report_fault(&file, &skim, skim.at, diag);
+    }
+    return true;
+}
+
+/* A problem's workload.jsonl and a suite's own records stand beside traces, and are none. */
+static bool holds_traces(const char *name)
+{
+    if (path_has_suffix(name, ".jsonl"))
+        return strcmp(name, "workload.jsonl") != 0 && strcmp(name, "cohort.jsonl") != 0 &&
+               strcmp(name, "superseded.jsonl") != 0;
+    return strcmp(name, "traces.json") == 0;
+}
+
+static bool read_folder(Arena *arena, const char *path, int depth, TraceList *traces, Diag *diag)
+{
+    const char **names = folder_list(arena, path, diag);
+    bool ok = names != NULL;
+    for (; ok && *names; names++) {
+        const char *child = path_join(arena, path, *names);
+        if (path_is_folder(child))
+            ok = depth == DEEPEST_FOLDER || read_folder(arena, child, depth + 1, traces, diag);
+        else if (holds_traces(*names))
+            ok = read_file(arena, child, traces, diag);
+    }
+    return ok;
+}
+
+bool traces_read(Arena *arena, const char *path, TraceList *traces, Diag *diag)
+{
+    return path_is_folder(path) ? read_folder(arena, path, 0, traces, diag)
+                                : read_file(arena, path, traces, diag);
+}
+
+bool trace_passed(const Trace *trace)
+{
+    return trace && trace->status && strcmp(trace->status, "PASSED") == 0;
+}
+
+const Json *trace_json(Arena *arena, const Trace *trace)
+{
+    const char *copy = arena_strndup(arena, trace->text.text, trace->text.length);
+    Diag quiet = {0};
+    const Json *json =
+        json_parse(arena, source_from_text(arena, "", copy, trace->text.length), &quiet);
+    text_free(&quiet.log);
+    return json;
+}
+
+/* Moves to the value of a member of the object that comes next. */
+static bool find_member(Skim *skim, Slice name)
+{
+    Slice key;
+    for (bool entered = skim_enter(skim, '{'); entered && skim_member(skim, &key); skim_value(skim))
+        if (key.length == name.length && memcmp(key.text, name.text, key.length) == 0)
+            return true;
+    return false;
+}
+
+static Slice slice_of(const char *string)
+{
+    return (Slice){string, strlen(string)};
+}
+
+double *trace_samples(Arena *arena, const Trace *trace, int *count)
+{
+    double *samples = NULL;
+    *count = 0;
+    Skim skim = skim_of(trace->text);
+    if (!find_member(&skim, slice_of("sol")) || !find_member(&skim, slice_of("samples_ms")) ||
+        !skim_enter(&skim, '['))
+        return NULL;
+    while (skim_item(&skim)) {
+        double ms = slice_number(skim_value(&skim));
+        if (ms > 0)
+            ARENA_PUSH(arena, samples, *count, ms);
+    }
+    return samples;
+}
+
+/* No string holds a raw line end, so each can go. */
+static void put_member(Text *out, Slice key, Slice value)
+{
+    text_puts(out, out->data[out->length - 1] == '{' ? "\"" : ", \"");
+    text_append(out, key.text, key.length);
+    text_puts(out, "\": ");
+    const char *c = value.text, *end = c + value.length;
+    for (const char *stop; (stop = memchr(c, '\n', (size_t)(end - c)));) {
+        text_append(out, c, (size_t)(stop - c) - (stop[-1] == '\r'));
+        for (c = stop; c < end && strchr(" \t\r\n", *c);)
+            c++;
+    }
+    text_append(out, c, (size_t)(end - c));
+}
+
+static void put_amended(Text *out, Slice old, const char *changes)
+{
+    enum { MOST_CHANGES = 32 };
+    Slice changed[MOST_CHANGES], key;
+    int nchanged = 0;
+    text_putc(out, '{');
+    Skim skim = skim_of(slice_of(changes));
+    for (skim_enter(&skim, '{'); skim_member(&skim, &key);) {
+        INVARIANT(nchanged < MOST_CHANGES);
+        changed[nchanged++] = key;
+        put_member(out, key, skim_value(&skim));
+    }
+    skim = skim_of(old);
+    for (bool entered = skim_enter(&skim, '{'); entered && skim_member(&skim, &key);) {
+        Slice value = skim_value(&skim);
+        bool kept = true;
+        for (int i = 0; kept && i < nchanged; i++)
+            kept = key.length != changed[i].length ||
+                   memcmp(key.text, changed[i].text, key.length) != 0;
+        if (kept)
+            put_member(out, key, value);
+    }
+    text_putc(out, '}');
+}
+
+void trace_amend(Text *out, const Trace *trace, const char *section, const char *changes)
+{
+    Slice key, old = slice_of("{}");
+    Skim skim = skim_of(trace->text);
+    text_putc(out, '{');
+    for (skim_enter(&skim, '{'); skim_member(&skim, &key);) {
+        Slice value = skim_value(&skim);
+        if (slice_is(key, section))
+            old = value;
+        else
+            put_member(out, key, value);
+    }
+    put_member(out, slice_of(section), slice_of(""));
+    put_amended(out, old, changes);
+    text_putc(out, '}');
+}

@@ -1,0 +1,51 @@
+/* Reads traces, which solrun, SOL-ExecBench or FlashInfer-Bench wrote, into plain structs. */
+#pragma once
+
+#include <math.h>
+
+#include "einsum/support/json.h"
+#include "runtime/results/skim.h"
+
+/* What a trace does not say is NULL or NAN; definition, uuid and axes are never NULL. */
+typedef struct Trace {
+    const char *definition, *solution;
+    const char *uuid;
+    const char *axes;   /* "M=16 N=4096" */
+    const char *status; /* NULL for a workload that was never tried. */
+    const char *device; /* evaluation.environment.hardware */
+    double latency_ms, reference_ms;
+    double speedup; /* Over T_b, or without one over the reference. */
+
+    /* From "sol". */
+    const char *problem, *hardware, *timer, *protocol, *anchors, *baseline, *basis, *bound_by;
+    const char *no_score;
+    double score, t_sol_ms, t_baseline_ms, t_compute_ms, t_memory_ms, t_attainable_ms;
+    double flops, bytes, busy_ms, kernels, clock_mhz;
+
+    /* From "suite": the problem's name there, the workload's number from 1, and what was run. */
+    const char *task, *digest;
+    double number;
+
+    Slice text; /* The whole record, for trace_json. */
+} Trace;
+
+typedef struct TraceList {
+    int count;
+    Trace **items;
+} TraceList;
+
+/* Adds the traces of a file of JSON Lines or of one array, or of all such files below a folder.
+ * A last record that is cut off gets a warning. Reports and returns false for other faults. */
+bool traces_read(Arena *arena, const char *path, TraceList *traces, Diag *diag);
+/* One record, which is borrowed. NULL if it is no trace. */
+Trace *trace_parse(Arena *arena, Slice record);
+
+bool trace_passed(const Trace *trace);
+/* All of the record, for what the struct leaves out: sol.timeline, sol.flags, evaluation.log. */
+const Json *trace_json(Arena *arena, const Trace *trace);
+/* sol.samples_ms; none for a trace that is not ours. */
+double *trace_samples(Arena *arena, const Trace *trace, int *count);
+
+/* Appends the record as one line, without its newline. The members of changes, which is the text
+ * of a JSON object, replace or join those of the record's object named section. */
+void trace_amend(Text *out, const Trace *trace, const char *section, const char *changes);
