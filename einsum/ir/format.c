@@ -5,6 +5,9 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
+
+#include "einsum/support/arena.h"
 
 #define INTEGER(n, lo, hi) .bits = (n), .integer = true, .least = (lo), .most = (hi)
 #define REAL(n, e, m, top) .bits = (n), .exponent_bits = (e), .mantissa_bits = (m), .largest = (top)
@@ -34,6 +37,23 @@ bool format_find(const char *name, FormatId *format)
             return true;
         }
     }
+    return false;
+}
+
+bool format_find_spelt(const char *name, FormatId *format)
+{
+    static const char *const aliases[][2] = {
+        {"fp64", "f64"},      {"double", "f64"},    {"fp32", "f32"},         {"float", "f32"},
+        {"fp16", "f16"},      {"half", "f16"},      {"long", "i64"},         {"int", "i32"},
+        {"short", "i16"},     {"fp8_e4m3", "e4m3"}, {"float8_e4m3", "e4m3"}, {"fp8_e5m2", "e5m2"},
+        {"fp4_e2m1", "e2m1"},
+    };
+    for (int i = 0; i < COUNT_OF(aliases); i++)
+        if (strcasecmp(name, aliases[i][0]) == 0)
+            name = aliases[i][1];
+    for (FormatId f = 0; f < FMT_COUNT; f++)
+        if (strcasecmp(name, formats[f].name) == 0 || strcasecmp(name, formats[f].long_name) == 0)
+            return format_find(formats[f].name, format);
     return false;
 }
 

@@ -38,6 +38,8 @@ extern const Format formats[FMT_COUNT];
 
 /* Takes either name. */
 bool format_find(const char *name, FormatId *format);
+/* Also takes any case, and other usual spellings such as fp16 and half. */
+bool format_find_spelt(const char *name, FormatId *format);
 /* The type that a value of the format takes part in arithmetic with: bool, i64, f32 or f64. */
 FormatId format_arithmetic(FormatId format);
 /* Bytes of count dense elements, rounded up. */

@@ -7,6 +7,7 @@
 #include <cJSON.h>
 #include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -198,15 +199,29 @@ static Span next_span(Reader *reader)
     return (Span){reader->source, place.begin, place.end};
 }
 
-static void convert_number(Json *json)
+/* Sets the value of json from a valid number, and returns the kind that it is written as. */
+static JsonKind read_number(Json *json, const char *text, const char *end)
 {
-    const char *text = json->span.source->text + json->span.begin;
-    char *end;
+    char *digits_end;
     errno = 0;
-    json->integer = strtoll(text, &end, 10);
-    bool whole = end == text + (json->span.end - json->span.begin);
-    json->kind = !whole ? JSON_REAL : errno ? JSON_BIG_INTEGER : JSON_INTEGER;
-    json->real = json->kind == JSON_INTEGER ? (double)json->integer : strtod(text, NULL);
+    int64_t integer = strtoll(text, &digits_end, 10);
+    JsonKind kind = digits_end != end ? JSON_REAL : errno ? JSON_BIG_INTEGER : JSON_INTEGER;
+    double real = json->real = kind == JSON_INTEGER ? (double)integer : strtod(text, NULL);
+    json->numeric = true;
+    json->whole = kind == JSON_INTEGER || (real == floor(real) && fabs(real) < 0x1p53);
+    json->integer = kind == JSON_INTEGER ? integer : json->whole ? (int64_t)real : 0;
+    return kind;
+}
+
+static void read_quoted_number(Json *json)
+{
+    const char *text = json->string + strspn(json->string, " \t");
+    char *end;
+    if (!*text || !strchr("0123456789+-.iInN", *text) || strpbrk(text, "xX("))
+        return;
+    strtod(text, &end);
+    if (end > text && !end[strspn(end, " \t")])
+        read_number(json, text, end);
 }
 
 static int compare_members(const void *a, const void *b)
@@ -244,10 +259,12 @@ static void convert(Reader *reader, Json *json, const cJSON *node)
     }
     json->span = next_span(reader);
     if (cJSON_IsNumber(node)) {
-        convert_number(json);
+        const char *text = reader->source->text;
+        json->kind = read_number(json, text + json->span.begin, text + json->span.end);
     } else if (cJSON_IsString(node)) {
         json->kind = JSON_STRING;
         json->string = arena_strdup(reader->arena, node->valuestring);
+        read_quoted_number(json);
     } else if (cJSON_IsBool(node)) {
         json->kind = JSON_BOOL;
         json->integer = cJSON_IsTrue(node);
@@ -359,13 +376,13 @@ const char *json_get_string(const Json *object, const char *key, const char *fal
 int64_t json_get_integer(const Json *object, const char *key, int64_t fallback)
 {
     const Json *member = json_get(object, key);
-    return json_is(member, JSON_INTEGER) ? member->integer : fallback;
+    return member && member->whole ? member->integer : fallback;
 }
 
 double json_get_real(const Json *object, const char *key, double fallback)
 {
     const Json *member = json_get(object, key);
-    return json_is(member, JSON_REAL) ? member->real : fallback;
+    return member && member->numeric ? member->real : fallback;
 }
 
 bool json_get_bool(const Json *object, const char *key, bool fallback)
@@ -391,13 +408,19 @@ bool json_expect(const Json *json, JsonKind kind, Diag *diag)
         [JSON_REAL] = "a number",      [JSON_STRING] = "a string",
         [JSON_ARRAY] = "an array",     [JSON_OBJECT] = "an object",
     };
-    if (json_is(json, kind))
+    if (json_is(json, kind) || (kind == JSON_REAL && json->numeric) ||
+        (kind == JSON_INTEGER && json->whole))
         return true;
-    const char *found = json->kind == JSON_REAL ? "a real number" : names[json->kind];
-    if (json->key)
-        diag_error(diag, json->span, "'%s' must be %s, not %s", json->key, names[kind], found);
+    Text found = {0};
+    if (json->kind == JSON_STRING && (kind == JSON_REAL || kind == JSON_INTEGER))
+        text_printf(&found, "\"%.40s\"", json->string);
     else
-        diag_error(diag, json->span, "expected %s, not %s", names[kind], found);
+        text_puts(&found, json->kind == JSON_REAL ? "a real number" : names[json->kind]);
+    if (json->key)
+        diag_error(diag, json->span, "'%s' must be %s, not %s", json->key, names[kind], found.data);
+    else
+        diag_error(diag, json->span, "expected %s, not %s", names[kind], found.data);
+    text_free(&found);
     return false;
 }
 
@@ -407,6 +430,24 @@ const Json *json_optional(const Json *object, const char *key, JsonKind kind, Di
     return member && json_expect(member, kind, diag) ? member : NULL;
 }
 
+static const char *key_close_to(const Json *object, const char *key)
+{
+    NearMiss miss = {.word = key};
+    JSON_EACH (member, object)
+        if (member->kind != JSON_NULL)
+            near_miss_offer(&miss, member->key);
+    return miss.best;
+}
+
+bool json_refuse_misspelling(const Json *object, const char *key, Diag *diag)
+{
+    const char *close =
+        json_is(object, JSON_OBJECT) && !json_get(object, key) ? key_close_to(object, key) : NULL;
+    if (close)
+        diag_error(diag, json_get(object, close)->span, "is '%s' meant to be '%s'?", close, key);
+    return close != NULL;
+}
+
 const Json *json_require(const Json *object, const char *key, JsonKind kind, Diag *diag)
 {
     if (!object || !json_expect(object, JSON_OBJECT, diag))
@@ -414,18 +455,19 @@ const Json *json_require(const Json *object, const char *key, JsonKind kind, Dia
     if (json_get(object, key))
         return json_optional(object, key, kind, diag);
     diag_error(diag, object->span, "'%s' is missing", key);
-    NearMiss miss = {.word = key};
-    JSON_EACH (member, object)
-        if (member->kind != JSON_NULL)
-            near_miss_offer(&miss, member->key);
-    if (miss.best)
-        diag_note(diag, NOWHERE, "is '%s' meant to be '%s'?", miss.best, key);
+    const char *close = key_close_to(object, key);
+    if (close)
+        diag_note(diag, NOWHERE, "is '%s' meant to be '%s'?", close, key);
     return NULL;
 }
 
 void json_to_mpz(mpz_ptr z, const Json *json)
 {
-    INVARIANT(json->kind == JSON_INTEGER || json->kind == JSON_BIG_INTEGER);
+    if (json->whole) {
+        mpz_set_si(z, json->integer);
+        return;
+    }
+    INVARIANT(json->kind == JSON_BIG_INTEGER);
     Text digits = {0};
     text_append(&digits, json->span.source->text + json->span.begin,
                 json->span.end - json->span.begin);

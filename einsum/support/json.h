@@ -16,15 +16,15 @@ typedef enum JsonKind {
 } JsonKind;
 
 typedef struct Json {
-    JsonKind kind;
+    JsonKind kind : 8;
+    bool numeric;    /* A number, or a string that spells one: real is set. */
+    bool whole;      /* Such as 4, 4.0 or "4": integer is set, and exact. */
     int count;       /* Of items. */
     const char *key; /* Of a member of an object. */
     Span span;
+    int64_t integer; /* Also of a bool. */
+    double real;     /* Also of a bool. */
     union {
-        struct {
-            int64_t integer; /* Of an integer or a bool. */
-            double real;     /* Of any number or a bool. */
-        };
         const char *string;
         struct Json *items; /* Of an array or an object, in file order. */
     };
@@ -62,7 +62,7 @@ const Json *json_next(Arena *arena, JsonStream *stream, Diag *diag);
 
 /* NULL if object is NULL or no object, or if the member is missing or null. */
 const Json *json_get(const Json *object, const char *key);
-/* A member's value, or the fallback if it is missing or of another kind. */
+/* A member's value, or the fallback if it is missing or json_expect would refuse it. */
 const char *json_get_string(const Json *object, const char *key, const char *fallback);
 int64_t json_get_integer(const Json *object, const char *key, int64_t fallback);
 double json_get_real(const Json *object, const char *key, double fallback);
@@ -70,13 +70,16 @@ bool json_get_bool(const Json *object, const char *key, bool fallback);
 
 /* JSON_REAL stands for any number. False for NULL. */
 bool json_is(const Json *json, JsonKind kind);
-/* Like json_is, but reports another kind. */
+/* Reports a value of another kind. Unlike json_is, it takes whatever is numeric for JSON_REAL, and
+ * whatever is whole for JSON_INTEGER. */
 bool json_expect(const Json *json, JsonKind kind, Diag *diag);
 /* A member that must be there and of the kind. Reports and returns NULL otherwise. */
 const Json *json_require(const Json *object, const char *key, JsonKind kind, Diag *diag);
 /* The same, but a missing member is not reported. */
 const Json *json_optional(const Json *object, const char *key, JsonKind kind, Diag *diag);
-/* json is an integer, big or not. */
+/* For an optional member that is missing: reports, and returns true, if a key comes close. */
+bool json_refuse_misspelling(const Json *object, const char *key, Diag *diag);
+/* json is whole or a big integer. */
 void json_to_mpz(mpz_ptr z, const Json *json);
 
 /* Writing, with the separators and escapes of Python's json.dumps. The key is NULL for an item of

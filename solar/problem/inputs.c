@@ -113,31 +113,54 @@ static bool check_inline_shape(const Fixed *fixed)
            check_shape(fixed, input->rank, input->shape);
 }
 
-const char *input_locate(Arena *arena, const Problem *problem, const InputSpec *input, Diag *diag)
+/* Tries the path under root, then the path without its first component, and so on. */
+static const char *find_tail(Arena *arena, const char *root, const char *tail)
 {
-    const char *beside = input->span.source ? path_folder(arena, input->span.source->path) : ".";
-    const char *roots[] = {beside, problem->folder ? problem->folder : ".", "."};
-    for (int i = 0; i < COUNT_OF(roots); i++) {
-        const char *path = path_join(arena, roots[i], input->path);
-        if (path_is_file(path))
-            return path;
-    }
-    bool relative = *input->path != '/';
-    const char *traces = getenv("FLASHINFER_TRACE_DIR");
-    for (const char *tail = input->path; traces && relative && *tail;) {
-        const char *path = path_join(arena, traces, tail);
+    while (*tail) {
+        const char *path = path_join(arena, root, tail);
         if (path_is_file(path))
             return path;
         tail += strcspn(tail, "/");
         tail += strspn(tail, "/");
     }
+    return NULL;
+}
+
+static const char *find_stored(Arena *arena, const char *const roots[4], const char *name)
+{
+    for (int i = 0; i < 3; i++) {
+        const char *path = path_join(arena, roots[i], name);
+        if (path_is_file(path))
+            return path;
+    }
+    if (*name == '/')
+        return NULL;
+    const char *path = roots[3] ? find_tail(arena, roots[3], name) : NULL;
+    for (int i = 0; i < 2 && !path; i++)
+        path = find_tail(arena, roots[i], name);
+    return path;
+}
+
+const char *input_locate(Arena *arena, const Problem *problem, const InputSpec *input, Diag *diag)
+{
+    const char *beside = input->span.source ? path_folder(arena, input->span.source->path) : ".";
+    const char *traces = getenv("FLASHINFER_TRACE_DIR");
+    const char *roots[] = {beside, problem->folder ? problem->folder : ".", ".",
+                           traces && *traces ? traces : NULL};
+    char *slashed = arena_strdup(arena, input->path);
+    for (char *c = slashed; (c = strchr(c, '\\'));)
+        *c = '/';
+    const char *path = find_stored(arena, roots, input->path);
+    if (path || (path = find_stored(arena, roots, slashed)))
+        return path;
+    bool relative = *input->path != '/';
     diag_error(diag, input->span, "cannot find '%s'%s", input->path,
                relative ? " beside the workloads or the problem, in the working folder, or under "
                           "$FLASHINFER_TRACE_DIR"
                         : "");
     if (relative)
         diag_note(diag, NOWHERE, "looked in '%s', '%s', '.' and %s", roots[0], roots[1],
-                  traces ? arena_printf(arena, "'%s'", traces) : "no FLASHINFER_TRACE_DIR");
+                  roots[3] ? arena_printf(arena, "'%s'", traces) : "no FLASHINFER_TRACE_DIR");
     return NULL;
 }
 

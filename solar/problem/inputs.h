@@ -17,8 +17,8 @@ const Values *input_integers(Arena *arena, const Problem *problem, const Workloa
                              const Sizes *sizes, const Tensor *tensor, Diag *diag);
 
 /* The path of a safetensors input. A relative one may start at the workload file, the problem, the
- * working folder or $FLASHINFER_TRACE_DIR, there also without its first components. Reports and
- * returns NULL if there is no such file. */
+ * working folder or $FLASHINFER_TRACE_DIR, and in all but the working folder also without its first
+ * components. Reports and returns NULL if there is no such file. */
 const char *input_locate(Arena *arena, const Problem *problem, const InputSpec *input, Diag *diag);
 /* Checks what the workload gives for a tensor as far as that takes no file and no large array. */
 bool input_check(const Workload *workload, const Sizes *sizes, const Tensor *tensor, Diag *diag);

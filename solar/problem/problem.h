@@ -3,7 +3,7 @@
 
 #include "einsum/ir/sizes.h"
 #include "solar/count/cost.h"
-#include "solar/problem/workload.h"
+#include "solar/problem/definition.h"
 
 typedef struct TorchProblem TorchProblem;
 
@@ -13,7 +13,8 @@ typedef struct Problem {
     const char *folder;    /* That holds that file, and solutions/ if there is one. */
     const char *workloads; /* Path of the workload.jsonl that comes with it, or NULL. */
     const Kernel *kernel;
-    const TorchProblem *torch; /* In place of a kernel, if the reference is a PyTorch program. */
+    const TorchProblem *torch;    /* In place of a kernel, if the reference is a PyTorch program. */
+    const Definition *definition; /* With torch, unless the problem is KernelBench's. */
 } Problem;
 
 typedef struct ProblemList {

@@ -6,12 +6,14 @@
 #include <string.h>
 
 #include "solar/problem/problem.h"
+#include "solar/problem/selection.h"
 #include "solar/torch/torch.h"
 
 struct Sweep {
-    const Kernel *kernel; /* NULL if names cannot be checked. */
-    JsonStream stream;    /* Before the current record. Without a source, there is one empty one. */
-    int64_t number;       /* Of records that are done. */
+    const Problem *problem; /* Or NULL. */
+    const Kernel *kernel;   /* NULL if names cannot be checked. */
+    JsonStream stream; /* Before the current record. Without a source, there is one empty one. */
+    int64_t number;    /* Of records that are done. */
     bool ended;
     int ndefines;
     Define *defines;
@@ -76,6 +78,7 @@ Sweep *sweep_start(Arena *arena, const Problem *problem, const char *file, const
                    int ndefines, Diag *diag)
 {
     Sweep *sweep = ARENA_NEW(arena, Sweep);
+    sweep->problem = problem;
     sweep->kernel = problem ? problem->kernel : NULL;
     sweep->choice = ARENA_ARRAY(arena, int, ndefines);
     bool ok = true;
@@ -163,7 +166,8 @@ static bool read_record(Arena *arena, Sweep *sweep, Workload *workload, JsonStre
     if (!record && !after->failed && sweep->number == 0)
         diag_error(diag, NOWHERE, "'%s' holds no workload", after->source->path);
     sweep->ended = !record;
-    return record && workload_parse(arena, record, sweep->number + 1, workload, diag);
+    return record && workload_parse(arena, record, sweep->number + 1, workload, diag) &&
+           (!sweep->problem || selections_check(sweep->problem, &workload->tolerance, diag));
 }
 
 const Workload *sweep_next(Arena *arena, Sweep *sweep, Diag *diag)

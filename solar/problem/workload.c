@@ -2,64 +2,52 @@
  * inferred, and a number may be written as 4, 4.0 or "4". */
 #include "solar/problem/workload.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 const Tolerance default_tolerance = {
     .max_atol = 0.01, .max_rtol = 0.01, .required_matched_ratio = 0.99};
+
+static const char *const tolerance_keys[] = {
+    "max_atol",      "max_rtol",           "required_matched_ratio",
+    "max_error_cap", "allow_negative_inf", "selects"};
 
 static const char *const kind_names[] = {
     [INPUT_RANDOM] = "random", [INPUT_CUSTOM] = "custom",           [INPUT_SCALAR] = "scalar",
     [INPUT_VALUES] = "values", [INPUT_SAFETENSORS] = "safetensors",
 };
 
+/* Also takes a number in a string, which is an integer if it is written as one. */
 static bool to_number(const Json *json, Number *number, Diag *diag)
 {
     if (json->kind != JSON_BOOL && !json_expect(json, JSON_REAL, diag))
         return false;
-    FormatId type = json->kind == JSON_BOOL      ? FMT_BOOL
-                    : json->kind == JSON_INTEGER ? FMT_I64
-                                                 : FMT_F64;
+    bool integer = json->kind == JSON_INTEGER ||
+                   (json->kind == JSON_STRING && json->whole && !strpbrk(json->string, ".eE"));
+    FormatId type = json->kind == JSON_BOOL ? FMT_BOOL : integer ? FMT_I64 : FMT_F64;
     *number = (Number){type, type == FMT_F64 ? 0 : json->integer, json->real};
     return true;
 }
 
-/* Also takes a number in a string. */
-static bool coerce_number(const Json *json, Number *number, Diag *diag)
+bool workload_read_size(const Json *json, const char *axis, int64_t *size, Diag *diag)
 {
-    if (json->kind != JSON_STRING)
-        return to_number(json, number, diag);
-    char *integer_end, *end;
-    errno = 0;
-    int64_t integer = strtoll(json->string, &integer_end, 10);
-    bool fits = errno == 0;
-    double real = strtod(json->string, &end);
-    if (end == json->string || end[strspn(end, " ")]) {
-        diag_error(diag, json->span, "'%s' must be a number, not \"%s\"", json->key, json->string);
+    bool truth = json->kind == JSON_BOOL;
+    if (!truth && !json_expect(json, JSON_REAL, diag))
         return false;
-    }
-    *number = (Number){fits && end == integer_end ? FMT_I64 : FMT_F64, integer, real};
-    return true;
+    *size = json->integer;
+    if ((truth || json->whole) && *size >= 0 && *size <= LARGEST_SIZE)
+        return true;
+    diag_error(diag, json->span, "axis '%s' must be a whole number from 0 to 2^60", axis);
+    return false;
 }
 
 static void read_axes(Arena *arena, const Json *axes, Workload *workload, Diag *diag)
 {
     workload->axes = ARENA_ARRAY(arena, Binding, axes->count);
     JSON_EACH (axis, axes) {
-        Number number;
-        if (!coerce_number(axis, &number, diag))
-            continue;
-        if (number.type == FMT_F64) {
-            bool exact = number.real == floor(number.real) && fabs(number.real) <= 0x1p53;
-            number.integer = exact ? (int64_t)number.real : -1;
-        }
-        if (number.integer < 0 || number.integer > LARGEST_SIZE)
-            diag_error(diag, axis->span, "axis '%s' must be a whole number from 0 to 2^60",
-                       axis->key);
-        workload->axes[workload->naxes++] = (Binding){axis->key, number.integer};
+        int64_t size;
+        if (workload_read_size(axis, axis->key, &size, diag))
+            workload->axes[workload->naxes++] = (Binding){axis->key, size};
     }
 }
 
@@ -118,7 +106,7 @@ static void read_descriptor(Arena *arena, const Json *json, InputSpec *input, Di
     if (input->kind == INPUT_SCALAR) {
         const Json *value = json_get(json, "value");
         if (value || (value = json_require(json, "value", JSON_REAL, diag)))
-            coerce_number(value, &input->value, diag);
+            to_number(value, &input->value, diag);
     } else if (input->kind == INPUT_VALUES) {
         const Json *values = json_require(json, "values", JSON_ARRAY, diag);
         if (values)
@@ -144,7 +132,7 @@ static void read_inputs(Arena *arena, const Json *inputs, Workload *workload, Di
             read_values(arena, json, input, diag);
         } else if (json->kind != JSON_NULL) {
             input->kind = INPUT_SCALAR;
-            coerce_number(json, &input->value, diag);
+            to_number(json, &input->value, diag);
         }
     }
 }
@@ -153,7 +141,7 @@ static bool read_limit(const Json *tolerance, const char *key, double *limit, Di
 {
     const Json *json = json_get(tolerance, key);
     Number number;
-    if (!json || !coerce_number(json, &number, diag))
+    if (!json || !to_number(json, &number, diag))
         return false;
     if (!(number.real >= 0))
         diag_error(diag, json->span, "'%s' must be 0 or more", key);
@@ -161,16 +149,64 @@ static bool read_limit(const Json *tolerance, const char *key, double *limit, Di
     return true;
 }
 
-static Tolerance read_tolerance(const Json *json, Diag *diag)
+static void read_selects(Arena *arena, const Json *selects, Tolerance *tolerance, Diag *diag)
+{
+    Selection *all = NULL;
+    JSON_EACH (input, selects)
+        if (json_expect(input, JSON_STRING, diag))
+            ARENA_PUSH(arena, all, tolerance->nselects, {input->key, input->string, input->span});
+    tolerance->selects = all;
+}
+
+static const Json *first_ignored(const Json *tolerance)
+{
+    JSON_EACH (member, tolerance) {
+        bool known = member->kind == JSON_NULL;
+        for (int i = 0; i < COUNT_OF(tolerance_keys); i++)
+            known |= strcmp(member->key, tolerance_keys[i]) == 0;
+        if (!known)
+            return member;
+    }
+    return NULL;
+}
+
+static Tolerance read_tolerance(Arena *arena, const Json *json, Diag *diag)
 {
     Tolerance tolerance = default_tolerance;
-    read_limit(json, "max_atol", &tolerance.max_atol, diag);
-    read_limit(json, "max_rtol", &tolerance.max_rtol, diag);
-    read_limit(json, "required_matched_ratio", &tolerance.required_matched_ratio, diag);
+    if (read_limit(json, "max_atol", &tolerance.max_atol, diag))
+        tolerance.given |= GIVEN_ATOL;
+    if (read_limit(json, "max_rtol", &tolerance.max_rtol, diag))
+        tolerance.given |= GIVEN_RTOL;
+    if (read_limit(json, "required_matched_ratio", &tolerance.required_matched_ratio, diag))
+        tolerance.given |= GIVEN_RATIO;
+    if (tolerance.required_matched_ratio > 1)
+        diag_error(diag, json_get(json, "required_matched_ratio")->span,
+                   "'required_matched_ratio' is a share from 0 to 1, such as 0.99");
     tolerance.has_error_cap = read_limit(json, "max_error_cap", &tolerance.max_error_cap, diag);
     const Json *allow = json_optional(json, "allow_negative_inf", JSON_BOOL, diag);
     tolerance.allow_negative_inf = allow && allow->integer;
+    read_selects(arena, json_optional(json, "selects", JSON_OBJECT, diag), &tolerance, diag);
+    tolerance.ignored = first_ignored(json);
     return tolerance;
+}
+
+void workloads_warn_of_tolerance(const WorkloadList *workloads, Diag *diag)
+{
+    for (int i = 0; i < workloads->count; i++) {
+        const Json *ignored = workloads->items[i].tolerance.ignored;
+        if (!ignored)
+            continue;
+        diag_warning(diag, ignored->span, "'%s' is ignored, as SOL-ExecBench ignores it",
+                     ignored->key);
+        NearMiss miss = {.word = ignored->key};
+        for (int k = 0; k < COUNT_OF(tolerance_keys); k++) {
+            near_miss_offer(&miss, tolerance_keys[k]);
+            if (!miss.best && strlen(ignored->key) > 3 && strstr(tolerance_keys[k], ignored->key))
+                miss.best = tolerance_keys[k];
+        }
+        diag_near_miss(diag, &miss);
+        return;
+    }
 }
 
 bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *workload,
@@ -188,7 +224,7 @@ bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *
     if (inputs)
         read_inputs(arena, inputs, workload, diag);
     workload->tolerance =
-        read_tolerance(json_optional(record, "tolerance", JSON_OBJECT, diag), diag);
+        read_tolerance(arena, json_optional(record, "tolerance", JSON_OBJECT, diag), diag);
     const Json *uuid = json_get(record, "uuid");
     if (uuid && uuid->kind != JSON_INTEGER && json_expect(uuid, JSON_STRING, diag) && *uuid->string)
         workload->uuid = uuid->string;

@@ -4,11 +4,25 @@
 #include "einsum/ir/sizes.h"
 #include "einsum/support/json.h"
 
+/* An integer output that holds indices along the last axis of an input. Any distinct indices in
+ * range that select the same values as the reference's are as right as those. */
+typedef struct Selection {
+    const char *output, *input;
+    Span span;
+} Selection;
+
+/* Which limits a workload states. */
+enum { GIVEN_ATOL = 1, GIVEN_RTOL = 2, GIVEN_RATIO = 4 };
+
 typedef struct Tolerance {
     double max_atol, max_rtol, required_matched_ratio;
     bool has_error_cap;
     double max_error_cap;
     bool allow_negative_inf;
+    unsigned given; /* 0 if all three limits are defaults, which another benchmark may replace. */
+    int nselects;
+    const Selection *selects; /* Checked against the problem, unless that is KernelBench's. */
+    const Json *ignored;      /* The first member that means nothing, or NULL. */
 } Tolerance;
 
 typedef enum InputKind {
@@ -58,6 +72,10 @@ typedef struct WorkloadList {
 bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *workload,
                     Diag *diag);
 extern const Tolerance default_tolerance;
+/* Reads the value of an axis. Reports and returns false if it is no size. */
+bool workload_read_size(const Json *json, const char *axis, int64_t *size, Diag *diag);
+/* For a command that compares: warns, once, of a key in a tolerance that has no effect. */
+void workloads_warn_of_tolerance(const WorkloadList *workloads, Diag *diag);
 
 bool workloads_read(Arena *arena, const char *path, WorkloadList *workloads, Diag *diag);
 /* Both are NULL if the workload does not mention the name. */

@@ -1,5 +1,4 @@
-/* Recognises and loads PyTorch problems. Only the outline of a definition is checked here; its
- * shapes, dtypes and expressions are the bridge's to read. */
+/* Recognises and loads PyTorch problems. */
 #include <string.h>
 
 #include "einsum/support/files.h"
@@ -43,55 +42,45 @@ static const Source *reference_source(Arena *arena, const Problem *problem, cons
                             strlen(text));
 }
 
-/* A FlashInfer-Bench trace set keeps the workloads of definitions/X.json in workloads/X.jsonl, and
- * its root is the problem's folder, where the paths of data files start. */
-static const char *find_workloads(Arena *arena, Problem *problem)
+/* A FlashInfer-Bench trace set keeps the workloads of definitions/X.json in workloads/X.jsonl, or
+ * else under the definition's op_type and name. Its root is the problem's folder, where the paths
+ * of data files start. */
+static bool find_trace_set(Arena *arena, Problem *problem, const Definition *definition)
 {
-    const char *path = path_join(arena, problem->folder, "workload.jsonl");
-    if (strcmp(path_name(arena, problem->path), "definition.json") == 0)
-        return path_is_file(path) ? path : NULL;
     const char *full = path_absolute(arena, problem->path), *part = "/definitions/";
     for (const char *at = full; (at = strstr(at, part)); at++) {
-        path = arena_printf(arena, "%.*s/workloads/%sl", (int)(at - full), full, at + strlen(part));
-        if (path_is_file(path)) {
-            problem->folder = arena_strndup(arena, full, (size_t)(at - full));
-            return path;
-        }
-    }
-    return NULL;
-}
-
-static void check_tensors(const Json *tensors, Diag *diag)
-{
-    JSON_EACH (tensor, tensors) {
-        if (!json_expect(tensor, JSON_OBJECT, diag))
+        const char *root = arena_strndup(arena, full, (size_t)(at - full));
+        const char *paths[] = {
+            arena_printf(arena, "%s/workloads/%sl", root, at + strlen(part)),
+            arena_printf(arena, "%s/workloads/%s/%s.jsonl", root,
+                         definition->op_type ? definition->op_type : ".", definition->name),
+            arena_printf(arena, "%s/workloads/%s.jsonl", root, definition->name)};
+        if (!path_is_folder(arena_printf(arena, "%s/workloads", root)))
             continue;
-        json_require(tensor, "dtype", JSON_STRING, diag);
-        const Json *shape = json_optional(tensor, "shape", JSON_ARRAY, diag);
-        JSON_EACH (extent, shape)
-            json_expect(extent, JSON_STRING, diag);
+        problem->folder = *root ? root : "/";
+        for (int i = 0; i < COUNT_OF(paths) && !problem->workloads; i++)
+            problem->workloads = path_is_file(paths[i]) ? paths[i] : NULL;
+        return true;
     }
+    return false;
 }
 
 static bool load_definition(Arena *arena, Problem *problem, TorchProblem *torch, Diag *diag)
 {
-    int failures = diag_failures(diag);
-    const Json *json = json_parse(arena, torch->file, diag);
-    if (!json || !json_expect(json, JSON_OBJECT, diag))
+    Definition *definition = definition_parse(arena, torch->file, diag);
+    if (!definition)
         return false;
-    const Json *name = json_require(json, "name", JSON_STRING, diag);
-    const Json *reference = json_require(json, "reference", JSON_STRING, diag);
-    json_optional(json, "custom_inputs_entrypoint", JSON_STRING, diag);
-    torch->axes = json_require(json, "axes", JSON_OBJECT, diag);
-    JSON_EACH (axis, torch->axes)
-        json_expect(axis, JSON_OBJECT, diag);
-    check_tensors(json_require(json, "inputs", JSON_OBJECT, diag), diag);
-    check_tensors(json_require(json, "outputs", JSON_OBJECT, diag), diag);
-    if (!name || !reference || diag_failures(diag) > failures)
-        return false;
-    problem->name = name->string;
-    problem->workloads = find_workloads(arena, problem);
-    torch->reference = reference_source(arena, problem, reference->string);
+    const char *beside = path_join(arena, problem->folder, "workload.jsonl");
+    if (strcmp(path_name(arena, problem->path), "definition.json") == 0)
+        problem->workloads = path_is_file(beside) ? beside : NULL;
+    else if (find_trace_set(arena, problem, definition))
+        definition->dialect = DIALECT_FLASHINFER;
+    problem->name = definition->name;
+    problem->definition = definition;
+    torch->reference = reference_source(arena, problem, definition->reference);
+    Text text = {0};
+    definition_put_json(&text, NULL, definition);
+    torch->text = text_finish(&text, arena);
     return true;
 }
 
@@ -108,6 +97,7 @@ static bool load_kernelbench(Arena *arena, Problem *problem, TorchProblem *torch
     problem->name = arena_strndup(arena, name, strlen(name) - strlen(".py"));
     torch->kernelbench = true;
     torch->reference = torch->file;
+    torch->text = torch->file->text;
     return true;
 }
 
@@ -133,16 +123,17 @@ bool torch_check_define(const Problem *problem, const char *name, Diag *diag)
 {
     if (problem->torch->kernelbench)
         return true; /* Its names are known only once it runs. */
-    const Json *axis = json_get(problem->torch->axes, name);
-    if (json_get(axis, "expression")) {
+    const Definition *definition = problem->definition;
+    const DefinedAxis *axis = definition_axis(definition, name);
+    if (axis && axis->kind == AXIS_EXPR) {
         diag_error(diag, axis->span, "-D cannot set '%s', which is derived", name);
         return false;
     }
     if (axis)
         return true;
     NearMiss miss = {.word = name};
-    JSON_EACH (other, problem->torch->axes)
-        near_miss_offer(&miss, other->key);
+    for (int i = 0; i < definition->naxes; i++)
+        near_miss_offer(&miss, definition->axes[i].name);
     diag_error(diag, NOWHERE, "-D: '%s' has no axis '%s'", problem->name, name);
     diag_near_miss(diag, &miss);
     return false;

@@ -72,24 +72,12 @@ static void put_input(Arena *arena, Text *out, const Problem *problem, const Inp
     json_close_object(out);
 }
 
-static void check_axes(const Problem *problem, const Workload *workload, Diag *diag)
-{
-    JSON_EACH (axis, problem->torch->axes) {
-        bool given = json_get(axis, "value") || json_get(axis, "expression");
-        for (int i = 0; i < workload->naxes; i++)
-            given |= strcmp(workload->axes[i].name, axis->key) == 0;
-        if (!given)
-            diag_error(diag, workload->span,
-                       "axis '%s' of '%s' has no value; give it in a workload or with -D %s=N",
-                       axis->key, problem->name, axis->key);
-    }
-}
-
 const char *request_workload(Arena *arena, const Problem *problem, const Workload *workload,
                              Diag *diag)
 {
     int failures = diag_failures(diag);
-    check_axes(problem, workload, diag);
+    if (problem->definition && !definition_resolve(arena, problem->definition, workload, diag))
+        return NULL;
     Text out = {0};
     json_open_object(&out, NULL);
     json_open_object(&out, "axes");
@@ -121,7 +109,7 @@ const char *request_job(Arena *arena, const Problem *problem, RequestOptions opt
     json_open_object(&out, NULL);
     json_put_string(&out, "name", problem->name);
     json_put_bool(&out, "kernelbench", problem->torch->kernelbench);
-    json_put_string(&out, "text", problem->torch->file->text);
+    json_put_string(&out, "text", problem->torch->text);
     json_put_bool(&out, "backward", options.backward);
     json_put_bool(&out, "sample", options.sample);
     json_put_integer(&out, "timeout", timeout_s());

@@ -10,7 +10,7 @@ struct TorchProblem {
     bool kernelbench;        /* Otherwise a definition. */
     const Source *file;      /* The definition or the Python file. */
     const Source *reference; /* The Python text, for messages and line numbers. */
-    const Json *axes;        /* Of a definition. */
+    const char *text;        /* For the bridge: the Python file, or definition_put_json. */
     Digest digest;           /* Of the file. */
 };
 

@@ -168,7 +168,7 @@ static void test_own_spec(void **state)
         {"80", "'fp32': NaN", "{'a': 1}", "'fp32' must lie between"},
         {"80", "'fp32': {'source': 'x'}", "{'a': 1}", "'value' is missing"},
         {"80.5", "'fp32': 128", "{'a': 1}", "whole number"},
-        {"'80'", "'fp32': 128", "{'a': 1}", "'sms' must be a number, not a string"},
+        {"'8,0'", "'fp32': 128", "{'a': 1}", "'sms' must be a number, not \"8,0\""},
         {"80", "'fp32': 128", "{}", "names no clock"},
         {"80", "'fp32': 128", "{'a': 1}, 'default_clock': 'b'", "has no clock 'b'"},
     };

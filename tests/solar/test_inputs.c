@@ -104,10 +104,12 @@ static void test_safetensors(void **state)
     assert_null(integers(f, "i32[2]", "{'path': 'blob/t.safetensors', 'tensor_key': 'kay'}"));
     assert_reported(f, "did you mean 'key'?");
     const char *elsewhere = "{'path': 'data/set/blob/t.safetensors', 'tensor_key': 'key'}";
-    assert_null(integers(f, "i32[2]", elsewhere));
-    assert_reported(f, "cannot find 'data/set/blob/t.safetensors'");
-    setenv("FLASHINFER_TRACE_DIR", f->folder, 1);
     assert_int_equal(MUST(integers(f, "i32[2]", elsewhere))->data[0], 7);
+    const char *bare = "{'path': 'data\\\\t.safetensors', 'tensor_key': 'key'}";
+    assert_null(integers(f, "i32[2]", bare));
+    assert_reported(f, "cannot find 'data\\t.safetensors'");
+    setenv("FLASHINFER_TRACE_DIR", arena_printf(f->arena, "%s/blob", f->folder), 1);
+    assert_int_equal(MUST(integers(f, "i32[2]", bare))->data[0], 7);
     store(f, "'dtype': 'U8', 'shape': [2], 'data_offsets': [0, 2]", "\x12\x34", 2);
     assert_memory_equal(fixed_data(f, "e2m1[4]", given), "\x12\x34", 2);
 }

@@ -37,7 +37,8 @@ static void test_integers_are_exact(void **state)
     Fixture *f = *state;
     const Json *json = parse(f, "{'a': 9007199254740993, 'b': 73786976294838206464, 'c': 1.0}");
     assert_int_equal(json_get_integer(json, "a", 0), (INT64_C(1) << 53) + 1);
-    assert_int_equal(json_get_integer(json, "c", -1), -1);
+    assert_int_equal(json_get_integer(json, "c", -1), 1);
+    assert_false(json_is(json_get(json, "c"), JSON_INTEGER));
     assert_null(json_get(json, "A"));
     mpz_ptr z = arena_mpz(f->arena);
     json_to_mpz(z, MUST(json_get(json, "b")));

@@ -1,0 +1,81 @@
+/* A definition.json of SOL-ExecBench or FlashInfer-Bench, read and checked without Python. */
+#pragma once
+
+#include "solar/problem/workload.h"
+
+/* The two share the format, and differ in defaults and in how they compare. */
+typedef enum Dialect {
+    DIALECT_EXECBENCH,
+    DIALECT_FLASHINFER, /* The file stands under the definitions/ of a trace set. */
+} Dialect;
+
+typedef enum AxisKind { AXIS_VAR, AXIS_CONST, AXIS_EXPR } AxisKind;
+
+typedef struct DefinedAxis {
+    const char *name;
+    Span span;
+    AxisKind kind;
+    int64_t value;          /* Of a const. */
+    const char *expression; /* Of an expr: on one line, with valid syntax. */
+} DefinedAxis;
+
+typedef struct Dtype {
+    const char *name; /* As an attribute of torch. */
+    FormatId format;
+    int lanes; /* Values of the format in one element: 2 for packed FP4 and complex, else 1. */
+} Dtype;
+
+typedef struct Extent {
+    const DefinedAxis *axis; /* NULL for a number. */
+    int64_t value;           /* Of a number. */
+} Extent;
+
+typedef struct DefinedTensor {
+    const char *name;
+    const char *description; /* "" if there is none. */
+    Span span;
+    Dtype dtype;
+    bool scalar; /* Its shape is null: a Python number, not a tensor of rank 0. */
+    int rank;
+    Extent *shape;
+} DefinedTensor;
+
+/* All lists are in file order. */
+typedef struct Definition {
+    const char *name;
+    const char *op_type, *description; /* Or NULL. */
+    const char *reference;             /* Python that defines run. */
+    const char *entry_point;           /* The reference's function for custom inputs, or NULL. */
+    Dialect dialect;
+    int naxes, ninputs, noutputs;
+    DefinedAxis *axes;
+    DefinedTensor *inputs, *outputs;
+} Definition;
+
+/* Reports and returns NULL on failure. */
+Definition *definition_parse(Arena *arena, const Source *source, Diag *diag);
+/* Writes it with one spelling for each thing, however the file had it. */
+void definition_put_json(Text *out, const char *key, const Definition *definition);
+
+/* Each is NULL if there is none of that name. */
+const DefinedAxis *definition_axis(const Definition *definition, const char *name);
+const DefinedTensor *definition_input(const Definition *definition, const char *name);
+const DefinedTensor *definition_output(const Definition *definition, const char *name);
+
+typedef struct ResolvedShape {
+    int rank; /* 0 for a scalar too. */
+    int64_t extents[MAX_RANK];
+    int64_t elements, bytes; /* Neither passes LARGEST_SIZE. */
+} ResolvedShape;
+
+/* A definition with a value for every axis. */
+typedef struct Resolved {
+    int naxes;
+    Binding *axes; /* The definition's, in its order; then those that only the workload has. */
+    ResolvedShape *inputs, *outputs;
+} Resolved;
+
+/* Binds constants, then the workload's axes over them, then expressions in file order. Reports and
+ * returns NULL on failure. */
+Resolved *definition_resolve(Arena *arena, const Definition *definition, const Workload *workload,
+                             Diag *diag);
