@@ -1,7 +1,11 @@
-/* A row of up to 32768 stays in a block's registers and is read once. A longer one is read twice:
+/* A row stays in registers and is read once: in those of one block or, from Hopper on, of a cluster
+ * of blocks, which also spreads a few rows over more SMs. A row too long for that is read twice:
  * for a running maximum and sum together, then backwards, while its end is still in L2. */
+#include <cooperative_groups.h>
 #include <float.h>
 #include <stdint.h>
+
+constexpr int MOST_PARTS = 16;
 
 /* A sum of exponentials, each taken relative to top. */
 struct Mass {
@@ -16,10 +20,13 @@ __device__ Mass merge(Mass a, Mass b)
 
 __device__ Mass warp_mass(Mass mass)
 {
+    float top = mass.top;
     for (int step = 16; step > 0; step /= 2)
-        mass = merge(mass,
-                     {__shfl_xor_sync(~0u, mass.top, step), __shfl_xor_sync(~0u, mass.sum, step)});
-    return mass;
+        top = fmaxf(top, __shfl_xor_sync(~0u, top, step));
+    float sum = mass.sum * __expf(mass.top - top);
+    for (int step = 16; step > 0; step /= 2)
+        sum += __shfl_xor_sync(~0u, sum, step);
+    return {top, sum};
 }
 
 __device__ Mass block_mass(Mass mass)
@@ -77,6 +84,28 @@ __global__ void __launch_bounds__(1024)
     share.store(Y + row, n, own, block_mass(own));
 }
 
+/* Each block of a cluster takes a part of the row, and hands its mass to all the others. */
+template <int COUNT>
+__global__ void __launch_bounds__(1024)
+    split_rows(const float *__restrict__ X, float *__restrict__ Y, int n)
+{
+#if __CUDA_ARCH__ >= 900
+    __shared__ Mass parts[MOST_PARTS];
+    auto cluster = cooperative_groups::this_cluster();
+    unsigned part = cluster.block_rank(), count = cluster.num_blocks(), lane = threadIdx.x % 32;
+    int first = part * COUNT * blockDim.x;
+    int64_t at = (int64_t)(blockIdx.x / count) * n + first;
+    cluster.barrier_arrive(); /* A block's shared memory exists only once it has started. */
+    Share<COUNT> share(X + at, n - first);
+    Mass own = share.exponentiate(), block = block_mass(own);
+    cluster.barrier_wait();
+    if (threadIdx.x < count)
+        cluster.map_shared_rank(parts, threadIdx.x)[part] = block;
+    cluster.sync();
+    share.store(Y + at, n - first, own, warp_mass(lane < count ? parts[lane] : Mass{-FLT_MAX, 0}));
+#endif
+}
+
 __global__ void __launch_bounds__(1024)
     long_rows(const float *__restrict__ X, float *__restrict__ Y, int64_t n)
 {
@@ -92,9 +121,43 @@ __global__ void __launch_bounds__(1024)
     }
 }
 
+/* False if the GPU has no clusters of that size. */
+template <int COUNT> static bool split(const float *X, float *Y, int64_t T, int N, int parts)
+{
+    static const cudaError_t allowed =
+        cudaFuncSetAttribute(split_rows<COUNT>, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+    cudaLaunchAttribute cluster = {cudaLaunchAttributeClusterDimension};
+    cluster.val.clusterDim = {(unsigned)parts, 1, 1};
+    int warps = (N + 32 * COUNT * parts - 1) / (32 * COUNT * parts);
+    cudaLaunchConfig_t config = {dim3(T * parts), dim3(32 * warps), 0, 0, &cluster, 1};
+    if (allowed == cudaSuccess && !cudaLaunchKernelEx(&config, split_rows<COUNT>, X, Y, N))
+        return true;
+    cudaGetLastError();
+    return false;
+}
+
+static bool try_clusters(const float *X, float *Y, int64_t T, int64_t N)
+{
+    static int has_clusters = -1;
+    if (int device = 0; has_clusters < 0 && cudaGetDevice(&device) == cudaSuccess)
+        cudaDeviceGetAttribute(&has_clusters, cudaDevAttrClusterLaunch, device);
+    if (has_clusters <= 0 || N <= 16 * 1024 || N > MOST_PARTS * 32 * 1024)
+        return false;
+    if (T <= 8 && N <= MOST_PARTS * 8 * 1024)
+        return split<8>(X, Y, T, N, MOST_PARTS);
+    int parts = 2;
+    while ((parts < 8 && N > parts * 8 * 1024) || N > parts * 32 * 1024)
+        parts *= 2;
+    return split<32>(X, Y, T, N, parts);
+}
+
 extern "C" void run(const float *X, float *Y, int64_t T, int64_t N)
 {
-    if (N <= 16 * 1024)
+    if (try_clusters(X, Y, T, N))
+        return;
+    if (N <= 4 * 1024 && T <= 128)
+        short_rows<4><<<T, (N + 127) / 128 * 32>>>(X, Y, N);
+    else if (N <= 16 * 1024)
         short_rows<16><<<T, (N + 511) / 512 * 32>>>(X, Y, N);
     else if (N <= 32 * 1024)
         short_rows<32><<<T, (N + 1023) / 1024 * 32>>>(X, Y, N);
