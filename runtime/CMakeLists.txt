@@ -41,6 +41,8 @@ if(SOL_HAS_CUDA)
   target_include_directories(runtime SYSTEM PUBLIC ${SOL_CUDA_INCLUDE} ${SOL_CUPTI_INCLUDE})
 endif()
 
+include(calibrate/probes.cmake)
+
 file(GLOB commands CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cli/commands cli/commands/*.c)
 list(TRANSFORM commands REPLACE "(.*)\\.c" "COMMAND(\\1)\n")
 list(JOIN commands "" commands)

@@ -5,13 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-/* What an H200 attains. It stands in where a spec says nothing. */
-static const double usual_launch_us = 0.64, usual_dram_share = 0.9, usual_compute_share = 0.8;
-
-static double known_or(double figure, double usual)
-{
-    return figure > 0 ? figure : usual;
-}
+#include "solar/hardware/attainable.h"
 
 /* 1 / (a * b * c) */
 static mpq_ptr inverse_product(Arena *arena, double a, double b, double c)
@@ -40,11 +34,6 @@ Roof *roof_new(Arena *arena, const Hardware *hardware, double clock_mhz, Precisi
                                                       1e3 * (double)hardware->sms, roof->clock_mhz);
     roof->ms_per_byte = inverse_product(arena, hardware->dram_gb_per_s, 1e6, 1);
     return roof;
-}
-
-double roof_launch_ms(const Roof *roof)
-{
-    return 1e-3 * known_or(roof->hardware->launch_us, usual_launch_us);
 }
 
 double roof_peak(const Roof *roof, Unit unit)
@@ -130,18 +119,6 @@ static void price_bytes(mpq_ptr ms, const Roof *roof, const Cost *cost)
     mpq_mul(ms, ms, roof->ms_per_byte);
 }
 
-static double attainable_ms(const Roof *roof, const Work *work, const Bound *bound)
-{
-    const Hardware *hardware = roof->hardware;
-    double matrix = bound->compute_ms / known_or(hardware->compute_share, usual_compute_share);
-    double memory = bound->memory_ms / known_or(hardware->dram_share, usual_dram_share);
-    double vector =
-        1e3 * (mpz_get_d(work->vector) + mpz_get_d(work->nominal)) / roof_peak(roof, UNIT_FP32);
-    Unit unit = hardware->per_clock[UNIT_SFU] > 0 ? UNIT_SFU : UNIT_FP32;
-    double special = 1e3 * mpz_get_d(work->special) / roof_peak(roof, unit);
-    return roof_launch_ms(roof) + fmax(fmax(matrix, memory), fmax(vector, special));
-}
-
 Bound roof_bound(Arena *arena, const Roof *roof, const Cost *cost)
 {
     Bound bound = {.compute = arena_mpq(arena), .memory = arena_mpq(arena)};
@@ -155,7 +132,7 @@ Bound roof_bound(Arena *arena, const Roof *roof, const Cost *cost)
     bound.compute_ms = nearest_double(bound.compute);
     bound.memory_ms = nearest_double(bound.memory);
     bound.sol_ms = fmax(bound.compute_ms, bound.memory_ms);
-    bound.attainable_ms = attainable_ms(roof, &cost->work, &bound);
+    bound.attainable_ms = attainable_ms(roof, cost, &bound);
     bound.below_launch = bound.sol_ms < roof_launch_ms(roof);
     return bound;
 }

@@ -17,6 +17,8 @@ const char *const unit_names[UNIT_COUNT] = {
     [UNIT_FP4] = "fp4",   [UNIT_SFU] = "sfu",
 };
 
+const char *const flow_names[FLOW_COUNT] = {"read", "copy", "write"};
+
 /* Far beyond any device, and near enough that no product of figures overflows. */
 static const double least_figure = 1e-6, largest_figure = 1e9;
 
@@ -114,18 +116,67 @@ static void read_memory(Parser *parser, const Json *root)
     parser->hardware->l2_bytes = (int64_t)((values[L2] + values[L3]) * (1 << 20));
 }
 
+static bool is_reading(const Json *pair)
+{
+    if (pair->kind != JSON_ARRAY || pair->count != 2)
+        return false;
+    JSON_EACH (item, pair)
+        if (!json_is(item, JSON_REAL) || !(item->real >= least_figure && item->real <= 1e18))
+            return false;
+    return true;
+}
+
+/* Pairs of an amount and a rate. At a rate of 1, per_us of the amount take a microsecond. */
+static Curve read_curve(const Parser *parser, const Json *pairs, double per_us)
+{
+    Curve curve = {0};
+    JSON_EACH (pair, pairs) {
+        if (!is_reading(pair)) {
+            diag_error(parser->diag, pair->span, "expected [size, rate], both above 0");
+            break;
+        }
+        double amount = pair->items[0].real, rate = pair->items[1].real;
+        if (curve.count && amount <= curve.readings[curve.count - 1].amount) {
+            diag_error(parser->diag, pair->span, "the sizes of '%s' must rise", pairs->key);
+            break;
+        }
+        ARENA_PUSH(parser->arena, curve.readings, curve.count, {amount, amount / (rate * per_us)});
+    }
+    return curve;
+}
+
+static void read_curves(const Parser *parser, const Json *section, const char *const *names,
+                        int count, double per_us, Curve *curves)
+{
+    if (!section)
+        return;
+    check_keys(section, names, count, parser->diag);
+    for (int i = 0; i < count; i++)
+        curves[i] =
+            read_curve(parser, json_optional(section, names[i], JSON_ARRAY, parser->diag), per_us);
+}
+
 static void read_attained(Parser *parser, const Json *root)
 {
-    enum { LAUNCH, DRAM, COMPUTE, COUNT };
-    static const char *const names[COUNT] = {"launch_us", "dram_share", "compute_share"};
-    double values[COUNT] = {0};
+    static const char *const names[] = {
+        "launch_us",    "gather_us", "reduction_us", "dram_share", "compute_share", "vector_tflops",
+        "special_tops", "at_mhz",    "gb_per_s",     "tflops",     "note"};
+    Attained *a = &parser->hardware->attained;
+    double *const figures[] = {&a->launch_us,    &a->gather_us,     &a->reduction_us,
+                               &a->dram_share,   &a->compute_share, &a->vector_tflops,
+                               &a->special_tops, &a->clock_mhz};
     const Json *section = json_optional(root, "attained", JSON_OBJECT, parser->diag);
-    read_section(parser, section, names, COUNT, -1, values);
-    if (section && (values[DRAM] > 1 || values[COMPUTE] > 1))
+    if (!section)
+        return;
+    check_keys(section, names, COUNT_OF(names), parser->diag);
+    for (int i = 0; i < COUNT_OF(figures); i++)
+        *figures[i] = read_figure(parser, section->key, json_get(section, names[i]));
+    if (a->dram_share > 1 || a->compute_share > 1)
         diag_error(parser->diag, section->span, "a share of the peak cannot pass 1");
-    parser->hardware->launch_us = values[LAUNCH];
-    parser->hardware->dram_share = values[DRAM];
-    parser->hardware->compute_share = values[COMPUTE];
+    read_curves(parser, json_optional(section, "gb_per_s", JSON_OBJECT, parser->diag), flow_names,
+                FLOW_COUNT, 1e3, a->flows);
+    read_curves(parser, json_optional(section, "tflops", JSON_OBJECT, parser->diag), unit_names,
+                UNIT_COUNT, 1e6, a->products);
 }
 
 static void read_clocks(Parser *parser, const Json *root)

@@ -32,6 +32,31 @@ typedef struct Figure {
     const char *doubtful; /* Why. */
 } Figure;
 
+typedef enum Flow { FLOW_READ, FLOW_COPY, FLOW_WRITE, FLOW_COUNT } Flow;
+
+extern const char *const flow_names[FLOW_COUNT]; /* "read", "copy", "write" */
+
+/* A kernel that moves so many bytes, or does so many FLOPs, takes so long from a cold cache. */
+typedef struct Reading {
+    double amount, us;
+} Reading;
+
+typedef struct Curve {
+    int count;
+    Reading *readings; /* By rising amount. */
+} Curve;
+
+/* What real kernels reach, for the attainable time only. 0 or empty where unknown. */
+typedef struct Attained {
+    double launch_us;                 /* An empty kernel. */
+    double gather_us, reduction_us;   /* What a load through an index, and a reduction, add. */
+    double dram_share, compute_share; /* Of the peaks; they stand in for missing curves. */
+    double vector_tflops, special_tops;
+    double clock_mhz;           /* The device's highest, when it was measured. */
+    Curve flows[FLOW_COUNT];    /* By bytes read and written together. */
+    Curve products[UNIT_COUNT]; /* Square matrix products, by FLOPs. */
+} Attained;
+
 /* To build one in memory, zero it, set estimate, and fill in name, sms, per_clock (at least fp32),
  * dram_gb_per_s, clock_mhz and whatever else is known. */
 typedef struct Hardware {
@@ -51,9 +76,7 @@ typedef struct Hardware {
     const char **device_names; /* As the driver spells them. */
     const char *compute_capability;
 
-    /* For the attainable time only: the shortest kernel, and the shares of the peaks that the best
-     * kernels reach. 0 where unknown. */
-    double launch_us, dram_share, compute_share;
+    Attained attained;
 
     int nfigures;
     Figure *figures; /* All that the file gives, for reports. */
@@ -70,6 +93,9 @@ Hardware *hardware_for_device(Arena *arena, const char *device_name);
 Hardware **hardware_all(Arena *arena);
 /* Reports and returns NULL on failure. */
 Hardware *hardware_parse(Arena *arena, const Source *source, Diag *diag);
+
+/* Writes a spec file that reads back as the same device. The note may be NULL. */
+void hardware_write(Text *out, const Hardware *hardware, const char *note);
 
 /* For a GPU without a spec. Takes each unit's rate from the fastest built-in spec of the same
  * compute capability, else of the same generation, else of all. */

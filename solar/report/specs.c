@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "einsum/support/json.h"
+#include "solar/hardware/attainable.h"
 #include "solar/report/table.h"
 
 static const Unit listed_units[] = {UNIT_FP64_MATRIX, UNIT_FP32, UNIT_TF32, UNIT_BF16,
@@ -69,6 +70,61 @@ static int cite(Arena *arena, const char ***sources, int *count, const char *sou
     return *count;
 }
 
+static void print_bandwidths(Text *out, Arena *arena, const Hardware *hardware, bool colour)
+{
+    const Curve *flows = hardware->attained.flows, *copy = &flows[FLOW_COPY];
+    Table table = table_with(arena, &(Column){"bytes moved", ALIGN_RIGHT}, 1);
+    for (Flow flow = 0; flow < FLOW_COUNT; flow++) {
+        table_column(&table, flow_names[flow], ALIGN_RIGHT);
+        table_column(&table, "GB/s", ALIGN_RIGHT);
+    }
+    for (int i = 0; i < copy->count; i++) {
+        double bytes = copy->readings[i].amount;
+        table_cell(&table, show_count(arena, bytes, "B"));
+        for (Flow flow = 0; flow < FLOW_COUNT; flow++) {
+            double us = flows[flow].count ? curve_us(&flows[flow], bytes) : 0;
+            table_cell(&table, us ? show_time(arena, us / 1e3) : "");
+            table_cell(&table, us ? show_number(arena, bytes / us / 1e3) : "");
+        }
+    }
+    table_print(out, &table, 0, colour);
+}
+
+static void add_rate(Table *table, const char *name, double reached, double peak)
+{
+    if (!(reached > 0))
+        return;
+    table_cell(table, name);
+    table_cell(table, show_number(table->arena, reached));
+    table_cell(table, peak > 0 ? show_number(table->arena, peak) : "");
+    table_cell(table, peak > 0 ? arena_printf(table->arena, "%.0f%%", 100 * reached / peak) : "");
+}
+
+void spec_print_ceilings(Text *out, const Hardware *hardware, bool colour)
+{
+    static const Column columns[] = {{"work", ALIGN_LEFT},
+                                     {"TFLOP/s", ALIGN_RIGHT},
+                                     {"peak", ALIGN_RIGHT},
+                                     {"share", ALIGN_RIGHT}};
+    const Attained *attained = &hardware->attained;
+    if (!attained->flows[FLOW_COPY].count)
+        return;
+    Arena *arena = arena_new();
+    const Roof *roof = roof_new(arena, hardware, attained->clock_mhz, PRECISION_UNSET);
+    text_printf(out, "Measured from cold caches; an empty kernel takes %s.\n\n",
+                unpadded(arena, show_time(arena, roof_launch_ms(roof))));
+    print_bandwidths(out, arena, hardware, colour);
+    Table table = table_with(arena, columns, COUNT_OF(columns));
+    for (Unit unit = 0; unit < UNIT_SFU; unit++)
+        add_rate(&table, arena_printf(arena, "%s products", unit_names[unit]),
+                 curve_best_rate(&attained->products[unit]) / 1e12, roof_peak(roof, unit) / 1e12);
+    add_rate(&table, "vector", attained->vector_tflops, roof_peak(roof, UNIT_FP32) / 1e12);
+    add_rate(&table, "special functions", attained->special_tops, roof_peak(roof, UNIT_SFU) / 1e12);
+    text_putc(out, '\n');
+    table_print(out, &table, 0, colour);
+    arena_free(arena);
+}
+
 void spec_print_figures(Text *out, const Hardware *hardware, bool colour)
 {
     static const Column columns[] = {{"figure", ALIGN_LEFT},
@@ -102,6 +158,8 @@ void spec_print_figures(Text *out, const Hardware *hardware, bool colour)
         put_styled(out, arena_printf(arena, "[%d] %s", i + 1, sources[i]), STYLE_PLAIN, false);
         text_putc(out, '\n');
     }
+    text_puts(out, hardware->attained.flows[FLOW_COPY].count ? "\n" : "");
+    spec_print_ceilings(out, hardware, colour);
     arena_free(arena);
 }
 

@@ -9,3 +9,5 @@ void specs_print_table(Text *out, const Roof *const *roofs, bool colour);
 void spec_print_figures(Text *out, const Hardware *hardware, bool colour);
 /* One line. */
 void spec_print_json(Text *out, const Roof *roof);
+/* The measured bandwidth and rates, against the peaks. Nothing if the spec has none. */
+void spec_print_ceilings(Text *out, const Hardware *hardware, bool colour);

@@ -1,0 +1,43 @@
+/* Small kernels that each find one limit of a device. They are timed as solutions are: one call at
+ * a time, from cold caches. */
+#pragma once
+
+#include "runtime/device/device.h"
+#include "solar/hardware/spec.h"
+
+typedef enum ProbeKind {
+    PROBE_EMPTY,
+    PROBE_READ, /* The size is the bytes moved, from here to PROBE_REDUCE. */
+    PROBE_COPY,
+    PROBE_WRITE,
+    PROBE_GATHER,  /* A copy whose addresses are loaded first. */
+    PROBE_REDUCE,  /* A copy whose stores wait for a sum over a block. */
+    PROBE_VECTOR,  /* The size is FLOPs, of fp32 multiply-adds. */
+    PROBE_SPECIAL, /* The size is results. */
+    PROBE_PRODUCT, /* The size is the side of square matrices. */
+} ProbeKind;
+
+typedef struct Probe {
+    ProbeKind kind;
+    int64_t size; /* A power of two. */
+    Unit unit;    /* Of a product. */
+} Probe;
+
+typedef struct Prober Prober;
+
+struct Prober {
+    /* Microseconds; 0 if the device has no such probe, or after a failure. */
+    double (*time)(Prober *prober, Probe probe);
+    int64_t most_bytes;  /* That a probe can move. */
+    const char *error;   /* The first failure, or NULL. */
+    const char *lacking; /* Why there are no products where they would be expected, or NULL. */
+};
+
+enum { PROBE_SAMPLES = 9 };
+
+/* Each starts the device, and lasts as long as the arena, which must end before the device does. */
+Prober *cpu_prober(Arena *arena, Device *device);
+Prober *gpu_prober(Arena *arena, Device *device);
+
+/* For the probers: the largest buffer of at most so many bytes that the device has room for. */
+char *prober_allocate(Arena *arena, Prober *prober, Device *device, int64_t bytes);
