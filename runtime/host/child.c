@@ -19,6 +19,7 @@ pid_t child_start(const Launch *launch)
     posix_spawn_file_actions_adddup2(&actions, launch->output, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, launch->channel, CHANNEL_FD);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addclosefrom_np(&actions, CHANNEL_FD + 1);
 
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
@@ -47,6 +48,9 @@ bool child_end(pid_t pid, int64_t deadline_ns, int *status)
         usleep(1000);
     kill(-pid, SIGKILL);
     while (waitpid(pid, status, 0) < 0 && errno == EINTR)
+        continue;
+    /* The others of the group fall to us if we are a subreaper. */
+    while (waitpid(-pid, NULL, 0) > 0 || errno == EINTR)
         continue;
     return ended;
 }

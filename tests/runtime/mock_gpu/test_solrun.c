@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "einsum/support/files.h"
 #include "tests/runtime/solrun.h"
 
 /* What the mock nvcc builds, whatever it is given. Mode is the nanoseconds that its kernel claims;
@@ -31,6 +32,8 @@ static void times_come_from_cupti_and_bounds_from_the_spec(void **state)
     setenv("SOL_NVCC", nvcc, 1);
     setenv("SOL_CACHE_DIR", ((Scratch *)*state)->folder, 1);
     setenv("LD_LIBRARY_PATH", MOCK_FOLDER, 1);
+    const char *memory = scratch_write(*state, "memory/.keep", "");
+    setenv("SOL_CONFINE_WRITE", path_folder(((Scratch *)*state)->arena, memory), 1);
     const char *problem = FIXTURES "twice.ein", *solution = FIXTURES "modes.cu";
     Run run = SOLRUN(*state, problem, "--solution", solution, "-DN=10000,1000000000",
                      "-DMode=500,10,0", "--only=1-4", "--json");

@@ -3,7 +3,9 @@
 #include <cuda.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/device/elements.h"
@@ -18,7 +20,7 @@
     }
 
 typedef struct Allocation {
-    char path[48];
+    char name[48];
     size_t bytes;
     CUdeviceptr address;
 } Allocation;
@@ -97,14 +99,24 @@ static CUresult map(CUdeviceptr *address, int fd, size_t bytes)
     return data == MAP_FAILED ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
+/* Allocations are files in the one shared folder that the test lets a confined worker write. */
+static int open_memory(const Allocation *allocation, int flags)
+{
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s", getenv("SOL_CONFINE_WRITE"), allocation->name);
+    return open(path, O_RDWR | O_CLOEXEC | flags, 0666);
+}
+
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes)
 {
-    int fd = memfd_create("mock", MFD_CLOEXEC);
-    if (bytes > 1 << 30 || ftruncate(fd, (off_t)bytes) != 0 || map(address, fd, bytes))
+    Allocation allocation = {.bytes = bytes};
+    snprintf(allocation.name, sizeof allocation.name, "%d-%d", getpid(), nallocations);
+    int fd = open_memory(&allocation, O_CREAT);
+    if (bytes > 1 << 30 || fchmod(fd, 0666) != 0 || ftruncate(fd, (off_t)bytes) != 0 ||
+        map(address, fd, bytes))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    Allocation *allocation = &allocations[nallocations++];
-    *allocation = (Allocation){.bytes = bytes, .address = *address};
-    snprintf(allocation->path, sizeof allocation->path, "/proc/%d/fd/%d", getpid(), fd);
+    allocation.address = *address;
+    allocations[nallocations++] = allocation;
     return CUDA_SUCCESS;
 }
 
@@ -120,5 +132,5 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr *address, CUipcMemHandle handle, unsigne
 {
     Allocation allocation;
     memcpy(&allocation, &handle, sizeof handle);
-    return map(address, open(allocation.path, O_RDWR | O_CLOEXEC), allocation.bytes);
+    return map(address, open_memory(&allocation, 0), allocation.bytes);
 }

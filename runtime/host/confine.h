@@ -1,0 +1,69 @@
+/* Confines a process that is about to run a submission, or to compile one, with the kernel's own
+ * means. docs/security.md says what each prevents. This and the files in confine/ need only libc.
+ *
+ * The judge learns from confine_probe what works here, and hands that set to the new process, which
+ * gets all of it or ends. So the judge knows what holds without asking the submission. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum {
+    CONFINE_LANDLOCK = 1 << 0,  /* Files; on newer kernels also TCP and signals. */
+    CONFINE_MOUNTS = 1 << 1,    /* A read-only view of the file system, and a private /dev/shm. */
+    CONFINE_NETWORK = 1 << 2,   /* A network namespace with nothing in it. */
+    CONFINE_PROCESSES = 1 << 3, /* PID and IPC namespaces. Needs mounts. */
+    CONFINE_USER = 1 << 4,      /* Root becomes nobody. Needs mounts. */
+    CONFINE_SECCOMP = 1 << 5,   /* No sockets or tracing; no way out of the group or of a stop. */
+    CONFINE_LIMITS = 1 << 6,    /* Memory, file size and the number of threads. */
+    CONFINE_ALL = (1 << 7) - 1,
+};
+typedef unsigned Means;
+
+/* Lists of paths end with NULL, or are NULL. A path that does not exist is passed over, and the
+ * longer of two paths counts, so that a readable folder may lie in a hidden one. */
+typedef struct Confinement {
+    Means means;        /* From confine_probe. */
+    const char *folder; /* Exists, and may be written. Under root it is given to nobody. */
+    bool ephemeral; /* Where mounts allow, the folder is an empty one in memory, gone at exit. */
+    const char *const *writable; /* More of that kind. */
+    /* What it must read although it is hidden, or lies in a folder that is closed to others, like
+     * /root. The prefixes on PATH, LD_LIBRARY_PATH and the like need not be listed. */
+    const char *const *readable;
+    const char *const *hidden;
+    bool gpu;
+    int64_t
+        memory_bytes; /* On top of what it has. 0: $SOL_CONFINE_MEMORY_MB, or 3/4 of the host's. */
+    int64_t file_bytes; /* Of one file, and of an ephemeral folder. 0: 4 GiB. */
+    pid_t owner;        /* Everything ends when this ancestor does. 0: the parent. */
+} Confinement;
+
+/* For a process with one thread, which then leads a process group. Returns what took effect.
+ *
+ * It returns in a descendant. The calling process stays behind, and ends as that descendant does,
+ * with the same status. So its number serves for waitpid, and a signal to its group reaches all
+ * that the submission starts. Descriptors and the environment are left as they are. */
+Means confine_self(const Confinement *confinement);
+
+enum { CONFINE_FAILED_STATUS = 125 };
+
+/* The same, but prints a message and exits with that status unless every means took effect. */
+void confine_or_exit(const Confinement *confinement);
+
+/* The means that $SOL_CONFINE asks for and that work here. Tries them in a child, once. */
+Means confine_probe(void);
+/* Those that would apply to this user but are not in means. --strict wants none. */
+Means confine_missing(Means means);
+/* NULL, or what is wrong with $SOL_CONFINE and its kin. Wrong settings switch nothing off. */
+const char *confine_setting_error(void);
+
+/* Of a single means, such as "landlock". */
+const char *confine_name(Means one);
+
+typedef struct MeansText {
+    char text[80];
+} MeansText;
+
+/* Such as "landlock,seccomp", or "none". */
+MeansText confine_names(Means means);

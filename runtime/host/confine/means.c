@@ -1,0 +1,147 @@
+/* The names of the means, the user's choice among them, and which of them work here. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runtime/host/confine/steps.h"
+
+static const char *const names[] = {"landlock", "mounts",  "network", "processes",
+                                    "user",     "seccomp", "limits"};
+
+const char *confine_name(Means one)
+{
+    return names[__builtin_ctz(one)];
+}
+
+MeansText confine_names(Means means)
+{
+    MeansText out = {"none"};
+    size_t length = 0;
+    for (Means one = 1; one & CONFINE_ALL; one <<= 1)
+        if (means & one)
+            length += (size_t)snprintf(out.text + length, sizeof out.text - length, "%s%s",
+                                       length ? "," : "", confine_name(one));
+    return out;
+}
+
+static bool is_word(const char *text, size_t length, const char *word)
+{
+    return strlen(word) == length && strncasecmp(text, word, length) == 0;
+}
+
+static bool parse_word(const char *text, size_t length, Means *means)
+{
+    *means = is_word(text, length, "all") ? CONFINE_ALL : 0;
+    for (Means one = 1; one & CONFINE_ALL; one <<= 1)
+        if (is_word(text, length, confine_name(one)))
+            *means = one;
+    return *means || is_word(text, length, "none");
+}
+
+/* A list that opens with a "-name" takes away from all. */
+static bool parse_choice(Means *chosen)
+{
+    static const char separators[] = ", ";
+    const char *text = getenv("SOL_CONFINE");
+    text = text ? text + strspn(text, separators) : "";
+    Means means = !*text || *text == '-' ? CONFINE_ALL : 0;
+    for (; *text; text += strspn(text, separators)) {
+        bool removes = *text == '-';
+        text += removes;
+        size_t length = strcspn(text, separators);
+        Means named = 0;
+        if (!parse_word(text, length, &named))
+            return false;
+        means = removes ? means & ~named : means | named;
+        text += length;
+    }
+    *chosen = means;
+    return true;
+}
+
+int64_t setting_memory_bytes(void)
+{
+    const char *text = getenv("SOL_CONFINE_MEMORY_MB");
+    if (!text || !*text)
+        return 0;
+    char *end = NULL;
+    long long mib = strtoll(text, &end, 10);
+    return *end || mib <= 0 || mib > INT32_MAX ? -1 : mib << 20;
+}
+
+const char *confine_setting_error(void)
+{
+    Means chosen = 0;
+    if (!parse_choice(&chosen))
+        return "SOL_CONFINE must be 'all', 'none', or a list of landlock, mounts, network, "
+               "processes, user, seccomp and limits, with '-' before those to leave out";
+    if (setting_memory_bytes() < 0)
+        return "SOL_CONFINE_MEMORY_MB must be a positive whole number";
+    return NULL;
+}
+
+Means confine_missing(Means means)
+{
+    return CONFINE_ALL & ~means & ~(geteuid() ? CONFINE_USER : 0);
+}
+
+static Means try_in_child(Means means)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return 0;
+    pid_t child = fork();
+    if (child == 0) {
+        Means got = confine_self(&(Confinement){.means = means});
+        _exit(write(ends[1], &got, sizeof got) < 0);
+    }
+    close(ends[1]);
+    Means got = 0;
+    if (TEMP_FAILURE_RETRY(read(ends[0], &got, sizeof got)) != sizeof got)
+        got = 0;
+    close(ends[0]);
+    if (child > 0)
+        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+    return got;
+}
+
+/* Whether nobody could read the files that we make. Asking umask would mean changing it. */
+static bool others_may_read(void)
+{
+    FILE *status = fopen("/proc/self/status", "re");
+    unsigned long mask = 0;
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (strncmp(line, "Umask:", 6) == 0)
+            mask = strtoul(line + 6, NULL, 8);
+    if (status)
+        fclose(status);
+    return !(mask & (S_IROTH | S_IXOTH));
+}
+
+static Means probed;
+
+/* A means that fails half way may spoil others, so the rest is tried again without it. */
+static void probe(void)
+{
+    probed = CONFINE_ALL;
+    parse_choice(&probed);
+    if (geteuid() || !others_may_read())
+        probed &= ~CONFINE_USER;
+    for (Means tried = 0; probed && probed != tried;) {
+        tried = probed;
+        probed = try_in_child(tried);
+    }
+}
+
+Means confine_probe(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, probe);
+    return probed;
+}

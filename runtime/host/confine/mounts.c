@@ -1,0 +1,125 @@
+/* The file system as the confined process sees it. All becomes read-only. A hidden folder is
+ * covered with an empty one, and so is a closed one: what is needed from inside is mounted back in,
+ * which lets nobody reach a Python under /root and nothing else there. */
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/host/confine/steps.h"
+
+/* The kernel's struct mount_attr, whose header clashes with some releases of glibc. */
+typedef struct MountChange {
+    uint64_t set, clear, propagation, user_namespace;
+} MountChange;
+
+enum { READ_ONLY = 1, RECURSIVELY = 0x8000 };
+
+static bool change(const char *path, unsigned flags, MountChange how)
+{
+    return syscall(SYS_mount_setattr, AT_FDCWD, path, flags, &how, sizeof how) == 0;
+}
+
+static bool make_writable(const char *path)
+{
+    return change(path, 0, (MountChange){.clear = READ_ONLY});
+}
+
+/* Succeeds only in our covers, since all else is read-only or has the path already. */
+static void make_mount_point(const Place *place)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", place->path);
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0755);
+        *slash = '/';
+    }
+    if (place->is_folder)
+        mkdir(path, 0755);
+    else
+        mknod(path, S_IFREG | 0644, 0);
+}
+
+static bool mount_empty(const char *path, int64_t bytes)
+{
+    char options[80];
+    snprintf(options, sizeof options, "mode=1777,nr_inodes=100000,size=%lld", (long long)bytes);
+    return mount("sol", path, "tmpfs", MS_NOSUID | MS_NODEV, options) == 0;
+}
+
+static bool mount_original(const Place *place, int original)
+{
+    char source[32];
+    snprintf(source, sizeof source, "/proc/self/fd/%d", original);
+    make_mount_point(place);
+    return mount(source, place->path, NULL, MS_BIND | MS_REC, NULL) == 0;
+}
+
+static bool is_there(const Place *place)
+{
+    return access(place->path, F_OK) == 0;
+}
+
+static bool arrange(const Place *place, int original, int64_t ephemeral_bytes)
+{
+    switch (place->kind) {
+    case PLACE_CLOSED:
+    case PLACE_HIDDEN:
+        if (!is_there(place))
+            return true;
+        return place->is_folder ? mount_empty(place->path, 1 << 20)
+                                : mount("/dev/null", place->path, NULL, MS_BIND, NULL) == 0;
+    case PLACE_READABLE:
+        return is_there(place) || mount_original(place, original);
+    case PLACE_WRITABLE:
+        return mount_original(place, original) && make_writable(place->path);
+    case PLACE_EPHEMERAL:
+        make_mount_point(place);
+        return mount_empty(place->path, ephemeral_bytes);
+    }
+    return false;
+}
+
+/* The working folder would otherwise remain a way into what has been covered. */
+static bool enter_again(const char *folder)
+{
+    return (folder && chdir(folder) == 0) || chdir("/") == 0;
+}
+
+bool mounts_arrange(const Places *places, int64_t ephemeral_bytes)
+{
+    char *working = getcwd(NULL, 0);
+    int *originals = calloc((size_t)places->count + 1, sizeof *originals);
+    bool ok = originals &&
+              change("/", RECURSIVELY, (MountChange){.set = READ_ONLY, .propagation = MS_PRIVATE});
+    int opened = 0;
+    for (; ok && opened < places->count; opened++)
+        originals[opened] = open(places->items[opened].path, O_PATH | O_CLOEXEC);
+
+    mode_t mask = umask(022);
+    for (int i = 0; ok && i < places->count; i++)
+        ok = arrange(&places->items[i], originals[i], ephemeral_bytes);
+    umask(mask);
+    for (int i = 0; i < opened; i++) {
+        /* Fails for a place that lies in another's cover, and so has none of its own. */
+        if (places->items[i].kind == PLACE_CLOSED || places->items[i].kind == PLACE_HIDDEN)
+            change(places->items[i].path, 0, (MountChange){.set = READ_ONLY});
+        close(originals[i]);
+    }
+    /* CUDA does not start unless it can name its threads there. */
+    ok = ok && make_writable("/proc") && enter_again(working);
+    free(originals);
+    free(working);
+    return ok;
+}
+
+bool mounts_renew_proc(void)
+{
+    return mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0;
+}

@@ -1,0 +1,63 @@
+/* The steps of confine_self. Those that return bool say whether they took effect. */
+#pragma once
+
+#include <stddef.h>
+
+#include "runtime/host/confine.h"
+
+#define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { NOBODY = 65534 };
+
+/* At one path, a later kind overrides an earlier. */
+typedef enum PlaceKind {
+    PLACE_CLOSED, /* Others may not enter it, but something in it is needed. */
+    PLACE_READABLE,
+    PLACE_HIDDEN,
+    PLACE_WRITABLE,
+    PLACE_EPHEMERAL,
+} PlaceKind;
+
+typedef struct Place {
+    char *path; /* Absolute. */
+    PlaceKind kind;
+    bool is_folder;
+} Place;
+
+/* A folder comes before what is in it. */
+typedef struct Places {
+    Place *items;
+    int count;
+} Places;
+
+Places places_new(const Confinement *confinement);
+void places_free(Places *places);
+/* Whether path lies in folder, at any depth. */
+bool place_contains(const char *folder, const char *path);
+
+/* In a new mount namespace. */
+bool mounts_arrange(const Places *places, int64_t ephemeral_bytes);
+/* In a new PID namespace. */
+bool mounts_renew_proc(void);
+
+/* With mounted, the places are those of mounts_arrange, which has done the hiding. */
+bool landlock_restrict(const Places *places, bool mounted, bool gpu);
+
+bool filter_install(void);
+
+/* Returns in a descendant. With own_pids, the next child is the first of a PID namespace. A limit
+ * of 0 is none. */
+void keeper_start(pid_t owner, bool own_pids, int64_t memory_bytes);
+
+int64_t limits_memory_bytes(const Confinement *confinement);
+int64_t limits_file_bytes(const Confinement *confinement);
+/* With own_count, the kernel does not count the user's other threads with ours. */
+bool limits_set(const Confinement *confinement, bool own_count);
+/* Whether the processes in /proc together use more. */
+bool limits_memory_exceeded(int64_t bytes);
+
+/* A whole number of MiB from $SOL_CONFINE_MEMORY_MB, in bytes; 0 if unset, -1 if wrong. */
+int64_t setting_memory_bytes(void);
+
+/* For the kernel's small files. */
+bool control_write(const char *path, const char *text);
