@@ -23,7 +23,7 @@ function(sol_add_tests)
     target_compile_definitions(${name} PRIVATE SOL_BIN="${PROJECT_BINARY_DIR}/bin")
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
-                         ENVIRONMENT SOL_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+                         ENVIRONMENT "SOL_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache;SOL_LOCK_DIR=none")
   endforeach()
 endfunction()
 

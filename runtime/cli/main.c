@@ -4,6 +4,7 @@
 
 #include "runtime/cli/command.h"
 #include "runtime/cli/run.h"
+#include "runtime/device/clock_lock.h"
 
 #define COMMAND(name) extern const Subcommand name##_command;
 #include "commands.inc"
@@ -42,6 +43,8 @@ int main(int argc, char **argv)
     DeviceId device;
     if (argc == 3 && strcmp(argv[1], "worker") == 0 && device_id_parse(argv[2], &device))
         worker_main(device);
+    if (argc == 2 && strcmp(argv[1], CLOCK_GUARDIAN) == 0)
+        return clock_guardian_main();
     signal(SIGCHLD, SIG_DFL); /* If it came ignored, no child could be waited for. */
 
     Arena *arena = arena_new();

@@ -165,7 +165,7 @@ Device *cpu_open(void)
     Device *device = malloc(sizeof *device);
     if (!device)
         out_of_memory();
-    *device = (Device){.ops = &cpu_ops, .name = "CPU", .timer = "monotonic"};
+    *device = (Device){.ops = &cpu_ops, .name = "CPU", .uuid = "cpu", .timer = "monotonic"};
     cpu_set_t allowed;
     device->cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
     long cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);

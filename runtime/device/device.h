@@ -55,10 +55,13 @@ struct Device {
     char identity[512];  /* Tells this device, and its driver, from any other. */
     char features[4096]; /* Of a CPU: its instruction sets. */
     char driver[32];     /* "13.0"; empty on the CPU. */
+    char bus_id[32];     /* Of a GPU: its PCI address. */
+    char uuid[48];       /* "cpu" on the CPU. */
     const char *timer;
     int cores;        /* Or SMs. */
     int major, minor; /* Compute capability. */
     int top_mhz;      /* The highest clock that it may reach; of a CPU, roughly or 0. */
+    int locked_mhz;   /* 0 unless its clocks are locked. */
     int64_t cache_bytes;
     double memory_bytes_per_s; /* 0 if the device does not say. */
     char error[256];

@@ -1,32 +1,48 @@
-/* The library comes with the driver but its header may be missing, so the few functions that are
- * needed are declared here. Each returns 0 on success. */
+/* Finds NVML's functions, by their present names or their earlier ones. */
 #include "runtime/device/nvml.h"
 
 #include "runtime/host/library.h"
 
-enum { NVML_CLOCK_SM = 1 };
+static int unsupported(void)
+{
+    return NVML_NOT_SUPPORTED;
+}
 
-typedef struct Nvml {
-    int (*nvmlInit_v2)(void);
-    int (*nvmlShutdown)(void);
-    int (*nvmlDeviceGetHandleByPciBusId_v2)(const char *bus_id, void **device);
-    int (*nvmlDeviceGetMaxClockInfo)(void *device, int clock, unsigned *mhz);
-} Nvml;
+static void load(void *library, void *pointer, const char *name, const char *earlier_name)
+{
+    int (*fallback)(void) = unsupported;
+    if (!library_function(library, name, pointer) &&
+        !(earlier_name && library_function(library, earlier_name, pointer)))
+        memcpy(pointer, (void *)&fallback, sizeof fallback);
+}
+
+bool nvml_find(Nvml *nvml, const char *pci_bus_id)
+{
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
+    if (!library)
+        return false;
+    int (*start)(void) = NULL;
+    int (*find)(const char *bus_id, void **gpu) = NULL;
+    load(library, (void *)&start, "nvmlInit_v2", NULL);
+    load(library, (void *)&find, "nvmlDeviceGetHandleByPciBusId_v2", NULL);
+    load(library, (void *)&nvml->top_clock, "nvmlDeviceGetMaxClockInfo", NULL);
+    load(library, (void *)&nvml->clock, "nvmlDeviceGetClockInfo", NULL);
+    load(library, (void *)&nvml->power, "nvmlDeviceGetPowerUsage", NULL);
+    load(library, (void *)&nvml->reasons, "nvmlDeviceGetCurrentClocksEventReasons",
+         "nvmlDeviceGetCurrentClocksThrottleReasons");
+    load(library, (void *)&nvml->processes, "nvmlDeviceGetComputeRunningProcesses_v3",
+         "nvmlDeviceGetComputeRunningProcesses_v2");
+    load(library, (void *)&nvml->lock[0], "nvmlDeviceSetGpuLockedClocks", NULL);
+    load(library, (void *)&nvml->lock[1], "nvmlDeviceSetMemoryLockedClocks", NULL);
+    load(library, (void *)&nvml->unlock[0], "nvmlDeviceResetGpuLockedClocks", NULL);
+    load(library, (void *)&nvml->unlock[1], "nvmlDeviceResetMemoryLockedClocks", NULL);
+    return start() == 0 && find(pci_bus_id, &nvml->gpu) == 0;
+}
 
 int nvml_top_mhz(const char *pci_bus_id)
 {
     Nvml nvml;
-    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
-    if (!library || !LIBRARY_LOAD(library, nvml, nvmlInit_v2) ||
-        !LIBRARY_LOAD(library, nvml, nvmlShutdown) ||
-        !LIBRARY_LOAD(library, nvml, nvmlDeviceGetHandleByPciBusId_v2) ||
-        !LIBRARY_LOAD(library, nvml, nvmlDeviceGetMaxClockInfo) || nvml.nvmlInit_v2() != 0)
-        return 0;
-    void *device = NULL;
     unsigned mhz = 0;
-    if (nvml.nvmlDeviceGetHandleByPciBusId_v2(pci_bus_id, &device) != 0 ||
-        nvml.nvmlDeviceGetMaxClockInfo(device, NVML_CLOCK_SM, &mhz) != 0)
-        mhz = 0;
-    nvml.nvmlShutdown();
-    return (int)mhz;
+    bool known = nvml_find(&nvml, pci_bus_id) && nvml.top_clock(nvml.gpu, NVML_CLOCK_SM, &mhz) == 0;
+    return known ? (int)mhz : 0;
 }

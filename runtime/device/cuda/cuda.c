@@ -1,4 +1,5 @@
 /* An NVIDIA GPU as a device. All work goes to the default stream of the primary context. */
+#include <endian.h>
 #include <stdlib.h>
 
 #include "runtime/device/cuda/driver.h"
@@ -159,10 +160,9 @@ static void read_properties(Device *device, Driver *driver)
         transfers_per_s * driver_attribute(driver, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
 
     /* The driver gives the usual boost clock, which many cards pass. */
-    char bus_id[32] = "";
-    DRIVER_CALL(driver, cuDeviceGetPCIBusId, bus_id, sizeof bus_id, driver->device);
+    DRIVER_CALL(driver, cuDeviceGetPCIBusId, device->bus_id, sizeof device->bus_id, driver->device);
     int boost = driver_attribute(driver, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;
-    int top = nvml_top_mhz(bus_id);
+    int top = nvml_top_mhz(device->bus_id);
     device->top_mhz = top > boost ? top : boost;
 
     int version = 0;
@@ -172,6 +172,8 @@ static void read_properties(Device *device, Driver *driver)
     DRIVER_CALL(driver, cuDeviceGetUuid, &uuid, driver->device);
     unsigned long long halves[2];
     memcpy(halves, &uuid, sizeof halves);
+    snprintf(device->uuid, sizeof device->uuid, "GPU-%016llx%016llx",
+             (unsigned long long)be64toh(halves[0]), (unsigned long long)be64toh(halves[1]));
     snprintf(device->identity, sizeof device->identity, "%s %016llx%016llx, %d MHz, CUDA %s",
              device->name, halves[0], halves[1], device->top_mhz, device->driver);
 }

@@ -50,7 +50,7 @@ DOES(cuDeviceGet, (CUdevice * device, int ordinal), *device = ordinal)
 DOES(cuDeviceGetName, (char *name, int size, CUdevice d),
      strncpy(name, "NVIDIA H100 80GB HBM3", size))
 DOES(cuDeviceGetUuid, (CUuuid * uuid, CUdevice d), *uuid = (CUuuid){"mock"})
-DOES(cuDeviceGetPCIBusId, (char *id, int size, CUdevice d), strncpy(id, "0000:01:00.0", size))
+DOES(cuDeviceGetPCIBusId, (char *id, int size, CUdevice d), strncpy(id, "mock", size))
 DOES(cuDeviceGetAttribute, (int *value, CUdevice_attribute a, CUdevice d), *value = attribute_of(a))
 DOES(cuDevicePrimaryCtxSetFlags, (CUdevice d, unsigned flags))
 DOES(cuDevicePrimaryCtxRetain, (CUcontext * context, CUdevice d), *context = (CUcontext)allocations)

@@ -1,0 +1,197 @@
+/* A lock on the clocks outlives whoever set it. So a guardian process, in a session of its own,
+ * sets it, and resets it when the channel from the judge closes, as it does however the judge ends.
+ */
+#include "runtime/device/clock_lock.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "runtime/device/nvml.h"
+#include "runtime/host/child.h"
+#include "runtime/host/clock.h"
+#include "runtime/host/device_lock.h"
+
+enum { SM, MEMORY, DOMAINS };
+enum { MOST_MHZ = 100000, NO_ANSWER = -1 };
+
+static const double settle_s = 3, restore_s = 30;
+
+static const struct {
+    const char *name, *variable;
+    int clock;
+} domains[DOMAINS] = {{"SM", "SOL_EXECBENCH_GPU_CLK_MHZ", NVML_CLOCK_SM},
+                      {"memory", "SOL_EXECBENCH_DRAM_CLK_MHZ", NVML_CLOCK_MEMORY}};
+
+static const struct {
+    const char *in_name;
+    int mhz[DOMAINS];
+} presets[] = {
+    {"NVIDIA B200", {1500, 3996}}, {"NVIDIA H100", {1410, 1593}}, {"NVIDIA A100", {1065, 1215}}};
+
+/* The guardian answers with one of NVML's codes. */
+typedef struct Order {
+    char bus_id[sizeof((Device){0}.bus_id)], uuid[sizeof((Device){0}.uuid)];
+    int mhz[DOMAINS]; /* 0 leaves one alone. */
+} Order;
+
+struct ClockLock {
+    pid_t guardian; /* 0 if the clocks were locked before we came. */
+    int channel;
+};
+
+/* Many GPUs have one memory clock and cannot lock it. Verification decides whether it will do. */
+static int lock_domains(const Nvml *nvml, const Order *order, bool locked[DOMAINS])
+{
+    for (int i = 0; i < DOMAINS && order->mhz[i]; i++) {
+        int error = nvml->lock[i](nvml->gpu, (unsigned)order->mhz[i], (unsigned)order->mhz[i]);
+        locked[i] = !error;
+        if (error && !(i == MEMORY && error == NVML_NOT_SUPPORTED))
+            return error;
+    }
+    return 0;
+}
+
+static bool guard(const Order *order)
+{
+    Nvml nvml;
+    bool locked[DOMAINS] = {0}, restored = true;
+    int answer = nvml_find(&nvml, order->bus_id) ? lock_domains(&nvml, order, locked) : NO_ANSWER;
+    send(CHANNEL_FD, &answer, sizeof answer, MSG_NOSIGNAL);
+    while (recv(CHANNEL_FD, &answer, sizeof answer, 0) > 0)
+        continue;
+    for (int i = 0; i < DOMAINS; i++)
+        if (locked[i] && nvml.unlock[i](nvml.gpu) != 0)
+            restored = false;
+    return restored;
+}
+
+int clock_guardian_main(void)
+{
+    /* A signal to every process of the job, or to all that are called solrun, leaves us to it. */
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    prctl(PR_SET_NAME, CLOCK_GUARDIAN);
+    Order order;
+    if (recv(CHANNEL_FD, &order, sizeof order, 0) != sizeof order)
+        return EXIT_FAILURE;
+    /* The guardian of a killed run may not have reset the clocks yet. */
+    char name[sizeof order.uuid + 8];
+    snprintf(name, sizeof name, "%s-clocks", order.uuid);
+    Diag diag = diag_to_stderr();
+    DeviceLock *turn = device_lock_open(name);
+    bool restored = !device_lock_take(turn, &diag) || guard(&order);
+    device_lock_close(turn);
+    if (!restored)
+        diag_error(&diag, NOWHERE, "the clocks are still locked: run nvidia-smi -rgc and -rmc");
+    return restored ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static bool choose_clocks(const Device *device, int mhz[DOMAINS], Diag *diag)
+{
+    for (int i = 0; i < COUNT_OF(presets); i++)
+        if (strstr(device->name, presets[i].in_name))
+            memcpy(mhz, presets[i].mhz, sizeof presets[i].mhz);
+    for (int i = 0; i < DOMAINS; i++) {
+        const char *text = getenv(domains[i].variable);
+        if (!text || !*text)
+            continue;
+        char *end = NULL;
+        long value = strtol(text, &end, 10);
+        if (*end || value <= 0 || value > MOST_MHZ) {
+            diag_error(diag, NOWHERE, "%s must be a whole number of MHz", domains[i].variable);
+            return false;
+        }
+        mhz[i] = (int)value;
+    }
+    if (!mhz[SM])
+        diag_error(diag, NOWHERE, "no clocks are known for %s: set %s", device->name,
+                   domains[SM].variable);
+    return mhz[SM] != 0;
+}
+
+static bool start_guardian(ClockLock *lock, const Order *order, const char *program, Diag *diag)
+{
+    int ends[2], answer = NO_ANSWER;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
+        const char *argv[] = {program, CLOCK_GUARDIAN, NULL};
+        lock->channel = ends[0];
+        lock->guardian =
+            child_start(&(Launch){.argv = argv, .output = STDERR_FILENO, .channel = ends[1]});
+        close(ends[1]);
+        if (!lock->guardian)
+            close(ends[0]);
+    }
+    if (lock->guardian && send(lock->channel, order, sizeof *order, MSG_NOSIGNAL) > 0)
+        TEMP_FAILURE_RETRY(recv(lock->channel, &answer, sizeof answer, 0));
+    if (answer == NO_ANSWER)
+        diag_error(diag, NOWHERE, "cannot start the process that locks the clocks");
+    else if (answer == NVML_NO_PERMISSION)
+        diag_error(diag, NOWHERE,
+                   "only root may lock the clocks; if they are locked already, set "
+                   "SOL_EXECBENCH_CLOCKS_LOCKED=1");
+    else if (answer)
+        diag_error(diag, NOWHERE, "the GPU refuses to lock its clocks (NVML error %d)", answer);
+    return !answer;
+}
+
+/* Leaves in found the clocks that the GPU settled on, which come in steps. */
+static bool verify(const Nvml *nvml, const int mhz[DOMAINS], unsigned found[DOMAINS], Diag *diag)
+{
+    int64_t deadline = clock_after(settle_s);
+    for (int i = 0; i < DOMAINS && mhz[i]; i++) {
+        while (nvml->clock(nvml->gpu, domains[i].clock, &found[i]) != 0 ||
+               !clock_is_at((int)found[i], mhz[i])) {
+            if (clock_ns() > deadline) {
+                diag_error(diag, NOWHERE, "the %s clock is at %u MHz, not at %d; %s sets another",
+                           domains[i].name, found[i], mhz[i], domains[i].variable);
+                return false;
+            }
+            usleep(20000);
+        }
+    }
+    return true;
+}
+
+ClockLock *clock_lock_open(Device *device, const char *program, Diag *diag)
+{
+    Nvml nvml;
+    if (device->id.kind == DEVICE_CPU || !nvml_find(&nvml, device->bus_id)) {
+        diag_error(diag, NOWHERE, "--lock-clocks needs a GPU that NVML knows");
+        return NULL;
+    }
+    Order order = {0};
+    memcpy(order.bus_id, device->bus_id, sizeof order.bus_id);
+    memcpy(order.uuid, device->uuid, sizeof order.uuid);
+    ClockLock *lock = calloc(1, sizeof *lock);
+    if (!lock)
+        out_of_memory();
+    const char *locked = getenv("SOL_EXECBENCH_CLOCKS_LOCKED");
+    unsigned found[DOMAINS] = {0};
+    if (!choose_clocks(device, order.mhz, diag) ||
+        !((locked && strcmp(locked, "1") == 0) || start_guardian(lock, &order, program, diag)) ||
+        !verify(&nvml, order.mhz, found, diag)) {
+        clock_lock_close(lock, diag);
+        return NULL;
+    }
+    device->locked_mhz = order.mhz[SM];
+    device->top_mhz = (int)found[SM] > order.mhz[SM] ? (int)found[SM] : order.mhz[SM];
+    return lock;
+}
+
+bool clock_lock_close(ClockLock *lock, Diag *diag)
+{
+    int status = 0;
+    if (lock && lock->guardian) {
+        shutdown(lock->channel, SHUT_WR);
+        child_end(lock->guardian, clock_after(restore_s), &status);
+        close(lock->channel);
+    }
+    free(lock);
+    if (status)
+        diag_error(diag, NOWHERE, "the GPU's clocks were not restored");
+    return !status;
+}

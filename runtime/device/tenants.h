@@ -1,0 +1,8 @@
+/* Who else is computing on a GPU. */
+#pragma once
+
+#include "runtime/device/nvml.h"
+
+/* The processes with a context on it that are neither this one, which must have one, nor descend
+ * from it; -1 if NVML does not tell. */
+int tenants_count_others(const Nvml *nvml);

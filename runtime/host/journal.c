@@ -1,0 +1,177 @@
+/* SIGKILL can cut a write short at the end of a page. So a short-lived process in a session of its
+ * own does each write, and takes back what it wrote if the disk is full. */
+#include "runtime/host/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "einsum/support/files.h"
+#include "runtime/host/clock.h"
+
+struct Journal {
+    Arena *arena;
+    const char *name;
+    int fd;
+    bool is_file, owned;
+};
+
+static Journal *journal_new(void)
+{
+    Arena *arena = arena_new();
+    Journal *journal = ARENA_NEW(arena, Journal);
+    journal->arena = arena;
+    return journal;
+}
+
+static bool is_file(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static bool cannot_write(const Journal *journal, const char *cause, Diag *diag)
+{
+    diag_error(diag, NOWHERE, "cannot write %s: %s", journal->name, cause);
+    return false;
+}
+
+/* The last write of a killed run may hold the lock a moment longer. A file system without locks
+ * does without. */
+static bool take_lock(int fd)
+{
+    for (int64_t deadline = clock_after(0.5); clock_ns() < deadline; usleep(5000))
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            return true;
+    return false;
+}
+
+/* Up to and with the last newline; -1 on failure. */
+static off_t whole_length(int fd)
+{
+    char block[4096];
+    off_t end = lseek(fd, 0, SEEK_END);
+    while (end > 0) {
+        off_t length = end < (off_t)sizeof block ? end : (off_t)sizeof block;
+        end -= length;
+        if (pread(fd, block, (size_t)length, end) != length)
+            return -1;
+        const char *newline = memrchr(block, '\n', (size_t)length);
+        if (newline)
+            return end + (newline - block) + 1;
+    }
+    return end;
+}
+
+static bool open_file(Journal *journal, const char *path, JournalMode mode, Diag *diag)
+{
+    int access = mode == JOURNAL_CONTINUE ? O_RDWR : O_WRONLY;
+    journal->fd = open(path, access | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    journal->owned = journal->fd >= 0;
+    if (!journal->owned)
+        return cannot_write(journal, strerror(errno), diag);
+    journal->is_file = is_file(journal->fd);
+    if (!journal->is_file)
+        return true;
+    if (!take_lock(journal->fd))
+        return cannot_write(journal, "another run is writing it", diag);
+    off_t kept = mode == JOURNAL_CONTINUE ? whole_length(journal->fd) : 0;
+    return (kept >= 0 && ftruncate(journal->fd, kept) == 0) ||
+           cannot_write(journal, strerror(errno), diag);
+}
+
+Journal *journal_open(const char *path, JournalMode mode, Diag *diag)
+{
+    Journal *journal = journal_new();
+    journal->name = arena_printf(journal->arena, "'%s'", path);
+    if (folder_make(path_folder(journal->arena, path), diag) &&
+        open_file(journal, path, mode, diag))
+        return journal;
+    journal_close(journal, diag);
+    return NULL;
+}
+
+Journal *journal_open_stdout(const char *name)
+{
+    Journal *journal = journal_new();
+    journal->name = arena_strdup(journal->arena, name);
+    journal->fd = STDOUT_FILENO;
+    journal->is_file = is_file(journal->fd);
+    return journal;
+}
+
+typedef struct Addition {
+    int fd;
+    const char *bytes;
+    size_t length;
+    int error;
+} Addition;
+
+static void add_whole(Addition *addition)
+{
+    size_t done = 0;
+    addition->error = 0;
+    while (done < addition->length && !addition->error) {
+        ssize_t n = write(addition->fd, addition->bytes + done, addition->length - done);
+        if (n > 0)
+            done += (size_t)n;
+        else if (n == 0 || errno != EINTR)
+            addition->error = n ? errno : EIO;
+    }
+    off_t start = addition->error && done ? lseek(addition->fd, -(off_t)done, SEEK_CUR) : -1;
+    if (start >= 0 && ftruncate(addition->fd, start) != 0)
+        addition->error = errno;
+}
+
+static int add_apart(void *addition)
+{
+    setsid();
+    add_whole(addition);
+    return 0;
+}
+
+/* As in posix_spawn, the child shares our memory and we sleep until it is done. Blocked, SIGXFSZ
+ * becomes an error. */
+static void add_to_file(Addition *addition)
+{
+    _Alignas(16) char stack[1 << 16];
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t child =
+        clone(add_apart, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, addition);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    else
+        add_whole(addition);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+bool journal_add(Journal *journal, const char *lines, Diag *diag)
+{
+    Addition addition = {journal->fd, lines, strlen(lines), .error = EINTR};
+    if (!journal->owned)
+        fflush(stdout);
+    if (journal->is_file)
+        add_to_file(&addition);
+    else
+        add_whole(&addition);
+    return !addition.error || cannot_write(journal, strerror(addition.error), diag);
+}
+
+bool journal_close(Journal *journal, Diag *diag)
+{
+    if (!journal)
+        return true;
+    bool ok =
+        !journal->owned || close(journal->fd) == 0 || cannot_write(journal, strerror(errno), diag);
+    arena_free(journal->arena);
+    return ok;
+}
