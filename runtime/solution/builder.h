@@ -1,5 +1,6 @@
-/* Compiles a solution into a shared library, cached by its sources, flags, compiler and target.
- * Builds run side by side: start them all, then wait for each when it is needed. */
+/* Stages a solution's sources and compiles them into a shared library, cached by content, flags,
+ * toolchain and target. Builds run side by side: start them all, then wait for each when it is
+ * needed. */
 #pragma once
 
 #include <pthread.h>
@@ -10,7 +11,7 @@
 
 typedef struct Build {
     const Solution *solution;
-    Digest key; /* Of all that decides the library. */
+    Digest key; /* Of all that decides the library, or of Python's sources. */
 
     /* The outcome, to be read after build_wait. */
     bool ok;
@@ -18,17 +19,19 @@ typedef struct Build {
     const char *folder;  /* The staged sources, to run in and import from. Not to be written. */
     const char *error;
     bool harness_fault; /* The error is not the source's. */
+    int compiled;       /* How many files were, since they were not in the cache. */
+    Text log;           /* The commands that were run, and what they printed. */
 
     Arena *arena; /* Its own, since it is used by the thread. */
-    Words command;
-    const char *entry_source, *cache;
+    const struct Recipe *recipe;
     double timeout_s;
     bool running;
     pthread_t thread;
 } Build;
 
-/* Works out the command and looks in the cache. The build lives, and is ended, with the arena.
- * The prototype is for a native solution, and else NULL. */
+/* Works out the commands and looks in the cache. The build lives, and is ended, with the arena.
+ * The prototype is for a native solution, and else NULL; without it such a solution is compiled and
+ * linked, but cannot be called. The time limit is for each run of a compiler. */
 Build *build_plan(Arena *arena, const Solution *solution, const Prototype *prototype,
                   const Device *device, double timeout_s);
 /* Does nothing if the build has begun or has an outcome. */

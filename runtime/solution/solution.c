@@ -1,41 +1,53 @@
-/* Reads solutions. A solution.json follows SOL-ExecBench's schema, with sources that export the
- * native call. */
+/* What all solutions have in common, whatever file they came from. */
 #include "runtime/solution/solution.h"
 
 #include "einsum/emit/emit.h"
 #include "einsum/support/files.h"
-#include "einsum/support/json.h"
+#include "runtime/solution/loader.h"
+#include "runtime/solution/scan.h"
 
-/* Finds the next #include from *cursor on, and returns its name with the < or " in front. */
-static const char *next_include(const char **cursor, size_t *length)
+const Language languages[] = {
+    {"pytorch", IN_SOL_EXECBENCH, .python = true},
+    {"python", IN_FLASHINFER, .python = true},
+    {"triton", IN_SOL_EXECBENCH | IN_FLASHINFER, true, true, {"triton", "triton"}},
+    {"cute_dsl", IN_SOL_EXECBENCH, true, true, {"cutlass", "nvidia-cutlass-dsl"}},
+    {"cutile", IN_SOL_EXECBENCH, true, true, {"cuda.tile", "cuda-tile"}},
+    {"cudnn_frontend", IN_SOL_EXECBENCH, true, true, {"cudnn", "nvidia-cudnn-frontend"}},
+    {"tilelang", IN_FLASHINFER, true, true, {"tilelang", "tilelang"}},
+    /* Whether C++ needs CUDA shows in its sources. */
+    {"cuda_cpp", IN_SOL_EXECBENCH, .python = false},
+    {"cutlass", IN_SOL_EXECBENCH, .python = false},
+    {"cudnn", IN_SOL_EXECBENCH, .python = false},
+    {"cublas", IN_SOL_EXECBENCH, .python = false},
+    {"cuda", IN_FLASHINFER, .python = false},
+    {"cpp", IN_FLASHINFER, .python = false},
+    {0},
+};
+
+const char *path_normal(Arena *arena, const char *path)
 {
-    for (const char *p = strchr(*cursor, '#'); p; p = strchr(p, '#')) {
-        p += 1 + strspn(p + 1, " \t");
-        if (strncmp(p, "include", 7) != 0)
-            continue;
-        p += 7 + strspn(p + 7, " \t");
-        if (*p == '<' || *p == '"') {
-            *length = strcspn(p + 1, ">\"\n");
-            *cursor = p;
-            return p;
-        }
+    Words parts = {0};
+    char *rest = arena_strdup(arena, path);
+    for (const char *part; (part = strsep(&rest, "/"));) {
+        if (strcmp(part, "..") == 0 && parts.count &&
+            strcmp(parts.items[parts.count - 1], "..") != 0)
+            parts.count--;
+        else if (*part && strcmp(part, ".") != 0)
+            words_add(arena, &parts, part);
     }
-    return NULL;
+    Text normal = {0};
+    for (int i = 0; i < parts.count; i++)
+        text_printf(&normal, "%s%s", i ? "/" : "", parts.items[i]);
+    return text_finish(&normal, arena);
 }
 
-bool solution_includes(const Solution *solution, const char *prefix)
+bool path_is_compiled(const char *path)
 {
-    for (int i = 0; i < solution->nfiles; i++) {
-        const char *cursor = solution->files[i].text;
-        size_t length = 0;
-        for (const char *name; (name = next_include(&cursor, &length));)
-            if (strncmp(name + 1, prefix, strlen(prefix)) == 0)
-                return true;
-    }
-    return false;
+    const char *suffix = strrchr(path, '.');
+    return suffix && words_have(WORDS(".c", ".cu", ".cpp", ".cc", ".cxx"), suffix);
 }
 
-static const SourceFile *find_file(const Solution *solution, const char *path)
+const SourceFile *solution_file(const Solution *solution, const char *path)
 {
     for (int i = 0; i < solution->nfiles; i++)
         if (strcmp(solution->files[i].path, path) == 0)
@@ -43,203 +55,152 @@ static const SourceFile *find_file(const Solution *solution, const char *path)
     return NULL;
 }
 
-/* Files are staged under their absolute paths, so that includes with ".." find each other. */
-static bool add_with_includes(Arena *arena, Solution *solution, const char *path, Diag *diag)
+const char *solution_read(Arena *arena, Solution *solution, const char *path, Diag *diag)
 {
-    const char *folder = path_absolute(arena, path_folder(arena, path));
-    const char *staged = arena_printf(arena, ".%s/%s", folder, path_name(arena, path));
-    if (find_file(solution, staged))
-        return true;
+    words_add(arena, &solution->paths, path);
     const Source *source = source_read(arena, path, diag);
-    if (!source)
-        return false;
-    ARENA_PUSH(arena, solution->files, solution->nfiles,
-               (SourceFile){staged, source->text, .compiled = solution->nfiles == 0});
-    const char *cursor = source->text;
-    size_t length = 0;
-    for (const char *name; (name = next_include(&cursor, &length));) {
-        const char *included = arena_printf(arena, "%s/%.*s", folder, (int)length, name + 1);
-        if (*name == '"' && path_is_file(included) &&
-            !add_with_includes(arena, solution, included, diag))
-            return false;
-    }
-    return true;
+    return source ? source->text : NULL;
 }
 
-static bool load_bare(Arena *arena, Solution *solution, const char *path, Diag *diag)
+bool solution_includes(const Solution *solution, const char *prefix)
 {
-    const char *name = path_name(arena, path);
-    solution->name = arena_strndup(arena, name, (size_t)(strrchr(name, '.') - name));
-    solution->device = path_has_suffix(path, ".c") ? DEVICE_CPU : DEVICE_CUDA;
-    if (!add_with_includes(arena, solution, path, diag))
-        return false;
-    solution->folder = path_folder(arena, solution->files[0].path);
-    return true;
-}
-
-static bool stays_inside(const char *path)
-{
-    for (const char *part = path; *part; part += strspn(part, "/")) {
-        size_t length = strcspn(part, "/");
-        if (length == 2 && strncmp(part, "..", 2) == 0)
-            return false;
-        part += length;
-    }
-    return path[0] != '/' && path[0] && !path_has_suffix(path, "/");
-}
-
-static bool is_compiled(const char *path)
-{
-    static const char *const suffixes[] = {".c", ".cu", ".cpp", ".cc", ".cxx"};
-    for (int i = 0; i < COUNT_OF(suffixes); i++)
-        if (path_has_suffix(path, suffixes[i]))
-            return !strchr(path, '/');
+    for (int i = 0; i < solution->includes.count; i++)
+        if (strncmp(solution->includes.items[i], prefix, strlen(prefix)) == 0)
+            return true;
     return false;
 }
 
-static void read_source(Arena *arena, Solution *solution, const Json *item, Diag *diag)
+bool solution_needs_cuda(const Solution *solution)
 {
-    const Json *path =
-        json_expect(item, JSON_OBJECT, diag) ? json_require(item, "path", JSON_STRING, diag) : NULL;
-    if (!path)
-        return;
-    if (!stays_inside(path->string) || find_file(solution, path->string)) {
-        diag_error(diag, path->span, "a source's path must be relative, unique and without '..'");
-        return;
-    }
-    const Json *content = json_optional(item, "content", JSON_STRING, diag);
-    const char *text = content ? content->string : "";
-    if (!*text) {
-        const char *folder = path_folder(arena, solution->origin);
-        const Source *source = source_read(arena, path_join(arena, folder, path->string), diag);
-        text = source ? source->text : "";
-    }
-    bool compiled = is_compiled(path->string);
-    if (compiled && !path_has_suffix(path->string, ".c"))
-        solution->device = DEVICE_CUDA;
-    ARENA_PUSH(arena, solution->files, solution->nfiles,
-               (SourceFile){path->string, text, compiled});
+    return solution->device == DEVICE_CUDA && !solution->any_device;
 }
 
-static bool is_identifier(const char *name)
+bool solution_names_architecture(const Solution *solution)
 {
-    const char *allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-    return *name && !name[strspn(name, allowed)] && !strchr("0123456789", *name);
+    Words flags = solution->cuda_flags;
+    return words_mention(flags, "-gencode") || words_mention(flags, "-arch") ||
+           words_mention(flags, "--generate-code");
 }
 
-static void read_entry_point(Arena *arena, Solution *solution, const Json *entry, Diag *diag)
+static void add_package(Arena *arena, Solution *solution, Package package)
 {
-    const char *colons = strstr(entry->string, "::");
-    if (!colons || !is_identifier(colons + 2)) {
-        diag_error(diag, entry->span, "the entry point must have the form FILE::FUNCTION");
-        return;
-    }
-    const char *file = arena_strndup(arena, entry->string, (size_t)(colons - entry->string));
-    solution->function = colons + 2;
-    if (!find_file(solution, file))
-        diag_error(diag, entry->span, "'%s' is not among the sources", file);
-    else if (path_has_suffix(file, ".py") || solution_includes(solution, "torch/"))
-        diag_unsupported(diag, entry->span,
-                         "solrun runs C and CUDA solutions with the native call, "
-                         "and no Python or PyTorch extensions");
+    for (int i = 0; i < solution->npackages; i++)
+        if (strcmp(solution->packages[i].module, package.module) == 0)
+            return;
+    ARENA_PUSH(arena, solution->packages, solution->npackages, package);
 }
 
-static Words read_flags(Arena *arena, const Json *options, const char *key, Diag *diag)
+void solution_use_language(Arena *arena, Solution *solution, const Language *language)
 {
-    Words words = {0};
-    const Json *list = json_optional(options, key, JSON_ARRAY, diag);
-    JSON_EACH (item, list) {
-        if (json_expect(item, JSON_STRING, diag))
-            ARENA_PUSH(arena, words.items, words.count, item->string);
-    }
-    return words;
+    if (language->needs_cuda)
+        solution->any_device = false;
+    if (language->package.module)
+        add_package(arena, solution, language->package);
 }
 
-static void read_options(Arena *arena, Solution *solution, const Json *options, Diag *diag)
+Calling solution_binding(Arena *arena, const Solution *solution)
 {
-    Words *flags = &solution->compile_flags, host = read_flags(arena, options, "cflags", diag);
-    solution->link_flags = read_flags(arena, options, "ld_flags", diag);
-    if (solution->device == DEVICE_CPU) {
-        *flags = host;
-        return;
+    Calling calling = CALLING_NATIVE;
+    for (int i = 0; i < solution->nfiles; i++) {
+        const char *code = scan_code(arena, &solution->files[i], false);
+        if (scan_word(code, "TVM_FFI_DLL_EXPORT_TYPED_FUNC"))
+            return CALLING_TVM_FFI;
+        if (scan_word(code, "PYBIND11_MODULE") || scan_word(code, "<torch/"))
+            calling = CALLING_EXTENSION;
     }
-    *flags = read_flags(arena, options, "cuda_cflags", diag);
-    if (!json_get(options, "cuda_cflags"))
-        ARENA_PUSH(arena, flags->items, flags->count, "--use_fast_math");
-    for (int i = 0; i < host.count; i++)
-        ARENA_PUSH(arena, flags->items, flags->count,
-                   arena_printf(arena, "-Xcompiler=%s", host.items[i]));
+    return calling;
 }
 
-static bool load_json(Arena *arena, Solution *solution, const char *path, Diag *diag)
+static void note_includes(Arena *arena, Solution *solution)
 {
-    int failures = diag_failures(diag);
-    const Json *json = json_read(arena, path, diag);
-    if (!json || !json_expect(json, JSON_OBJECT, diag))
-        return false;
-    const Json *name = json_require(json, "name", JSON_STRING, diag);
-    const Json *sources = json_require(json, "sources", JSON_ARRAY, diag);
-    const Json *spec = json_require(json, "spec", JSON_OBJECT, diag);
-    if (!name || !sources || !spec)
-        return false;
-    solution->name = name->string;
-    JSON_EACH (item, sources) {
-        read_source(arena, solution, item, diag);
+    for (int i = 0; i < solution->nfiles; i++) {
+        Words names = scan_includes(arena, &solution->files[i]);
+        for (int j = 0; j < names.count; j++)
+            words_add(arena, &solution->includes, names.items[j] + 1);
     }
-    const Json *entry = json_require(spec, "entry_point", JSON_STRING, diag);
-    if (entry && diag_failures(diag) == failures)
-        read_entry_point(arena, solution, entry, diag);
-    if (diag_failures(diag) == failures && !json_get_bool(spec, "destination_passing_style", true))
-        diag_error(diag, spec->span, "the native call always has destination_passing_style");
-    const Json *options = json_optional(spec, "compile_options", JSON_OBJECT, diag);
-    if (options)
-        read_options(arena, solution, options, diag);
-    return diag_failures(diag) == failures;
+}
+
+static bool is_cuda_source(const Solution *solution)
+{
+    static const char *const headers[] = {
+        "cuda.h",   "cuda_",    "cuda/",    "cublas",    "cudnn",
+        "cufft",    "curand",   "cusparse", "nvrtc",     "cusolver",
+        "cutlass/", "c10/cuda", "cute/",    "ATen/cuda", "ATen/cudnn",
+    };
+    bool plain_c = solution->calling == CALLING_NATIVE;
+    for (int i = 0; i < solution->nfiles; i++) {
+        const SourceFile *file = &solution->files[i];
+        if (file->compiled && path_has_suffix(file->path, ".cu"))
+            return true;
+        plain_c &= !file->compiled || path_has_suffix(file->path, ".c");
+    }
+    for (int i = 0; !plain_c && i < COUNT_OF(headers); i++)
+        if (solution_includes(solution, headers[i]))
+            return true;
+    return false;
+}
+
+void solution_set_calling(Arena *arena, Solution *solution, Calling calling)
+{
+    solution->calling = calling;
+    if (calling != CALLING_PYTHON)
+        note_includes(arena, solution);
+    bool cuda = calling != CALLING_PYTHON && is_cuda_source(solution);
+    solution->device = cuda || calling == CALLING_PYTHON ? DEVICE_CUDA : DEVICE_CPU;
+    solution->any_device = !cuda && calling != CALLING_NATIVE;
+    if (calling != CALLING_NATIVE)
+        add_package(arena, solution, (Package){"torch", "torch"});
+    if (calling == CALLING_TVM_FFI)
+        add_package(arena, solution, (Package){"tvm_ffi", "apache-tvm-ffi"});
+}
+
+static Solution *solution_make(Arena *arena, const char *origin)
+{
+    Solution *solution = ARENA_NEW(arena, Solution);
+    *solution = (Solution){.name = origin,
+                           .origin = origin,
+                           .function = "run",
+                           .folder = ".",
+                           .destination_passing = true};
+    return solution;
 }
 
 Solution *solution_load(Arena *arena, const char *path, Diag *diag)
 {
-    Solution *solution = ARENA_NEW(arena, Solution);
-    *solution =
-        (Solution){.origin = path, .function = "run", .folder = ".", .destination_passing = true};
+    Solution *solution = solution_make(arena, path);
     if (path_has_suffix(path, ".json"))
-        return load_json(arena, solution, path, diag) ? solution : NULL;
-    if (path_has_suffix(path, ".c") || path_has_suffix(path, ".cu"))
-        return load_bare(arena, solution, path, diag) ? solution : NULL;
-    diag_error(diag, NOWHERE, "'%s' is no solution: expected a .c, .cu or .json file", path);
+        return manifest_load(arena, solution, diag) ? solution : NULL;
+    if (path_is_compiled(path) || path_has_suffix(path, ".py"))
+        return bare_load(arena, solution, diag) ? solution : NULL;
+    diag_error(diag, NOWHERE, "'%s' is no solution: expected a .c, .cu, .cpp, .py or .json file",
+               path);
     return NULL;
+}
+
+static Solution *solution_of_text(Arena *arena, const char *name, SourceFile file)
+{
+    Solution *solution = solution_make(arena, name);
+    solution->entry_file = file.path;
+    ARENA_PUSH(arena, solution->files, solution->nfiles, file);
+    solution_set_calling(arena, solution, file.compiled ? CALLING_NATIVE : CALLING_PYTHON);
+    return solution;
 }
 
 Solution *solution_of_kernel(Arena *arena, const Kernel *kernel, DeviceKind device)
 {
     Text text = {0};
     emit_kernel(&text, kernel, device == DEVICE_CPU ? EMIT_C : EMIT_CUDA);
-    Solution *solution = ARENA_NEW(arena, Solution);
-    *solution = (Solution){.name = "reference",
-                           .origin = "reference",
-                           .device = device,
-                           .destination_passing = true,
-                           .function = "run",
-                           .folder = "."};
-    ARENA_PUSH(arena, solution->files, solution->nfiles,
-               (SourceFile){device == DEVICE_CPU ? "reference.c" : "reference.cu",
-                            text_finish(&text, arena), .compiled = true});
-    return solution;
+    const char *path = device == DEVICE_CPU ? "reference.c" : "reference.cu";
+    return solution_of_text(arena, "reference",
+                            (SourceFile){path, text_finish(&text, arena), .compiled = true});
 }
 
 Solution *solution_of_python(Arena *arena, const char *name, const char *source,
                              const char *function)
 {
-    Solution *solution = ARENA_NEW(arena, Solution);
-    *solution = (Solution){.name = name,
-                           .origin = name,
-                           .calling = CALLING_PYTHON,
-                           .device = DEVICE_CUDA,
-                           .any_device = true,
-                           .entry_file = "solution.py",
-                           .function = function,
-                           .folder = "."};
-    ARENA_PUSH(arena, solution->files, solution->nfiles,
-               (SourceFile){solution->entry_file, source, .compiled = false});
+    Solution *solution =
+        solution_of_text(arena, name, (SourceFile){"solution.py", source, .compiled = false});
+    solution->function = function;
+    solution->destination_passing = false;
     return solution;
 }

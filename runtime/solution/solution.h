@@ -4,6 +4,7 @@
 
 #include "einsum/ir/ir.h"
 #include "runtime/device/device.h"
+#include "runtime/solution/words.h"
 
 typedef enum Calling {
     CALLING_NATIVE,    /* A C function that takes pointers. */
@@ -20,11 +21,6 @@ typedef struct SourceFile {
     bool compiled; /* Else only included. */
 } SourceFile;
 
-typedef struct Words {
-    int count;
-    const char **items;
-} Words;
-
 /* A Python module that must be there, and what to tell pip if it is not. */
 typedef struct Package {
     const char *module, *pip_name;
@@ -34,8 +30,8 @@ typedef struct Solution {
     const char *name;   /* As traces give it. */
     const char *origin; /* The file that it came from, or "reference". */
     Calling calling;
-    DeviceKind device; /* Where it runs; with any_device, where it runs by default. */
-    bool any_device;
+    DeviceKind device;        /* Where it runs; with any_device, where it runs by default. */
+    bool any_device;          /* Python, or C++ behind a binding, with no need for CUDA. */
     bool destination_passing; /* The outputs follow the inputs, and are not returned. */
     /* A bare file does not say its style: the function's parameters show it, and for a KernelBench
      * problem the function is ModelNew. */
@@ -49,7 +45,10 @@ typedef struct Solution {
     const char *folder; /* Among the files' paths: where the compiler runs. */
     int nfiles;
     SourceFile *files;
-    Words compile_flags, link_flags;
+    Words includes; /* The names of the headers that they include. */
+    Words host_flags, cuda_flags, link_flags;
+    bool targets_b200;
+    bool plain_architecture; /* As SOL-ExecBench builds for LOCAL: sm_90, and not sm_90a. */
 } Solution;
 
 /* Reads a solution.json, or a bare source file with the neighbours that it includes or imports.
@@ -60,5 +59,10 @@ Solution *solution_of_kernel(Arena *arena, const Kernel *kernel, DeviceKind devi
 /* PyTorch source whose function returns the outputs. */
 Solution *solution_of_python(Arena *arena, const char *name, const char *source,
                              const char *function);
+
+const SourceFile *solution_file(const Solution *solution, const char *path);
 /* True if some source includes a header whose name starts so. */
 bool solution_includes(const Solution *solution, const char *prefix);
+bool solution_needs_cuda(const Solution *solution);
+/* True if its own flags choose the GPU architecture. */
+bool solution_names_architecture(const Solution *solution);

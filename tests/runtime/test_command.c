@@ -35,7 +35,7 @@ static void wrong_usage_exits_with_2(void **state)
 
 static void wrong_input_exits_with_1(void **state)
 {
-    expect_refusal(TWICE(*state, twice, "-DN=8"), 1, "expected a .c, .cu or .json file");
+    expect_refusal(TWICE(*state, twice, "-DN=8"), 1, "is no solution");
     expect_refusal(TWICE(*state, modes, "-DN=8", "--device=cuda"), 1, "which runs on the CPU");
     expect_refusal(TWICE(*state, modes, "-DN=8", "--hw=b200"), 1, "is not for this device");
     expect_refusal(TWICE(*state, modes, "-DN=8", "-o/dev/full"), 1, "No space left");
@@ -161,8 +161,10 @@ static void builds_are_cached_by_content_and_survive_a_kill(void **state)
     for (int i = 0; i < COUNT_OF(steps); i++) {
         scratch_write(scratch, "factor.h", steps[i].header);
         setenv("SOL_CC", compiler, 1);
+        setenv("SOL_CONFINE", "none", 1);
         Run run = TWICE(scratch, solution, "-DN=64", "--json");
         unsetenv("SOL_CC");
+        unsetenv("SOL_CONFINE");
         assert_outcome(&run, 0, steps[i].status, "");
         Diag diag = diag_to_stderr();
         const char *runs = arena_printf(scratch->arena, "%s.runs", compiler);
@@ -191,7 +193,7 @@ static void a_solution_json_names_sources_entry_and_flags(void **state)
     expect_refusal(run_json(*state, "/factor.h", "main.c::go"), 1, "must be relative");
     expect_refusal(run_json(*state, "factor.h", "main.c::go()"), 1, "FILE::FUNCTION");
     expect_refusal(run_json(*state, "factor.h", "other.c::go"), 1, "not among the sources");
-    expect_refusal(run_json(*state, "a.py", "a.py::go"), 1, "no Python");
+    expect_refusal(run_json(*state, "a.py", "a.py::go"), 1, "languages");
 }
 
 static void the_skeleton_compiles_and_is_not_yet_right(void **state)

@@ -1,0 +1,196 @@
+/* solrun build: compiles solutions into the cache, on a machine that need have no GPU. */
+#include <string.h>
+
+#include "einsum/support/files.h"
+#include "einsum/support/json.h"
+#include "runtime/cli/command.h"
+#include "runtime/cli/flags.h"
+#include "runtime/solution/builder.h"
+#include "runtime/solution/screen.h"
+#include "solar/report/table.h"
+
+typedef struct Request {
+    WordList solutions;
+    const char *device, *architecture;
+    double timeout_s;
+    bool json, verbose;
+
+    DeviceId id; /* If device is given. */
+    int chip;    /* 90 for sm_90; 0 until it is known. */
+    bool gpu_tried;
+} Request;
+
+static bool read_architecture(Request *request, Diag *diag)
+{
+    const char *text = request->architecture;
+    uint64_t number = 0;
+    const char *rest = read_number(text + (strncmp(text, "sm_", 3) == 0 ? 3 : 0), &number);
+    request->chip = (int)number;
+    return (rest && (!*rest || strcmp(rest, "a") == 0) && number >= 50 && number < 1000) ||
+           flag_refuse("arch", "an architecture such as sm_90", text, diag);
+}
+
+/* A folder stands for its solution.json. Beside --solution, as in a run, an operand is the problem,
+ * which a build has no need of. */
+static bool check_request(Arena *arena, Request *request, WordList operands, Diag *diag)
+{
+    bool are_solutions = request->solutions.count == 0;
+    for (int i = 0; i < operands.count; i++) {
+        const char *path = operands.items[i];
+        if (!path_must_exist(path, diag))
+            return false;
+        if (are_solutions)
+            ARENA_PUSH(arena, request->solutions.items, request->solutions.count,
+                       path_is_folder(path) ? path_join(arena, path, "solution.json") : path);
+    }
+    for (int i = 0; i < request->solutions.count; i++)
+        if (!path_must_exist(request->solutions.items[i], diag))
+            return false;
+    if (!request->solutions.count) {
+        diag_error(diag, NOWHERE, "give a solution");
+        return false;
+    }
+    if (request->device && !device_id_parse(request->device, &request->id))
+        return flag_refuse("device", "cpu, cuda or cuda:N", request->device, diag);
+    return !request->architecture || read_architecture(request, diag);
+}
+
+/* Copies what a build reads of a device that is there. */
+static bool describe(DeviceId id, Device *target)
+{
+    Diag ignored = {0};
+    Device *device = device_open(id, &ignored);
+    text_free(&ignored.log);
+    if (!device)
+        return false;
+    target->major = device->major;
+    target->minor = device->minor;
+    memcpy(target->features, device->features, sizeof target->features);
+    device_close(device);
+    return true;
+}
+
+static bool choose_target(Request *request, const Solution *solution, Device *target, Diag *diag)
+{
+    target->id = request->device ? request->id : (DeviceId){.kind = solution->device};
+    if (!solution->any_device && target->id.kind != solution->device) {
+        diag_error(diag, NOWHERE, "'%s' is not for the device %s", solution->origin,
+                   request->device);
+        return false;
+    }
+    if (solution->calling == CALLING_PYTHON)
+        return true;
+    if (!solution_needs_cuda(solution))
+        return target->id.kind != DEVICE_CPU || describe(target->id, target);
+    if (!request->chip && !request->gpu_tried && describe(target->id, target))
+        request->chip = 10 * target->major + target->minor;
+    request->gpu_tried = true;
+    int chip = request->chip ? request->chip : solution->targets_b200 ? 100 : 0;
+    target->major = chip / 10;
+    target->minor = chip % 10;
+    if (!chip && !solution_names_architecture(solution)) {
+        diag_error(diag, NOWHERE, "there is no GPU to build '%s' for: give --arch, such as sm_90",
+                   solution->origin);
+        return false;
+    }
+    return true;
+}
+
+static Build *start(Arena *arena, Request *request, const char *path, Diag *diag)
+{
+    const Solution *solution = solution_load(arena, path, diag);
+    Device *target = ARENA_NEW(arena, Device);
+    if (!solution || !choose_target(request, solution, target, diag))
+        return NULL;
+    screen_warn(arena, solution, diag);
+    Build *build = build_plan(arena, solution, NULL, target, request->timeout_s);
+    build_start(build);
+    return build;
+}
+
+static void put_lines(Arena *arena, Text *out, const char *text)
+{
+    char *rest = arena_strdup(arena, text);
+    for (const char *line; rest && *rest && (line = strsep(&rest, "\n"));) {
+        put_styled(out, line, STYLE_PLAIN, false);
+        text_putc(out, '\n');
+    }
+}
+
+static const char *outcome_of(Arena *arena, const Build *build)
+{
+    if (!build || !build->ok)
+        return "failed";
+    if (!build->library)
+        return "nothing to compile";
+    if (!build->log.length)
+        return "up to date";
+    return arena_printf(arena, "compiled %d file%s and linked", build->compiled,
+                        build->compiled == 1 ? "" : "s");
+}
+
+static void put_json(Text *out, const char *path, const Build *build)
+{
+    json_open_object(out, NULL);
+    json_put_integer(out, "format", 1);
+    json_put_string(out, "solution", path);
+    json_put_bool(out, "ok", build && build->ok);
+    json_put_integer(out, "compiled", build ? build->compiled : 0);
+    json_put_string(out, "library", build ? build->library : NULL);
+    json_put_string(out, "error", build ? build->error : "the solution was refused");
+    json_close_object(out);
+}
+
+static bool report(Arena *arena, const Request *request, const char *path, Build *build, Diag *diag)
+{
+    bool ok = build && build_wait(build);
+    Text log = {0}, line = {0};
+    if (build && request->verbose)
+        put_lines(arena, &log, text_string(&build->log));
+    if (build && !ok)
+        put_lines(arena, &log, build->error);
+    deliver(text_finish(&log, arena), stderr, "the log", diag);
+    if (request->json)
+        put_json(&line, path, build);
+    else
+        put_lines(arena, &line, arena_printf(arena, "%s: %s", path, outcome_of(arena, build)));
+    text_puts(&line, request->json ? "\n" : "");
+    return deliver(text_finish(&line, arena), stdout, "the output", diag) && ok;
+}
+
+static int build_main(Arena *arena, int argc, char **argv, Diag *diag)
+{
+    Request request = {.timeout_s = 300};
+    const FlagSpec flags[] = {
+        {"solution", 0, TAKES_TEXTS, &request.solutions, "FILE", "a solution; may be repeated"},
+        {"arch", 0, TAKES_TEXT, &request.architecture, "ARCH",
+         "such as sm_90 (the GPU's, else the solution's target_hardware)"},
+        {"device", 0, TAKES_TEXT, &request.device, "DEVICE",
+         "cpu, cuda or cuda:N (the solution's)"},
+        {"compile-timeout", 0, TAKES_SECONDS, &request.timeout_s, "S", "limit for each file (300)"},
+        {"json", 0, TAKES_NOTHING, &request.json, NULL, "print a line of JSON for each solution"},
+        {"verbose", 'v', TAKES_NOTHING, &request.verbose, NULL,
+         "show the commands and what they print"},
+    };
+    Usage usage = {
+        "usage: solrun build SOLUTION... [options]\n"
+        "       solrun build PROBLEM --solution FILE [options]\n\n"
+        "Compiles solutions, side by side, into the cache that runs use. Needs no GPU.\n",
+        NULL, flags, COUNT_OF(flags)};
+    WordList operands;
+    int status = flags_read(arena, &usage, argc, argv, &operands, diag);
+    if (status != FLAGS_READ)
+        return status;
+    if (!check_request(arena, &request, operands, diag))
+        return EXIT_USAGE;
+    int count = request.solutions.count;
+    Build **builds = ARENA_ARRAY(arena, Build *, (size_t)count);
+    for (int i = 0; i < count; i++)
+        builds[i] = start(arena, &request, request.solutions.items[i], diag);
+    bool ok = true;
+    for (int i = 0; i < count; i++)
+        ok &= report(arena, &request, request.solutions.items[i], builds[i], diag);
+    return ok ? EXIT_PASSED : EXIT_FAILED;
+}
+
+const Subcommand build_command = {"build", "compile solutions, with no need for a GPU", build_main};

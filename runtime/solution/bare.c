@@ -1,0 +1,138 @@
+/* A solution that is one source file, with the neighbours that it includes or imports. They are
+ * known by their paths from that file, so that a solution builds alike wherever it lies. */
+#include <string.h>
+
+#include "einsum/support/files.h"
+#include "runtime/solution/loader.h"
+#include "runtime/solution/scan.h"
+
+typedef struct Gathering {
+    Arena *arena;
+    Solution *solution;
+    const char *home; /* The entry file's folder on disk. */
+    Diag *diag;
+} Gathering;
+
+/* Adds the file at folder/name below home, if there is one. */
+static void add_neighbour(const Gathering *g, const char *folder, const char *name)
+{
+    const char *path = path_normal(g->arena, path_join(g->arena, folder, name));
+    const char *on_disk = path_join(g->arena, g->home, path);
+    if (name[0] == '/' || solution_file(g->solution, path) || !path_is_file(on_disk))
+        return;
+    const char *text = solution_read(g->arena, g->solution, on_disk, g->diag);
+    ARENA_PUSH(g->arena, g->solution->files, g->solution->nfiles,
+               (SourceFile){path, text ? text : "", .compiled = false});
+}
+
+static void add_included(const Gathering *g, SourceFile file)
+{
+    Words names = scan_includes(g->arena, &file);
+    for (int i = 0; i < names.count; i++) {
+        if (names.items[i][0] != '"')
+            continue;
+        add_neighbour(g, path_folder(g->arena, file.path), names.items[i] + 1);
+        if (!strstr(names.items[i], "../"))
+            add_neighbour(g, ".", names.items[i] + 1);
+    }
+}
+
+/* Sinks the entry file into as many folders as the includes climb out of. */
+static void remove_climbs(Arena *arena, Solution *solution)
+{
+    for (int i = 0; i < solution->nfiles; i++) {
+        const char *path = solution->files[i].path;
+        while (strncmp(path_normal(arena, path_join(arena, solution->folder, path)), "../", 3) == 0)
+            solution->folder = path_join(arena, solution->folder, "_");
+    }
+    for (int i = 0; i < solution->nfiles; i++)
+        solution->files[i].path =
+            path_normal(arena, path_join(arena, solution->folder, solution->files[i].path));
+}
+
+static bool is_within(const char *module, const char *package)
+{
+    size_t length = strlen(package);
+    return strncmp(module, package, length) == 0 && (!module[length] || module[length] == '.');
+}
+
+static const Language *language_of_module(const char *module)
+{
+    for (const Language *language = languages; language->name; language++)
+        if (language->package.module && is_within(module, language->package.module))
+            return language;
+    return NULL;
+}
+
+/* Solutions are often named after their language, and must not then hide it. */
+static bool is_toolkit(const char *module)
+{
+    return is_within(module, "torch") || is_within(module, "cuda") || language_of_module(module);
+}
+
+/* Adds the module's file, and those of the packages above it. */
+static void add_module(const Gathering *g, const char *importer, const char *module)
+{
+    Arena *arena = g->arena;
+    const char *folder = *module == '.' ? importer : ".";
+    for (; *module == '.'; module++)
+        folder = path_folder(arena, folder);
+    char *rest = arena_strdup(arena, module);
+    for (const char *part; (part = strsep(&rest, ".")) && *part && !strchr(part, '/');) {
+        add_neighbour(g, folder, arena_printf(arena, "%s.py", part));
+        folder = path_join(arena, folder, part);
+        add_neighbour(g, folder, "__init__.py");
+    }
+}
+
+static void add_imported(const Gathering *g, SourceFile file, bool is_entry)
+{
+    Import *imports = NULL;
+    int count = scan_imports(g->arena, &file, &imports);
+    for (int i = 0; i < count; i++) {
+        const Language *language = language_of_module(imports[i].module);
+        if (language && is_entry && imports[i].top_level)
+            solution_use_language(g->arena, g->solution, language);
+        if (!is_toolkit(imports[i].module))
+            add_module(g, file.path, imports[i].module);
+    }
+}
+
+static const char *importable_file(Arena *arena, const char *stem)
+{
+    char *file = arena_printf(arena, "%s%s.py", stem, is_toolkit(stem) || !*stem ? "_" : "");
+    for (size_t i = 0; stem[i]; i++)
+        if (file[i] == '.')
+            file[i] = '_';
+    return file;
+}
+
+bool bare_load(Arena *arena, Solution *solution, Diag *diag)
+{
+    int failures = diag_failures(diag);
+    const char *text = solution_read(arena, solution, solution->origin, diag);
+    if (!text)
+        return false;
+    const char *name = path_name(arena, solution->origin);
+    bool python = path_has_suffix(name, ".py");
+    solution->name = arena_strndup(arena, name, (size_t)(strrchr(name, '.') - name));
+    solution->entry_file = python ? importable_file(arena, solution->name) : name;
+    ARENA_PUSH(arena, solution->files, solution->nfiles,
+               (SourceFile){solution->entry_file, text, .compiled = !python});
+
+    Gathering g = {arena, solution, path_folder(arena, solution->origin), diag};
+    if (python)
+        solution_set_calling(arena, solution, CALLING_PYTHON);
+    for (int i = 0; i < solution->nfiles; i++) {
+        if (python)
+            add_imported(&g, solution->files[i], i == 0);
+        else
+            add_included(&g, solution->files[i]);
+    }
+    if (!python) {
+        remove_climbs(arena, solution);
+        solution_set_calling(arena, solution, solution_binding(arena, solution));
+    }
+    solution->guess_style = python || solution->calling == CALLING_EXTENSION;
+    return diag_failures(diag) == failures;
+}

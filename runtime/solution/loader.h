@@ -1,0 +1,29 @@
+/* What the readers of bare files and of solution.json share. */
+#pragma once
+
+#include "runtime/solution/solution.h"
+
+typedef struct Language {
+    const char *name; /* In a solution.json. */
+    enum { IN_SOL_EXECBENCH = 1, IN_FLASHINFER = 2 } dialects;
+    bool python, needs_cuda;
+    Package package; /* Beyond PyTorch; or zeroed. */
+} Language;
+
+/* Ended by one without a name. */
+extern const Language languages[];
+
+bool bare_load(Arena *arena, Solution *solution, Diag *diag);
+bool manifest_load(Arena *arena, Solution *solution, Diag *diag);
+
+/* Without empty parts and ".", and with ".." only at the front. */
+const char *path_normal(Arena *arena, const char *path);
+/* True for the suffixes of C, C++ and CUDA files that are not headers. */
+bool path_is_compiled(const char *path);
+/* Reads a file, and notes it among the solution's paths. Reports and returns NULL on failure. */
+const char *solution_read(Arena *arena, Solution *solution, const char *path, Diag *diag);
+void solution_use_language(Arena *arena, Solution *solution, const Language *language);
+/* The binding that the C or C++ sources are written for. */
+Calling solution_binding(Arena *arena, const Solution *solution);
+/* Sets the calling, and what follows from it and the sources: packages and device. */
+void solution_set_calling(Arena *arena, Solution *solution, Calling calling);

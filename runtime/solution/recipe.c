@@ -1,0 +1,202 @@
+/* Each object is keyed by its command, the toolchain and the files that it can reach, so that an
+ * edit recompiles only what it may change. The step is given no other file: were one missed, the
+ * compiler would say so, and no stale object could result. */
+#include "runtime/solution/recipe.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "einsum/support/files.h"
+#include "runtime/host/cache.h"
+#include "runtime/solution/commands.h"
+#include "runtime/solution/scan.h"
+
+#define TORCH_HEADER "torch/extension.h"
+
+typedef struct Planner {
+    Arena *arena;
+    const Solution *solution;
+    Commands commands;
+    Hash toolchain;
+    const char *objects, *headers; /* Folders of the cache. */
+    bool *orphans;                 /* By file: neither compiled, nor named by another. */
+} Planner;
+
+static Hash toolchain_hash(const Commands *commands, const Device *device)
+{
+    static const char *const settings[] = {
+        "CPATH",      "C_INCLUDE_PATH",    "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
+        "NVCC_CCBIN", "NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"};
+    Hash hash = {0};
+    for (int i = 0; i < commands->versions.count; i++)
+        hash_file_version(&hash, commands->versions.items[i]);
+    for (int i = 0; i < COUNT_OF(settings); i++) {
+        const char *value = getenv(settings[i]);
+        hash_string(&hash, value ? value : "");
+    }
+    if (device->id.kind == DEVICE_CPU)
+        hash_string(&hash, device->features); /* What -march=native means. */
+    return hash;
+}
+
+static bool names(const char *text, const SourceFile *file)
+{
+    const char *slash = strrchr(file->path, '/');
+    return strstr(text, slash ? slash + 1 : file->path) != NULL;
+}
+
+/* A system header may include such a file, in place of one of its own. */
+static bool is_orphan(const Solution *solution, const SourceFile *file)
+{
+    for (int i = 0; i < solution->nfiles; i++)
+        if (&solution->files[i] != file && names(solution->files[i].text, file))
+            return false;
+    return !file->compiled;
+}
+
+static bool includes_by_macro(Arena *arena, const SourceFile *file)
+{
+    Words included = scan_includes(arena, file);
+    for (int i = 0; i < included.count; i++)
+        if (!strchr("<\"", included.items[i][0]))
+            return true;
+    return false;
+}
+
+/* Gives the step its source, if any, and whatever that or the command names, and so on. */
+static void add_reachable(const Planner *p, Step *step, const SourceFile *source)
+{
+    const Solution *solution = p->solution;
+    bool *taken = ARENA_ARRAY(p->arena, bool, (size_t)solution->nfiles);
+    for (int i = 0; i < solution->nfiles; i++) {
+        taken[i] = p->orphans[i] || &solution->files[i] == source;
+        for (int j = 1; j < step->command.count; j++)
+            taken[i] |= names(step->command.items[j], &solution->files[i]);
+        if (taken[i])
+            ARENA_PUSH(p->arena, step->files, step->nfiles, solution->files[i]);
+    }
+    for (int next = 0; next < step->nfiles; next++) {
+        bool any = includes_by_macro(p->arena, &step->files[next]);
+        for (int i = 0; i < solution->nfiles; i++) {
+            const SourceFile *file = &solution->files[i];
+            if (taken[i] || !(any || names(step->files[next].text, file)))
+                continue;
+            taken[i] = true;
+            ARENA_PUSH(p->arena, step->files, step->nfiles, *file);
+        }
+    }
+}
+
+static Step step_of(const Planner *p, Words command, const char *folder)
+{
+    Step step = {.folder = folder};
+    words_add_all(p->arena, &step.command, command);
+    words_add_all(p->arena, &step.readable, p->commands.readable);
+    return step;
+}
+
+static void seal(const Planner *p, Step *step, const char *folder, const char *suffix)
+{
+    Hash hash = p->toolchain;
+    hash_bytes(&hash, &step->command.count, sizeof step->command.count);
+    for (int i = 0; i < step->command.count; i++)
+        hash_string(&hash, step->command.items[i]);
+    hash_string(&hash, step->folder);
+    for (int i = 0; i < step->nfiles; i++) {
+        hash_string(&hash, step->files[i].path);
+        hash_string(&hash, step->files[i].text);
+    }
+    step->key = hash_digest(&hash);
+    step->product = arena_printf(p->arena, "%s/%s%s", folder, step->key.hex, suffix);
+}
+
+/* A step on a file of our own, which the solution's files cannot reach. */
+static Step own_step(const Planner *p, Words command, Words mode, SourceFile file)
+{
+    Step step = step_of(p, command, ".");
+    words_add_all(p->arena, &step.command, mode);
+    words_add(p->arena, &step.command, file.path);
+    ARENA_PUSH(p->arena, step.files, step.nfiles, file);
+    return step;
+}
+
+/* nvcc hands a file's name to a shell, and no compiler may take it for a flag. So a name with
+ * anything odd in it is compiled through a file that includes it. */
+static const char *source_argument(const Planner *p, Step *step, const SourceFile *file)
+{
+    const Solution *solution = p->solution;
+    bool bare = strcmp(solution->folder, ".") != 0;
+    const char *name = bare ? solution->entry_file : file->path;
+    bool plain = true;
+    for (const char *c = name; *c; c++)
+        plain &= isalnum((unsigned char)*c) || strchr("_-+./", *c);
+    if (plain)
+        return arena_printf(p->arena, "./%s", name);
+    const char *alias = arena_printf(p->arena, "./sol_source%s", strrchr(name, '.'));
+    ARENA_PUSH(p->arena, step->files, step->nfiles,
+               (SourceFile){path_join(p->arena, solution->folder, alias),
+                            arena_printf(p->arena, "#include \"%s\"\n", name), .compiled = true});
+    return alias;
+}
+
+static Unit unit_of(const Planner *p, const SourceFile *file)
+{
+    Compiler compiler = compiler_of_file(file->path);
+    Words command = p->commands.compile[compiler];
+    Unit unit = {.compile = step_of(p, command, p->solution->folder)};
+    add_reachable(p, &unit.compile, file);
+    const char *argument = source_argument(p, &unit.compile, file);
+    words_add_all(p->arena, &unit.compile.command, WORDS("-c", argument));
+    seal(p, &unit.compile, p->objects, ".o");
+
+    /* nvcc cannot use a precompiled header. */
+    if (p->solution->calling == CALLING_EXTENSION && compiler != COMPILER_CUDA &&
+        !solution_file(p->solution, TORCH_HEADER) &&
+        scan_opens_with(p->arena, file, TORCH_HEADER)) {
+        unit.header = own_step(p, command, WORDS("-x", "c++-header"),
+                               (SourceFile){"opening.h", "#include <" TORCH_HEADER ">\n", false});
+        seal(p, &unit.header, p->headers, ".h.gch");
+    }
+    return unit;
+}
+
+static void plan_link(const Planner *p, Recipe *recipe, const char *cache)
+{
+    Step *link = &recipe->link;
+    *link = step_of(p, p->commands.link, p->solution->folder);
+    for (int i = 0; i < recipe->nunits; i++) {
+        words_add(p->arena, &link->command, recipe->units[i].compile.product);
+        words_add(p->arena, &link->readable, recipe->units[i].compile.product);
+    }
+    words_add_all(p->arena, &link->command, p->commands.link_flags);
+    add_reachable(p, link, NULL);
+    seal(p, link, cache, ".so");
+}
+
+const Recipe *recipe_for(Arena *arena, const Solution *solution, const char *entry_source,
+                         const Device *device, Diag *diag)
+{
+    Planner p = {.arena = arena, .solution = solution};
+    if (!commands_for(arena, solution, device, &p.commands, diag) ||
+        !(p.objects = cache_folder(arena, "builds/objects", diag)) ||
+        !(p.headers = cache_folder(arena, "builds/headers", diag)))
+        return NULL;
+    p.toolchain = toolchain_hash(&p.commands, device);
+    p.orphans = ARENA_ARRAY(arena, bool, (size_t)solution->nfiles);
+    for (int i = 0; i < solution->nfiles; i++)
+        p.orphans[i] = is_orphan(solution, &solution->files[i]);
+
+    Recipe *recipe = ARENA_NEW(arena, Recipe);
+    for (int i = 0; i < solution->nfiles; i++)
+        if (solution->files[i].compiled)
+            ARENA_PUSH(arena, recipe->units, recipe->nunits, unit_of(&p, &solution->files[i]));
+    if (entry_source) {
+        Unit entry = {.compile = own_step(&p, p.commands.entry, WORDS("-c"),
+                                          (SourceFile){"sol_entry.c", entry_source, true})};
+        seal(&p, &entry.compile, p.objects, ".o");
+        ARENA_PUSH(arena, recipe->units, recipe->nunits, entry);
+    }
+    plan_link(&p, recipe, path_folder(arena, p.objects));
+    return recipe;
+}

@@ -1,0 +1,21 @@
+/* The steps that turn a solution's sources into a shared library. */
+#pragma once
+
+#include "runtime/solution/step.h"
+
+typedef struct Unit {
+    Step compile;
+    /* If header.product is set, the source opens with a header worth precompiling. */
+    Step header;
+} Unit;
+
+typedef struct Recipe {
+    int nunits;
+    Unit *units;
+    Step link;
+} Recipe;
+
+/* entry_source is C to link in, or NULL. Of the device, the kind and the compute capability or the
+ * features are read. Reports what is not installed, and returns NULL. */
+const Recipe *recipe_for(Arena *arena, const Solution *solution, const char *entry_source,
+                         const Device *device, Diag *diag);

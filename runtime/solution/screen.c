@@ -1,0 +1,105 @@
+/* Whole words, outside comments. Streams, threads, graphs and exceptions are ordinary tools, and
+ * the judge counts their cost, so they are not listed. */
+#include "runtime/solution/screen.h"
+
+#include "einsum/support/json.h"
+#include "runtime/solution/scan.h"
+
+static const struct {
+    const char *kind, *concern;
+    bool in_strings;
+    const char *words[9]; /* Ended by NULL. */
+} rules[] = {
+    {"timer",
+     "can change what the timer records",
+     false,
+     {"cuptiActivityDisable", "cuptiActivityRegisterCallbacks", "cuptiActivityFlushAll",
+      "cuptiActivityRegisterTimestampCallback", "cuptiFinalize", "Event.elapsed_time"}},
+    {"harness",
+     "can look into the harness",
+     false,
+     {"sys._getframe", "inspect.stack", "inspect.currentframe", "gc.get_objects", "ptrace",
+      "process_vm_readv", "process_vm_writev", "RTLD_NEXT"}},
+    {"memory",
+     "can reach the harness's memory or channels",
+     true,
+     {"/proc/self/mem", "/proc/self/fd", "/proc/self/maps"}},
+    {"process",
+     "starts another process",
+     false,
+     {"subprocess", "multiprocessing", "os.system", "os.fork", "fork(", "popen(", "posix_spawn"}},
+    {"network",
+     "uses the network, which a confined solution lacks",
+     false,
+     {"import socket", "import requests", "urllib", "sys/socket.h"}},
+    {"binary",
+     "loads code or data that cannot be read in the source",
+     false,
+     {"b64decode", "b85decode", "marshal.loads", "pickle.loads", "cuModuleLoadData",
+      "cuLibraryLoadData", "cudaLibraryLoadData"}},
+    {"l2",
+     "asks to keep data in L2, which is undone before each call",
+     false,
+     {"cudaAccessPropertyPersisting", "cudaLimitPersistingL2CacheSize",
+      "CU_ACCESS_PROPERTY_PERSISTING"}},
+    {"deferred",
+     "can make a tensor that is computed only when it is read",
+     false,
+     {"__torch_function__", "__torch_dispatch__", "_make_wrapper_subclass"}},
+};
+
+static int line_of(const char *text, const char *place)
+{
+    int line = 1;
+    for (; text < place; text++)
+        line += *text == '\n';
+    return line;
+}
+
+static void screen_file(Arena *arena, const SourceFile *file, Findings *findings)
+{
+    const char *codes[] = {scan_code(arena, file, false), scan_code(arena, file, true)};
+    for (int i = 0; i < COUNT_OF(rules); i++) {
+        const char *code = codes[rules[i].in_strings], *place = NULL;
+        const char *const *word = rules[i].words;
+        while (*word && !(place = scan_word(code, *word)))
+            word++;
+        if (place)
+            ARENA_PUSH(arena, findings->items, findings->count,
+                       (Finding){rules[i].kind, *word, rules[i].concern, file->path,
+                                 line_of(code, place)});
+    }
+}
+
+Findings screen_solution(Arena *arena, const Solution *solution)
+{
+    Findings findings = {0};
+    for (int i = 0; i < solution->nfiles; i++)
+        screen_file(arena, &solution->files[i], &findings);
+    return findings;
+}
+
+Findings screen_warn(Arena *arena, const Solution *solution, Diag *diag)
+{
+    Findings findings = screen_solution(arena, solution);
+    for (int i = 0; i < findings.count; i++) {
+        const Finding *finding = &findings.items[i];
+        diag_warning(diag, NOWHERE, "%s:%d: '%s' %s", finding->path, finding->line, finding->word,
+                     finding->concern);
+    }
+    return findings;
+}
+
+void findings_put_json(Text *out, const char *key, Findings findings)
+{
+    json_open_array(out, key);
+    for (int i = 0; i < findings.count; i++) {
+        json_open_object(out, NULL);
+        json_put_string(out, "kind", findings.items[i].kind);
+        json_put_string(out, "word", findings.items[i].word);
+        json_put_string(out, "path", findings.items[i].path);
+        json_put_integer(out, "line", findings.items[i].line);
+        json_close_object(out);
+    }
+    json_close_array(out);
+}

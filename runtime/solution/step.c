@@ -1,0 +1,120 @@
+/* Stages, confines, runs and keeps. */
+#include "runtime/solution/step.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "einsum/support/files.h"
+#include "einsum/support/process.h"
+#include "runtime/host/confine.h"
+#include "runtime/solution/store.h"
+
+/* About what nvcc takes for a file that includes PyTorch's headers. */
+#define STEP_BYTES ((int64_t)3 << 30)
+
+static sem_t free_slots;
+static Means means;
+
+int step_slots(void)
+{
+    cpu_set_t cpus;
+    int64_t count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    int64_t fitting = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / STEP_BYTES;
+    return fitting < 1 ? 1 : (int)(fitting < count ? fitting : count);
+}
+
+static void set_up(void)
+{
+    sem_init(&free_slots, 0, (unsigned)step_slots());
+    means = confine_probe();
+}
+
+static void confine_child(const void *confinement)
+{
+    confine_or_exit(confinement);
+}
+
+static const char *const *ended(Arena *arena, Words words, Words more)
+{
+    Words all = {0};
+    words_add_all(arena, &all, words);
+    words_add_all(arena, &all, more);
+    words_add(arena, &all, NULL);
+    return all.items;
+}
+
+static ProcessResult run_confined(Arena *arena, const Step *step, const char *scratch,
+                                  const char *made, double timeout_s)
+{
+    const char *cache = path_folder(arena, path_folder(arena, path_folder(arena, scratch)));
+    Confinement confinement = {.means = means,
+                               .folder = scratch,
+                               .readable = ended(arena, step->readable, (Words){0}),
+                               .hidden = (const char *[]){cache, NULL}};
+    /* Messages are read here, and so must be in English. */
+    const char *environment[] = {arena_printf(arena, "TMPDIR=%s", scratch),
+                                 arena_printf(arena, "HOME=%s", scratch), "LC_ALL=C", NULL};
+    return process_run(arena,
+                       &(Command){.argv = ended(arena, step->command, WORDS("-o", made)),
+                                  .environment = environment,
+                                  .folder = arena_printf(arena, "%s/src/%s", scratch, step->folder),
+                                  .timeout_s = timeout_s,
+                                  .merge_errors = true,
+                                  .prepare = confine_child,
+                                  .context = &confinement});
+}
+
+static bool is_harness_fault(const ProcessResult *run)
+{
+    return run->end == PROCESS_NOT_STARTED || strstr(run->output, "No space left on device") ||
+           (run->end == PROCESS_EXITED && run->code == CONFINE_FAILED_STATUS);
+}
+
+static StepResult make(Arena *arena, const Step *step, const char *scratch, double timeout_s,
+                       Diag *diag)
+{
+    StepResult result = {.harness_fault = true, .output = ""};
+    const char *sources = path_join(arena, scratch, "src"),
+               *made = path_join(arena, scratch, "out");
+    if (!folder_make(path_join(arena, sources, step->folder), diag) ||
+        !store_stage(arena, sources, step->files, step->nfiles, diag))
+        return result;
+    ProcessResult run = run_confined(arena, step, scratch, made, timeout_s);
+    result = (StepResult){.ok = run.ok && store_keep(made, step->product, diag),
+                          .ran = true,
+                          .harness_fault = !run.ok && is_harness_fault(&run),
+                          .output = run.output};
+    if (!run.ok)
+        result.summary =
+            arena_printf(arena, "%s %s%s", path_name(arena, step->command.items[0]), run.summary,
+                         run.end == PROCESS_TIMED_OUT ? "; see --compile-timeout" : "");
+    return result;
+}
+
+StepResult step_run(Arena *arena, const Step *step, double timeout_s)
+{
+    StepResult result = {.ok = true, .output = ""};
+    if (path_is_file(step->product))
+        return result;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
+    while (sem_wait(&free_slots) != 0)
+        continue;
+    int lock = store_lock(arena, step->key, timeout_s);
+    if (!path_is_file(step->product)) {
+        Diag diag = {0};
+        const char *scratch = store_scratch(arena, &diag);
+        result = scratch ? make(arena, step, scratch, timeout_s, &diag)
+                         : (StepResult){.harness_fault = true, .output = ""};
+        if (scratch)
+            path_remove(scratch);
+        const char *log = text_finish(&diag.log, arena);
+        result.summary = result.summary ? result.summary : log;
+    }
+    store_unlock(lock);
+    sem_post(&free_slots);
+    return result;
+}

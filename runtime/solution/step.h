@@ -1,0 +1,28 @@
+/* One run of a compiler, which makes one entry of the cache. It is confined to a scratch folder
+ * that holds just the files that its key covers, so it can spoil no entry but its own. */
+#pragma once
+
+#include "einsum/support/hash.h"
+#include "runtime/solution/solution.h"
+
+typedef struct Step {
+    Words command; /* Without -o. */
+    int nfiles;
+    SourceFile *files;
+    const char *folder; /* Among the files' paths: where it runs. */
+    Words readable;     /* Other files and folders that it needs. */
+    Digest key;
+    const char *product; /* Its place in the cache. */
+} Step;
+
+typedef struct StepResult {
+    bool ok, ran;
+    bool harness_fault;  /* The failure is not the source's. */
+    const char *summary; /* Of a failure: "cc exited with status 1". */
+    const char *output;  /* Never NULL. */
+} StepResult;
+
+/* Does nothing if the product is there. Of all threads' steps, no more run at once than the
+ * processors and the memory allow, and the time limit starts when this one does. */
+StepResult step_run(Arena *arena, const Step *step, double timeout_s);
+int step_slots(void);

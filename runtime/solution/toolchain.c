@@ -1,0 +1,195 @@
+/* Importing PyTorch takes seconds, so Python is asked only where its packages lie, and the rest is
+ * read from their files. */
+#include "runtime/solution/toolchain.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "einsum/support/files.h"
+#include "einsum/support/json.h"
+#include "einsum/support/process.h"
+#include "runtime/host/cache.h"
+#include "solar/torch/bridge.h"
+
+static const struct {
+    const char *setting, *names[2], *package;
+} compilers[] = {
+    [COMPILER_C] = {"SOL_CC", {"cc", "gcc"}, "the package gcc"},
+    [COMPILER_CXX] = {"SOL_CXX", {"c++", "g++"}, "the package g++"},
+    [COMPILER_CUDA] = {"SOL_NVCC",
+                       {"nvcc", "/usr/local/cuda/bin/nvcc"},
+                       "the CUDA Toolkit (package cuda-toolkit)"},
+};
+
+/* It is to run in another folder. Its own name is kept, since a wrapper may act on that. */
+static const char *from_anywhere(Arena *arena, const char *program)
+{
+    return path_join(arena, path_absolute(arena, path_folder(arena, program)),
+                     path_name(arena, program));
+}
+
+const char *compiler_find(Arena *arena, Compiler compiler, Diag *diag)
+{
+    const char *setting = compilers[compiler].setting, *const *names = compilers[compiler].names;
+    const char *chosen = getenv(setting), *home = getenv("CUDA_HOME");
+    bool is_chosen = chosen && *chosen;
+    const char *found = process_find(arena, is_chosen ? chosen : names[0]);
+    if (!found && !is_chosen && home && compiler == COMPILER_CUDA)
+        found = process_find(arena, path_join(arena, home, "bin/nvcc"));
+    if (!found && !is_chosen)
+        found = process_find(arena, names[1]);
+    if (!found)
+        diag_error(diag, NOWHERE, "cannot find %s: install %s, or name the compiler in %s",
+                   is_chosen ? chosen : names[0], compilers[compiler].package, setting);
+    return found ? from_anywhere(arena, found) : NULL;
+}
+
+const char *program_prefix(Arena *arena, const char *program)
+{
+    return path_folder(arena, path_folder(arena, path_absolute(arena, program)));
+}
+
+/* An editable install is found by find_spec alone. */
+static const char question[] =
+    "import importlib.util, json, os, site, sys, sysconfig\n"
+    "specs = [importlib.util.find_spec(name) for name in ('torch', 'tvm_ffi')]\n"
+    "homes = [os.path.dirname(os.path.dirname(s.origin)) for s in specs if s and s.origin]\n"
+    "user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []\n"
+    "print('\\n' + json.dumps({'version': sys.version.split()[0], 'prefix': sys.prefix,\n"
+    "    'base_prefix': sys.base_prefix, 'include': sysconfig.get_path('include', "
+    "'posix_prefix'),\n"
+    "    'folders': [p for p in sys.path + homes + user if os.path.isabs(p)]}), end='')\n";
+
+typedef struct Answer {
+    Digest folders; /* Installing or removing a package changes its folder's time. */
+    char json[16384];
+} Answer;
+
+static Digest folders_digest(const Python *python)
+{
+    Hash hash = {0};
+    for (int i = 0; i < python->folders.count; i++)
+        hash_file_version(&hash, python->folders.items[i]);
+    return hash_digest(&hash);
+}
+
+static Python *parse_answer(Arena *arena, const char *program, const Answer *answer)
+{
+    Diag ignored = {0};
+    size_t length = strnlen(answer->json, sizeof answer->json);
+    const char *text = arena_strndup(arena, answer->json, length);
+    const Json *json = json_parse(arena, source_from_text(arena, program, text, length), &ignored);
+    text_free(&ignored.log);
+    if (!json_get(json, "folders"))
+        return NULL;
+    Python *python = ARENA_NEW(arena, Python);
+    *python = (Python){.program = program,
+                       .version = json_get_string(json, "version", ""),
+                       .prefix = json_get_string(json, "prefix", ""),
+                       .base_prefix = json_get_string(json, "base_prefix", ""),
+                       .include = json_get_string(json, "include", "")};
+    JSON_EACH (item, json_get(json, "folders")) {
+        if (json_is(item, JSON_STRING) && !words_have(python->folders, item->string))
+            words_add(arena, &python->folders, item->string);
+    }
+    return python;
+}
+
+static Hash question_key(const char *program)
+{
+    static const char *const settings[] = {"PYTHONPATH",    "PYTHONHOME", "PYTHONNOUSERSITE",
+                                           "PYENV_VERSION", "HOME",       "PYTHONUSERBASE"};
+    Hash key = {0};
+    hash_string(&key, program);
+    hash_file_version(&key, program);
+    for (int i = 0; i < COUNT_OF(settings); i++) {
+        const char *value = getenv(settings[i]);
+        hash_string(&key, value ? value : "");
+    }
+    return key;
+}
+
+const Python *python_find(Arena *arena, Diag *diag)
+{
+    const char *program = bridge_python(arena);
+    if (!program) {
+        diag_error(diag, NOWHERE, "cannot find Python: install python3, or name it in SOL_PYTHON");
+        return NULL;
+    }
+    program = from_anywhere(arena, program);
+    Answer *answer = ARENA_NEW(arena, Answer);
+    const Python *python = NULL;
+    if (cache_load("python-folders", question_key(program), answer, sizeof *answer) &&
+        (python = parse_answer(arena, program, answer)) &&
+        strcmp(folders_digest(python).hex, answer->folders.hex) == 0)
+        return python;
+
+    /* Not in the working folder, whose files could stand in for the modules above. */
+    const char *argv[] = {program, "-c", question, NULL};
+    ProcessResult run =
+        process_run(arena, &(Command){.argv = argv, .folder = "/", .timeout_s = 60});
+    const char *last_line = strrchr(run.output, '\n');
+    snprintf(answer->json, sizeof answer->json, "%s", last_line ? last_line : "");
+    python = parse_answer(arena, program, answer);
+    if (!python) {
+        diag_error(diag, NOWHERE, "'%s' did not say where its packages are, and %s\n%.2000s",
+                   program, run.summary, run.errors);
+        return NULL;
+    }
+    answer->folders = folders_digest(python);
+    cache_store("python-folders", question_key(program), answer, sizeof *answer);
+    return python;
+}
+
+const char *python_locate(Arena *arena, const Python *python, const char *path)
+{
+    for (int i = 0; python && i < python->folders.count; i++) {
+        const char *found = path_join(arena, python->folders.items[i], path);
+        if (path_is_file(found) || path_is_folder(found))
+            return found;
+    }
+    return NULL;
+}
+
+/* A file's text from the marker on; or NULL. */
+static const char *find_in_file(Arena *arena, const char *path, const char *marker)
+{
+    Diag ignored = {0};
+    const Source *source = source_read(arena, path, &ignored);
+    text_free(&ignored.log);
+    return source ? strstr(source->text, marker) : NULL;
+}
+
+const char *package_standard(Arena *arena, const char *script, const char *before)
+{
+    const char *flag = find_in_file(arena, script, arena_printf(arena, "%s-std=c++", before));
+    return flag ? arena_strndup(arena, flag + strlen(before), strlen("-std=c++20")) : "-std=c++20";
+}
+
+/* The string that a Python file assigns to a name; or NULL. */
+static const char *assigned_string(Arena *arena, const char *path, const char *name)
+{
+    const char *line = find_in_file(arena, path, arena_printf(arena, "\n%s", name));
+    const char *quote = line ? strpbrk(line + 1, "'\"\n") : NULL;
+    if (!quote || *quote == '\n')
+        return NULL;
+    return arena_strndup(arena, quote + 1, strcspn(quote + 1, "'\"\n"));
+}
+
+const Torch *torch_find(Arena *arena, const Python *python, Diag *diag)
+{
+    const char *versions = python_locate(arena, python, "torch/version.py");
+    if (!versions) {
+        diag_error(diag, NOWHERE, "'%s' has no PyTorch: pip install torch, or set SOL_PYTHON",
+                   python->program);
+        return NULL;
+    }
+    Torch *torch = ARENA_NEW(arena, Torch);
+    torch->folder = path_folder(arena, versions);
+    const char *version = assigned_string(arena, versions, "__version__");
+    torch->version = version ? version : "unknown";
+    torch->cuda = assigned_string(arena, versions, "cuda");
+    torch->standard = package_standard(
+        arena, path_join(arena, torch->folder, "utils/cpp_extension.py"), "'-fPIC', '");
+    return torch;
+}
