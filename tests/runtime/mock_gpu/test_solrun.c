@@ -20,15 +20,21 @@ static const char program[] =
     "  if (record) record(10, mode, 2 * mode);\n"
     "}\n";
 
-static const char compiler[] = "#!/bin/sh\n"
-                               "case \"$*\" in *code=sm_90a*) ;; *) exit 1;; esac\n"
-                               "exec cc -shared -fPIC \"$0.c\" sol_entry.c -o solution.so\n";
+static const char compiler[] =
+    "#!/bin/sh\n"
+    "for word; do case $word in *.o) objects=\"$objects $word\";; esac; done\n"
+    "case \"$*\" in\n"
+    "*sol_entry.c*) exec cc -c -fPIC sol_entry.c -o \"$word\";;\n"
+    "*code=sm_90a*-shared*) exec cc -shared $objects -o \"$word\";;\n"
+    "*code=sm_90a*) exec cc -c -fPIC \"$0.c\" -o \"$word\";;\n"
+    "esac\n"
+    "exit 1\n";
 
 static void times_come_from_cupti_and_bounds_from_the_spec(void **state)
 {
-    scratch_write(*state, "nvcc.c", program);
-    const char *nvcc = scratch_write(*state, "nvcc", compiler);
-    assert_int_equal(chmod(nvcc, 0700), 0);
+    scratch_write(*state, "bin/nvcc.c", program);
+    const char *nvcc = scratch_write(*state, "bin/nvcc", compiler);
+    assert_int_equal(chmod(nvcc, 0755), 0);
     setenv("SOL_NVCC", nvcc, 1);
     setenv("SOL_CACHE_DIR", ((Scratch *)*state)->folder, 1);
     setenv("LD_LIBRARY_PATH", MOCK_FOLDER, 1);
