@@ -20,15 +20,14 @@ static const char program[] =
     "  if (record) record(10, mode, 2 * mode);\n"
     "}\n";
 
-static const char compiler[] =
-    "#!/bin/sh\n"
-    "for word; do case $word in *.o) objects=\"$objects $word\";; esac; done\n"
-    "case \"$*\" in\n"
-    "*sol_entry.c*) exec cc -c -fPIC sol_entry.c -o \"$word\";;\n"
-    "*code=sm_90a*-shared*) exec cc -shared $objects -o \"$word\";;\n"
-    "*code=sm_90a*) exec cc -c -fPIC \"$0.c\" -o \"$word\";;\n"
-    "esac\n"
-    "exit 1\n";
+static const char compiler[] = "#!/bin/sh\n"
+                               "for word; do case $word in *.o) cp \"$word\" .;; esac; done\n"
+                               "case \"$*\" in\n"
+                               "*sol_entry.c*) exec cc -c -fPIC sol_entry.c -o \"$word\";;\n"
+                               "*code=sm_90a*-shared*) exec cc -shared *.o -o \"$word\";;\n"
+                               "*code=sm_90a*) exec cc -c -fPIC \"$0.c\" -o \"$word\";;\n"
+                               "esac\n"
+                               "exit 1\n";
 
 static void times_come_from_cupti_and_bounds_from_the_spec(void **state)
 {
