@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,6 +95,7 @@ Means confine_self(const Confinement *confinement)
 {
     Means wanted = confinement->means;
     pid_t owner = confinement->owner ? confinement->owner : getppid();
+    prctl(PR_SET_PDEATHSIG, SIGCONT); /* See keeper.c. */
     if (getpgrp() != getpid())
         setsid();
     Places places = places_new(confinement);
