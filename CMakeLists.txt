@@ -11,6 +11,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(SOL_SANITIZE "Build with ASan and UBSan" OFF)
+option(SOL_FUZZ "Build the libFuzzer targets; needs clang and SOL_SANITIZE" OFF)
 option(SOL_TESTS "Build the tests" ON)
 option(SOL_CUDA "Use the CUDA Toolkit if it is found" ON)
 
@@ -19,6 +20,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 if(SOL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(SOL_FUZZ)
+  add_compile_definitions(SOL_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -Wno-error)
 endif()
 
 find_package(PkgConfig REQUIRED)

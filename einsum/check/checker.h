@@ -6,6 +6,8 @@
 #include "einsum/support/table.h"
 #include "einsum/syntax/ast.h"
 
+enum { MOST_ERRORS = 100 }; /* No further statement is checked. */
+
 typedef enum SymbolKind {
     SYMBOL_BROKEN, /* Its declaration was wrong; using it is no further error. */
     SYMBOL_DIM,

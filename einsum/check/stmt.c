@@ -143,7 +143,7 @@ static void check_loop(Checker *c, const AstStmt *ast)
 
 void check_block(Checker *c, List stmts)
 {
-    for (int i = 0; i < stmts.count; i++) {
+    for (int i = 0; i < stmts.count && c->diag->errors < MOST_ERRORS; i++) {
         const AstStmt *ast = stmts.items[i];
         switch (ast->kind) {
         case AST_ASSIGN:

@@ -8,6 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* For the fuzzers, ASan is told where each piece of a block ends. */
+#ifdef SOL_FUZZ
+#include <sanitizer/asan_interface.h>
+enum { GUARD_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, bytes) ((void)(memory), (void)(bytes))
+#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes) ((void)(memory), (void)(bytes))
+enum { GUARD_BYTES = 0 };
+#endif
+
 enum { FIRST_BLOCK = 16 << 10, LARGEST_BLOCK = 4 << 20, ALIGNMENT = 16 };
 
 typedef struct Block {
@@ -47,6 +57,7 @@ static Block *block_new(size_t size, Block *previous)
         out_of_memory();
     block->previous = previous;
     block->size = size;
+    ASAN_POISON_MEMORY_REGION(block->data, size);
     return block;
 }
 
@@ -69,6 +80,7 @@ void arena_reset(Arena *arena)
         free(block);
     }
     arena->block->previous = NULL;
+    ASAN_POISON_MEMORY_REGION(arena->block->data, arena->block->size);
     arena->used = 0;
 }
 
@@ -81,12 +93,8 @@ void arena_free(Arena *arena)
     free(arena);
 }
 
-static void *reserve(Arena *arena, size_t count, size_t size)
+static void *take(Arena *arena, size_t bytes)
 {
-    size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
-        out_of_memory();
-    bytes = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     Block *block = arena->block;
     if (bytes > block->size - arena->used) {
         size_t next = block->size < LARGEST_BLOCK ? 2 * block->size : block->size;
@@ -100,6 +108,16 @@ static void *reserve(Arena *arena, size_t count, size_t size)
     }
     void *memory = arena->block->data + arena->used;
     arena->used += bytes;
+    return memory;
+}
+
+static void *reserve(Arena *arena, size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+        out_of_memory();
+    void *memory = take(arena, (bytes + GUARD_BYTES + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1));
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     return memory;
 }
 

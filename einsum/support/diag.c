@@ -23,16 +23,6 @@ static bool continues_character(char c)
     return (c & 0xC0) == 0x80;
 }
 
-/* Users' text must not steer the terminal. */
-static void put_harmless(Text *out, const char *text, size_t length)
-{
-    for (size_t i = 0; i < length; i++) {
-        unsigned char c = (unsigned char)text[i];
-        bool control = (c < ' ' && c != '\t' && c != '\n') || c == 0x7F;
-        text_append(out, control ? "?" : text + i, 1);
-    }
-}
-
 /* The span's first line, cut if it is very long, over a caret. */
 static void put_excerpt(Text *out, Span span)
 {
@@ -48,9 +38,9 @@ static void put_excerpt(Text *out, Span span)
     while (line.end > line.begin && continues_character(text[line.end]))
         line.end--;
     text_printf(out, "%5d | ", number);
-    put_harmless(out, text + line.begin, line.end - line.begin);
+    text_put_harmless(out, text + line.begin, line.end - line.begin);
     text_puts(out, "\n      | ");
-    for (uint32_t i = line.begin; i < span.begin; i++)
+    for (uint32_t i = line.begin; i < span.begin && i < line.end; i++)
         if (!continues_character(text[i]))
             text_putc(out, text[i] == '\t' ? '\t' : ' ');
     text_putc(out, '^');
@@ -73,7 +63,7 @@ report(Diag *diag, Span span, const char *label, int colour, const char *format,
 {
     Text *out = &diag->log, message = {0};
     if (span.source) {
-        put_harmless(out, span.source->path, strlen(span.source->path));
+        text_put_harmless(out, span.source->path, strlen(span.source->path));
         text_printf(out, ":%d:%d: ", span_line(span), span_column(span));
     }
     if (diag->colour)
@@ -81,7 +71,7 @@ report(Diag *diag, Span span, const char *label, int colour, const char *format,
     else
         text_printf(out, "%s: ", label);
     text_vprintf(&message, format, arguments);
-    put_harmless(out, message.data, message.length);
+    text_put_harmless(out, text_string(&message), message.length);
     text_free(&message);
     text_putc(out, '\n');
     if (span.source)

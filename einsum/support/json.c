@@ -13,6 +13,9 @@
 
 #include "einsum/support/utf8.h"
 
+/* In one outermost value, keys included. Each takes about 150 bytes while it is read. */
+enum { MOST_VALUES = 1 << 25 };
+
 /* Of a value or a key. A container's place covers its opening bracket. */
 typedef struct Place {
     uint32_t begin, end;
@@ -74,7 +77,7 @@ static bool scan_string(Reader *reader)
         } else if (c >= 0x80) {
             const char *next = text + reader->at;
             if (utf8_next(&next) < 0)
-                return fail(reader, reader->at, "this byte is not UTF-8");
+                return fail(reader, reader->at, "this byte is not UTF-8; save the file as UTF-8");
             reader->at = (size_t)(next - text);
         } else if (c >= ' ') {
             reader->at++;
@@ -121,10 +124,23 @@ static const char *skip_word(const char *c)
     return NULL;
 }
 
-static const char *stray_message(char c)
+static const char *stray_message(const char *text)
 {
-    if (c == '\'')
-        return "strings take double quotes";
+    static const char *const known[][2] = {
+        {"'", "strings take double quotes"},
+        {"\xE2\x80\x9C", "strings take straight double quotes"},
+        {"\xE2\x80\x9D", "strings take straight double quotes"},
+        {"\xC2\xA0", "this is a no-break space; write a plain one"},
+        {"True", "write true"},
+        {"False", "write false"},
+        {"None", "write null"},
+        {"<<<<<<<", "a merge conflict is left in the file"},
+        {"```", "a Markdown fence is no part of JSON; remove its line"},
+    };
+    for (int i = 0; i < COUNT_OF(known); i++)
+        if (strncmp(text, known[i][0], strlen(known[i][0])) == 0)
+            return known[i][1];
+    char c = *text;
     if (c == '#' || c == '/')
         return "comments are not allowed";
     if (c == '-' || c == '+' || c == '.' || isdigit((unsigned char)c))
@@ -144,7 +160,7 @@ static bool scan_literal(Reader *reader)
     const char *begin = reader->source->text + reader->at, *number = skip_number(begin);
     const char *end = number ? number : skip_word(begin);
     if (!end || isalnum((unsigned char)*end) || *end == '.' || *end == '_')
-        return fail(reader, reader->at, stray_message(*begin));
+        return fail(reader, reader->at, stray_message(begin));
     size_t length = (size_t)(end - begin);
     reader->at += length;
     if (number) {
@@ -171,7 +187,7 @@ static bool scan(Reader *reader)
         bool separates = c == ',' || c == ':';
         if (closes && previous == ',')
             return fail(reader, begin, "no comma may stand before a closing bracket");
-        if (depth && !closes && !separates && !strchr("{[,:", previous))
+        if (depth && !closes && !separates && c != '#' && c != '/' && !strchr("{[,:", previous))
             return fail(reader, begin, "expected ',', ':' or a closing bracket before this");
         if (opens || closes || separates)
             reader->at++;
@@ -180,6 +196,8 @@ static bool scan(Reader *reader)
         depth += opens - closes;
         if (depth >= CJSON_NESTING_LIMIT)
             return fail(reader, begin, "nested too deeply");
+        if (reader->places.length / sizeof(Place) > MOST_VALUES)
+            return fail(reader, reader->start, "this holds more than 2^25 values");
         if (!closes && !separates) {
             Place place = {(uint32_t)begin, (uint32_t)reader->at};
             text_append(&reader->places, (const char *)&place, sizeof place);
@@ -279,6 +297,16 @@ static void convert(Reader *reader, Json *json, const cJSON *node)
     }
 }
 
+/* Why cJSON stopped at end, which is at or just past the fault. */
+static const char *misplaced_message(const char *copy, const char *end)
+{
+    if (strncmp(end, "\\u", 2) == 0)
+        return "this is half of a surrogate pair";
+    if (end - copy >= 3 && strncmp(end - 3, "0,0", 3) == 0)
+        return "a number takes a point for decimals, and no commas";
+    return "unexpected text here";
+}
+
 /* Reads the value at *offset and moves past it. */
 static const Json *read_value(Arena *arena, const Source *source, size_t *offset, Diag *diag)
 {
@@ -292,7 +320,8 @@ static const Json *read_value(Arena *arena, const Source *source, size_t *offset
             json = ARENA_NEW(arena, Json);
             convert(&reader, json, tree);
         } else {
-            fail(&reader, start + (size_t)(end - copy), "unexpected text here");
+            size_t at = start + (size_t)(end - copy);
+            fail(&reader, at < reader.at ? at : reader.at, misplaced_message(copy, end));
         }
         cJSON_Delete(tree);
     }

@@ -11,6 +11,7 @@ typedef struct Source {
     size_t length;
     uint32_t *line_starts;
     int nlines;
+    uint32_t *characters; /* How many stand before each page of bytes, for columns of long lines. */
 } Source;
 
 /* The bytes [begin, end) of a source. A zeroed span is nowhere. */
@@ -23,8 +24,8 @@ typedef struct Diag Diag;
 
 /* The text is borrowed. */
 Source *source_from_text(Arena *arena, const char *path, const char *text, size_t length);
-/* Reads UTF-8, with or without a byte-order mark, or UTF-16. Reports and returns NULL on failure.
- */
+/* Reads UTF-8, UTF-16 or UTF-32, with or without a byte-order mark. Reports and returns NULL on
+ * failure. */
 Source *source_read(Arena *arena, const char *path, Diag *diag);
 
 /* The whole of a line, counted from 1, without its line end; nowhere if there is no such line. */

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "einsum/support/utf8.h"
+
 static void reserve(Text *text, size_t more)
 {
     if (text->length + more < text->capacity)
@@ -34,6 +36,19 @@ void text_puts(Text *text, const char *string)
 void text_putc(Text *text, char c)
 {
     text_append(text, &c, 1);
+}
+
+void text_put_harmless(Text *text, const char *bytes, size_t length)
+{
+    for (const char *at = bytes, *character; (size_t)(at - bytes) < length;) {
+        character = at;
+        int32_t code = utf8_next(&at);
+        if ((size_t)(at - bytes) > length ||
+            (utf8_steers_terminal(code) && code != '\t' && code != '\n'))
+            text_putc(text, '?');
+        else
+            text_append(text, character, (size_t)(at - character));
+    }
 }
 
 void text_vprintf(Text *text, const char *format, va_list arguments)

@@ -17,6 +17,10 @@ void text_putc(Text *text, char c);
 void text_printf(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void text_vprintf(Text *text, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
+/* For users' text on its way to a terminal: each character that could steer it, other than a tab or
+ * a newline, and each byte that is not UTF-8, becomes '?'. A NUL follows the bytes at some point.
+ */
+void text_put_harmless(Text *text, const char *bytes, size_t length);
 /* Never NULL. Valid until the text next changes. */
 const char *text_string(const Text *text);
 void text_clear(Text *text);

@@ -21,3 +21,9 @@ int32_t utf8_next(const char **text)
     *text += more;
     return code;
 }
+
+bool utf8_steers_terminal(int32_t code)
+{
+    bool reorders = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return code < ' ' || (code >= 0x7F && code < 0xA0) || reorders;
+}

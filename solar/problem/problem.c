@@ -5,6 +5,7 @@
 
 #include "einsum/compile.h"
 #include "einsum/support/files.h"
+#include "einsum/support/table.h"
 #include "solar/count/count.h"
 #include "solar/problem/inputs.h"
 #include "solar/torch/torch.h"
@@ -12,9 +13,9 @@
 typedef struct Search {
     Arena *arena;
     Diag *diag;
-    int npaths, nfolders;
+    int npaths;
     const char **paths;
-    const char **folders; /* Those entered, with links resolved. */
+    Table folders; /* Those entered, with links resolved. */
 } Search;
 
 /* The file that defines the problem of a folder, or NULL. */
@@ -38,12 +39,11 @@ static bool is_problem_file(const char *path)
 
 static bool enter_once(Search *search, const char *folder)
 {
-    const char *resolved = path_absolute(search->arena, folder);
-    for (int i = 0; i < search->nfolders; i++)
-        if (strcmp(search->folders[i], resolved) == 0)
-            return false;
-    ARENA_PUSH(search->arena, search->folders, search->nfolders, resolved);
-    return true;
+    void **entered =
+        table_slot(search->arena, &search->folders, path_absolute(search->arena, folder));
+    bool first = !*entered;
+    *entered = search;
+    return first;
 }
 
 static void search_path(Search *search, const char *path)

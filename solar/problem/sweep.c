@@ -9,12 +9,15 @@
 #include "solar/problem/selection.h"
 #include "solar/torch/torch.h"
 
+enum { MOST_WRONG_RECORDS = 20 };
+
 struct Sweep {
     const Problem *problem; /* Or NULL. */
     const Kernel *kernel;   /* NULL if names cannot be checked. */
     JsonStream stream; /* Before the current record. Without a source, there is one empty one. */
     int64_t number;    /* Of records that are done. */
     bool ended;
+    int wrong; /* Records in a row. */
     int ndefines;
     Define *defines;
     int *choice; /* For each define, which of its values is next. */
@@ -184,8 +187,14 @@ const Workload *sweep_next(Arena *arena, Sweep *sweep, Diag *diag)
             sweep->stream = after;
             sweep->number++;
         }
+        sweep->wrong = ok ? 0 : sweep->wrong + 1;
         if (ok)
             return workload;
+        if (sweep->wrong == MOST_WRONG_RECORDS && !sweep->ended) {
+            diag_note(diag, NOWHERE, "after %d wrong workloads in a row, the rest is not read",
+                      MOST_WRONG_RECORDS);
+            sweep->ended = true;
+        }
     }
     return NULL;
 }

@@ -8,6 +8,8 @@
 const Tolerance default_tolerance = {
     .max_atol = 0.01, .max_rtol = 0.01, .required_matched_ratio = 0.99};
 
+enum { MOST_NAMES = 4096 }; /* Of axes, and of inputs. */
+
 static const char *const tolerance_keys[] = {
     "max_atol",      "max_rtol",           "required_matched_ratio",
     "max_error_cap", "allow_negative_inf", "selects"};
@@ -209,6 +211,13 @@ void workloads_warn_of_tolerance(const WorkloadList *workloads, Diag *diag)
     }
 }
 
+static bool has_few_names(const Json *names, Diag *diag)
+{
+    if (names && names->count > MOST_NAMES)
+        diag_error(diag, names->span, "'%s' has more than %d members", names->key, MOST_NAMES);
+    return names && names->count <= MOST_NAMES;
+}
+
 bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *workload,
                     Diag *diag)
 {
@@ -218,10 +227,10 @@ bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *
         record = inner;
     *workload = (Workload){.span = record->span};
     const Json *axes = json_require(record, "axes", JSON_OBJECT, diag);
-    if (axes)
+    if (has_few_names(axes, diag))
         read_axes(arena, axes, workload, diag);
     const Json *inputs = json_optional(record, "inputs", JSON_OBJECT, diag);
-    if (inputs)
+    if (has_few_names(inputs, diag))
         read_inputs(arena, inputs, workload, diag);
     workload->tolerance =
         read_tolerance(arena, json_optional(record, "tolerance", JSON_OBJECT, diag), diag);

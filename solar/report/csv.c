@@ -16,11 +16,10 @@ static void put_text(Text *out, const char *text)
     char first = text[strspn(text, " \t\r\n")];
     if (first && strchr("=+-@", first))
         text_putc(out, '\'');
-    for (; *text; text++) {
-        if (*text == '"')
-            text_putc(out, '"');
-        bool control = (unsigned char)*text < ' ' && !strchr("\r\n\t", *text);
-        text_append(out, control ? "?" : text, 1);
+    for (size_t length; *text; text += length + (text[length] != '\0')) {
+        length = strcspn(text, "\"");
+        text_put_harmless(out, text, length);
+        text_puts(out, text[length] ? "\"\"" : "");
     }
     text_puts(out, quoted ? "\"," : ",");
 }

@@ -28,12 +28,6 @@ void table_cell(Table *table, const char *text)
     table_styled(table, text, STYLE_PLAIN);
 }
 
-static bool steers_terminal(int32_t code)
-{
-    bool reorders = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-    return code < ' ' || (code >= 0x7F && code < 0xA0) || reorders;
-}
-
 void put_styled(Text *out, const char *text, Style style, bool colour)
 {
     static const int codes[] = {[STYLE_BOLD] = 1,
@@ -46,7 +40,7 @@ void put_styled(Text *out, const char *text, Style style, bool colour)
         text_printf(out, "\033[%dm", codes[style]);
     while (*text) {
         const char *character = text;
-        if (steers_terminal(utf8_next(&text)))
+        if (utf8_steers_terminal(utf8_next(&text)))
             text_putc(out, '?');
         else
             text_append(out, character, (size_t)(text - character));
