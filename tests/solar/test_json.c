@@ -76,7 +76,7 @@ static void test_errors_are_located(void **state)
         {"-.5", "malformed number"},
         {"{'a': 1,\n}", "2:1: error: invalid JSON: no comma may stand before a closing bracket"},
         {"{'a': 1\n 'b': 2}", "2:2: error: invalid JSON: expected ','"},
-        {"{'a': True}", "1:7: error: invalid JSON: expected a value"},
+        {"{'a': True}", "1:7: error: invalid JSON: write true"},
         {"{'a': [1}]", "1:9: error: invalid JSON: unexpected text"},
         {"{1: 2}", "unexpected text"},
         {"['a\\u0000b']", "may not hold \\u0000"},
