@@ -134,6 +134,26 @@ void cohorts_unite(Arena *arena, Results *const *results, int count)
     arena_free(all.scratch);
 }
 
+int cohort_impose(Arena *arena, Results *results, const Results *cohort)
+{
+    Results all = *cohort;
+    cohorts_unite(arena, (Results *[]){&all, results}, 2);
+    int kept = 0, dropped = 0;
+    for (int i = 0, problem = 0; i < results->ntasks; i++) {
+        Task *task = &results->tasks[i];
+        problem += !same_problem(task, &all.tasks[problem]);
+        int declared = problem < cohort->ntasks ? cohort->tasks[problem].nentries : 0;
+        for (; task->nentries > declared; task->nentries--)
+            dropped += task->entries[task->nentries - 1].trace != NULL;
+        if (problem < cohort->ntasks && cohort->tasks[problem].absent)
+            task->absent = cohort->tasks[problem].absent;
+        kept += problem < cohort->ntasks;
+    }
+    results->ntasks = kept;
+    results->declared = true;
+    return dropped;
+}
+
 /* A trace, and the results that it is from. */
 typedef struct Witness {
     const Trace *trace;

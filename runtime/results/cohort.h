@@ -9,6 +9,10 @@
  * same order in all. */
 void cohorts_unite(Arena *arena, Results *const *results, int count);
 
+/* Gives results exactly the problems and workloads of the cohort. Returns how many traces had no
+ * place in it. */
+int cohort_impose(Arena *arena, Results *results, const Results *cohort);
+
 /* What times were taken under. Each is NULL if no trace says. */
 typedef struct Footing {
     const char *device, *protocol, *anchors;

@@ -5,43 +5,11 @@
 
 #include "einsum/support/table.h"
 
-/* The greater first, and NAN last. */
-static int descending(double a, double b)
-{
-    a = isnan(a) ? -INFINITY : a;
-    b = isnan(b) ? -INFINITY : b;
-    return (a < b) - (a > b);
-}
-
-static int by_merit(const Summary *a, const Summary *b)
-{
-    int order = descending(fmax(a->score, 0), fmax(b->score, 0));
-    order = order ? order : descending(a->correct, b->correct);
-    return order ? order : descending(a->speedup, b->speedup);
-}
-
 static int by_standing(const void *a, const void *b)
 {
     const Standing *x = a, *y = b;
-    int order = by_merit(&x->summary, &y->summary);
+    int order = summary_order(&x->summary, &y->summary);
     return order ? order : x->rank - y->rank;
-}
-
-static void keep_best_solutions(Results *results)
-{
-    int kept = 0;
-    for (int i = 0; i < results->ntasks; i++) {
-        Task task = results->tasks[i];
-        if (!kept || strcmp(results->tasks[kept - 1].name, task.name) != 0 ||
-            strcmp(results->tasks[kept - 1].definition, task.definition) != 0) {
-            results->tasks[kept++] = task;
-            continue;
-        }
-        Summary best = task_summary(&results->tasks[kept - 1]), other = task_summary(&task);
-        if (by_merit(&other, &best) < 0)
-            results->tasks[kept - 1] = task;
-    }
-    results->ntasks = kept;
 }
 
 static const char *last_component(const char *path)
@@ -100,7 +68,7 @@ Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int cou
     board->count = count;
     board->rows = ARENA_ARRAY(arena, Standing, count);
     for (int i = 0; i < count; i++) {
-        keep_best_solutions(submissions[i]);
+        results_keep_best(submissions[i]);
         INVARIANT(submissions[i]->ntasks == submissions[0]->ntasks);
         board->rows[i] = (Standing){i, submissions[i], results_summary(submissions[i])};
     }
@@ -109,8 +77,9 @@ Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int cou
     Standing *rows = board->rows;
     qsort(rows, (size_t)count, sizeof *rows, by_standing);
     for (int i = 0; i < count; i++)
-        rows[i].rank =
-            i && by_merit(&rows[i - 1].summary, &rows[i].summary) == 0 ? rows[i - 1].rank : i + 1;
+        rows[i].rank = i && summary_order(&rows[i - 1].summary, &rows[i].summary) == 0
+                           ? rows[i - 1].rank
+                           : i + 1;
     return board;
 }
 

@@ -13,7 +13,7 @@ typedef struct Standing {
 typedef struct Leaderboard {
     Footing footing;
     int count;
-    Standing *rows; /* Best first: by score, then by correct problems, then by speed-up. */
+    Standing *rows; /* Best first, by summary_order. */
 } Leaderboard;
 
 /* Widens the submissions' cohorts. Of several solutions that one has for a problem, the best stays.

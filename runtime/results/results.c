@@ -22,7 +22,7 @@ static bool read_task(Arena *arena, const Json *record, Task *task, Diag *diag)
     task->name = kept(arena, record, "problem", "");
     task->definition = kept(arena, record, "definition", task->name);
     task->solution = kept(arena, record, "solution", NULL);
-    task->digest = kept(arena, record, "digest", "");
+    task->digest = kept(arena, record, "digest", NULL);
     task->absent = kept(arena, record, "absent", NULL);
     task->entries = ARENA_ARRAY(arena, Entry, workloads->count);
     JSON_EACH (workload, workloads)
@@ -78,12 +78,12 @@ void results_attach(Results *results)
     Arena *arena = arena_new();
     Table tasks = {0};
     for (int i = 0; i < results->ntasks; i++)
-        *table_slot(arena, &tasks, results->tasks[i].name) = &results->tasks[i];
+        if (results->tasks[i].digest)
+            *table_slot(arena, &tasks, results->tasks[i].digest) = &results->tasks[i];
     for (int i = 0; i < results->traces.count; i++) {
         Trace *trace = results->traces.items[i];
-        const Task *task = trace->task ? table_get(&tasks, trace->task) : NULL;
-        if (!task || !trace->status || !trace->digest || strcmp(trace->digest, task->digest) != 0 ||
-            !(trace->number >= 1 && trace->number <= task->nentries))
+        const Task *task = trace->digest ? table_get(&tasks, trace->digest) : NULL;
+        if (!task || !trace->status || !(trace->number >= 1 && trace->number <= task->nentries))
             continue;
         Entry *entry = &task->entries[(int)trace->number - 1];
         if (strcmp(entry->uuid, trace->uuid) == 0)
@@ -231,4 +231,14 @@ void cohort_print(Text *out, const Results *results)
     text_putc(out, '\n');
     for (int i = 0; i < results->ntasks; i++)
         put_task(out, &results->tasks[i]);
+}
+
+bool same_problem(const Task *a, const Task *b)
+{
+    return strcmp(a->name, b->name) == 0 && strcmp(a->definition, b->definition) == 0;
+}
+
+bool shard_has(const Results *results, int task)
+{
+    return !results->nshards || task % results->nshards == results->shard - 1;
 }

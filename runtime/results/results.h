@@ -8,6 +8,8 @@
 /* The files of a suite's folder. */
 #define COHORT_FILE "cohort.jsonl"
 #define TRACES_FILE "traces.jsonl"
+#define SUPERSEDED_FILE "superseded.jsonl"
+#define SUMMARY_FILE "summary.json" /* There only once a run has finished. */
 
 typedef struct Entry {
     const char *uuid, *axes;
@@ -20,7 +22,7 @@ typedef struct Task {
     const char *definition; /* The problem's own name. */
     const char *solution;   /* NULL if there is none. */
     const char *digest;     /* Of all that a suite's result depends on. */
-    const char *absent;     /* Why there can be no results, or NULL. */
+    const char *absent;     /* Why results are missing, or NULL. */
     int nentries;           /* 0 for a problem that could not be loaded. */
     Entry *entries;
 } Task;
@@ -30,7 +32,7 @@ typedef struct Results {
     bool declared;
     int shard, nshards; /* From 1; both 0 unless this is one shard of a suite. */
     int ntasks;
-    Task *tasks;
+    Task *tasks;      /* Those of one problem are adjacent. */
     TraceList traces; /* All that were read, also those that no entry has. */
 } Results;
 
@@ -42,6 +44,10 @@ Results *results_read(Arena *arena, const char *path, Diag *diag);
 Results *results_from_traces(Arena *arena, const char *name, TraceList traces);
 /* Gives each entry of a declared cohort the last of results->traces that is for it. */
 void results_attach(Results *results);
+
+/* Whether the task of that index falls to this shard. */
+bool shard_has(const Results *results, int task);
+bool same_problem(const Task *a, const Task *b);
 
 /* The text of COHORT_FILE. */
 void cohort_print(Text *out, const Results *results);

@@ -74,7 +74,7 @@ Summary task_summary(const Task *task)
         summary.passed++;
         summary.unscored += isnan(score) != 0;
         summary.score += isnan(score) ? 0 : score;
-        summary.below_bound += trace->latency_ms < trace->t_sol_ms;
+        summary.below_bound += trace_below_bound(trace);
         log_speedup += log(trace->speedup);
         log_ms += log(trace->latency_ms);
     }
@@ -90,6 +90,46 @@ Summary task_summary(const Task *task)
         summary.fast[i] = summary.correct && (fast_levels[i] == 0 ||
                                               summary.speedup > fast_levels[i] * (1 + rounding));
     return summary;
+}
+
+/* The greater first, and NAN last. */
+static int descending(double a, double b)
+{
+    a = isnan(a) ? -INFINITY : a;
+    b = isnan(b) ? -INFINITY : b;
+    return (a < b) - (a > b);
+}
+
+int summary_order(const Summary *a, const Summary *b)
+{
+    int order = descending(fmax(a->score, 0), fmax(b->score, 0));
+    order = order ? order : descending(a->correct, b->correct);
+    order = order ? order : descending(a->speedup, b->speedup);
+    return order ? order : descending(a->passed, b->passed);
+}
+
+/* The best task of the problem whose first task is at *next, which moves on to the next problem. */
+static const Task *take_best(const Results *results, int *next, Summary *summary)
+{
+    const Task *best = &results->tasks[(*next)++];
+    *summary = task_summary(best);
+    for (; *next < results->ntasks && same_problem(best, &results->tasks[*next]); ++*next) {
+        Summary other = task_summary(&results->tasks[*next]);
+        if (summary_order(&other, summary) < 0) {
+            best = &results->tasks[*next];
+            *summary = other;
+        }
+    }
+    return best;
+}
+
+void results_keep_best(Results *results)
+{
+    int kept = 0;
+    Summary summary;
+    for (int next = 0; next < results->ntasks; kept++)
+        results->tasks[kept] = *take_best(results, &next, &summary);
+    results->ntasks = kept;
 }
 
 static void add_counts(Summary *sum, const Summary *part)
@@ -114,8 +154,9 @@ Summary results_summary(const Results *results)
 {
     Summary sum = {0};
     int compared = 0, timed = 0;
-    for (int i = 0; i < results->ntasks; i++) {
-        Summary part = task_summary(&results->tasks[i]);
+    for (int next = 0; next < results->ntasks;) {
+        Summary part;
+        take_best(results, &next, &part);
         add_counts(&sum, &part);
         if (!isnan(part.speedup)) {
             sum.speedup += log(part.speedup);

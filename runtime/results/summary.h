@@ -23,7 +23,12 @@ typedef struct Summary {
 } Summary;
 
 Summary task_summary(const Task *task);
+/* Each problem counts once, by its best solution. */
 Summary results_summary(const Results *results);
+/* Drops the other solutions. */
+void results_keep_best(Results *results);
+/* Below 0 if a is the better: by score, then correct problems, speed-up and passed workloads. */
+int summary_order(const Summary *a, const Summary *b);
 
 /* The trace's status, or "MISSING". */
 const char *entry_status(const Entry *entry);

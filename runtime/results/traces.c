@@ -10,7 +10,13 @@
 
 enum { RELEASE_BYTES = 16 << 20, DEEPEST_FOLDER = 16 };
 
-typedef enum FieldKind { FIELD_STRING, FIELD_NUMBER, FIELD_AXES, FIELD_OBJECT } FieldKind;
+typedef enum FieldKind {
+    FIELD_STRING,
+    FIELD_NUMBER,
+    FIELD_AXES,
+    FIELD_MENTION,
+    FIELD_OBJECT
+} FieldKind;
 
 /* Lists of these end with a NULL key. */
 typedef struct Field {
@@ -18,20 +24,23 @@ typedef struct Field {
     FieldKind kind;
     size_t offset;
     const struct Field *members;
+    const char *words; /* A mention is true if the value, as written, has these. */
 } Field;
 
 // clang-format off
-#define STRING(key, member) {key, FIELD_STRING, offsetof(Trace, member), NULL}
-#define NUMBER(key, member) {key, FIELD_NUMBER, offsetof(Trace, member), NULL}
-#define OBJECT(key, members) {key, FIELD_OBJECT, 0, members}
+#define STRING(key, member) {key, FIELD_STRING, offsetof(Trace, member), NULL, NULL}
+#define NUMBER(key, member) {key, FIELD_NUMBER, offsetof(Trace, member), NULL, NULL}
+#define MENTION(key, member, words) {key, FIELD_MENTION, offsetof(Trace, member), NULL, words}
+#define OBJECT(key, members) {key, FIELD_OBJECT, 0, members, NULL}
 // clang-format on
 
 static const Field workload_fields[] = {
-    STRING("uuid", uuid), {"axes", FIELD_AXES, offsetof(Trace, axes), NULL}, {0}};
+    STRING("uuid", uuid), {"axes", FIELD_AXES, offsetof(Trace, axes), NULL, NULL}, {0}};
 static const Field environment_fields[] = {STRING("hardware", device), {0}};
 static const Field performance_fields[] = {
     NUMBER("latency_ms", latency_ms), NUMBER("reference_latency_ms", reference_ms), {0}};
 static const Field evaluation_fields[] = {STRING("status", status),
+                                          MENTION("log", clocks_locked, "\"Clocks locked: yes"),
                                           OBJECT("environment", environment_fields),
                                           OBJECT("performance", performance_fields),
                                           {0}};
@@ -42,6 +51,7 @@ static const Field sol_fields[] = {
     STRING("baseline", baseline),
     STRING("hardware", hardware),
     STRING("timer", timer),
+    MENTION("flags", estimated, "\"estimated_hardware\""),
     NUMBER("clock_mhz", clock_mhz),
     STRING("basis", basis),
     STRING("bound_by", bound_by),
@@ -94,6 +104,11 @@ static const char *read_axes(Arena *arena, Skim *skim)
     return text_finish(&text, arena);
 }
 
+static bool mentions(Slice value, const char *words)
+{
+    return memmem(value.text, value.length, words, strlen(words)) != NULL;
+}
+
 static void read_fields(Arena *arena, Skim *skim, Trace *trace, const Field *fields)
 {
     Slice key;
@@ -108,6 +123,8 @@ static void read_fields(Arena *arena, Skim *skim, Trace *trace, const Field *fie
             read_fields(arena, skim, trace, field->members);
         else if (field->kind == FIELD_NUMBER)
             *(double *)place = slice_number(skim_value(skim));
+        else if (field->kind == FIELD_MENTION)
+            *(bool *)place = mentions(skim_value(skim), field->words);
         else if (field->kind == FIELD_AXES)
             *(const char **)place = read_axes(arena, skim);
         else
@@ -284,6 +301,11 @@ bool trace_passed(const Trace *trace)
     return trace && trace->status && strcmp(trace->status, "PASSED") == 0;
 }
 
+bool trace_below_bound(const Trace *trace)
+{
+    return trace->latency_ms < trace->t_sol_ms && !trace->estimated;
+}
+
 const Json *trace_json(Arena *arena, const Trace *trace)
 {
     const char *copy = arena_strndup(arena, trace->text.text, trace->text.length);
@@ -309,20 +331,45 @@ static Slice slice_of(const char *string)
     return (Slice){string, strlen(string)};
 }
 
+static bool enter_sol_array(Skim *skim, const char *key)
+{
+    return find_member(skim, slice_of("sol")) && find_member(skim, slice_of(key)) &&
+           skim_enter(skim, '[');
+}
+
 double *trace_samples(Arena *arena, const Trace *trace, int *count)
 {
     double *samples = NULL;
     *count = 0;
     Skim skim = skim_of(trace->text);
-    if (!find_member(&skim, slice_of("sol")) || !find_member(&skim, slice_of("samples_ms")) ||
-        !skim_enter(&skim, '['))
-        return NULL;
-    while (skim_item(&skim)) {
+    for (bool entered = enter_sol_array(&skim, "samples_ms"); entered && skim_item(&skim);) {
         double ms = slice_number(skim_value(&skim));
         if (ms > 0)
             ARENA_PUSH(arena, samples, *count, ms);
     }
     return samples;
+}
+
+const char **trace_flags(Arena *arena, const Trace *trace)
+{
+    const char **flags = NULL;
+    int count = 0;
+    Skim skim = skim_of(trace->text);
+    for (bool entered = enter_sol_array(&skim, "flags"); entered && skim_item(&skim);) {
+        const char *flag = slice_string(arena, skim_value(&skim));
+        if (flag)
+            ARENA_PUSH(arena, flags, count, flag);
+    }
+    ARENA_PUSH(arena, flags, count, NULL);
+    return flags;
+}
+
+void json_put_known(Text *out, const char *key, double value)
+{
+    if (isfinite(value))
+        json_put_real(out, key, value);
+    else
+        json_put_null(out, key);
 }
 
 /* No string holds a raw line end, so each can go. */

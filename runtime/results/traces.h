@@ -16,9 +16,12 @@ typedef struct Trace {
     double latency_ms, reference_ms;
     double speedup; /* Over T_b, or without one over the reference. */
 
+    bool clocks_locked; /* Its log says so, as upstream's does. */
+
     /* From "sol". */
     const char *problem, *hardware, *timer, *protocol, *anchors, *baseline, *basis, *bound_by;
     const char *no_score;
+    bool estimated; /* Its spec is an estimate, which a kernel may beat. */
     double score, t_sol_ms, t_baseline_ms, t_compute_ms, t_memory_ms, t_attainable_ms;
     double flops, bytes, busy_ms, kernels, clock_mhz;
 
@@ -41,11 +44,18 @@ bool traces_read(Arena *arena, const char *path, TraceList *traces, Diag *diag);
 Trace *trace_parse(Arena *arena, Slice record);
 
 bool trace_passed(const Trace *trace);
-/* All of the record, for what the struct leaves out: sol.timeline, sol.flags, evaluation.log. */
+/* Faster than a bound that is no estimate. */
+bool trace_below_bound(const Trace *trace);
+/* All of the record, for what the struct leaves out: sol.timeline, evaluation.log. */
 const Json *trace_json(Arena *arena, const Trace *trace);
 /* sol.samples_ms; none for a trace that is not ours. */
 double *trace_samples(Arena *arena, const Trace *trace, int *count);
 
+/* sol.flags, ended by NULL. */
+const char **trace_flags(Arena *arena, const Trace *trace);
+
+/* Writes null for NAN. */
+void json_put_known(Text *out, const char *key, double value);
 /* Appends the record as one line, without its newline. The members of changes, which is the text
  * of a JSON object, replace or join those of the record's object named section. */
 void trace_amend(Text *out, const Trace *trace, const char *section, const char *changes);

@@ -1,13 +1,16 @@
 /* Results as CSV by RFC 4180. Each field is written with its comma after it, and the last comma of
  * a row becomes the line end. */
+#include "solar/report/csv.h"
+
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "solar/report/result.h"
 
 /* A spreadsheet would run text that starts like a formula, so that gets an apostrophe. */
-static void put_text(Text *out, const char *text)
+void csv_put_text(Text *out, const char *text)
 {
     text = text ? text : "";
     bool quoted = strpbrk(text, ",;\"\r\n\t");
@@ -27,17 +30,18 @@ static void put_text(Text *out, const char *text)
 static void put_count(Text *out, mpz_srcptr count)
 {
     char *digits = mpz_get_str(NULL, 10, count);
-    put_text(out, digits);
+    csv_put_text(out, digits);
     free(digits);
 }
 
-static void put_real(Text *out, double value)
+void csv_put_real(Text *out, double value)
 {
-    text_put_real(out, value);
+    if (!isnan(value))
+        text_put_real(out, value);
     text_putc(out, ',');
 }
 
-static void end_row(Text *out)
+void csv_end_row(Text *out)
 {
     out->data[out->length - 1] = '\n';
 }
@@ -50,23 +54,23 @@ void result_print_csv_header(Text *out, const Workload *columns, bool ops)
                        : "read_bytes,written_bytes,unfused_bytes,intensity,t_compute_ms,t_memory_"
                          "ms,t_sol_ms,bound_by,t_attainable_ms,");
     for (int i = 0; columns && i < columns->naxes; i++)
-        put_text(out, columns->axes[i].name);
-    end_row(out);
+        csv_put_text(out, columns->axes[i].name);
+    csv_end_row(out);
 }
 
 static void start_row(Text *out, const Result *result, Basis basis, const Work *work)
 {
     const Workload *workload = result->workload;
-    put_text(out, result->problem);
-    put_text(out, workload->uuid);
+    csv_put_text(out, result->problem);
+    csv_put_text(out, workload->uuid);
     Text axes = {0};
     for (int i = 0; i < workload->naxes; i++)
         text_printf(&axes, "%s%s=%" PRId64, i ? " " : "", workload->axes[i].name,
                     workload->axes[i].value);
-    put_text(out, text_string(&axes));
+    csv_put_text(out, text_string(&axes));
     text_free(&axes);
-    put_text(out, result->roof->hardware->name);
-    put_text(out, basis_names[basis]);
+    csv_put_text(out, result->roof->hardware->name);
+    csv_put_text(out, basis_names[basis]);
     put_count(out, work->contraction);
     put_count(out, work->vector);
     put_count(out, work->special);
@@ -80,7 +84,7 @@ static void finish_row(Text *out, const Workload *workload, const Workload *colu
             text_printf(out, "%" PRId64, axis->value);
         text_putc(out, ',');
     }
-    end_row(out);
+    csv_end_row(out);
 }
 
 static void print_ops(Text *out, const Result *result, const Workload *columns)
@@ -90,10 +94,10 @@ static void print_ops(Text *out, const Result *result, const Workload *columns)
         const OpCost *op = &result->cost->ops[i];
         start_row(out, result, op->basis, &op->work);
         put_count(out, op->unfused);
-        put_real(out, result_share(result, op, unfused_ms));
-        put_text(out, op->name);
-        put_text(out, op->kind);
-        put_text(out, op->file);
+        csv_put_real(out, result_share(result, op, unfused_ms));
+        csv_put_text(out, op->name);
+        csv_put_text(out, op->kind);
+        csv_put_text(out, op->file);
         text_printf(out, "%d,", op->line);
         finish_row(out, result->workload, columns);
     }
@@ -110,11 +114,11 @@ void result_print_csv(Text *out, const Result *result, const Workload *columns, 
     put_count(out, cost->read);
     put_count(out, cost->written);
     put_count(out, cost->unfused);
-    put_real(out, result_intensity(result));
-    put_real(out, result->bound.compute_ms);
-    put_real(out, result->bound.memory_ms);
-    put_real(out, result->bound.sol_ms);
-    put_text(out, result_bound_by(result));
-    put_real(out, result->bound.attainable_ms);
+    csv_put_real(out, result_intensity(result));
+    csv_put_real(out, result->bound.compute_ms);
+    csv_put_real(out, result->bound.memory_ms);
+    csv_put_real(out, result->bound.sol_ms);
+    csv_put_text(out, result_bound_by(result));
+    csv_put_real(out, result->bound.attainable_ms);
     finish_row(out, result->workload, columns);
 }

@@ -3,6 +3,7 @@
 
 #include "einsum/support/files.h"
 #include "einsum/support/json.h"
+#include "runtime/cli/choice.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/flags.h"
 #include "runtime/solution/builder.h"
@@ -11,6 +12,7 @@
 
 typedef struct Request {
     WordList solutions;
+    const char *problem, *kernel; /* For the solution "reference". */
     const char *device, *architecture;
     double timeout_s;
     bool json, verbose;
@@ -30,11 +32,17 @@ static bool read_architecture(Request *request, Diag *diag)
            flag_refuse("arch", "an architecture such as sm_90", text, diag);
 }
 
+static bool is_reference(const Request *request, const char *path)
+{
+    return request->problem && strcmp(path, "reference") == 0;
+}
+
 /* A folder stands for its solution.json. Beside --solution, as in a run, an operand is the problem,
- * which a build has no need of. */
+ * which only the build of its reference needs. */
 static bool check_request(Arena *arena, Request *request, WordList operands, Diag *diag)
 {
     bool are_solutions = request->solutions.count == 0;
+    request->problem = !are_solutions && operands.count ? operands.items[0] : NULL;
     for (int i = 0; i < operands.count; i++) {
         const char *path = operands.items[i];
         if (!path_must_exist(path, diag))
@@ -44,7 +52,8 @@ static bool check_request(Arena *arena, Request *request, WordList operands, Dia
                        path_is_folder(path) ? path_join(arena, path, "solution.json") : path);
     }
     for (int i = 0; i < request->solutions.count; i++)
-        if (!path_must_exist(request->solutions.items[i], diag))
+        if (!is_reference(request, request->solutions.items[i]) &&
+            !path_must_exist(request->solutions.items[i], diag))
             return false;
     if (!request->solutions.count) {
         diag_error(diag, NOWHERE, "give a solution");
@@ -96,9 +105,22 @@ static bool choose_target(Request *request, const Solution *solution, Device *ta
     return true;
 }
 
+static const Solution *load_reference(Arena *arena, const Request *request, Diag *diag)
+{
+    const Problem *problem = problem_choose(arena, request->problem, request->kernel, diag);
+    if (problem && !problem->kernel)
+        diag_error(diag, NOWHERE, "the reference of '%s' is Python, which is not built",
+                   problem->name);
+    if (!problem || !problem->kernel)
+        return NULL;
+    return solution_of_kernel(arena, problem->kernel,
+                              request->device ? request->id.kind : DEVICE_CUDA);
+}
+
 static Build *start(Arena *arena, Request *request, const char *path, Diag *diag)
 {
-    const Solution *solution = solution_load(arena, path, diag);
+    const Solution *solution = is_reference(request, path) ? load_reference(arena, request, diag)
+                                                           : solution_load(arena, path, diag);
     Device *target = ARENA_NEW(arena, Device);
     if (!solution || !choose_target(request, solution, target, diag))
         return NULL;
@@ -162,7 +184,9 @@ static int build_main(Arena *arena, int argc, char **argv, Diag *diag)
 {
     Request request = {.timeout_s = 300};
     const FlagSpec flags[] = {
-        {"solution", 0, TAKES_TEXTS, &request.solutions, "FILE", "a solution; may be repeated"},
+        {"solution", 0, TAKES_TEXTS, &request.solutions, "FILE",
+         "a solution, or 'reference'; may be repeated"},
+        {"kernel", 0, TAKES_TEXT, &request.kernel, "NAME", "whose reference, in a file of several"},
         {"arch", 0, TAKES_TEXT, &request.architecture, "ARCH",
          "such as sm_90 (the GPU's, else the solution's target_hardware)"},
         {"device", 0, TAKES_TEXT, &request.device, "DEVICE",

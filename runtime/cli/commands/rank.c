@@ -1,0 +1,79 @@
+/* solrun rank: a leaderboard of submissions. */
+#include <limits.h>
+
+#include "runtime/cli/command.h"
+#include "runtime/results/rows.h"
+#include "runtime/results/tables.h"
+#include "runtime/suite/output.h"
+#include "runtime/suite/scoring.h"
+
+static Results **split_by_solution(Arena *arena, Results *const *whole, int *count)
+{
+    Results **all = NULL;
+    int total = 0;
+    for (int i = 0; i < *count; i++) {
+        int nparts;
+        Results **parts = results_by_solution(arena, whole[i], &nparts);
+        for (int k = 0; k < nparts; k++) {
+            if (*count > 1)
+                parts[k]->name = arena_printf(arena, "%s: %s", whole[i]->name, parts[k]->name);
+            ARENA_PUSH(arena, all, total, parts[k]);
+        }
+    }
+    *count = total;
+    return all;
+}
+
+/* Suites in folders that are called the same go by their paths. */
+static void tell_names_apart(Results *const *submissions, WordList operands)
+{
+    bool clash = false;
+    for (int i = 0; i < operands.count; i++)
+        for (int k = 0; k < i; k++)
+            clash |= strcmp(submissions[i]->name, submissions[k]->name) == 0;
+    for (int i = 0; clash && i < operands.count; i++)
+        submissions[i]->name = operands.items[i];
+}
+
+static int rank_main(Arena *arena, int argc, char **argv, Diag *diag)
+{
+    Yardstick yardstick = {0};
+    Output output = {0};
+    bool by_solution = false;
+    const FlagSpec flags[] = {
+        {"by-solution", 0, TAKES_NOTHING, &by_solution, NULL, "give each name of a solution a row"},
+        YARDSTICK_FLAGS(&yardstick),
+        OUTPUT_FLAGS(&output),
+    };
+    Usage usage = {
+        "usage: solrun rank RESULTS... [options]\n\n"
+        "Ranks submissions by mean SOL score, over all problems that any of them has. Each is a\n"
+        "suite's folder, a file of traces or a tree of these. The options score them anew first.\n",
+        "Exits with 1 if devices, protocols, anchors, baselines or bounds would be mixed.\n", flags,
+        COUNT_OF(flags)};
+    WordList operands;
+    int status =
+        output_flags_read(arena, &usage, argc, argv, &output, "results", INT_MAX, &operands, diag);
+    if (status != FLAGS_READ || !yardstick_check(&yardstick, diag))
+        return status == FLAGS_READ ? EXIT_USAGE : status;
+    int count = operands.count;
+    Results **submissions = operands_read(arena, operands, diag);
+    if (!submissions || !yardstick_apply(arena, &yardstick, submissions, count, diag))
+        return EXIT_FAILED;
+    tell_names_apart(submissions, operands);
+    if (by_solution)
+        submissions = split_by_solution(arena, submissions, &count);
+    if (count == 0)
+        diag_error(diag, NOWHERE, "there is no solution to rank");
+    const Leaderboard *board = count ? leaderboard_make(arena, submissions, count, diag) : NULL;
+    if (!board)
+        return EXIT_FAILED;
+    Text text = {0};
+    if (output.json || output.csv)
+        leaderboard_print_rows(&text, board, output.csv);
+    else
+        leaderboard_print_table(&text, board, stream_takes_colour(stdout));
+    return output_deliver(&text, diag) ? EXIT_PASSED : EXIT_FAILED;
+}
+
+const Subcommand rank_command = {"rank", "make a leaderboard of submissions", rank_main};

@@ -1,0 +1,137 @@
+/* solrun score: scores traces that exist, without a GPU. */
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "einsum/support/files.h"
+#include "runtime/cli/command.h"
+#include "runtime/results/anchors.h"
+#include "runtime/results/cohort.h"
+#include "runtime/results/summary.h"
+#include "runtime/suite/output.h"
+#include "runtime/suite/scoring.h"
+
+static TraceList counted_traces(Arena *arena, const Results *results)
+{
+    TraceList traces = {0};
+    for (int t = 0; t < results->ntasks; t++)
+        for (int e = 0; e < results->tasks[t].nentries; e++)
+            if (results->tasks[t].entries[e].trace)
+                ARENA_PUSH(arena, traces.items, traces.count, results->tasks[t].entries[e].trace);
+    return traces;
+}
+
+/* Several operands are parts of one submission. */
+static Results *read_parts(Arena *arena, WordList operands, Diag *diag)
+{
+    Results **parts = operands_read(arena, operands, diag);
+    if (!parts || operands.count == 1)
+        return parts ? parts[0] : NULL;
+    TraceList all = {0};
+    for (int i = 0; i < operands.count; i++) {
+        if (parts[i]->declared) {
+            diag_error(diag, NOWHERE, "'%s' is a suite, which is scored alone", operands.items[i]);
+            diag_note(diag, NOWHERE,
+                      "solrun merge joins shards, and solrun rank sets suites side by side");
+            return NULL;
+        }
+        for (int k = 0; k < parts[i]->traces.count; k++)
+            ARENA_PUSH(arena, all.items, all.count, parts[i]->traces.items[k]);
+    }
+    return results_from_traces(arena, operands.items[0], all);
+}
+
+/* Line by line, since there may be many, and beside the file, since it may be the one that is read.
+ */
+static bool save_traces(Arena *arena, const char *path, TraceList traces, Diag *diag)
+{
+    if (!folder_make(path_folder(arena, path), diag))
+        return false;
+    struct stat status;
+    bool in_place = stat(path, &status) == 0 && !S_ISREG(status.st_mode); /* A pipe, say. */
+    path = in_place ? path : path_absolute(arena, path);
+    const char *draft = in_place ? path : arena_printf(arena, "%s.%d.tmp", path, (int)getpid());
+    FILE *file = fopen(draft, "we");
+    bool ok = file != NULL;
+    Text line = {0};
+    for (int i = 0; ok && i < traces.count; i++) {
+        text_clear(&line);
+        scored_trace_print(&line, traces.items[i]);
+        ok = fwrite(line.data, 1, line.length, file) == line.length;
+    }
+    text_free(&line);
+    ok &= !file || fclose(file) == 0;
+    if (ok && (in_place || rename(draft, path) == 0))
+        return true;
+    diag_error(diag, NOWHERE, "cannot write '%s': %s", path, strerror(errno));
+    if (!in_place)
+        unlink(draft);
+    return false;
+}
+
+/* Of a problem's solutions, the first that has both figures gives them. */
+static bool save_anchors(const char *path, const Results *results, Diag *diag)
+{
+    Text text = {0};
+    for (int first = 0, end = 0; first < results->ntasks; first = end) {
+        while (end < results->ntasks && same_problem(&results->tasks[first], &results->tasks[end]))
+            end++;
+        for (int e = 0; e < results->tasks[first].nentries; e++) {
+            for (int t = first; t < end; t++) {
+                const Trace *trace =
+                    e < results->tasks[t].nentries ? results->tasks[t].entries[e].trace : NULL;
+                if (!trace || !trace->device || isnan(trace->t_sol_ms + trace->t_baseline_ms))
+                    continue;
+                anchor_print(&text,
+                             &(Anchor){trace->definition, trace->uuid, trace->t_sol_ms,
+                                       trace->t_baseline_ms},
+                             trace->device);
+                break;
+            }
+        }
+    }
+    if (!text.length)
+        diag_error(diag, NOWHERE,
+                   "no trace has both a T_SOL and a T_b, so there are no anchors to save");
+    bool ok = text.length && file_write(path, text.data, text.length, diag);
+    text_free(&text);
+    return ok;
+}
+
+static int score_main(Arena *arena, int argc, char **argv, Diag *diag)
+{
+    Yardstick yardstick = {0};
+    Output output = {0};
+    const char *traces_path = NULL, *anchors_path = NULL;
+    const FlagSpec flags[] = {
+        YARDSTICK_FLAGS(&yardstick),
+        {"output", 'o', TAKES_TEXT, &traces_path, "FILE", "save the traces with their scores"},
+        {"save-anchors", 0, TAKES_TEXT, &anchors_path, "FILE",
+         "save their T_SOL and T_b as anchors"},
+        RESULTS_FLAGS(&output),
+    };
+    Usage usage = {
+        "usage: solrun score TRACES... [options]\n\n"
+        "Scores traces of solrun, SOL-ExecBench or FlashInfer-Bench, without a GPU. TRACES is a\n"
+        "file, a tree of files or a suite's folder.\n",
+        "Exits with 0 if every workload that passed has a score, 2 for wrong usage, else 1.\n",
+        flags, COUNT_OF(flags)};
+    WordList operands;
+    int status =
+        output_flags_read(arena, &usage, argc, argv, &output, "traces", INT_MAX, &operands, diag);
+    if (status != FLAGS_READ || !yardstick_check(&yardstick, diag))
+        return status == FLAGS_READ ? EXIT_USAGE : status;
+    Results *results = read_parts(arena, operands, diag);
+    Footing footing;
+    if (!results || !yardstick_apply(arena, &yardstick, &results, 1, diag) ||
+        !footing_find(&results, 1, SAME_DEVICE | SAME_ANCHORS, &footing, diag))
+        return EXIT_FAILED;
+    bool ok =
+        output_results(&output, results, diag) &&
+        (!traces_path || save_traces(arena, traces_path, counted_traces(arena, results), diag)) &&
+        (!anchors_path || save_anchors(anchors_path, results, diag));
+    return ok && results_summary(results).unscored == 0 ? EXIT_PASSED : EXIT_FAILED;
+}
+
+const Subcommand score_command = {"score", "score existing traces, without a GPU", score_main};

@@ -1,0 +1,196 @@
+/* solrun suite: runs a submission on a tree of problems, here or through Slurm. */
+#include "einsum/support/files.h"
+#include "runtime/cli/command.h"
+#include "runtime/suite/output.h"
+#include "runtime/suite/run_flags.h"
+#include "runtime/suite/schedule.h"
+#include "runtime/suite/slurm.h"
+
+typedef struct Request {
+    SuiteOptions suite;
+    Output output;
+    Submission slurm;
+    const char *shard;
+    Usage usage;
+    const FlagSpec *run_flags;
+    int nrun_flags;
+} Request;
+
+static const char introduction[] =
+    "usage: solrun suite PROBLEMS [--solutions DIR] [-o OUT] [options]\n\n"
+    "Checks, times and scores a solution for each problem of a tree; by default its reference.\n"
+    "Run again, it does only what is missing or has changed.\n";
+
+static void describe_flags(Arena *arena, Request *r)
+{
+    SuiteOptions *o = &r->suite;
+    const FlagSpec own[] = {
+        {"solutions", 0, TAKES_PATH, &o->solutions, "DIR",
+         "solutions, named like their problems or stating them"},
+        {"solution-name", 0, TAKES_TEXT, &o->solution_name, "FILE",
+         "this file in each problem's folder, or in its folder of DIR"},
+        {"author", 0, TAKES_TEXT, &o->author, "NAME",
+         "only the solution.json files of DIR by this author"},
+        {"output", 'o', TAKES_TEXT, &o->output, "OUT", "the folder for the results (out)"},
+        {"name", 0, TAKES_TEXT, &o->name, "NAME", "the submission's name (default: that of OUT)"},
+        FILTER_FLAGS(&o->filters),
+        {"device", 0, TAKES_TEXT, &o->devices, "LIST",
+         "cpu, cuda:N[,cuda:N...] or all (default: the first GPU)"},
+        {"jobs", 'j', TAKES_COUNT, &o->jobs, "N", "builds at a time (default: the idle cores)"},
+        {"rerun", 0, TAKES_NOTHING, &o->rerun, NULL, "run everything again"},
+        {"retry-failed", 0, TAKES_NOTHING, &o->retry_failed, NULL, "run again what failed"},
+        {"shard", 0, TAKES_TEXT, &r->shard, "I/N",
+         "run only part I of N, from 1, for solrun merge"},
+        {"slurm", 0, TAKES_COUNT, &r->slurm.nshards, "N",
+         "submit N shards as a job array, and a job to merge them"},
+        {"sbatch", 0, TAKES_TEXTS, &r->slurm.sbatch_flags, "FLAG",
+         "for sbatch, as in --sbatch=--time=30"},
+        {"wait", 0, TAKES_NOTHING, &r->slurm.wait, NULL,
+         "wait for Slurm's jobs, and print the results"},
+        {"dry-run", 0, TAKES_NOTHING, &r->slurm.dry_run, NULL,
+         "only list the solutions found, or write the job scripts"},
+        {"verbose", 'v', TAKES_NOTHING, &o->verbose, NULL, "show each run's log"},
+        RESULTS_FLAGS(&r->output),
+    };
+    r->run_flags = run_flags_new(arena, &r->nrun_flags);
+    FlagSpec *flags = ARENA_ARRAY(arena, FlagSpec, COUNT_OF(own) + r->nrun_flags);
+    memcpy(flags, own, sizeof own);
+    memcpy(flags + COUNT_OF(own), r->run_flags, (size_t)r->nrun_flags * sizeof *flags);
+    r->usage =
+        (Usage){introduction, "Exits with 0 if every workload passed, 2 for wrong usage, else 1.\n",
+                flags, COUNT_OF(own) + r->nrun_flags};
+}
+
+static bool read_shard(const char *text, SuiteOptions *options, Diag *diag)
+{
+    uint64_t index = 0, count = 0;
+    const char *end = read_number(text, &index);
+    end = end && *end == '/' ? read_number(end + 1, &count) : NULL;
+    options->shard = (int)index;
+    options->nshards = (int)count;
+    return (end && !*end && index >= 1 && index <= count && count <= 1000000) ||
+           flag_refuse("shard", "I/N, with I from 1 to N", text, diag);
+}
+
+static bool check_devices(Arena *arena, const char *list, Diag *diag)
+{
+    WordList names = comma_items(arena, (WordList){list && strcmp(list, "all") != 0, &list});
+    DeviceId id;
+    for (int i = 0; i < names.count; i++)
+        if (!device_id_parse(names.items[i], &id))
+            return flag_refuse("device", "cpu, cuda:N[,cuda:N...] or all", list, diag);
+    return true;
+}
+
+static const char *misuse(const Request *r, WordList operands)
+{
+    const SuiteOptions *o = &r->suite;
+    if (operands.count > 1 && !o->filters.categories.count)
+        return "give only one tree of problems";
+    if (o->solutions && !path_is_folder(o->solutions))
+        return "--solutions takes a folder";
+    if (o->author && (!o->solutions || o->solution_name))
+        return "--author needs --solutions, and does not go with --solution-name";
+    if (r->slurm.nshards && r->shard)
+        return "give --slurm or --shard, not both";
+    if (!r->slurm.nshards && (r->slurm.wait || r->slurm.sbatch_flags.count))
+        return "--wait and --sbatch need --slurm";
+    return *o->output ? NULL : "-o takes a folder";
+}
+
+static bool settle(Arena *arena, Request *r, WordList operands, Diag *diag)
+{
+    SuiteOptions *o = &r->suite;
+    const char *wrong = misuse(r, operands);
+    if (wrong) {
+        diag_error(diag, NOWHERE, "%s", wrong);
+        return false;
+    }
+    o->problems = operands.items[0];
+    /* As upstream's runner takes them: --category L1 L2. */
+    WordList *categories = &o->filters.categories;
+    for (int i = 1; i < operands.count; i++)
+        ARENA_PUSH(arena, categories->items, categories->count, operands.items[i]);
+    o->name = o->name ? o->name : path_name(arena, path_absolute(arena, o->output));
+    o->filters.excluded[0] = o->solutions;
+    o->filters.excluded[1] = o->output;
+    return (!r->shard || read_shard(r->shard, o, diag)) && check_devices(arena, o->devices, diag) &&
+           run_flags_words(arena, r->run_flags, r->nrun_flags, &o->run_flags, diag);
+}
+
+static int submit(Arena *arena, Request *r, Diag *diag)
+{
+    SuiteOptions *o = &r->suite;
+    Submission slurm = r->slurm;
+    slurm.output = o->output;
+    slurm.name = o->name;
+    slurm.gpu = !o->devices || strcmp(o->devices, "cpu") != 0;
+    Survey survey;
+    if (!survey_take(arena, o->problems, &o->filters, &survey, diag))
+        return EXIT_FAILED;
+    /* A shard gets the flags that are left, and never falls back on the CPU. */
+    Output output = r->output;
+    r->output = (Output){0};
+    r->slurm = (Submission){0};
+    o->output = NULL;
+    o->devices = o->devices ? o->devices : "cuda";
+    WordList *words = &slurm.arguments;
+    for (int i = 0; i < r->usage.nflags; i++)
+        flag_spell(arena, &r->usage.flags[i], words);
+    ARENA_PUSH(arena, words->items, words->count, "--");
+    ARENA_PUSH(arena, words->items, words->count, o->problems);
+    if (!slurm_submit(arena, &slurm, diag))
+        return EXIT_FAILED;
+    if (!slurm.wait || slurm.dry_run)
+        return EXIT_PASSED;
+    const Results *results = slurm_results(arena, &slurm, diag);
+    return results ? output_verdict(&output, results, diag) : EXIT_FAILED;
+}
+
+/* The part of the cohort that this run answers for. */
+static Results own_share(Arena *arena, const Results *whole)
+{
+    Results share = *whole;
+    share.ntasks = 0;
+    for (int i = 0; i < whole->ntasks; i++)
+        if (shard_has(whole, i))
+            ARENA_PUSH(arena, share.tasks, share.ntasks, whole->tasks[i]);
+    return share;
+}
+
+static int run_here(Arena *arena, const Request *r, Diag *diag)
+{
+    const SuiteOptions *o = &r->suite;
+    Plan *plan = plan_make(arena, o, diag);
+    if (!plan)
+        return EXIT_FAILED;
+    if (r->slurm.dry_run) {
+        Results share = own_share(arena, &plan->results);
+        return output_results(&r->output, &share, diag) ? EXIT_PASSED : EXIT_FAILED;
+    }
+    Reuse reuse = o->rerun ? REUSE_NONE : o->retry_failed ? REUSE_PASSED : REUSE_ALL;
+    Ledger *ledger = ledger_open(arena, o->output, &plan->results, reuse, diag);
+    if (!ledger || !schedule_run(arena, plan, ledger, diag) || !ledger_finish(ledger, diag))
+        return EXIT_FAILED;
+    Results share = own_share(arena, &plan->results);
+    if (o->nshards)
+        diag_note(diag, NOWHERE, "these figures are of shard %d/%d alone", o->shard, o->nshards);
+    return output_verdict(&r->output, &share, diag);
+}
+
+static int suite_main(Arena *arena, int argc, char **argv, Diag *diag)
+{
+    Request request = {.suite.output = "out"};
+    describe_flags(arena, &request);
+    WordList operands;
+    int status = output_flags_read(arena, &request.usage, argc, argv, &request.output, "problems",
+                                   1, &operands, diag);
+    if (status != FLAGS_READ)
+        return status;
+    if (!settle(arena, &request, operands, diag))
+        return EXIT_USAGE;
+    return request.slurm.nshards ? submit(arena, &request, diag) : run_here(arena, &request, diag);
+}
+
+const Subcommand suite_command = {"suite", "run a tree of problems, here or through Slurm",
+                                  suite_main};

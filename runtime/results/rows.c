@@ -1,0 +1,152 @@
+/* The keys here are public: docs/suites.md lists them. */
+#include "runtime/results/rows.h"
+
+#include "runtime/results/record.h"
+
+static const Trace no_trace = {
+    .latency_ms = NAN, .t_sol_ms = NAN, .t_baseline_ms = NAN, .speedup = NAN};
+
+static const Trace *trace_of(const Entry *entry)
+{
+    return entry->trace ? entry->trace : &no_trace;
+}
+
+static void put_workload(Text *out, Notation notation, const Task *task, const Entry *entry)
+{
+    const Trace *trace = trace_of(entry);
+    Record row = record_start(out, notation, "workload");
+    record_text(row, "problem", task->name);
+    record_text(row, "solution", task->solution);
+    record_text(row, "uuid", entry->uuid);
+    record_text(row, "axes", entry->axes);
+    record_text(row, "status", entry_status(entry));
+    record_real(row, "latency_ms", trace->latency_ms);
+    record_real(row, "t_baseline_ms", trace->t_baseline_ms);
+    record_real(row, "t_sol_ms", trace->t_sol_ms);
+    record_real(row, "speedup", trace->speedup);
+    record_real(row, "score", entry_score(entry));
+    record_text(row, "reason", entry->trace ? entry_no_score(entry) : task->absent);
+    record_text(row, "flag", trace_below_bound(trace) ? "below_bound" : NULL);
+    record_text(row, "device", trace->device);
+    record_text(row, "baseline", trace->baseline);
+    record_end(row);
+}
+
+static void put_workload_figures(Record row, const Summary *summary)
+{
+    record_real(row, "score", summary->score);
+    record_real(row, "speedup", summary->speedup);
+    record_count(row, "workloads", summary->workloads);
+    record_count(row, "passed", summary->passed);
+    record_count(row, "failed", summary->failed);
+    record_count(row, "missing", summary->missing);
+    record_count(row, "unscored", summary->unscored);
+    record_count(row, "below_bound", summary->below_bound);
+}
+
+static void put_problem(Text *out, const Task *task)
+{
+    Summary summary = task_summary(task);
+    Record row = record_start(out, NOTATION_JSON, "problem");
+    record_text(row, "problem", task->name);
+    record_text(row, "definition", task->definition);
+    record_text(row, "solution", task->solution);
+    record_text(row, "status", task_status(task));
+    record_text(row, "reason", task->absent);
+    record_real(row, "latency_ms", summary.latency_ms);
+    put_workload_figures(row, &summary);
+    record_end(row);
+}
+
+static void put_summary(Record row, const Results *results, const Summary *summary)
+{
+    record_text(row, "name", results->name);
+    record_text(row, "cohort", results->declared ? "declared" : "seen");
+    record_count(row, "problems", summary->problems);
+    record_count(row, "built", summary->built);
+    record_count(row, "ran", summary->ran);
+    record_count(row, "correct", summary->correct);
+    record_count(row, "untried", summary->untried);
+    put_workload_figures(row, summary);
+    for (int i = 0; i < FAST_LEVELS; i++) {
+        char key[32];
+        snprintf(key, sizeof key, "fast_%g", fast_levels[i]);
+        record_real(row, key, summary->fast[i]);
+    }
+}
+
+void results_print_rows(Text *out, const Results *results, bool csv)
+{
+    const Entry blank = {0};
+    if (csv)
+        put_workload(out, NOTATION_CSV_HEADER, &(Task){0}, &blank);
+    for (int t = 0; t < results->ntasks; t++) {
+        const Task *task = &results->tasks[t];
+        for (int e = 0; e < task->nentries; e++)
+            put_workload(out, csv ? NOTATION_CSV : NOTATION_JSON, task, &task->entries[e]);
+        if (!csv)
+            put_problem(out, task);
+        else if (task->nentries == 0)
+            put_workload(out, NOTATION_CSV, task, &blank);
+    }
+    if (csv)
+        return;
+    Summary summary = results_summary(results);
+    Record row = record_start(out, NOTATION_JSON, "summary");
+    put_summary(row, results, &summary);
+    record_end(row);
+}
+
+static void put_standing(Text *out, Notation notation, const Footing *footing,
+                         const Standing *standing)
+{
+    Record row = record_start(out, notation, "standing");
+    record_count(row, "rank", standing->rank);
+    put_summary(row, standing->results, &standing->summary);
+    record_text(row, "device", footing->device);
+    record_text(row, "protocol", footing->protocol);
+    record_text(row, "anchors", footing->anchors);
+    record_end(row);
+}
+
+void leaderboard_print_rows(Text *out, const Leaderboard *board, bool csv)
+{
+    if (csv && board->count)
+        put_standing(out, NOTATION_CSV_HEADER, &board->footing, board->rows);
+    for (int i = 0; i < board->count; i++)
+        put_standing(out, csv ? NOTATION_CSV : NOTATION_JSON, &board->footing, &board->rows[i]);
+}
+
+static void put_difference(Text *out, Notation notation, const Difference *difference)
+{
+    Record row = record_start(out, notation, "difference");
+    record_text(row, "problem", difference->task->name);
+    record_text(row, "uuid", difference->after->uuid);
+    record_text(row, "axes", difference->after->axes);
+    record_text(row, "change", change_names[difference->change]);
+    record_text(row, "status_a", entry_status(difference->before));
+    record_text(row, "status_b", entry_status(difference->after));
+    record_real(row, "latency_a_ms", trace_of(difference->before)->latency_ms);
+    record_real(row, "latency_b_ms", trace_of(difference->after)->latency_ms);
+    record_real(row, "ratio", difference->ratio);
+    record_real(row, "ratio_low", difference->low);
+    record_real(row, "ratio_high", difference->high);
+    record_end(row);
+}
+
+void differences_print_rows(Text *out, const Differences *differences, bool csv)
+{
+    if (csv && differences->count)
+        put_difference(out, NOTATION_CSV_HEADER, differences->items);
+    for (int i = 0; i < differences->count; i++)
+        put_difference(out, csv ? NOTATION_CSV : NOTATION_JSON, &differences->items[i]);
+    if (csv)
+        return;
+    Record row = record_start(out, NOTATION_JSON, "summary");
+    record_real(row, "ratio", differences->ratio);
+    record_real(row, "confidence", differences->criteria.confidence);
+    record_real(row, "threshold", differences->criteria.threshold);
+    for (Change change = 0; change < CHANGE_COUNT; change++)
+        record_count(row, change_names[change], differences->counts[change]);
+    record_end(row);
+}

@@ -1,0 +1,215 @@
+/* All users' text passes through put_styled, directly or in a table. */
+#include "runtime/results/tables.h"
+
+#include "solar/report/table.h"
+
+static const char *shown(Arena *arena, const char *format, double value)
+{
+    return isnan(value) ? "-" : arena_printf(arena, format, value);
+}
+
+static const char *shown_time(Arena *arena, double ms)
+{
+    return isnan(ms) ? "-" : show_time(arena, ms);
+}
+
+static void put_line(Text *out, const char *line, Style style, bool colour)
+{
+    put_styled(out, line, style, colour);
+    text_putc(out, '\n');
+}
+
+static void status_cell(Table *table, const char *status)
+{
+    table_styled(table, status,
+                 strcmp(status, "PASSED") == 0    ? STYLE_GREEN
+                 : strcmp(status, "MISSING") == 0 ? STYLE_YELLOW
+                                                  : STYLE_RED);
+}
+
+static const char *entry_note(const Task *task, const Entry *entry)
+{
+    if (!entry->trace)
+        return task->absent;
+    return trace_below_bound(entry->trace) ? "below the bound" : entry_no_score(entry);
+}
+
+static void add_problem(Table *table, const Task *task)
+{
+    Arena *arena = table->arena;
+    Summary summary = task_summary(task);
+    const char *note = task->absent;
+    for (int i = 0; !note && i < task->nentries; i++)
+        note = entry_note(task, &task->entries[i]);
+    table_cell(table, task->name);
+    table_cell(table, task->solution ? task->solution : "-");
+    status_cell(table, task_status(task));
+    table_cell(table, arena_printf(arena, "%d/%d", summary.passed, summary.workloads));
+    table_cell(table, shown_time(arena, summary.latency_ms));
+    table_cell(table, shown(arena, "%.2fx", summary.speedup));
+    table_cell(table, shown(arena, "%.3f", summary.score));
+    table_cell(table, note ? note : "");
+}
+
+static void add_workload(Table *table, const Task *task, const Entry *entry)
+{
+    Arena *arena = table->arena;
+    const Trace *trace = entry->trace;
+    const char *note = entry_note(task, entry);
+    table_cell(table, task->name);
+    table_cell(table, task->solution ? task->solution : "-");
+    table_cell(table, *entry->axes ? entry->axes : entry->uuid);
+    status_cell(table, entry_status(entry));
+    table_cell(table, shown_time(arena, trace ? trace->latency_ms : NAN));
+    table_cell(table, shown_time(arena, trace ? trace->t_baseline_ms : NAN));
+    table_cell(table, shown_time(arena, trace ? trace->t_sol_ms : NAN));
+    table_cell(table, shown(arena, "%.3f", entry_score(entry)));
+    table_cell(table, note ? note : "");
+}
+
+static void put_caveats(Text *out, const Results *results, const Summary *summary)
+{
+    if (summary->unscored && !isnan(summary->score))
+        text_printf(out, "%d passed workloads have no score, and count as 0.\n", summary->unscored);
+    if (summary->below_bound)
+        text_printf(out, "%d times are below their bounds.\n", summary->below_bound);
+    if (summary->problems < results->ntasks)
+        text_puts(out, "Each problem counts by its best solution.\n");
+    if (!results->declared)
+        text_puts(out, "The cohort is what the traces show; --problems declares one.\n");
+}
+
+static void put_summary(Text *out, Arena *arena, const Results *results, bool colour)
+{
+    Summary s = results_summary(results);
+    text_printf(out, "%d problem%s: %d built, %d ran, %d correct, %d without results\n", s.problems,
+                s.problems == 1 ? "" : "s", s.built, s.ran, s.correct, s.untried);
+    text_printf(out, "%d workload%s: %d passed, %d failed, %d missing\n", s.workloads,
+                s.workloads == 1 ? "" : "s", s.passed, s.failed, s.missing);
+    for (int i = 0; i < FAST_LEVELS; i++)
+        text_printf(out, "fast_%g %.3f%s", fast_levels[i], s.fast[i],
+                    i + 1 < FAST_LEVELS ? "  " : "\n");
+    put_line(out, isnan(s.score) ? "no SOL score" : shown(arena, "mean SOL score %.3f", s.score),
+             STYLE_BOLD, colour);
+    put_caveats(out, results, &s);
+}
+
+void results_print_table(Text *out, const Results *results, bool workloads, bool colour)
+{
+    static const Column by_problem[] = {{"problem", ALIGN_LEFT}, {"solution", ALIGN_LEFT},
+                                        {"status", ALIGN_LEFT},  {"passed", ALIGN_RIGHT},
+                                        {"T_k", ALIGN_RIGHT},    {"speed-up", ALIGN_RIGHT},
+                                        {"score", ALIGN_RIGHT},  {"note", ALIGN_LEFT}};
+    static const Column by_workload[] = {
+        {"problem", ALIGN_LEFT}, {"solution", ALIGN_LEFT}, {"workload", ALIGN_LEFT},
+        {"status", ALIGN_LEFT},  {"T_k", ALIGN_RIGHT},     {"T_b", ALIGN_RIGHT},
+        {"T_SOL", ALIGN_RIGHT},  {"score", ALIGN_RIGHT},   {"note", ALIGN_LEFT}};
+    Arena *arena = arena_new();
+    Table table = workloads ? table_with(arena, by_workload, COUNT_OF(by_workload))
+                            : table_with(arena, by_problem, COUNT_OF(by_problem));
+    for (int t = 0; t < results->ntasks; t++) {
+        const Task *task = &results->tasks[t];
+        for (int e = 0; workloads && e < task->nentries; e++)
+            add_workload(&table, task, &task->entries[e]);
+        if (!workloads)
+            add_problem(&table, task);
+        else if (task->nentries == 0)
+            add_workload(&table, task, &(Entry){"-", "", NULL});
+    }
+    table_print(out, &table, 0, colour);
+    text_putc(out, '\n');
+    put_summary(out, arena, results, colour);
+    arena_free(arena);
+}
+
+static void add_standing(Table *table, const Standing *standing)
+{
+    Arena *arena = table->arena;
+    const Summary *s = &standing->summary;
+    table_cell(table, arena_printf(arena, "%d", standing->rank));
+    table_cell(table, standing->results->name);
+    table_styled(table, shown(arena, "%.4f", s->score), STYLE_BOLD);
+    table_cell(table, shown(arena, "%.3f", s->fast[FAST_1]));
+    table_cell(table, shown(arena, "%.2fx", s->speedup));
+    const int counts[] = {s->built, s->ran, s->correct, s->failed, s->missing};
+    for (int i = 0; i < COUNT_OF(counts); i++)
+        table_cell(table, arena_printf(arena, "%d", counts[i]));
+    table_cell(table, s->unscored ? arena_printf(arena, "%d", s->unscored) : "");
+    table_styled(table, s->below_bound ? arena_printf(arena, "%d", s->below_bound) : "",
+                 STYLE_YELLOW);
+}
+
+void leaderboard_print_table(Text *out, const Leaderboard *board, bool colour)
+{
+    static const Column columns[] = {
+        {"#", ALIGN_RIGHT},       {"submission", ALIGN_LEFT}, {"score", ALIGN_RIGHT},
+        {"fast_1", ALIGN_RIGHT},  {"speed-up", ALIGN_RIGHT},  {"built", ALIGN_RIGHT},
+        {"ran", ALIGN_RIGHT},     {"correct", ALIGN_RIGHT},   {"failed", ALIGN_RIGHT},
+        {"missing", ALIGN_RIGHT}, {"unscored", ALIGN_RIGHT},  {"below bound", ALIGN_RIGHT}};
+    Arena *arena = arena_new();
+    const Footing *footing = &board->footing;
+    const Summary *first = &board->rows[0].summary;
+    put_line(out,
+             arena_printf(
+                 arena, "%d problems and %d workloads%s%s%s%s", first->problems, first->workloads,
+                 footing->device ? " on " : "", footing->device ? footing->device : "",
+                 footing->anchors ? "; anchors " : "", footing->anchors ? footing->anchors : ""),
+             STYLE_PLAIN, colour);
+    Table table = table_with(arena, columns, COUNT_OF(columns));
+    for (int i = 0; i < board->count; i++)
+        add_standing(&table, &board->rows[i]);
+    table_print(out, &table, 0, colour);
+    put_line(out, "Columns up to 'correct' are of problems, and the rest of workloads.",
+             STYLE_FAINT, colour);
+    arena_free(arena);
+}
+
+static const char *shown_side(Arena *arena, const Entry *entry)
+{
+    return trace_passed(entry->trace) ? shown_time(arena, entry->trace->latency_ms)
+                                      : entry_status(entry);
+}
+
+static void add_difference(Table *table, const Difference *difference)
+{
+    static const Style styles[CHANGE_COUNT] = {[CHANGE_FASTER] = STYLE_GREEN,
+                                               [CHANGE_FIXED] = STYLE_GREEN,
+                                               [CHANGE_SLOWER] = STYLE_RED,
+                                               [CHANGE_BROKEN] = STYLE_RED};
+    Arena *arena = table->arena;
+    const Entry *entry = difference->after;
+    table_cell(table, difference->task->name);
+    table_cell(table, *entry->axes ? entry->axes : entry->uuid);
+    table_cell(table, shown_side(arena, difference->before));
+    table_cell(table, shown_side(arena, entry));
+    table_cell(table, shown(arena, "%.3f", difference->ratio));
+    table_cell(table, isnan(difference->ratio) ? "-"
+                      : isnan(difference->low)
+                          ? "too few samples"
+                          : arena_printf(arena, "%.3f to %.3f", difference->low, difference->high));
+    table_styled(table, change_names[difference->change], styles[difference->change]);
+}
+
+void differences_print_table(Text *out, const Differences *differences, bool colour)
+{
+    Arena *arena = arena_new();
+    const Column columns[] = {
+        {"problem", ALIGN_LEFT},
+        {"workload", ALIGN_LEFT},
+        {"A", ALIGN_RIGHT},
+        {"B", ALIGN_RIGHT},
+        {"B/A", ALIGN_RIGHT},
+        {shown(arena, "%g%% interval", 100 * differences->criteria.confidence), ALIGN_LEFT},
+        {"B is", ALIGN_LEFT}};
+    Table table = table_with(arena, columns, COUNT_OF(columns));
+    for (int i = 0; i < differences->count; i++)
+        add_difference(&table, &differences->items[i]);
+    table_print(out, &table, 0, colour);
+    text_putc(out, '\n');
+    for (Change change = 0; change < CHANGE_COUNT; change++)
+        if (change <= CHANGE_NOISE || differences->counts[change])
+            text_printf(out, "%s%d %s", change ? ", " : "", differences->counts[change],
+                        change_names[change]);
+    text_printf(out, "; geometric mean of B/A %s\n", shown(arena, "%.3f", differences->ratio));
+    arena_free(arena);
+}

@@ -1,0 +1,176 @@
+/* A workload is counted and priced once, however many traces it has. */
+#include "runtime/suite/bounds.h"
+
+#include "einsum/support/table.h"
+#include "solar/report/result.h"
+#include "solar/torch/torch.h"
+
+/* A device at a clock. */
+typedef struct Venue {
+    const Roof *roof;
+    const char *fault; /* Why there is no roof. */
+} Venue;
+
+typedef struct Priced {
+    const Venue *venue; /* NULL until it is priced. */
+    bool expected;
+    const char *fault, *basis, *bound_by;
+    double sol_ms, compute_ms, memory_ms, attainable_ms, flops, bytes;
+} Priced;
+
+struct Bounds {
+    Arena *arena;
+    Survey survey;
+    const Hardware *given;
+    const char *clock;
+    Precision precision;
+    Table venues;
+    TorchCounter *counter;
+    Priced **priced; /* By subject and workload. */
+};
+
+static void free_counter(void *counter)
+{
+    torch_counter_free(counter);
+}
+
+Bounds *bounds_new(Arena *arena, Survey survey, const char *hardware, const char *clock,
+                   const char *precision, Diag *diag)
+{
+    Bounds *bounds = ARENA_NEW(arena, Bounds);
+    *bounds =
+        (Bounds){.arena = arena, .survey = survey, .clock = clock, .precision = PRECISION_UNSET};
+    if ((hardware && !(bounds->given = hardware_load(arena, hardware, diag))) ||
+        (precision && !precision_parse(precision, &bounds->precision, diag)))
+        return NULL;
+    bounds->counter = torch_counter_new(false, true, diag);
+    arena_defer(arena, free_counter, bounds->counter);
+    bounds->priced = ARENA_ARRAY(arena, Priced *, survey.count);
+    for (int i = 0; i < survey.count; i++)
+        bounds->priced[i] = ARENA_ARRAY(arena, Priced, survey.subjects[i].workloads.count);
+    return bounds;
+}
+
+static bool is_for(const Hardware *hardware, const char *device)
+{
+    bool listed = hardware->ndevice_names == 0;
+    for (int i = 0; i < hardware->ndevice_names; i++)
+        listed |= strcmp(hardware->device_names[i], device) == 0;
+    return listed;
+}
+
+/* Clocks that were not locked may have gone as high as the spec knows. */
+static double highest_clock(const Hardware *hardware)
+{
+    double mhz = hardware->clock_mhz;
+    for (int i = 0; i < hardware->nclocks; i++)
+        mhz = fmax(mhz, hardware->clocks[i].mhz);
+    return mhz;
+}
+
+static Venue find_venue(const Bounds *bounds, const char *device, double mhz, bool locked)
+{
+    Arena *arena = bounds->arena;
+    const Hardware *hardware = bounds->given ? bounds->given : hardware_for_device(arena, device);
+    if (!hardware)
+        return (Venue){.fault =
+                           arena_printf(arena, "there is no spec for '%s': give --hw", device)};
+    if (!is_for(hardware, device))
+        return (Venue){
+            .fault = arena_printf(arena, "the spec '%s' is not for '%s'", hardware->name, device)};
+    Diag collected = {0};
+    if (bounds->clock)
+        mhz = hardware_clock(hardware, bounds->clock, &collected);
+    else if (mhz == 0)
+        mhz = locked ? hardware->clock_mhz : highest_clock(hardware);
+    const char *log = text_finish(&collected.log, arena);
+    if (mhz == 0)
+        return (Venue){.fault = log_gist(arena, log)};
+    return (Venue){.roof = roof_new(arena, hardware, mhz, bounds->precision)};
+}
+
+static const Venue *venue_of(Bounds *bounds, const Trace *trace)
+{
+    const char *device = trace->device ? trace->device : "an unnamed device";
+    double mhz = trace->clock_mhz >= 1 && trace->clock_mhz < 1e5 ? trace->clock_mhz : 0;
+    char key[512];
+    snprintf(key, sizeof key, "%g %d %s", mhz, trace->clocks_locked, device);
+    Venue *venue = table_get(&bounds->venues, key);
+    if (!venue) {
+        venue = ARENA_NEW(bounds->arena, Venue);
+        *venue = find_venue(bounds, device, mhz, trace->clocks_locked);
+        *table_slot(bounds->arena, &bounds->venues, arena_strdup(bounds->arena, key)) = venue;
+    }
+    return venue;
+}
+
+void bounds_expect(Bounds *bounds, int subject, int workload, const Trace *trace)
+{
+    const Subject *own = &bounds->survey.subjects[subject];
+    Priced *priced = &bounds->priced[subject][workload];
+    if (!own->problem->torch || priced->expected || !venue_of(bounds, trace)->roof)
+        return;
+    priced->expected = true;
+    torch_expect(bounds->counter, own->problem,
+                 &(WorkloadList){1, &own->workloads.items[workload]});
+}
+
+static Priced price(const Bounds *bounds, const Problem *problem, const Workload *workload,
+                    const Venue *venue)
+{
+    Arena *scratch = arena_new();
+    Diag collected = {0};
+    const Cost *cost = problem->torch
+                           ? torch_cost(scratch, bounds->counter, problem, workload, &collected)
+                           : problem_cost(scratch, problem, workload, false, &collected);
+    const char *log = text_finish(&collected.log, scratch);
+    Priced priced = {.venue = venue};
+    if (cost) {
+        Result result = {problem->name, workload, cost, venue->roof,
+                         roof_bound(scratch, venue->roof, cost)};
+        priced.basis = basis_names[cost->basis];
+        priced.bound_by = result_bound_by(&result);
+        priced.sol_ms = result.bound.sol_ms;
+        priced.compute_ms = result.bound.compute_ms;
+        priced.memory_ms = result.bound.memory_ms;
+        priced.attainable_ms = result.bound.attainable_ms;
+        priced.flops = result_flops(&result);
+        priced.bytes = result_bytes(&result);
+    } else {
+        const char *gist = log_gist(scratch, log);
+        priced.fault =
+            arena_printf(bounds->arena, "no bound: %s", gist ? gist : "it cannot be counted");
+    }
+    arena_free(scratch);
+    return priced;
+}
+
+const char *bounds_give(Bounds *bounds, int subject, int workload, Trace *trace)
+{
+    const Subject *own = &bounds->survey.subjects[subject];
+    const Venue *venue = venue_of(bounds, trace);
+    /* A run on a device without a spec made an estimate of it, which cannot be made again here. */
+    if (!venue->roof && !bounds->given && !bounds->clock && bounds->precision == PRECISION_UNSET &&
+        !isnan(trace->t_sol_ms))
+        return NULL;
+    trace->t_sol_ms = NAN;
+    if (!venue->roof)
+        return venue->fault;
+    Priced *priced = &bounds->priced[subject][workload];
+    if (priced->venue != venue)
+        *priced = price(bounds, own->problem, &own->workloads.items[workload], venue);
+    if (priced->fault)
+        return priced->fault;
+    trace->hardware = venue->roof->hardware->name;
+    trace->estimated = venue->roof->hardware->estimate;
+    trace->clock_mhz = venue->roof->clock_mhz;
+    trace->basis = priced->basis;
+    trace->bound_by = priced->bound_by;
+    trace->t_sol_ms = priced->sol_ms;
+    trace->t_compute_ms = priced->compute_ms;
+    trace->t_memory_ms = priced->memory_ms;
+    trace->t_attainable_ms = priced->attainable_ms;
+    trace->flops = priced->flops;
+    trace->bytes = priced->bytes;
+    return NULL;
+}

@@ -1,0 +1,235 @@
+/* traces.jsonl holds the results of the present cohort, and superseded.jsonl all others. Files are
+ * replaced whole or appended to, and a trace is in its new place before it leaves the old one. */
+#include "runtime/suite/ledger.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "einsum/support/files.h"
+#include "einsum/support/table.h"
+#include "runtime/host/clock.h"
+#include "runtime/host/journal.h"
+#include "runtime/results/summary.h"
+
+struct Ledger {
+    Arena *arena;
+    const char *folder, *traces_path;
+    Results *results;
+    int lock;
+    Journal *traces;
+};
+
+static void close_files(void *object)
+{
+    const Ledger *ledger = object;
+    if (ledger->lock >= 0)
+        close(ledger->lock);
+    Diag quiet = {0};
+    journal_close(ledger->traces, &quiet);
+    text_free(&quiet.log);
+}
+
+/* Some cluster file systems have no locks, which is no reason to stop. */
+static bool lock_folder(Ledger *ledger, Diag *diag)
+{
+    const char *path = path_join(ledger->arena, ledger->folder, ".lock");
+    ledger->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (ledger->lock < 0) {
+        diag_error(diag, NOWHERE, "cannot write '%s': %s", path, strerror(errno));
+        return false;
+    }
+    /* The last write of a killed run may hold it a moment longer. */
+    for (int64_t deadline = clock_after(0.5); clock_ns() < deadline; usleep(5000))
+        if (flock(ledger->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            return true;
+    diag_error(diag, NOWHERE, "another solrun is writing to '%s'", ledger->folder);
+    return false;
+}
+
+/* Frees the text. */
+static bool store(const Ledger *ledger, const char *name, Text *text, Diag *diag)
+{
+    bool ok = file_write(path_join(ledger->arena, ledger->folder, name), text_string(text),
+                         text->length, diag);
+    text_free(text);
+    return ok;
+}
+
+static void put_trace(Text *out, const Trace *trace)
+{
+    if (memchr(trace->text.text, '\n', trace->text.length))
+        trace_amend(out, trace, "suite", "{}");
+    else
+        text_append(out, trace->text.text, trace->text.length);
+    text_putc(out, '\n');
+}
+
+static bool store_results(const Ledger *ledger, Diag *diag)
+{
+    const Results *results = ledger->results;
+    Text text = {0};
+    for (int t = 0; t < results->ntasks; t++)
+        for (int e = 0; e < results->tasks[t].nentries; e++)
+            if (results->tasks[t].entries[e].trace)
+                put_trace(&text, results->tasks[t].entries[e].trace);
+    if (!store(ledger, TRACES_FILE, &text, diag))
+        return false;
+    cohort_print(&text, results);
+    return store(ledger, COHORT_FILE, &text, diag);
+}
+
+static Trace *amended(Arena *arena, const Trace *trace, const char *changes)
+{
+    Text text = {0};
+    trace_amend(&text, trace, "suite", changes);
+    size_t length = text.length;
+    Trace *changed = trace_parse(arena, (Slice){text_finish(&text, arena), length});
+    INVARIANT(changed);
+    return changed;
+}
+
+/* A result that is to be made again loses its digest, so that nothing takes it up again. */
+static void retire(Arena *arena, const Results *results, Reuse reuse, TraceList stored)
+{
+    Table tasks = {0};
+    for (int i = 0; i < results->ntasks; i++)
+        if (results->tasks[i].digest && shard_has(results, i))
+            *table_slot(arena, &tasks, results->tasks[i].digest) = &results->tasks[i];
+    for (int i = 0; reuse != REUSE_ALL && i < stored.count; i++) {
+        const Trace *trace = stored.items[i];
+        const Task *task = trace->digest ? table_get(&tasks, trace->digest) : NULL;
+        if (task && trace->number <= task->nentries &&
+            (reuse == REUSE_NONE || !trace_passed(trace)))
+            stored.items[i] = amended(arena, trace, "{\"digest\": null}");
+    }
+}
+
+/* Returns whether the trace's text is new to the table, which then has it. */
+static bool note_text(Arena *arena, Table *texts, const Trace *trace)
+{
+    void **slot =
+        table_slot(arena, texts, arena_strndup(arena, trace->text.text, trace->text.length));
+    bool fresh = !*slot;
+    *slot = texts;
+    return fresh;
+}
+
+/* The first nold of stored were superseded already, and stay so. */
+static bool set_aside(const Ledger *ledger, TraceList stored, int nold, Diag *diag)
+{
+    Arena *scratch = arena_new();
+    Table placed = {0};
+    Text text = {0};
+    const Results *results = ledger->results;
+    for (int i = 0; i < nold; i++)
+        if (note_text(scratch, &placed, stored.items[i]))
+            put_trace(&text, stored.items[i]);
+    for (int t = 0; t < results->ntasks; t++)
+        for (int e = 0; e < results->tasks[t].nentries; e++)
+            if (results->tasks[t].entries[e].trace)
+                note_text(scratch, &placed, results->tasks[t].entries[e].trace);
+    int moved = 0;
+    for (int i = nold; i < stored.count; i++) {
+        if (note_text(scratch, &placed, stored.items[i])) {
+            put_trace(&text, stored.items[i]);
+            moved++;
+        }
+    }
+    arena_free(scratch);
+    if (moved)
+        diag_note(diag, NOWHERE,
+                  "%d earlier results do not apply now, and are kept in %s/" SUPERSEDED_FILE, moved,
+                  ledger->folder);
+    return !text.length || store(ledger, SUPERSEDED_FILE, &text, diag);
+}
+
+static bool take_up(Ledger *ledger, Reuse reuse, Diag *diag)
+{
+    Arena *arena = ledger->arena;
+    Results *results = ledger->results;
+    const char *superseded = path_join(arena, ledger->folder, SUPERSEDED_FILE);
+    TraceList stored = {0};
+    if (path_is_file(superseded) && !traces_read(arena, superseded, &stored, diag))
+        return false;
+    int nold = stored.count;
+    if (path_is_file(ledger->traces_path) &&
+        !traces_read(arena, ledger->traces_path, &stored, diag))
+        return false;
+    retire(arena, results, reuse, stored);
+    TraceList given = results->traces;
+    results->traces = stored;
+    results_attach(results);
+    results->traces = given;
+    results_attach(results);
+    return set_aside(ledger, stored, nold, diag);
+}
+
+Ledger *ledger_open(Arena *arena, const char *folder, Results *results, Reuse reuse, Diag *diag)
+{
+    Ledger *ledger = ARENA_NEW(arena, Ledger);
+    *ledger = (Ledger){arena, folder, path_join(arena, folder, TRACES_FILE), results, -1, NULL};
+    arena_defer(arena, close_files, ledger);
+    if (!folder_make(folder, diag) || !lock_folder(ledger, diag) || !take_up(ledger, reuse, diag) ||
+        !store_results(ledger, diag))
+        return NULL;
+    unlink(path_join(arena, folder, SUMMARY_FILE));
+    ledger->traces = journal_open(ledger->traces_path, JOURNAL_CONTINUE, diag);
+    return ledger->traces ? ledger : NULL;
+}
+
+bool ledger_add(Ledger *ledger, Task *task, int index, const Trace *trace, Diag *diag)
+{
+    Text text = {0};
+    json_open_object(&text, NULL);
+    json_put_integer(&text, "format", 1);
+    json_put_string(&text, "problem", task->name);
+    json_put_integer(&text, "workload", index + 1);
+    json_put_string(&text, "digest", task->digest);
+    json_close_object(&text);
+    Trace *stamped = amended(ledger->arena, trace, text_string(&text));
+    text_clear(&text);
+    put_trace(&text, stamped);
+    bool ok = journal_add(ledger->traces, text.data, diag);
+    text_free(&text);
+    task->entries[index].trace = ok ? stamped : NULL;
+    return ok;
+}
+
+/* A row of the summary.json that SOL-ExecBench's runner writes. */
+static void put_summary_row(Text *out, const Task *task)
+{
+    Summary summary = task_summary(task);
+    json_open_object(out, NULL);
+    json_put_string(out, "problem", task->name);
+    json_put_integer(out, "total", summary.workloads);
+    json_put_integer(out, "passed", summary.passed);
+    json_put_integer(out, "failed", summary.workloads - summary.passed);
+    json_open_array(out, "latencies_ms");
+    for (int i = 0; i < task->nentries; i++)
+        if (task->entries[i].trace && !isnan(task->entries[i].trace->latency_ms))
+            json_put_real(out, NULL, task->entries[i].trace->latency_ms);
+    json_close_array(out);
+    json_open_array(out, "failure_reasons");
+    if (task->absent)
+        json_put_string(out, NULL, task->absent);
+    for (int i = 0; i < task->nentries; i++)
+        if (!trace_passed(task->entries[i].trace))
+            json_put_string(out, NULL, entry_status(&task->entries[i]));
+    json_close_array(out);
+    json_close_object(out);
+}
+
+bool ledger_finish(Ledger *ledger, Diag *diag)
+{
+    if (!store_results(ledger, diag))
+        return false;
+    Text text = {0};
+    json_open_array(&text, NULL);
+    for (int i = 0; i < ledger->results->ntasks; i++)
+        put_summary_row(&text, &ledger->results->tasks[i]);
+    json_close_array(&text);
+    text_putc(&text, '\n');
+    return store(ledger, SUMMARY_FILE, &text, diag);
+}

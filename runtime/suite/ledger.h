@@ -1,0 +1,17 @@
+/* A suite's folder. It is fit to be read, or resumed from, wherever its writer is killed. */
+#pragma once
+
+#include "runtime/results/results.h"
+
+typedef struct Ledger Ledger;
+
+typedef enum Reuse { REUSE_ALL, REUSE_PASSED, REUSE_NONE } Reuse;
+
+/* Locks the folder for as long as the arena lasts, and declares the cohort in it. Gives the entries
+ * those results in the folder that apply to them, unless they have one. Any others are set aside,
+ * and taken up again if a later cohort has a place for them. All report on failure. */
+Ledger *ledger_open(Arena *arena, const char *folder, Results *results, Reuse reuse, Diag *diag);
+/* Stores the trace as the result of the task's entry of that index. */
+bool ledger_add(Ledger *ledger, Task *task, int index, const Trace *trace, Diag *diag);
+/* Sorts the traces, and writes why results are missing, and the summary. */
+bool ledger_finish(Ledger *ledger, Diag *diag);

@@ -1,0 +1,235 @@
+/* Each task gets a digest of everything that its results depend on, but of no path, so that a suite
+ * can be resumed or merged from another place. A result counts only under its task's digest. */
+#include "runtime/suite/plan.h"
+
+#include "einsum/support/files.h"
+#include "einsum/support/hash.h"
+#include "runtime/results/anchors.h"
+#include "runtime/solution/solution.h"
+#include "runtime/suite/catalogue.h"
+
+enum { DIGEST_DIGITS = 24, MOST_GPUS = 64 };
+
+static bool add_device(Arena *arena, Plan *plan, DeviceId id, Diag *diag)
+{
+    for (int i = 0; i < plan->ndevices; i++)
+        if (plan->devices[i].kind == id.kind && plan->devices[i].ordinal == id.ordinal)
+            return true;
+    Device *device = device_open(id, diag);
+    if (!device)
+        return false;
+    const char *name = arena_strdup(arena, device->name);
+    device_close(device);
+    if (plan->device_name && strcmp(name, plan->device_name) != 0) {
+        diag_error(diag, NOWHERE, "devices cannot be mixed: %s is '%s', but %s is '%s'",
+                   device_id_name(arena, plan->devices[0]), plan->device_name,
+                   device_id_name(arena, id), name);
+        return false;
+    }
+    plan->device_name = name;
+    ARENA_PUSH(arena, plan->devices, plan->ndevices, id);
+    return true;
+}
+
+static bool gpu_exists(int ordinal)
+{
+    Diag quiet = {0};
+    Device *device = device_open((DeviceId){DEVICE_CUDA, ordinal}, &quiet);
+    bool exists = device != NULL;
+    device_close(device);
+    text_free(&quiet.log);
+    return exists;
+}
+
+static bool find_devices(Arena *arena, Plan *plan, Diag *diag)
+{
+    const char *list = plan->options->devices;
+    if (!list && !gpu_exists(0)) {
+        diag_note(diag, NOWHERE, "no GPU was found, so the suite runs on the CPU");
+        list = "cpu";
+    }
+    list = list ? list : "cuda";
+    bool ok = true;
+    if (strcmp(list, "all") == 0) {
+        for (int i = 0; ok && i < MOST_GPUS && (i == 0 || gpu_exists(i)); i++)
+            ok = add_device(arena, plan, (DeviceId){DEVICE_CUDA, i}, diag);
+        return ok;
+    }
+    WordList names = comma_items(arena, (WordList){1, &list});
+    for (int i = 0; ok && i < names.count; i++) {
+        DeviceId id;
+        ok = device_id_parse(names.items[i], &id) && add_device(arena, plan, id, diag);
+    }
+    return ok;
+}
+
+/* A file that is not there hashes as an empty one. */
+static void hash_file(Hash *hash, const char *path)
+{
+    Arena *scratch = arena_new();
+    Diag quiet = {0};
+    size_t length = 0;
+    const void *bytes = path ? file_map(scratch, path, &length, &quiet) : NULL;
+    length = bytes ? length : 0;
+    hash_bytes(hash, &length, sizeof length);
+    hash_bytes(hash, bytes ? bytes : "", length);
+    text_free(&quiet.log);
+    arena_free(scratch);
+}
+
+/* Returns the solution, or NULL after reporting why it cannot be loaded. */
+static const Solution *hash_solution(Arena *arena, Hash *hash, const char *path, Diag *diag)
+{
+    hash_string(hash, path_name(arena, path));
+    hash_file(hash, path);
+    const Solution *solution = solution_load(arena, path, diag);
+    for (int i = 0; solution && i < solution->nfiles; i++)
+        hash_string(hash, solution->files[i].text);
+    return solution;
+}
+
+static void hash_baseline(Hash *hash, const char *path)
+{
+    Arena *scratch = arena_new();
+    Diag quiet = {0};
+    if (path)
+        hash_solution(scratch, hash, path, &quiet);
+    text_free(&quiet.log);
+    arena_free(scratch);
+}
+
+static bool hash_anchors(Arena *arena, Hash *hash, const char *path, const Plan *plan, Diag *diag)
+{
+    const Anchors *anchors = anchors_read(arena, path, diag);
+    const char *refusal = anchors ? anchors_refuse(arena, anchors, plan->device_name) : NULL;
+    if (refusal)
+        diag_error(diag, NOWHERE, "%s", refusal);
+    if (anchors)
+        hash_string(hash, anchors->digest);
+    return anchors && !refusal;
+}
+
+/* Limits on time and what is kept for debugging change no result that passed. */
+static bool hash_settings(Arena *arena, Hash *hash, const Plan *plan, Diag *diag)
+{
+    hash_string(hash, SOL_VERSION);
+    hash_string(hash, plan->device_name);
+    WordList flags = plan->options->run_flags;
+    for (int i = 0; i < flags.count; i++) {
+        const char *flag = flags.items[i], *equals = strchr(flag, '=');
+        const char *name = equals ? arena_strndup(arena, flag, (size_t)(equals - flag)) : flag;
+        if (path_has_suffix(name, "timeout") || strcmp(name, "--keep-staging") == 0)
+            continue;
+        hash_string(hash, name);
+        if (!equals)
+            continue;
+        if (strcmp(name, "--anchors") == 0) {
+            if (!hash_anchors(arena, hash, equals + 1, plan, diag))
+                return false;
+        } else if (path_is_file(equals + 1)) {
+            hash_file(hash, equals + 1);
+        } else {
+            hash_string(hash, equals + 1);
+        }
+    }
+    return true;
+}
+
+/* Returns the problem's own baseline, or NULL. */
+static const char *hash_problem(Arena *arena, Hash *hash, const Subject *subject, DeviceKind device)
+{
+    const Problem *problem = subject->problem;
+    hash_string(hash, subject->name);
+    hash_file(hash, problem->path);
+    hash_file(hash, problem->workloads);
+    hash_file(hash, path_join(arena, problem->folder, "config.json"));
+    const char *baseline =
+        solution_file_at(arena, path_join(arena, problem->folder, "solutions/baseline"), device);
+    hash_baseline(hash, baseline);
+    return baseline;
+}
+
+/* index counts the solutions of one problem. */
+static void enter_solution(Arena *arena, Job *job, Hash hash, int index)
+{
+    Task *task = job->task;
+    task->solution = job->solution;
+    job->compiled = job->subject->problem->kernel != NULL;
+    job->log_name = index ? arena_printf(arena, "%s.%d.log", task->name, index + 1)
+                          : arena_printf(arena, "%s.log", task->name);
+    if (strcmp(job->solution, "reference") != 0) {
+        Arena *scratch = arena_new();
+        Diag collected = {0};
+        const Solution *solution = hash_solution(scratch, &hash, job->solution, &collected);
+        const char *log = text_finish(&collected.log, scratch);
+        task->solution =
+            solution ? arena_strdup(arena, solution->name) : path_name(arena, job->solution);
+        task->absent = solution ? NULL : log_gist(arena, log);
+        job->compiled |= solution && solution->calling != CALLING_PYTHON;
+        arena_free(scratch);
+    }
+    Digest digest = hash_digest(&hash);
+    task->digest = arena_strndup(arena, digest.hex, DIGEST_DIGITS);
+}
+
+/* Adds a job for each solution, copies aside, or one that says why there is none. */
+static void add_subject(Arena *arena, Plan *plan, Catalogue *catalogue, const Subject *subject,
+                        Hash hash)
+{
+    int first = plan->njobs;
+    WordList solutions = subject->fault ? (WordList){0} : catalogue_find(catalogue, subject);
+    const char *baseline = NULL;
+    if (solutions.count)
+        baseline = hash_problem(arena, &hash, subject, plan->devices[0].kind);
+    else if (plan->options->filters.only_solved && !subject->fault)
+        return;
+    for (int i = 0; i == 0 || i < solutions.count; i++) {
+        Job job = {.task = ARENA_NEW(arena, Task), .subject = subject, .baseline = baseline};
+        *job.task = subject_task(arena, subject);
+        if (solutions.count) {
+            job.solution = solutions.items[i];
+            enter_solution(arena, &job, hash, i);
+        } else if (!subject->fault) {
+            job.task->absent = "no solution";
+        }
+        bool copy = false;
+        for (int earlier = first; earlier < plan->njobs; earlier++)
+            copy |= strcmp(plan->jobs[earlier].task->digest, job.task->digest) == 0;
+        if (!copy)
+            ARENA_PUSH(arena, plan->jobs, plan->njobs, job);
+    }
+}
+
+Plan *plan_make(Arena *arena, const SuiteOptions *options, Diag *diag)
+{
+    Plan *plan = ARENA_NEW(arena, Plan);
+    plan->options = options;
+    Survey survey;
+    Hash settings = {0};
+    if (!survey_take(arena, options->problems, &options->filters, &survey, diag) ||
+        !find_devices(arena, plan, diag) || !hash_settings(arena, &settings, plan, diag))
+        return NULL;
+    Catalogue *catalogue = catalogue_new(arena, options->solutions, options->solution_name,
+                                         options->author, plan->devices[0].kind);
+    for (int i = 0; i < survey.count; i++)
+        add_subject(arena, plan, catalogue, &survey.subjects[i], settings);
+    if (plan->njobs == 0) {
+        diag_error(diag, NOWHERE, "no problem has a solution");
+        return NULL;
+    }
+    plan->results = (Results){.name = options->name,
+                              .declared = true,
+                              .shard = options->shard,
+                              .nshards = options->nshards,
+                              .ntasks = plan->njobs,
+                              .tasks = ARENA_ARRAY(arena, Task, plan->njobs)};
+    plan->njobs = 0;
+    for (int i = 0; i < plan->results.ntasks; i++) {
+        Job job = plan->jobs[i];
+        plan->results.tasks[i] = *job.task;
+        job.task = &plan->results.tasks[i];
+        if (!job.task->absent && shard_has(&plan->results, i))
+            plan->jobs[plan->njobs++] = job;
+    }
+    return plan;
+}

@@ -1,0 +1,37 @@
+/* What a suite is to run: its cohort, and for each task of it the arguments of a solrun. */
+#pragma once
+
+#include "runtime/device/device.h"
+#include "runtime/suite/survey.h"
+
+typedef struct SuiteOptions {
+    const char *problems, *solutions, *solution_name, *author;
+    const char *output, *name;
+    const char *devices; /* NULL for the first GPU, or the CPU if there is none. */
+    Filters filters;
+    int shard, nshards; /* As in Results. */
+    int jobs;           /* Builds at a time; 0 to suit the machine. */
+    bool rerun, retry_failed, verbose;
+    WordList run_flags; /* For every solrun, each as "--name" or "--name=value". */
+} SuiteOptions;
+
+typedef struct Job {
+    Task *task;
+    const Subject *subject;
+    const char *solution; /* A path, or "reference". */
+    const char *baseline; /* The problem's own file, or NULL. */
+    const char *log_name;
+    bool compiled; /* It has something to build ahead. */
+} Job;
+
+typedef struct Plan {
+    const SuiteOptions *options;
+    const char *device_name; /* All devices have the same. */
+    int ndevices, njobs;
+    DeviceId *devices;
+    Job *jobs; /* Of this shard. */
+    Results results;
+} Plan;
+
+/* Reports and returns NULL on failure. */
+Plan *plan_make(Arena *arena, const SuiteOptions *options, Diag *diag);

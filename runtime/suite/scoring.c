@@ -1,0 +1,260 @@
+/* First the cohort is settled, then each trace gets its T_SOL and T_b, and last its score. A time
+ * is only ever joined to figures of the device that it is from. */
+#include "runtime/suite/scoring.h"
+
+#include "einsum/support/table.h"
+#include "runtime/judge/score.h"
+#include "runtime/results/anchors.h"
+#include "runtime/results/cohort.h"
+#include "runtime/suite/bounds.h"
+
+typedef struct Scorer {
+    Arena *arena;
+    const Yardstick *yardstick;
+    const Anchors *anchors;
+    Table baselines; /* The fastest trace of each workload. */
+    Bounds *bounds;
+} Scorer;
+
+bool yardstick_check(const Yardstick *y, Diag *diag)
+{
+    const Filters *f = &y->filters;
+    bool priced = y->hardware || y->clock || y->precision;
+    if (y->anchors && (y->baseline || priced))
+        diag_error(diag, NOWHERE,
+                   "--anchors gives both T_SOL and T_b, and does not go with --baseline, --hw, "
+                   "--clock or --precision");
+    else if (!y->problems && (priced || f->categories.count || f->patterns.count || f->limit ||
+                              f->max_workloads || f->only_solved))
+        diag_error(diag, NOWHERE, "filters, --hw, --clock and --precision need --problems");
+    else
+        return true;
+    return false;
+}
+
+static const char *workload_key(Arena *arena, const Trace *trace)
+{
+    return arena_printf(arena, "%s\n%s\n%s", trace->definition, trace->uuid, trace->axes);
+}
+
+static bool read_baselines(Scorer *scorer, Diag *diag)
+{
+    Results *results = results_read(scorer->arena, scorer->yardstick->baseline, diag);
+    Footing footing;
+    if (!results || !footing_find(&results, 1, SAME_DEVICE | SAME_PROTOCOL, &footing, diag))
+        return false;
+    for (int t = 0; t < results->ntasks; t++) {
+        for (int e = 0; e < results->tasks[t].nentries; e++) {
+            Trace *trace = results->tasks[t].entries[e].trace;
+            if (!trace || isnan(trace->latency_ms))
+                continue;
+            Trace **best = (Trace **)table_slot(scorer->arena, &scorer->baselines,
+                                                workload_key(scorer->arena, trace));
+            if (!*best || trace->latency_ms < (*best)->latency_ms)
+                *best = trace;
+        }
+    }
+    return true;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+/* The next two return why they could not, or NULL. */
+static const char *take_anchor(const Scorer *scorer, Trace *trace)
+{
+    const Anchors *anchors = scorer->anchors;
+    const Anchor *anchor = anchors_find(anchors, trace->definition, trace->uuid);
+    const char *refusal = anchors_refuse(scorer->arena, anchors, trace->device);
+    trace->anchors = anchors->digest;
+    trace->baseline = "anchors";
+    trace->basis = trace->bound_by = NULL;
+    trace->t_sol_ms = anchor && !refusal ? anchor->t_sol_ms : NAN;
+    trace->t_baseline_ms = anchor && !refusal ? anchor->t_baseline_ms : NAN;
+    return refusal ? refusal : anchor ? NULL : "the anchors lack this workload";
+}
+
+static const char *take_baseline(const Scorer *scorer, Trace *trace)
+{
+    if (!scorer->yardstick->baseline) {
+        if (isnan(trace->t_baseline_ms) && !trace->timer) {
+            trace->t_baseline_ms = trace->reference_ms;
+            trace->baseline = "reference";
+        }
+        return isnan(trace->t_baseline_ms) ? "the trace has no time of a baseline: give --baseline"
+                                           : NULL;
+    }
+    const Trace *best = table_get(&scorer->baselines, workload_key(scorer->arena, trace));
+    trace->t_baseline_ms = NAN;
+    trace->baseline = scorer->yardstick->baseline;
+    if (!best)
+        return "the baseline did not pass this workload";
+    if (!same_text(best->device, trace->device))
+        return "the baseline was timed on another device";
+    if (!same_text(best->protocol, trace->protocol) || !same_text(best->timer, trace->timer))
+        return "the baseline was timed under another protocol";
+    trace->t_baseline_ms = best->latency_ms;
+    return NULL;
+}
+
+static void rescore(const Scorer *scorer, Trace *trace, int subject, int workload)
+{
+    const char *reason = NULL;
+    if (scorer->anchors) {
+        reason = take_anchor(scorer, trace);
+    } else {
+        if (trace->anchors)
+            trace->t_sol_ms = trace->t_baseline_ms = NAN;
+        trace->anchors = NULL;
+        if (scorer->bounds)
+            reason = bounds_give(scorer->bounds, subject, workload, trace);
+        else if (isnan(trace->t_sol_ms))
+            reason = "the trace has no derived T_SOL: give --problems";
+        const char *other = take_baseline(scorer, trace);
+        reason = reason ? reason : other;
+    }
+    if (!reason && isnan(trace->latency_ms))
+        reason = "the trace has no latency above 0";
+    bool passed = trace_passed(trace);
+    trace->no_score = passed ? reason : NULL;
+    trace->score = !passed  ? 0
+                   : reason ? NAN
+                            : sol_score(trace->latency_ms, trace->t_baseline_ms, trace->t_sol_ms);
+    trace->speedup = trace->t_baseline_ms / trace->latency_ms;
+}
+
+/* The workloads that the anchors have for these problems belong to the cohort too. */
+static void widen_to_anchors(Arena *arena, const Anchors *anchors, Results *results)
+{
+    Results known = {0};
+    for (int t = 0; t < results->ntasks; t++) {
+        Task task = results->tasks[t];
+        if (t && same_problem(&task, &results->tasks[t - 1]))
+            continue;
+        const Anchor *found = anchors_of(anchors, task.definition, &task.nentries);
+        task.entries = ARENA_ARRAY(arena, Entry, task.nentries);
+        for (int i = 0; i < task.nentries; i++)
+            task.entries[i] = (Entry){found[i].uuid, "", NULL};
+        ARENA_PUSH(arena, known.tasks, known.ntasks, task);
+    }
+    cohorts_unite(arena, (Results *[]){results, &known}, 2);
+}
+
+static void keep_solved(Arena *arena, Survey *survey, Results *const *results, int count)
+{
+    Table solved = {0};
+    for (int r = 0; r < count; r++)
+        for (int t = 0; t < results[r]->ntasks; t++)
+            if (results[r]->tasks[t].solution)
+                *table_slot(arena, &solved, results[r]->tasks[t].definition) = survey;
+    int kept = 0;
+    for (int i = 0; i < survey->count; i++)
+        if (!survey->subjects[i].problem || table_get(&solved, survey->subjects[i].problem->name))
+            survey->subjects[kept++] = survey->subjects[i];
+    survey->count = kept;
+}
+
+static bool impose_problems(Scorer *scorer, Results *const *results, int count, Diag *diag)
+{
+    Arena *arena = scorer->arena;
+    const Yardstick *yardstick = scorer->yardstick;
+    Survey survey;
+    if (!survey_take(arena, yardstick->problems, &yardstick->filters, &survey, diag))
+        return false;
+    if (yardstick->filters.only_solved)
+        keep_solved(arena, &survey, results, count);
+    Results cohort = {0};
+    for (int i = 0; i < survey.count; i++)
+        ARENA_PUSH(arena, cohort.tasks, cohort.ntasks, subject_task(arena, &survey.subjects[i]));
+    for (int r = 0; r < count; r++) {
+        int dropped = cohort_impose(arena, results[r], &cohort);
+        if (dropped)
+            diag_warning(diag, NOWHERE,
+                         "%d traces of '%s' are for no workload of the cohort, and are left out",
+                         dropped, results[r]->name);
+    }
+    if (!scorer->anchors)
+        scorer->bounds = bounds_new(arena, survey, yardstick->hardware, yardstick->clock,
+                                    yardstick->precision, diag);
+    return scorer->anchors || scorer->bounds;
+}
+
+/* With announce it only tells the bounds what will be asked of them. */
+static void visit(const Scorer *scorer, const Results *results, bool announce)
+{
+    for (int t = 0, subject = 0; t < results->ntasks; t++) {
+        const Task *task = &results->tasks[t];
+        subject += t && !same_problem(task, task - 1);
+        for (int e = 0; e < task->nentries; e++) {
+            Trace *trace = task->entries[e].trace;
+            if (trace && announce)
+                bounds_expect(scorer->bounds, subject, e, trace);
+            else if (trace)
+                rescore(scorer, trace, subject, e);
+        }
+    }
+}
+
+bool yardstick_apply(Arena *arena, const Yardstick *yardstick, Results *const *results, int count,
+                     Diag *diag)
+{
+    Scorer scorer = {.arena = arena, .yardstick = yardstick};
+    if (!yardstick->anchors && !yardstick->problems && !yardstick->baseline)
+        return true;
+    if ((yardstick->anchors && !(scorer.anchors = anchors_read(arena, yardstick->anchors, diag))) ||
+        (yardstick->baseline && !read_baselines(&scorer, diag)) ||
+        (yardstick->problems && !impose_problems(&scorer, results, count, diag)))
+        return false;
+    for (int r = 0; r < count; r++) {
+        if (scorer.anchors && !results[r]->declared)
+            widen_to_anchors(arena, scorer.anchors, results[r]);
+        if (scorer.bounds)
+            visit(&scorer, results[r], true);
+    }
+    for (int r = 0; r < count; r++)
+        visit(&scorer, results[r], false);
+    return true;
+}
+
+/* below_bound is the one flag that scoring decides. */
+static void put_flags(Text *out, const Trace *trace)
+{
+    Arena *scratch = arena_new();
+    json_open_array(out, "flags");
+    for (const char **flag = trace_flags(scratch, trace); *flag; flag++)
+        if (strcmp(*flag, "below_bound") != 0)
+            json_put_string(out, NULL, *flag);
+    if (trace_below_bound(trace))
+        json_put_string(out, NULL, "below_bound");
+    json_close_array(out);
+    arena_free(scratch);
+}
+
+void scored_trace_print(Text *out, const Trace *trace)
+{
+    Text sol = {0};
+    json_open_object(&sol, NULL);
+    json_put_integer(&sol, "format", 1);
+    json_put_known(&sol, "score", trace->score);
+    json_put_known(&sol, "t_sol_ms", trace->t_sol_ms);
+    json_put_known(&sol, "t_baseline_ms", trace->t_baseline_ms);
+    json_put_string(&sol, "baseline", trace->baseline);
+    json_put_string(&sol, "hardware", trace->hardware);
+    json_put_string(&sol, "anchors", trace->anchors);
+    json_put_string(&sol, "no_score", trace->no_score);
+    json_put_string(&sol, "basis", trace->basis);
+    json_put_string(&sol, "bound_by", trace->bound_by);
+    json_put_known(&sol, "clock_mhz", trace->clock_mhz);
+    json_put_known(&sol, "flops", trace->flops);
+    json_put_known(&sol, "bytes", trace->bytes);
+    json_put_known(&sol, "t_compute_ms", trace->t_compute_ms);
+    json_put_known(&sol, "t_memory_ms", trace->t_memory_ms);
+    json_put_known(&sol, "t_attainable_ms", trace->t_attainable_ms);
+    put_flags(&sol, trace);
+    json_close_object(&sol);
+    trace_amend(out, trace, "sol", text_string(&sol));
+    text_putc(out, '\n');
+    text_free(&sol);
+}

@@ -1,0 +1,153 @@
+/* Users' text goes into the scripts only between single quotes, and never on an #SBATCH line: the
+ * options are arguments of sbatch. */
+#include "runtime/suite/slurm.h"
+
+#include <unistd.h>
+
+#include "einsum/support/files.h"
+#include "einsum/support/process.h"
+
+/* A line end is spelt so that what follows it cannot start a line, as #SBATCH must. */
+static void put_word(Text *out, const char *word)
+{
+    text_puts(out, " '");
+    for (; *word; word++) {
+        if (*word == '\'')
+            text_puts(out, "'\\''");
+        else if (*word == '\n' || *word == '\r')
+            text_puts(out, *word == '\n' ? "'$'\\n''" : "'$'\\r''");
+        else
+            text_putc(out, *word);
+    }
+    text_putc(out, '\'');
+}
+
+static void start_script(Arena *arena, Text *out, const char *command)
+{
+    text_puts(out, "#!/bin/bash\ncd");
+    put_word(out, path_absolute(arena, "."));
+    text_puts(out, " || exit\nexec");
+    put_word(out, path_absolute(arena, "/proc/self/exe"));
+    text_printf(out, " %s", command);
+}
+
+static const char *array_script(Arena *arena, const Submission *submission, const char *output)
+{
+    Text text = {0};
+    start_script(arena, &text, "suite");
+    text_printf(&text, " --shard \"$SLURM_ARRAY_TASK_ID/%d\" -o", submission->nshards);
+    put_word(&text, path_join(arena, output, "shards/"));
+    text_printf(&text, "\"$SLURM_ARRAY_TASK_ID-of-%d\"", submission->nshards);
+    for (int i = 0; i < submission->arguments.count; i++)
+        put_word(&text, submission->arguments.items[i]);
+    text_putc(&text, '\n');
+    return text_finish(&text, arena);
+}
+
+static const char *merge_script(Arena *arena, const Submission *submission, const char *output)
+{
+    Text text = {0};
+    start_script(arena, &text, "merge -o");
+    put_word(&text, output);
+    put_word(&text, arena_printf(arena, "--name=%s", submission->name));
+    put_word(&text, path_join(arena, output, "shards/"));
+    text_printf(&text, "*-of-%d\n", submission->nshards);
+    return text_finish(&text, arena);
+}
+
+/* Slurm expands % in the name of a log, and cannot be told to leave a backslash alone. */
+static const char *log_flag(Arena *arena, const char *folder, const char *pattern)
+{
+    if (strchr(folder, '\\'))
+        return "--output=/dev/null";
+    Text text = {0};
+    text_puts(&text, "--output=");
+    for (; *folder; folder++)
+        text_append(&text, *folder == '%' ? "%%" : folder, *folder == '%' ? 2 : 1);
+    text_printf(&text, "/%s", pattern);
+    return text_finish(&text, arena);
+}
+
+static bool asks_for_gpus(const char *flag)
+{
+    return strncmp(flag, "--gres", 6) == 0 || strncmp(flag, "-G", 2) == 0 ||
+           (strncmp(flag, "--", 2) == 0 && memmem(flag, strcspn(flag, "="), "gpu", 3));
+}
+
+/* own is ended by NULL. Returns the job's id, or NULL after reporting. */
+static const char *submit(Arena *arena, const Submission *submission, const char *const *own,
+                          bool array, const char *script, Diag *diag)
+{
+    WordList argv = {0};
+    bool gpus_given = false;
+    ARENA_PUSH(arena, argv.items, argv.count, "sbatch");
+    ARENA_PUSH(arena, argv.items, argv.count, "--parsable");
+    for (; *own; own++)
+        ARENA_PUSH(arena, argv.items, argv.count, *own);
+    for (int i = 0; i < submission->sbatch_flags.count; i++) {
+        const char *flag = submission->sbatch_flags.items[i];
+        gpus_given |= asks_for_gpus(flag);
+        if (array || !asks_for_gpus(flag))
+            ARENA_PUSH(arena, argv.items, argv.count, flag);
+    }
+    if (array && submission->gpu && !gpus_given)
+        ARENA_PUSH(arena, argv.items, argv.count, "--gres=gpu:1");
+    ARENA_PUSH(arena, argv.items, argv.count, script);
+    ARENA_PUSH(arena, argv.items, argv.count, NULL);
+    ProcessResult result = process_run(arena, &(Command){.argv = argv.items});
+    /* With --wait, sbatch exits as the job does. The id shows that it was taken. */
+    size_t digits = strspn(result.output, "0123456789");
+    if (digits)
+        return arena_strndup(arena, result.output, digits);
+    diag_error(diag, NOWHERE, "sbatch %s%s%s", result.summary, *result.errors ? ": " : "",
+               arena_strndup(arena, result.errors, strcspn(result.errors, "\n")));
+    if (result.end == PROCESS_NOT_STARTED)
+        diag_note(diag, NOWHERE, "Debian's package slurm-client has it");
+    return NULL;
+}
+
+bool slurm_submit(Arena *arena, const Submission *submission, Diag *diag)
+{
+    if (!folder_make(path_join(arena, submission->output, "slurm"), diag))
+        return false;
+    const char *output = path_absolute(arena, submission->output);
+    const char *folder = path_join(arena, output, "slurm");
+    const char *paths[] = {path_join(arena, folder, "shard.sh"),
+                           path_join(arena, folder, "merge.sh")};
+    const char *scripts[] = {array_script(arena, submission, output),
+                             merge_script(arena, submission, output)};
+    for (int i = 0; i < COUNT_OF(paths); i++)
+        if (!file_write(paths[i], scripts[i], strlen(scripts[i]), diag))
+            return false;
+    if (submission->dry_run) {
+        diag_note(diag, NOWHERE, "the job scripts are in %s; nothing was submitted", folder);
+        return true;
+    }
+    unlink(path_join(arena, output, SUMMARY_FILE));
+    const char *array_flags[] = {"--job-name=solrun-suite",
+                                 arena_printf(arena, "--array=1-%d", submission->nshards),
+                                 log_flag(arena, folder, "shard-%a.log"), NULL};
+    const char *array = submit(arena, submission, array_flags, true, paths[0], diag);
+    if (!array)
+        return false;
+    diag_note(diag, NOWHERE, "submitted %d shards as job %s", submission->nshards, array);
+    /* After any end, so that a lost shard shows as missing results. */
+    const char *merge_flags[] = {
+        "--job-name=solrun-merge", arena_printf(arena, "--dependency=afterany:%s", array),
+        log_flag(arena, folder, "merge.log"), submission->wait ? "--wait" : NULL, NULL};
+    const char *merge = submit(arena, submission, merge_flags, false, paths[1], diag);
+    if (!merge)
+        diag_note(diag, NOWHERE, "the shards still run; when they end, run: bash %s", paths[1]);
+    else if (!submission->wait)
+        diag_note(diag, NOWHERE, "job %s will merge them into %s", merge, submission->output);
+    return merge != NULL;
+}
+
+Results *slurm_results(Arena *arena, const Submission *submission, Diag *diag)
+{
+    if (path_is_file(path_join(arena, submission->output, SUMMARY_FILE)))
+        return results_read(arena, submission->output, diag);
+    diag_error(diag, NOWHERE, "the shards were not merged; the jobs' logs are in %s/slurm",
+               submission->output);
+    return NULL;
+}
