@@ -2,6 +2,7 @@
  * process that the judge starts for a solution. */
 #include <signal.h>
 
+#include "einsum/support/installed.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/run.h"
 #include "runtime/device/clock_lock.h"
@@ -49,6 +50,7 @@ int main(int argc, char **argv)
 
     Arena *arena = arena_new();
     Diag diag = diag_to_stderr();
+    installed_resolve(arena, argc, argv);
     const Subcommand *command = find_command(argc > 1 ? argv[1] : NULL);
     int status =
         command ? command->main(arena, argc - 1, argv + 1, &diag) : run(arena, argc, argv, &diag);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "einsum/ir/print.h"
+#include "einsum/support/installed.h"
 #include "solar/cli/options.h"
 #include "solar/cli/verify_command.h"
 #include "solar/report/specs.h"
@@ -238,6 +239,7 @@ int main(int argc, char **argv)
 {
     Run run = {
         .arena = arena_new(), .diag = diag_to_stderr(), .colour = stream_takes_colour(stdout)};
+    installed_resolve(run.arena, argc, argv);
     int status = EXIT_USAGE;
     if (options_parse(run.arena, argc, argv, &run.options, &run.diag))
         status = act(&run);
