@@ -18,3 +18,7 @@ target_link_libraries(solar PUBLIC einsum)
 
 add_executable(solarc cli/main.c)
 target_link_libraries(solarc PRIVATE solar)
+
+set(page ${CMAKE_CURRENT_SOURCE_DIR}/report/page)
+set_source_files_properties(${page}/page.c PROPERTIES
+  COMPILE_DEFINITIONS SOL_PAGE_FOLDER="${page}" OBJECT_DEPENDS "${page}/page.css;${page}/page.js")

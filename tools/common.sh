@@ -51,6 +51,13 @@ need() {
   install_packages "${missing[@]}"
 }
 
+# Graphviz and Chromium, for the tests of pictures, which are skipped without them. Ubuntu has
+# Chromium only as a snap, and no package of this name.
+want_picture_tools() {
+  need graphviz:dot || say "Going on without Graphviz"
+  command -v google-chrome >/dev/null || need chromium:chromium || say "Going on without Chromium"
+}
+
 need_build_tools() {
   need build-essential:cc build-essential:make cmake:cmake pkg-config:pkg-config \
     flex:flex bison:bison libcjson-dev:libcjson.pc libgmp-dev:gmp.pc libcmocka-dev:cmocka.pc

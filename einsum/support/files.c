@@ -139,8 +139,21 @@ const char *cache_folder(Arena *arena, const char *name, Diag *diag)
     return folder_make(folder, diag) ? path_absolute(arena, folder) : NULL;
 }
 
+/* A device or a pipe must not be replaced by a file. */
+static bool write_in_place(const char *path, const void *bytes, size_t length, Diag *diag)
+{
+    FILE *file = fopen(path, "wbe");
+    bool written = file && (!length || fwrite(bytes, 1, length, file) == length);
+    if (file && fclose(file) != 0)
+        written = false;
+    return written || cannot(diag, "write", path, errno);
+}
+
 bool file_write(const char *path, const void *bytes, size_t length, Diag *diag)
 {
+    struct stat status;
+    if ((stat(path, &status) == 0 && !S_ISREG(status.st_mode)) || strcmp(path, "/dev/stdout") == 0)
+        return write_in_place(path, bytes, length, diag);
     Text draft = {0};
     FILE *file = NULL;
     for (int attempt = 0; !file && (attempt == 0 || errno == EEXIST); attempt++) {

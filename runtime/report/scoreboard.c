@@ -3,15 +3,6 @@
 
 #include <inttypes.h>
 
-const char *workload_axes(Arena *arena, const Workload *workload)
-{
-    Text text = {0};
-    for (int i = 0; i < workload->naxes; i++)
-        text_printf(&text, "%s%s=%" PRId64, i ? " " : "", workload->axes[i].name,
-                    workload->axes[i].value);
-    return text_finish(&text, arena);
-}
-
 void scoreboard_add(Scoreboard *board, int number, const Outcome *outcome)
 {
     const Cost *cost = outcome->cost;

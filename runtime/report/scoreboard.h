@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/report/trace.h"
+#include "solar/report/result.h"
 #include "solar/report/table.h"
 
 typedef struct Row {
@@ -21,9 +22,6 @@ typedef struct Scoreboard {
     int nrows;
     Row *rows;
 } Scoreboard;
-
-/* "T=16 D=512" */
-const char *workload_axes(Arena *arena, const Workload *workload);
 
 /* Keeps what it needs of the outcome. */
 void scoreboard_add(Scoreboard *board, int number, const Outcome *outcome);

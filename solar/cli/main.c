@@ -9,6 +9,8 @@
 #include "einsum/support/installed.h"
 #include "solar/cli/options.h"
 #include "solar/cli/verify_command.h"
+#include "solar/report/dot.h"
+#include "solar/report/page/page.h"
 #include "solar/report/specs.h"
 #include "solar/report/summary.h"
 #include "solar/torch/torch.h"
@@ -27,6 +29,8 @@ typedef struct Run {
     TorchCounter *counter;
     bool one_problem, csv_started;
     Workload csv_columns; /* Has the axes that get a column. */
+    Page page;            /* For --html. */
+    int graphs;           /* That --dot has drawn. */
 } Run;
 
 static void write_out(Run *run)
@@ -38,6 +42,8 @@ static void write_out(Run *run)
 static void print_result(Run *run, const Result *result)
 {
     const Options *options = &run->options;
+    if (options->html)
+        page_add_result(&run->page, result);
     if (options->form == FORM_TEXT) {
         summary_add(run->summary, &run->out, result);
     } else if (options->form == FORM_JSON) {
@@ -76,6 +82,8 @@ static void pass_on(Filter *filter, Diag *diag, Diag *collected)
 static void bound_problem(Run *run, Arena *arena, const Problem *problem)
 {
     const Options *options = &run->options;
+    if (options->html)
+        page_add_problem(&run->page, problem->name);
     Sweep *sweep = sweep_start(arena, problem, options->workloads, options->defines,
                                options->ndefines, &run->diag);
     if (!sweep)
@@ -85,10 +93,13 @@ static void bound_problem(Run *run, Arena *arena, const Problem *problem)
     for (const Workload *workload;
          !ferror(stdout) && (workload = sweep_next(scratch, sweep, &run->diag));
          arena_reset(scratch)) {
-        Diag collected = {.colour = run->diag.colour};
+        Diag collected = {.colour = run->diag.colour && !options->html};
         const Cost *cost = problem->torch
                                ? torch_cost(scratch, run->counter, problem, workload, &collected)
                                : problem_cost(scratch, problem, workload, true, &collected);
+        if (!cost && options->html)
+            page_add_failure(&run->page, workload_axes(scratch, workload),
+                             text_string(&collected.log));
         pass_on(&filter, &run->diag, &collected);
         if (cost)
             print_result(run, &(Result){problem->name, workload, cost, run->roof,
@@ -102,13 +113,29 @@ static void bound_problem(Run *run, Arena *arena, const Problem *problem)
     arena_free(scratch);
 }
 
-/* A PyTorch problem has a kernel for each workload. */
+static void emit(Run *run, const Kernel *kernel)
+{
+    const char *picture = run->options.picture;
+    if (!run->options.dot)
+        kernel_print(&run->out, kernel);
+    else if (!picture)
+        kernel_print_dot(&run->out, kernel);
+    else if (run->graphs++ == 0)
+        kernel_draw(kernel, picture, &run->diag);
+    else if (run->graphs == 2)
+        diag_error(&run->diag, NOWHERE, "a picture holds one problem, so '%s' has only the first",
+                   picture);
+}
+
+/* A PyTorch problem has a kernel for each workload. The first one's graph stands for all. */
 static void emit_traced(Run *run, Arena *arena, const Problem *problem)
 {
     const Options *options = &run->options;
     WorkloadList workloads;
     problem_workloads(arena, problem, options->workloads, options->defines, options->ndefines,
                       &workloads, &run->diag);
+    if (options->dot && workloads.count > 1)
+        workloads.count = 1;
     Arena *scratch = arena_new();
     for (int i = 0; i < workloads.count; i++, arena_reset(scratch)) {
         Kernel *kernel =
@@ -117,7 +144,7 @@ static void emit_traced(Run *run, Arena *arena, const Problem *problem)
             continue;
         if (workloads.count > 1)
             kernel->name = arena_printf(scratch, "%s_%d", kernel->name, i + 1);
-        kernel_print(&run->out, kernel);
+        emit(run, kernel);
         write_out(run);
     }
     arena_free(scratch);
@@ -127,7 +154,8 @@ static void handle_path(Run *run, const char *path, bool alone)
 {
     Arena *arena = arena_new();
     ProblemList problems;
-    problems_load(arena, path, &problems, &run->diag);
+    if (!problems_load(arena, path, &problems, &run->diag) && run->options.html)
+        page_add_problem(&run->page, path);
     run->one_problem = alone && problems.count == 1;
     for (int i = 0; i < problems.count; i++) {
         const Problem *problem = problems.items[i];
@@ -140,7 +168,7 @@ static void handle_path(Run *run, const char *path, bool alone)
         else if (problem->torch)
             emit_traced(run, arena, problem);
         else
-            kernel_print(&run->out, problem->kernel);
+            emit(run, problem->kernel);
         write_out(run);
         fflush(stdout);
     }
@@ -182,6 +210,7 @@ static void handle_problems(Run *run)
     run->summary = summary_new(run->roof, (SummaryStyle){.details = options->ops,
                                                          .fold = options->ndefines > 0,
                                                          .colour = run->colour});
+    run->page = (Page){.arena = run->arena, .roof = run->roof};
     run->counter =
         torch_counter_new(options->backward, options->action == ACTION_BOUND, &run->diag);
     for (int i = 0; paths[i]; i++)
@@ -190,6 +219,10 @@ static void handle_problems(Run *run)
         handle_path(run, paths[i], options->npaths == 1 && !paths[1]);
     torch_counter_free(run->counter);
     summary_free(run->summary);
+    if (options->html && run->page.ngroups) {
+        page_summarise_bounds(&run->page);
+        page_write(&run->page, options->html, &run->diag);
+    }
 }
 
 static void list_hardware(Run *run)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "solar/hardware/roofline.h"
+#include "solar/report/dot.h"
 
 const char solarc_help[] =
     "usage: solarc [verify] PROBLEM... [OPTION]...\n"
@@ -30,6 +31,9 @@ const char solarc_help[] =
     "  --no-ops           leave the operations out of the JSON\n"
     "  --csv              print a row for each workload, or with --ops each operation\n"
     "  --emit ein         print the checked problem as einsum text, and no bound\n"
+    "  --html FILE        also write a page with the roofline chart and all tables\n"
+    "  --dot              print the einsum graph for Graphviz, and no bound\n"
+    "  -o FILE            with --dot: draw it as .svg, .png or .pdf, or save it as .dot\n"
     "  -h, --help         print this help\n"
     "  --version          print the version\n"
     "\n"
@@ -47,6 +51,8 @@ enum {
     JSON,
     CSV,
     EMIT,
+    HTML,
+    DOT,
     VERSION
 };
 
@@ -62,6 +68,8 @@ static const struct option long_options[] = {
     {"json", no_argument, NULL, JSON},
     {"csv", no_argument, NULL, CSV},
     {"emit", required_argument, NULL, EMIT},
+    {"html", required_argument, NULL, HTML},
+    {"dot", no_argument, NULL, DOT},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
     {0},
@@ -118,6 +126,16 @@ static void take_value(Arena *arena, int option, Options *options, Diag *diag)
             diag_error(diag, NOWHERE, "give --workload only once");
         options->workloads = optarg;
         break;
+    case HTML:
+        options->html = optarg;
+        break;
+    case 'o':
+        options->picture = optarg;
+        break;
+    case DOT:
+        options->dot = true;
+        choose_action(options, ACTION_EMIT);
+        break;
     case EMIT:
         if (strcmp(optarg, "ein") != 0)
             diag_error(diag, NOWHERE, "cannot emit '%s'; give --emit ein", optarg);
@@ -135,7 +153,14 @@ static void check_combination(const Options *options, Diag *diag)
     if (options->action == ACTION_VERIFY && options->form == FORM_CSV)
         diag_error(diag, NOWHERE, "verify prints text or JSON, not CSV");
     if (options->action == ACTION_EMIT && options->form != FORM_TEXT)
-        diag_error(diag, NOWHERE, "--emit prints einsum text, not JSON or CSV");
+        diag_error(diag, NOWHERE, "%s, not JSON or CSV",
+                   options->dot ? "--dot prints a graph" : "--emit prints einsum text");
+    if (options->html && options->action != ACTION_BOUND && options->action < ACTION_HELP)
+        diag_error(diag, NOWHERE, "--html shows bounds, so it takes no other action");
+    if (options->picture && !options->dot)
+        diag_error(diag, NOWHERE, "-o names the picture of --dot; redirect other output");
+    else if (options->picture && !dot_format(options->picture))
+        diag_error(diag, NOWHERE, "-o takes a name that ends in .svg, .png, .pdf or .dot");
     if (options->action == ACTION_LIST_HARDWARE && (options->npaths || options->form == FORM_CSV))
         diag_error(diag, NOWHERE, "--list-hw takes no problem and prints no CSV");
     if (options->action == ACTION_LIST_HARDWARE && options->clock && !options->hardware)
@@ -147,7 +172,7 @@ bool options_parse(Arena *arena, int argc, char **argv, Options *options, Diag *
     *options = (Options){0};
     int failures = diag_failures(diag), ops = 0;
     optind = 0;
-    for (int option; (option = getopt_long(argc, argv, "-:hD:", long_options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "-:hD:o:", long_options, NULL)) != -1;) {
         if (option == '?')
             report_unknown(arena, argv[optind - 1], diag);
         else if (option == ':')

@@ -17,6 +17,8 @@ typedef struct Options {
     Action action;
     Form form;
     bool ops, backward;
+    bool dot;                                 /* What is emitted is the graph. */
+    const char *html, *picture;               /* Files to write, or NULL. */
     const char *hardware, *clock, *workloads; /* NULL if not given. */
     Precision precision;
     int npaths, ndefines;

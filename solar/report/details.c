@@ -1,10 +1,10 @@
 /* Where one workload's cost comes from: its operations, its tensors, and what fusion saves. */
+#include "solar/report/details.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "einsum/support/files.h"
-#include "solar/report/result.h"
-#include "solar/report/table.h"
 
 enum { INDENT = 2 };
 
@@ -52,7 +52,7 @@ static void add_op(Table *table, const Result *result, const OpCost *op, double 
     table_cell(table, op->why);
 }
 
-static void print_ops(Text *out, Arena *arena, const Result *result, bool colour)
+Table result_ops_table(Arena *arena, const Result *result)
 {
     static const Column columns[] = {
         {"source", ALIGN_LEFT},       {"writes", ALIGN_LEFT},   {"kind", ALIGN_LEFT},
@@ -69,8 +69,7 @@ static void print_ops(Text *out, Arena *arena, const Result *result, bool colour
         add_op(&table, result,
                &(OpCost){.name = "total", .work = cost->work, .unfused = cost->unfused},
                unfused_ms > 0);
-    if (cost->nops)
-        table_print(out, &table, INDENT, colour);
+    return table;
 }
 
 static const char *show_type(Arena *arena, const TensorCost *tensor)
@@ -83,7 +82,7 @@ static const char *show_type(Arena *arena, const TensorCost *tensor)
     return text_finish(&text, arena);
 }
 
-static void print_tensors(Text *out, Arena *arena, const Cost *cost, bool colour)
+Table result_tensors_table(Arena *arena, const Cost *cost)
 {
     static const Column columns[] = {
         {"tensor", ALIGN_LEFT}, {"role", ALIGN_LEFT},
@@ -103,21 +102,25 @@ static void print_tensors(Text *out, Arena *arena, const Cost *cost, bool colour
         table_styled(&table, show_basis(tensor->basis), STYLE_YELLOW);
         table_cell(&table, tensor->why);
     }
-    table_print(out, &table, INDENT, colour);
+    return table;
+}
+
+const char *result_fusion_remark(Arena *arena, const Result *result)
+{
+    double unfused = mpz_get_d(result->cost->unfused), saved = unfused - result_bytes(result);
+    if (saved <= 0)
+        return "Fusion saves no bytes.";
+    return arena_printf(
+        arena,
+        "Fusion saves %s of %s (%.0f%%): as separate kernels the operations take at least %s.",
+        unpadded(arena, show_count(arena, saved, "B")),
+        unpadded(arena, show_count(arena, unfused, "B")), 100 * saved / unfused,
+        unpadded(arena, show_time(arena, result_unfused_ms(result))));
 }
 
 static void print_remarks(Text *out, Arena *arena, const Result *result)
 {
-    double unfused = mpz_get_d(result->cost->unfused), saved = unfused - result_bytes(result);
-    if (saved > 0)
-        text_printf(out,
-                    "  Fusion saves %s of %s (%.0f%%): as separate kernels the operations take at "
-                    "least %s.\n",
-                    unpadded(arena, show_count(arena, saved, "B")),
-                    unpadded(arena, show_count(arena, unfused, "B")), 100 * saved / unfused,
-                    unpadded(arena, show_time(arena, result_unfused_ms(result))));
-    else
-        text_puts(out, "  Fusion saves no bytes.\n");
+    text_printf(out, "  %s\n", result_fusion_remark(arena, result));
     text_printf(out, "  T_SOL is %s; about %s may be attainable (an estimate, not a bound).\n",
                 unpadded(arena, show_time(arena, result->bound.sol_ms)),
                 unpadded(arena, show_time(arena, result->bound.attainable_ms)));
@@ -140,9 +143,12 @@ void result_print_details(Text *out, const Result *result, bool colour)
     text_putc(out, '\n');
     put_styled(out, text_finish(&title, arena), STYLE_BOLD, colour);
     text_putc(out, '\n');
-    print_ops(out, arena, result, colour);
+    Table ops = result_ops_table(arena, result),
+          tensors = result_tensors_table(arena, result->cost);
+    if (ops.ncells)
+        table_print(out, &ops, INDENT, colour);
     text_putc(out, '\n');
-    print_tensors(out, arena, result->cost, colour);
+    table_print(out, &tensors, INDENT, colour);
     text_putc(out, '\n');
     print_remarks(out, arena, result);
     arena_free(arena);

@@ -1,7 +1,17 @@
 /* Figures that every form of report derives from a result. */
 #include "solar/report/result.h"
 
+#include <inttypes.h>
 #include <math.h>
+
+const char *workload_axes(Arena *arena, const Workload *workload)
+{
+    Text text = {0};
+    for (int i = 0; i < workload->naxes; i++)
+        text_printf(&text, "%s%s=%" PRId64, i ? " " : "", workload->axes[i].name,
+                    workload->axes[i].value);
+    return text_finish(&text, arena);
+}
 
 double result_flops(const Result *result)
 {

@@ -12,6 +12,9 @@ typedef struct Result {
     Bound bound;
 } Result;
 
+/* "M=16 N=4096" */
+const char *workload_axes(Arena *arena, const Workload *workload);
+
 /* Contraction, vector and special FLOPs together. */
 double result_flops(const Result *result);
 double result_bytes(const Result *result);

@@ -1,0 +1,105 @@
+/* solrun report: writes one page about the results of one or several submissions. */
+#include "einsum/support/files.h"
+#include "runtime/cli/command.h"
+#include "runtime/cli/flags.h"
+#include "runtime/report/scorecard.h"
+
+typedef struct ReportOptions {
+    const char *output, *problems, *spec, *title;
+    bool by_solution;
+} ReportOptions;
+
+/* One submission keeps all its solutions, and only its device must be one. */
+static const Leaderboard *stand_alone(Arena *arena, Results *results, Diag *diag)
+{
+    Leaderboard *board = ARENA_NEW(arena, Leaderboard);
+    board->count = 1;
+    board->rows = ARENA_NEW(arena, Standing);
+    board->rows[0] = (Standing){1, results, results_summary(results)};
+    Diag quiet = {0};
+    bool alike = footing_find(&results, 1, SAME_ALL, &board->footing, &quiet);
+    text_free(&quiet.log);
+    if (alike)
+        return board;
+    if (!footing_find(&results, 1, SAME_DEVICE, &board->footing, diag))
+        return NULL;
+    board->footing.anchors = NULL;
+    board->footing.protocol = "protocols or anchors differ between traces";
+    return board;
+}
+
+static const Leaderboard *read_board(Arena *arena, WordList paths, bool by_solution, Diag *diag)
+{
+    Results **submissions = NULL;
+    int count = 0;
+    for (int i = 0; i < paths.count; i++) {
+        Results *results = results_read(arena, paths.items[i], diag);
+        if (!results)
+            return NULL;
+        int nparts = 1;
+        Results **parts = by_solution ? results_by_solution(arena, results, &nparts) : &results;
+        for (int j = 0; j < nparts; j++)
+            ARENA_PUSH(arena, submissions, count, parts[j]);
+    }
+    if (count == 0) {
+        diag_error(diag, NOWHERE, "the results name no solution");
+        return NULL;
+    }
+    return count == 1 ? stand_alone(arena, submissions[0], diag)
+                      : leaderboard_make(arena, submissions, count, diag);
+}
+
+static bool write_report(Arena *arena, WordList paths, const ReportOptions *options, Diag *diag)
+{
+    const Leaderboard *board = read_board(arena, paths, options->by_solution, diag);
+    if (!board)
+        return false;
+    const Roof *roof = roof_of_results(arena, board, options->spec, diag);
+    Recounter *recounter =
+        roof || !options->spec ? recounter_make(arena, options->problems, diag) : NULL;
+    if (!recounter)
+        return false;
+    Page *page = scorecard_make(arena, board, roof, recounter);
+    if (options->title)
+        page->title = options->title;
+    if (!page_write(page, options->output, diag))
+        return false;
+    diag_note(diag, NOWHERE, "wrote '%s'", options->output);
+    return true;
+}
+
+static int report_main(Arena *arena, int argc, char **argv, Diag *diag)
+{
+    ReportOptions o = {.output = "report.html"};
+    const FlagSpec flags[] = {
+        {"output", 'o', TAKES_TEXT, &o.output, "FILE", "the page to write (report.html)"},
+        {"problems", 0, TAKES_PATH, &o.problems, "TREE",
+         "the problems, for the tables of operations; runs PyTorch references"},
+        {"hw", 0, TAKES_TEXT, &o.spec, "NAME|FILE", "the device's spec, if it is not built in"},
+        {"by-solution", 0, TAKES_NOTHING, &o.by_solution, NULL,
+         "make a submission of each name of a solution"},
+        {"title", 0, TAKES_TEXT, &o.title, "TEXT", "the page's heading"},
+    };
+    Usage usage = {"usage: solrun report RESULTS... [options]\n\n"
+                   "Writes one self-contained page: leaderboard, roofline, times and timelines.\n"
+                   "Each of RESULTS is a submission: a suite's folder, or traces.\n",
+                   NULL, flags, COUNT_OF(flags)};
+    WordList paths;
+    int status = flags_read(arena, &usage, argc, argv, &paths, diag);
+    if (status != FLAGS_READ)
+        return status;
+    if (paths.count == 0) {
+        diag_error(diag, NOWHERE, "no results were given");
+        return EXIT_USAGE;
+    }
+    for (int i = 0; i < paths.count; i++)
+        if (!path_must_exist(paths.items[i], diag))
+            return EXIT_USAGE;
+    if (path_has_suffix(o.output, ".jsonl") || path_has_suffix(o.output, ".json")) {
+        flag_refuse("output", "the name of a page, and not of results", o.output, diag);
+        return EXIT_USAGE;
+    }
+    return write_report(arena, paths, &o, diag) ? EXIT_PASSED : EXIT_FAILED;
+}
+
+const Subcommand report_command = {"report", "write a page with charts about results", report_main};

@@ -1,0 +1,212 @@
+/* All submissions have the same tasks and entries in the same order, so a workload's rows are those
+ * at one place in each. */
+#include "runtime/report/scorecard.h"
+
+static bool is_for_device(const Hardware *hardware, const char *device)
+{
+    bool listed = hardware->ndevice_names == 0 || !device;
+    for (int i = 0; !listed && i < hardware->ndevice_names; i++)
+        listed = strcmp(hardware->device_names[i], device) == 0;
+    return listed;
+}
+
+static bool is_rate(double value)
+{
+    return value > 1e-6 && value < 1e15;
+}
+
+/* Stands in for an unknown spec, only to weigh a workload's operations against one another. */
+static const Roof *implied_roof(Arena *arena, const Trace *trace)
+{
+    double gb_per_s = trace->bytes / trace->t_memory_ms / 1e6;
+    double flops_per_us = trace->flops / trace->t_compute_ms / 1e3;
+    if (!is_rate(gb_per_s))
+        return NULL;
+    Hardware *hardware = ARENA_NEW(arena, Hardware);
+    *hardware = (Hardware){.sms = 1, .dram_gb_per_s = gb_per_s, .clock_mhz = 1};
+    bool cpu = trace->hardware && strcmp(trace->hardware, "cpu") == 0;
+    for (Unit unit = 0; unit <= (cpu ? UNIT_FP32 : UNIT_FP4); unit++)
+        hardware->per_clock[unit] = is_rate(flops_per_us) ? flops_per_us : 1e15;
+    return roof_new(arena, hardware, 0, PRECISION_UNSET);
+}
+
+static const Trace *first_bounded(const TraceList *traces)
+{
+    for (int i = 0; i < traces->count; i++)
+        if (traces->items[i]->hardware)
+            return traces->items[i];
+    return NULL;
+}
+
+const Roof *roof_of_results(Arena *arena, const Leaderboard *board, const char *spec, Diag *diag)
+{
+    const TraceList *traces = &board->rows[0].results->traces;
+    const Trace *first = first_bounded(traces);
+    const char *device = board->footing.device;
+    const Hardware *hardware = spec     ? hardware_load(arena, spec, diag)
+                               : device ? hardware_for_device(arena, device)
+                                        : NULL;
+    if (spec && hardware && !is_for_device(hardware, device)) {
+        diag_error(diag, NOWHERE, "the spec '%s' is not for the device of these traces, '%s'",
+                   hardware->name, device);
+        return NULL;
+    }
+    double mhz = first && is_rate(first->clock_mhz) ? first->clock_mhz : 0;
+    return hardware ? roof_new(arena, hardware, mhz, PRECISION_UNSET) : NULL;
+}
+
+typedef struct Filler {
+    Page *page;
+    Recounter *recounter;
+    Arena *scratch;
+} Filler;
+
+static void fill_row(const Filler *filler, PageRow *row, const Trace *trace)
+{
+    const Roof *roof =
+        filler->page->roof ? filler->page->roof : implied_roof(filler->scratch, trace);
+    const char *why = NULL;
+    Result result = {.cost = recount(filler->scratch, filler->recounter, trace, &why),
+                     .roof = roof};
+    row->passed = trace_passed(trace);
+    row->flops = result.cost ? result_flops(&result) : trace->flops;
+    row->bytes = result.cost ? result_bytes(&result) : trace->bytes;
+    row->sol_ms = trace->t_sol_ms;
+    row->compute_ms = trace->t_compute_ms;
+    row->memory_ms = trace->t_memory_ms;
+    row->attainable_ms = trace->t_attainable_ms;
+    row->kernel_ms = row->passed ? trace->latency_ms : NAN;
+    row->baseline_ms = isnan(trace->t_baseline_ms) ? trace->reference_ms : trace->t_baseline_ms;
+    if (result.cost && roof)
+        result.bound = roof_bound(filler->scratch, roof, result.cost);
+    else if (result.cost)
+        why = "give the device's spec with --hw";
+    Text details = {0};
+    scorecard_put_details(&details, trace, filler->page->roof, result.cost && roof ? &result : NULL,
+                          why);
+    row->details = text_finish(&details, filler->page->arena);
+    arena_reset(filler->scratch);
+}
+
+static PageGroup make_group(const Filler *filler, const Leaderboard *board, int index)
+{
+    const Task *best = &board->rows[0].results->tasks[index];
+    PageGroup group = {.name = best->name,
+                       .remark = best->absent ? best->absent : best->solution,
+                       .status = task_status(best),
+                       .passed = task_summary(best).correct,
+                       .score = task_summary(best).score};
+    if (board->count > 1)
+        group.remark = arena_printf(filler->page->arena, "status and score of %s",
+                                    board->rows[0].results->name);
+    for (int i = 0; i < best->nentries; i++) {
+        for (int series = 0; series < board->count; series++) {
+            const Entry *entry = &board->rows[series].results->tasks[index].entries[i];
+            PageRow row = unknown_row;
+            row.axes = entry->axes;
+            row.series = series;
+            row.status = entry_status(entry);
+            row.score = entry_score(entry);
+            if (entry->trace)
+                fill_row(filler, &row, entry->trace);
+            else
+                row.details = "<p class=note>This workload has no result, and scores 0.</p>";
+            ARENA_PUSH(filler->page->arena, group.rows, group.nrows, row);
+        }
+    }
+    return group;
+}
+
+static const char *out_of(Arena *arena, int part, int whole)
+{
+    return arena_printf(arena, "%d / %d", part, whole);
+}
+
+static const char *make_tiles(Arena *arena, const Summary *summary)
+{
+    Text out = {0};
+    html_tile(&out, page_fixed(arena, summary->score, 3, ""), "mean SOL score");
+    html_tile(&out, out_of(arena, summary->correct, summary->problems), "problems correct");
+    html_tile(&out, out_of(arena, summary->passed, summary->workloads),
+              summary->passed == summary->workloads
+                  ? "workloads passed"
+                  : arena_printf(arena, "passed; %d failed, %d missing", summary->failed,
+                                 summary->missing));
+    html_tile(&out, page_fixed(arena, summary->speedup, 2, "\u00d7"), "speed-up where correct");
+    if (summary->unscored)
+        html_tile(&out, arena_printf(arena, "%d", summary->unscored), "passed without a score");
+    if (summary->below_bound)
+        html_tile(&out, arena_printf(arena, "%d", summary->below_bound), "below their bound");
+    return text_finish(&out, arena);
+}
+
+static const char *make_leaderboard(Arena *arena, const Leaderboard *board)
+{
+    static const Column columns[] = {{"rank", ALIGN_LEFT},       {"submission", ALIGN_LEFT},
+                                     {"score", ALIGN_RIGHT},     {"built", ALIGN_RIGHT},
+                                     {"ran", ALIGN_RIGHT},       {"correct", ALIGN_RIGHT},
+                                     {"workloads", ALIGN_RIGHT}, {"speed-up", ALIGN_RIGHT}};
+    Table table = table_with(arena, columns, COUNT_OF(columns));
+    for (int p = FAST_1; p < FAST_LEVELS; p++)
+        table_column(&table, arena_printf(arena, "fast_%g", fast_levels[p]), ALIGN_RIGHT);
+    for (const Standing *row = board->rows; row < board->rows + board->count; row++) {
+        const Summary *summary = &row->summary;
+        table_cell(&table, arena_printf(arena, "%d", row->rank));
+        table_styled(&table, row->results->name, STYLE_BOLD);
+        table_styled(&table, page_fixed(arena, summary->score, 3, ""), STYLE_BOLD);
+        table_cell(&table, out_of(arena, summary->built, summary->problems));
+        table_cell(&table, out_of(arena, summary->ran, summary->problems));
+        table_cell(&table, out_of(arena, summary->correct, summary->problems));
+        table_cell(&table, out_of(arena, summary->passed, summary->workloads));
+        table_cell(&table, page_fixed(arena, summary->speedup, 2, "\u00d7"));
+        for (int p = FAST_1; p < FAST_LEVELS; p++)
+            table_cell(&table, page_fixed(arena, summary->fast[p], 2, ""));
+    }
+    Text out = {0};
+    text_puts(&out, "<section class=card id=leaderboard><h2>Leaderboard</h2>");
+    html_table(&out, &table);
+    text_puts(&out, "</section>\n");
+    return text_finish(&out, arena);
+}
+
+static const char *make_subtitle(Arena *arena, const Leaderboard *board)
+{
+    const Footing *footing = &board->footing;
+    const Trace *first = first_bounded(&board->rows[0].results->traces);
+    Text out = {0};
+    text_puts(&out, footing->device ? footing->device : "An unknown device");
+    if (footing->anchors)
+        text_printf(&out, " \u00b7 anchors %.12s", footing->anchors);
+    else if (first)
+        text_printf(&out, " \u00b7 bounds from %s at %s", first->hardware,
+                    page_fixed(arena, first->clock_mhz, 0, " MHz"));
+    if (footing->protocol)
+        text_printf(&out, " \u00b7 %s", footing->protocol);
+    return text_finish(&out, arena);
+}
+
+Page *scorecard_make(Arena *arena, const Leaderboard *board, const Roof *roof, Recounter *recounter)
+{
+    const Results *best = board->rows[0].results;
+    Page *page = ARENA_NEW(arena, Page);
+    *page = (Page){.arena = arena,
+                   .title = board->count == 1 ? best->name
+                                              : arena_printf(arena, "%d submissions, led by %s",
+                                                             board->count, best->name),
+                   .subtitle = make_subtitle(arena, board),
+                   .tiles = make_tiles(arena, &board->rows[0].summary),
+                   .lead = make_leaderboard(arena, board),
+                   .roof = roof,
+                   .measured = true};
+    for (int i = 0; i < board->count; i++)
+        ARENA_PUSH(arena, page->series, page->nseries, board->rows[i].results->name);
+    for (int i = 0; i < best->ntasks; i++)
+        for (int j = 0; j < best->tasks[i].nentries; j++)
+            if (best->tasks[i].entries[j].trace)
+                recount_expect(recounter, best->tasks[i].entries[j].trace);
+    Filler filler = {page, recounter, arena_new()};
+    for (int i = 0; i < best->ntasks; i++)
+        ARENA_PUSH(arena, page->groups, page->ngroups, make_group(&filler, board, i));
+    arena_free(filler.scratch);
+    return page;
+}

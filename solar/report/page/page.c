@@ -1,0 +1,254 @@
+/* Lays out the page. Problems and workloads are <details>, so that a browser lays out only what is
+ * open. The style sheet and the script are page.css and page.js, which the assembler takes in. */
+#include <math.h>
+
+#include "einsum/support/files.h"
+#include "solar/report/page/chart.h"
+
+#define EMBED(name, file)                                                                          \
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"" SOL_PAGE_FOLDER "/" file "\"\n"          \
+            ".byte 0\n.popsection")
+EMBED(page_css, "page.css");
+EMBED(page_js, "page.js");
+extern const char page_css[] __attribute__((visibility("hidden")));
+extern const char page_js[] __attribute__((visibility("hidden")));
+
+enum {
+    OPEN_ROWS = 60,   /* With no more than these, all problems start open. */
+    PARSED_ROWS = 500 /* The details of later rows stay unparsed until they are opened. */
+};
+
+const PageRow unknown_row = {.flops = NAN,
+                             .bytes = NAN,
+                             .score = NAN,
+                             .sol_ms = NAN,
+                             .compute_ms = NAN,
+                             .memory_ms = NAN,
+                             .attainable_ms = NAN,
+                             .kernel_ms = NAN,
+                             .baseline_ms = NAN};
+
+typedef struct Layout {
+    Text *out;
+    Arena *arena;
+    const Page *page;
+    int nmarks, nkeys;
+    Mark *marks;       /* One for each row, in order. */
+    const char **keys; /* What each colour stands for. */
+} Layout;
+
+static bool is_charted(const PageGroup *group)
+{
+    for (int i = 0; i < group->nrows; i++)
+        if (group->rows[i].sol_ms > 0 || group->rows[i].kernel_ms > 0)
+            return true;
+    return false;
+}
+
+/* Colours tell submissions apart, or else problems if they are few, or else the two limits. */
+static void choose_colours(Layout *layout)
+{
+    static const char *limits[] = {"bound by memory", "bound by compute"};
+    const Page *page = layout->page;
+    for (int i = 0; i < page->ngroups; i++) {
+        const PageGroup *group = &page->groups[i];
+        int colour = layout->nkeys;
+        if (is_charted(group))
+            ARENA_PUSH(layout->arena, layout->keys, layout->nkeys, group->name);
+        for (int j = 0; j < group->nrows; j++)
+            ARENA_PUSH(layout->arena, layout->marks, layout->nmarks,
+                       {group, &group->rows[j], layout->nmarks, colour % COLOURS});
+    }
+    bool by_series = page->nseries > 1;
+    if (!by_series && layout->nkeys > 1 && layout->nkeys <= COLOURS)
+        return;
+    layout->keys = by_series ? page->series : limits;
+    layout->nkeys = by_series ? page->nseries : COUNT_OF(limits);
+    for (int i = 0; i < layout->nmarks; i++) {
+        const PageRow *row = layout->marks[i].row;
+        layout->marks[i].colour =
+            by_series ? row->series % COLOURS : row->compute_ms > row->memory_ms;
+    }
+}
+
+static void put_head(const Layout *layout)
+{
+    Text *out = layout->out;
+    const Page *page = layout->page;
+    text_puts(out, "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
+                   "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
+                   "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
+                   "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n");
+    html_element(out, "title", page->title);
+    text_printf(out, "\n<style>\n%s</style>\n<body class=%s><header><div>", page_css,
+                page->measured ? "measured" : "bounded");
+    html_element(out, "h1", page->title);
+    html_element(out, "p", page->subtitle);
+    text_printf(out,
+                "</div><button id=theme hidden>Light / dark</button></header>\n<main>"
+                "<section class=tiles>%s</section>\n%s",
+                page->tiles ? page->tiles : "", page->lead ? page->lead : "");
+}
+
+static void put_charts(const Layout *layout)
+{
+    Text *out = layout->out;
+    const Page *page = layout->page;
+    bool calibrated = page->roof && page->roof->hardware->attained.flows[FLOW_COPY].count;
+    text_printf(out, "<section class=\"card charts\"><figure><h2>Roofline</h2><p class=note>%s</p>",
+                page->measured ? "A ring is a workload's bound, and the dot below it the kernel."
+                               : "A ring is a workload's bound.");
+    chart_roofline(out, page, layout->marks, layout->nmarks);
+    text_printf(out, "</figure><figure><h2>%s</h2><p class=note>%s%s</p>",
+                page->measured ? "How near to the bound" : "How near a kernel may come",
+                page->measured ? "T<sub>SOL</sub> over T<sub>k</sub>." : "An estimate.",
+                calibrated ? " The dashed line is a plain copy." : "");
+    chart_efficiency(out, page, layout->marks, layout->nmarks);
+    text_puts(out, "</figure><div class=legend>");
+    for (int i = 0; i < layout->nkeys; i++)
+        html_element(out, arena_printf(layout->arena, "span class=\"key c%d\"", i % COLOURS),
+                     layout->keys[i]);
+    text_puts(out, "</div></section>\n");
+}
+
+static void put_figure(Text *out, const char *text)
+{
+    html_element(out, "span class=r", text);
+}
+
+static void put_status(Text *out, const char *status, bool passed)
+{
+    html_element(out, passed ? "span class=good" : "span class=bad", status);
+}
+
+/* The longest of them fills the box. */
+static void put_bars(Text *out, const char *const classes[3], const double ms[3])
+{
+    double longest = fmax(ms[0], fmax(ms[1], ms[2]));
+    text_puts(out, "<span class=bars>");
+    for (int i = 0; i < 3; i++)
+        html_bar(out, classes[i], ms[i] / longest);
+    text_puts(out, "</span>");
+}
+
+static const char measured_columns[] =
+    "<span>workload</span><span>status</span><span class=r>T<sub>SOL</sub></span>"
+    "<span class=r>T<sub>k</sub></span><span class=r>T<sub>b</sub></span>"
+    "<span><span class=\"key sol\">T<sub>SOL</sub></span><span class=\"key kernel\">T<sub>k</sub>"
+    "</span><span class=\"key base\">T<sub>b</sub></span></span>"
+    "<span class=r>of SOL</span><span class=r>score</span>";
+
+static void put_measured_cells(Text *out, Arena *arena, const PageRow *row)
+{
+    const double ms[] = {row->sol_ms, row->kernel_ms, row->baseline_ms};
+    put_status(out, row->status, row->passed);
+    for (int i = 0; i < COUNT_OF(ms); i++)
+        put_figure(out, page_time(arena, ms[i]));
+    put_bars(out, (const char *[]){"sol", "kernel", "base"}, ms);
+    put_figure(out, page_fixed(arena, 100 * row->sol_ms / row->kernel_ms, 0, "%"));
+    put_figure(out, page_fixed(arena, row->score, 3, ""));
+}
+
+static const char bounded_columns[] =
+    "<span>workload</span><span>basis</span><span class=r>FLOPs</span><span class=r>bytes</span>"
+    "<span class=r>T<sub>SOL</sub></span><span class=r>attainable</span>"
+    "<span><span class=\"key c0\">memory</span><span class=\"key c1\">compute</span>"
+    "<span class=\"key base\">attainable</span></span><span>bound by</span>";
+
+static void put_bounded_cells(Text *out, Arena *arena, const PageRow *row)
+{
+    html_element(out, row->passed ? "span" : "span class=bad", row->status);
+    put_figure(out, page_count(arena, row->flops, ""));
+    put_figure(out, page_count(arena, row->bytes, "B"));
+    put_figure(out, page_time(arena, row->sol_ms));
+    put_figure(out, page_time(arena, row->attainable_ms));
+    put_bars(out, (const char *[]){"c0", "c1", "base"},
+             (double[]){row->memory_ms, row->compute_ms, row->attainable_ms});
+    html_element(out, "span", row->bound_by);
+}
+
+static void put_row(const Layout *layout, const Mark *mark, Arena *arena)
+{
+    Text *out = layout->out;
+    const Page *page = layout->page;
+    const PageRow *row = mark->row;
+    text_printf(out, "<details class=row id=w%d%s><summary><span>", mark->number,
+                layout->nmarks == 1 ? " open" : "");
+    html_text(out, *row->axes ? row->axes : "(no axes)");
+    text_putc(out, ' ');
+    if (page->nseries > 1)
+        html_element(out, arena_printf(arena, "small class=\"key c%d\"", mark->colour),
+                     page->series[row->series]);
+    text_puts(out, "</span>");
+    (page->measured ? put_measured_cells : put_bounded_cells)(out, arena, row);
+    text_printf(out,
+                mark->number < PARSED_ROWS
+                    ? "</summary><div class=body>%s</div></details>\n"
+                    : "</summary><script type=text/html>%s</script></details>\n",
+                row->details ? row->details : "");
+}
+
+static void put_group(const Layout *layout, const PageGroup *group, int first, Arena *arena)
+{
+    Text *out = layout->out;
+    const Page *page = layout->page;
+    int workloads = group->nrows / (page->nseries > 1 ? page->nseries : 1);
+    text_printf(out, "<details class=group%s><summary>",
+                layout->nmarks <= OPEN_ROWS || page->ngroups == 1 ? " open" : "");
+    html_element(out, "b", group->name);
+    html_element(out, "span class=faint", group->remark);
+    put_status(out, group->status, group->passed);
+    text_printf(out, "<span class=\"r faint\">%d workload%s</span>", workloads,
+                workloads == 1 ? "" : "s");
+    if (page->measured) {
+        text_puts(out, "<span class=meter>");
+        html_bar(out, "kernel", group->score);
+        text_puts(out, "</span>");
+        put_figure(out, page_fixed(arena, group->score, 3, ""));
+    }
+    text_printf(out, "</summary><div class=columns>%s</div>\n",
+                page->measured ? measured_columns : bounded_columns);
+    for (int i = 0; i < group->nrows; i++)
+        put_row(layout, &layout->marks[first + i], arena);
+    text_puts(out, "</details>\n");
+}
+
+static void put_groups(const Layout *layout)
+{
+    const Page *page = layout->page;
+    text_puts(layout->out,
+              "<section class=card><div class=bar><h2>Problems</h2><output id=shown></output>"
+              "<input id=filter type=search hidden aria-label=Filter "
+              "placeholder=\"Filter by name, axis or status\"></div>\n"
+              "<div class=scroll><div class=list>\n");
+    Arena *scratch = arena_new();
+    for (int i = 0, first = 0; i < page->ngroups; first += page->groups[i++].nrows) {
+        put_group(layout, &page->groups[i], first, scratch);
+        arena_reset(scratch);
+    }
+    arena_free(scratch);
+    text_puts(layout->out, "</div></div></section></main>\n");
+}
+
+bool page_write(const Page *page, const char *path, Diag *diag)
+{
+    Text out = {0};
+    Layout layout = {.out = &out, .arena = arena_new(), .page = page};
+    choose_colours(&layout);
+    put_head(&layout);
+    if (layout.nmarks)
+        put_charts(&layout);
+    put_groups(&layout);
+    text_printf(&out,
+                "<footer>T<sub>SOL</sub> is the speed-of-light bound, which no kernel can beat.%s "
+                "Made by %s " SOL_VERSION ".</footer>\n<script>\n%s</script>\n</html>\n",
+                page->measured ? " T<sub>k</sub> is the kernel's time and T<sub>b</sub> the "
+                                 "baseline's. The score is 0.5 at the baseline and 1 at the bound."
+                               : "",
+                page->measured ? "solrun" : "solarc", page_js);
+    bool written = folder_make(path_folder(layout.arena, path), diag) &&
+                   file_write(path, out.data, out.length, diag);
+    text_free(&out);
+    arena_free(layout.arena);
+    return written;
+}
