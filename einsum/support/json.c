@@ -181,7 +181,7 @@ static bool scan(Reader *reader)
         size_t begin = reader->at = skip_space(reader->source, reader->at);
         if (begin == reader->source->length)
             return fail(reader, reader->start,
-                        depth ? "this bracket is never closed" : "expected a value");
+                        depth ? "this bracket is never closed" : "the file ends before a value");
         char c = reader->source->text[begin];
         bool opens = c == '{' || c == '[', closes = c == '}' || c == ']';
         bool separates = c == ',' || c == ':';

@@ -3,8 +3,14 @@
 
 #include "solar/count/counter.h"
 
+#ifdef SOL_FUZZ
+enum { BUDGET_BITS = 17 }; /* Gives up often, and lets work that no budget limits stand out. */
+#else
+enum { BUDGET_BITS = 26 };
+#endif
+
 /* Steps, of some 10 ns, for all that has no closed form. The rules get their own. */
-#define BUDGET(kernel) ((INT64_C(1) << 26) + 4096 * (int64_t)(kernel)->nstmts)
+#define BUDGET(kernel) ((INT64_C(1) << BUDGET_BITS) + 4096 * (int64_t)(kernel)->nstmts)
 
 static void open_counter(Counter *c)
 {

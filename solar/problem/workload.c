@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 const Tolerance default_tolerance = {
     .max_atol = 0.01, .max_rtol = 0.01, .required_matched_ratio = 0.99};
@@ -93,7 +94,7 @@ static bool read_kind(const Json *json, InputKind *kind, Diag *diag)
         return true;
     }
     for (*kind = INPUT_RANDOM; *kind <= INPUT_SAFETENSORS; (*kind)++)
-        if (strcmp(type->string, kind_names[*kind]) == 0)
+        if (strcasecmp(type->string, kind_names[*kind]) == 0)
             return true;
     diag_error(diag, type->span,
                "unknown input type '%s'; give random, scalar, values, safetensors or custom",

@@ -63,6 +63,28 @@ static Word short_word(const char *text, size_t size, unsigned *seed)
     return word;
 }
 
+static void put_with_all_replaced(Text *out, const char *text, size_t size, Word old, Word other)
+{
+    for (size_t begin = 0, end; begin < size; begin = end) {
+        for (end = begin + 1; end < size && in_word(text[begin]) && in_word(text[end]);)
+            end++;
+        if (end - begin == (size_t)old.length && memcmp(text + begin, old.begin, end - begin) == 0)
+            text_append(out, other.begin, (size_t)other.length);
+        else
+            text_append(out, text + begin, end - begin);
+    }
+}
+
+static void put_with_one_replaced(Text *out, const char *text, size_t size, Word old, Word other,
+                                  const char *joint)
+{
+    text_append(out, text, (size_t)(old.begin - text));
+    if (joint)
+        text_printf(out, "%.*s %s ", old.length, old.begin, joint);
+    text_append(out, other.begin, (size_t)other.length);
+    text_append(out, old.begin + old.length, size - (size_t)(old.begin + old.length - text));
+}
+
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
 {
     int choice = rand_r(&seed) % 8;
@@ -76,12 +98,13 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
         other.length = (int)strlen(other.begin);
     }
     Text changed = {0};
-    text_append(&changed, text, (size_t)(old.begin - text));
-    if (choice == 5 || (choice == 6 && *text != '{'))
-        text_printf(&changed, "%.*s %s ", old.length, old.begin, ANY(operators, &seed));
-    text_append(&changed, other.begin, (size_t)other.length);
-    text_append(&changed, old.begin + old.length, size - (size_t)(old.begin + old.length - text));
-    if (changed.length <= room)
+    bool joins = *text != '{' && (choice == 5 || choice == 6);
+    if (rand_r(&seed) % 6 == 0)
+        put_with_all_replaced(&changed, text, size, old, other);
+    else
+        put_with_one_replaced(&changed, text, size, old, other,
+                              joins ? ANY(operators, &seed) : NULL);
+    if (changed.length && changed.length <= room)
         memcpy(data, changed.data, size = changed.length);
     text_free(&changed);
     return size;

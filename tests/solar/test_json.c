@@ -88,7 +88,7 @@ static void test_errors_are_located(void **state)
         {"[[1]", "1:1: error: invalid JSON: this bracket is never closed"},
         {"1 2", "1:3: error: invalid JSON: text after the end"},
         {"]", "invalid JSON"},
-        {"", "expected a value"},
+        {"", "the file ends before a value"},
     };
     Fixture *f = *state;
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -118,7 +118,7 @@ static void test_streams(void **state)
     assert_int_equal(sum_records(f, "[{'n': 1} {'n': 2}]"), 1);
     assert_reported(f, "expected ',' or ']'");
     assert_int_equal(sum_records(f, "[{'n': 1},"), 1);
-    assert_reported(f, "expected a value");
+    assert_reported(f, "the file ends before a value");
 }
 
 int main(void)

@@ -70,9 +70,9 @@ static void read_window(Lowering *l, const Json *json, Value *value)
         lower_malformed(l, "a value's shape and strides differ in length");
     double size = parts, reach = (double)json_get_integer(json, "offset", 0);
     for (int i = 0; i < shape->count; i++) {
-        if (shape->items[i].integer < 0 || strides->items[i].integer < 0)
+        if (shape->items[i].integer < 0 || strides->items[i].integer < 0 || reach < 0)
             lower_malformed(l, "a value has a negative size or stride");
-        size *= (double)shape->items[i].integer;
+        size *= shape->items[i].integer ? (double)shape->items[i].integer : 1;
         reach += (double)shape->items[i].integer * (double)strides->items[i].integer;
     }
     if (size >= (double)(LARGEST_SIZE >> 3) || reach >= (double)(LARGEST_SIZE >> 3))
@@ -86,6 +86,20 @@ static void read_window(Lowering *l, const Json *json, Value *value)
         window->shape[window->rank] = 2;
         window->strides[window->rank++] = 1;
     }
+}
+
+static void check_inside(Lowering *l, const Value *value)
+{
+    const Window *window = &value->window;
+    const Storage *storage = value->storage;
+    if (value->format == FMT_COUNT || storage->format == FMT_COUNT || window_size(window) == 0)
+        return;
+    int64_t end = window->offset + 1;
+    for (int i = 0; i < window->rank; i++)
+        end += (window->shape[i] - 1) * window->strides[i];
+    if (window->offset < 0 || format_bytes(value->format, end) >
+                                  format_bytes(storage->format, window_size(&storage->layout)))
+        lower_malformed(l, "a value reaches outside its storage");
 }
 
 void graph_read_values(Lowering *l, const Json *graph)
@@ -102,11 +116,12 @@ void graph_read_values(Lowering *l, const Json *graph)
         value->dtype = graph_member(l, json, "dtype", JSON_STRING)->string;
         read_dtype(value);
         read_window(l, json, value);
-        if (storage < l->nstorages)
-            continue;
-        Window compact = window_compact(&value->window);
-        l->storages[l->nstorages++] = (Storage){
-            .format = value->format, .layout = window_row_major(&compact), .last_write = -1};
+        if (storage == l->nstorages) {
+            Window compact = window_compact(&value->window);
+            l->storages[l->nstorages++] = (Storage){
+                .format = value->format, .layout = window_row_major(&compact), .last_write = -1};
+        }
+        check_inside(l, value);
     }
 }
 
