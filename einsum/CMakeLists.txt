@@ -17,6 +17,7 @@ include(emit/prelude.cmake OPTIONAL)
 
 file(GLOB bridge CONFIGURE_DEPENDS bridge/*.py)
 add_custom_command(OUTPUT bridge_files.c DEPENDS bridge/embed.cmake ${bridge}
-                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=bridge_files.c -P
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=bridge_files.c -DTABLE=bridge_files
+                           -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/bridge -P
                            ${CMAKE_CURRENT_SOURCE_DIR}/bridge/embed.cmake)
 target_sources(einsum PRIVATE bridge_files.c)

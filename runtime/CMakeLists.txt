@@ -1,4 +1,4 @@
-# Folders named cuda need the toolkit's headers; device/no_cuda.c stands in for them otherwise.
+# Folders named cuda need the toolkit's headers; the files no_cuda.c stand in for them otherwise.
 # Nothing of CUDA is linked: the driver, CUPTI and NVML are loaded when first needed.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM sources cli/main.c)
@@ -17,7 +17,7 @@ endif()
 
 if(SOL_CUDA AND SOL_NVCC AND SOL_CUDA_INCLUDE AND SOL_CUPTI_INCLUDE AND SOL_CUPTI_LIBRARY)
   set(SOL_HAS_CUDA ON CACHE INTERNAL "")
-  list(REMOVE_ITEM sources device/no_cuda.c)
+  list(REMOVE_ITEM sources device/no_cuda.c worker/no_cuda.c)
 else()
   set(SOL_HAS_CUDA OFF CACHE INTERNAL "")
   list(FILTER sources EXCLUDE REGEX /cuda/)
@@ -28,6 +28,24 @@ find_package(Threads REQUIRED)
 add_library(runtime STATIC ${sources})
 target_link_libraries(runtime PUBLIC solar Threads::Threads ${CMAKE_DL_LIBS})
 
+file(GLOB bridge CONFIGURE_DEPENDS bridge/*.py)
+set(embed ${PROJECT_SOURCE_DIR}/einsum/bridge/embed.cmake)
+add_custom_command(OUTPUT bridge_files.c DEPENDS ${embed} ${bridge}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=bridge_files.c -DTABLE=runtime_bridge_files
+          -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/bridge -P ${embed})
+target_sources(runtime PRIVATE bridge_files.c)
+
+# The worker's code once more, for Python to load. Python brings no sanitizer's runtime.
+set(worker_sources ${sources})
+list(FILTER worker_sources INCLUDE REGEX "^(worker/|timer/|host/confine|device/cuda/driver)")
+add_library(solworker MODULE ${worker_sources})
+set_target_properties(solworker PROPERTIES C_VISIBILITY_PRESET hidden
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/sol)
+target_include_directories(solworker PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(solworker PRIVATE -fno-sanitize=all)
+target_link_options(solworker PRIVATE -fno-sanitize=all -Wl,--no-undefined)
+target_link_libraries(solworker PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+
 if(SOL_HAS_CUDA)
   set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/device/cuda/kernels.cu)
   set(ptx ${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx)
@@ -36,9 +54,21 @@ if(SOL_HAS_CUDA)
             ${kernels} -o ${ptx})
   set_source_files_properties(device/cuda/cuda.c PROPERTIES OBJECT_DEPENDS ${ptx})
   cmake_path(GET SOL_CUPTI_LIBRARY PARENT_PATH cupti_folder)
-  target_compile_definitions(runtime PRIVATE
-    SOL_JUDGE_PTX="${ptx}" SOL_CUPTI_FOLDER="${cupti_folder}")
-  target_include_directories(runtime SYSTEM PUBLIC ${SOL_CUDA_INCLUDE} ${SOL_CUPTI_INCLUDE})
+
+  set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/worker/cuda/kernels.cu)
+  set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/worker_kernels.fatbin)
+  add_custom_command(OUTPUT ${fatbin} DEPENDS ${kernels} worker/handover.h VERBATIM
+    COMMAND ${SOL_NVCC} -fatbin -arch=all-major -Wno-deprecated-gpu-targets -Werror all-warnings
+            -I${PROJECT_SOURCE_DIR} ${kernels} -o ${fatbin})
+  add_custom_target(worker_kernels DEPENDS ${fatbin})
+  set_source_files_properties(worker/cuda/backend.c PROPERTIES OBJECT_DEPENDS ${fatbin})
+
+  foreach(target runtime solworker)
+    add_dependencies(${target} worker_kernels)
+    target_compile_definitions(${target} PRIVATE SOL_JUDGE_PTX="${ptx}"
+      SOL_WORKER_KERNELS="${fatbin}" SOL_CUPTI_FOLDER="${cupti_folder}")
+    target_include_directories(${target} SYSTEM PUBLIC ${SOL_CUDA_INCLUDE} ${SOL_CUPTI_INCLUDE})
+  endforeach()
 endif()
 
 include(calibrate/probes.cmake)
@@ -51,3 +81,4 @@ file(CONFIGURE OUTPUT commands.inc CONTENT "${commands}")
 add_executable(solrun cli/main.c)
 target_include_directories(solrun PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(solrun PRIVATE runtime)
+add_dependencies(solrun solworker)

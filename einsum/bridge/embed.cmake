@@ -1,5 +1,5 @@
-# Writes the bridge's Python files into OUTPUT as the C table that embedded.h declares.
-file(GLOB paths ${CMAKE_CURRENT_LIST_DIR}/*.py)
+# Writes the Python files of FOLDER into OUTPUT as a C table, named TABLE, like that of embedded.h.
+file(GLOB paths ${FOLDER}/*.py)
 set(arrays "")
 set(rows "")
 foreach(path ${paths})
@@ -11,4 +11,4 @@ foreach(path ${paths})
   string(APPEND rows "    {\"${name}\", file_${array}, sizeof file_${array}},\n")
 endforeach()
 file(WRITE ${OUTPUT} "#include \"einsum/bridge/embedded.h\"\n${arrays}"
-                     "const EmbeddedFile bridge_files[] = {\n${rows}    {0},\n};\n")
+                     "const EmbeddedFile ${TABLE}[] = {\n${rows}    {0},\n};\n")

@@ -14,6 +14,7 @@ WIDE_REALS = (torch.float64, torch.float32, torch.float16, torch.bfloat16)
 BINARY_MASKS = ("x_mask", "text_mask", "aspect_ratio_mask", "drop_mask", "attention_mask")
 BINARY_WORDS = ("binary", "{0, 1}", "0 or 1", "1.0 for valid", "0.0 for masked")
 DECAYS = {"A": (-1.0, -0.001), "A_log": (-5.0, -1.0), "g": (-5.0, 0.0)}
+E2M1_MIDPOINTS = (0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5.0)
 SAFETENSORS_DTYPES = {
     "BOOL": torch.bool,
     "U8": torch.uint8,
@@ -72,12 +73,18 @@ def _by_name(name: str, about: str, shape: Shape, dtype: torch.dtype) -> torch.T
     return normal
 
 
+def _random_e2m1(shape: Shape) -> torch.Tensor:
+    """Rounded normal values, two to a byte along the last axis, which halves it."""
+    normal = torch.randn((*shape[:-1], shape[-1] // 2, 2) if shape else (2,))
+    codes = torch.bucketize(normal.abs(), torch.tensor(E2M1_MIDPOINTS)) + 8 * (normal < 0)
+    return (codes[..., 0] + 16 * codes[..., 1]).to(torch.uint8)
+
+
 def random_input(name: str, about: str, shape: Shape, dtype: torch.dtype) -> torch.Tensor:
     if dtype in WIDE_REALS:
         return _by_name(name, about.lower(), shape, dtype).to(dtype)
     if dtype == torch.float4_e2m1fn_x2:
-        packed = (*shape[:-1], shape[-1] // 2) if shape else ()
-        return torch.randint(256, packed, dtype=torch.uint8).view(dtype)
+        return _random_e2m1(shape).view(dtype)
     if dtype.is_floating_point:
         return torch.randn(shape).clamp(-2, 2).to(dtype)
     if dtype == torch.bool:

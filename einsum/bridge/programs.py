@@ -3,7 +3,8 @@
 import ast
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from inspect import signature
 from types import CodeType, ModuleType
@@ -58,6 +59,8 @@ def _passed(item: Any) -> Any:
 
 
 class Definition:
+    name_rules = True  # An input's name decides its distribution. Not so in FlashInfer-Bench.
+
     def __init__(self, name: str, text: str, filename: str) -> None:
         self.name = name
         self.fields = json.loads(text)
@@ -81,18 +84,21 @@ class Definition:
         if given.get("type") == "safetensors":
             with suspended():
                 return read_safetensors(given["path"], given["tensor_key"], shape, dtype)
-        tensor = random_input(name, declared.get("description") or "", shape, dtype)
+        about = declared.get("description") or ""
+        tensor = random_input(*((name, about) if self.name_rules else ("", "")), shape, dtype)
         is_probability = name == "probs" and self.fields.get("op_type") == "sampling"
         return tensor.softmax(-1) if is_probability else tensor
 
-    def _custom_inputs(self, generate: Any, given: Workload, axes: dict[str, int]) -> Workload:
+    def _custom_inputs(
+        self, generate: Any, given: Workload, axes: dict[str, int], device: torch.device
+    ) -> Workload:
         names = [n for n in self.fields["inputs"] if given.get(n, {}).get("type") == "custom"]
         if not names:
             return {}
         if generate is None:
             raise WrongInputError(f"'{names[0]}' is custom, but no custom_inputs_entrypoint is set")
         scalars = {name: spec["value"] for name, spec in given.items() if spec["type"] == "scalar"}
-        made = generate({**axes, **scalars}, torch.device("cpu"))
+        made = generate({**axes, **scalars}, device)
         for name in names:
             if name not in made:
                 raise WrongInputError(f"{generate.__name__} returns no '{name}'")
@@ -115,18 +121,31 @@ class Definition:
             for name, item in zip(declared, returned, strict=True)
         }
 
-    def prepare(self, workload: Workload) -> Call:
+    def functions(self) -> tuple[Callable[..., dict[str, torch.Tensor]], Any]:
+        """run, made to return its outputs by name, and the maker of custom inputs or None."""
         entry = self.fields.get("custom_inputs_entrypoint")
         run, *generate = _execute(self.code, "run", *([entry] if entry else []))
+        return lambda *items: self._outputs(run(*items)), generate[0] if entry else None
+
+    def inputs(
+        self, generate: Any, workload: Workload, device: torch.device
+    ) -> Iterator[tuple[str, Any]]:
+        """Makes them one by one, so that each can be freed before the next."""
         axes, given = resolve_axes(self.fields["axes"], workload["axes"]), workload["inputs"]
-        custom = self._custom_inputs(generate[0] if entry else None, given, axes)
-        arguments = {
-            name: _passed(
-                custom[name] if name in custom else self._input(name, given.get(name, {}), axes)
-            )
-            for name in self.fields["inputs"]
-        }
-        return Call(lambda *items: self._outputs(run(*items)), arguments)
+        custom = self._custom_inputs(generate, given, axes, device)
+        for name in self.fields["inputs"]:
+            if name in custom:
+                yield name, custom.pop(name)
+                continue
+            with nullcontext() if device.type == "cpu" else device:
+                item = self._input(name, given.get(name, {}), axes)
+            yield name, item
+            del item
+
+    def prepare(self, workload: Workload) -> Call:
+        run, generate = self.functions()
+        made = self.inputs(generate, workload, torch.device("cpu"))
+        return Call(run, {name: _passed(item) for name, item in made})
 
 
 class KernelBenchFile:
@@ -150,21 +169,32 @@ class KernelBenchFile:
         tree.body = body
         return compile(tree, self.code.co_filename, "exec", dont_inherit=True)
 
-    def prepare(self, workload: Workload) -> Call:
-        """The workload's axes replace module-level integers, such as batch_size."""
-        if unknown := workload["axes"] and workload["axes"].keys() - self.constants().keys():
+    def functions(self, axes: dict[str, int]) -> list[Any]:
+        """Model, get_init_inputs and get_inputs. The axes replace module-level integers."""
+        if unknown := axes and axes.keys() - self.constants().keys():
             raise WrongInputError(f"the file sets no integer '{min(unknown)}' at its top level")
-        code = self._with_axes(workload["axes"]) if workload["axes"] else self.code
-        kind, get_init_inputs, get_inputs = _execute(code, "Model", "get_init_inputs", "get_inputs")
+        code = self._with_axes(axes) if axes else self.code
+        return _execute(code, "Model", "get_init_inputs", "get_inputs")
+
+    def prepare(self, workload: Workload) -> Call:
+        kind, get_init_inputs, get_inputs = self.functions(workload["axes"])
         model = kind(*get_init_inputs())
-        items = [_passed(item) for item in get_inputs()]
-        names = list(signature(model.forward).parameters)
-        if len(names) < len(items):
-            names = [f"input{i}" for i in range(len(items))]
+        arguments = model_inputs(model, [_passed(item) for item in get_inputs()])
+        return Call(
+            lambda *items: model_outputs(model(*items)),
+            arguments,
+            dict(model.named_parameters()),
+            dict(model.named_buffers()),
+        )
 
-        def forward(*arguments: Any) -> dict[str, torch.Tensor]:
-            tensors = [t for t in leaves(model(*arguments)) if isinstance(t, torch.Tensor)]
-            return {f"output{i or ''}": tensor for i, tensor in enumerate(tensors)}
 
-        arguments = dict(zip(names, items, strict=False))
-        return Call(forward, arguments, dict(model.named_parameters()), dict(model.named_buffers()))
+def model_inputs(model: Any, items: list[Any]) -> dict[str, Any]:
+    names = list(signature(model.forward).parameters)
+    if len(names) < len(items):
+        names = [f"input{i}" for i in range(len(items))]
+    return dict(zip(names, items, strict=False))
+
+
+def model_outputs(returned: Any) -> dict[str, torch.Tensor]:
+    tensors = [t for t in leaves(returned) if isinstance(t, torch.Tensor)]
+    return {f"output{i or ''}": tensor for i, tensor in enumerate(tensors)}

@@ -1,11 +1,12 @@
-/* solrun: hands over to a command, or else to a run. As "solrun worker DEVICE" it is instead the
- * process that the judge starts for a solution. */
+/* solrun: hands over to a command, or else to a run. As "solrun worker DEVICE HOME" it is instead
+ * the process that the judge starts for a solution. */
 #include <signal.h>
 
 #include "einsum/support/installed.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/run.h"
 #include "runtime/device/clock_lock.h"
+#include "runtime/worker/worker.h"
 
 #define COMMAND(name) extern const Subcommand name##_command;
 #include "commands.inc"
@@ -42,8 +43,8 @@ static int run(Arena *arena, int argc, char **argv, Diag *diag)
 int main(int argc, char **argv)
 {
     DeviceId device;
-    if (argc == 3 && strcmp(argv[1], "worker") == 0 && device_id_parse(argv[2], &device))
-        worker_main(device);
+    if (argc == 4 && strcmp(argv[1], "worker") == 0 && device_id_parse(argv[2], &device))
+        worker_main((int)device.kind, device.ordinal, argv[3], native_guest);
     if (argc == 2 && strcmp(argv[1], CLOCK_GUARDIAN) == 0)
         return clock_guardian_main();
     signal(SIGCHLD, SIG_DFL); /* If it came ignored, no child could be waited for. */

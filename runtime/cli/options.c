@@ -1,5 +1,6 @@
 #include "runtime/cli/options.h"
 
+#include "einsum/support/files.h"
 #include "runtime/cli/command.h"
 
 static const char introduction[] =
@@ -7,19 +8,28 @@ static const char introduction[] =
     "       solrun COMMAND ...\n"
     "\n"
     "Checks a kernel against a problem, times it and scores it against the speed of light.\n"
-    "PROBLEM is a .ein file or a folder with problem.ein.\n";
+    "PROBLEM is a .ein file, a folder with problem.ein or definition.json, a definition's\n"
+    "file or a KernelBench .py file.\n";
 
 /* Values that need more than a FlagKind to be read. */
 typedef struct Texts {
-    const char *device, *precision, *check, *seed;
+    const char *device, *precision, *check, *seed, *flush, *memory, *definition;
     WordList defines;
 } Texts;
 
+static bool read_either(const char *flag, const char *text, const char *no, const char *yes,
+                        bool *value, Diag *diag)
+{
+    char expected[64];
+    snprintf(expected, sizeof expected, "%s or %s", yes, no);
+    *value = text && strcmp(text, yes) == 0;
+    return !text || *value || strcmp(text, no) == 0 || flag_refuse(flag, expected, text, diag);
+}
+
 static bool read_protocol(Protocol *protocol, const Texts *texts, Diag *diag)
 {
-    protocol->check_all = strcmp(texts->check, "all") == 0;
-    if (!protocol->check_all && strcmp(texts->check, "some") != 0)
-        return flag_refuse("check", "all or some", texts->check, diag);
+    if (!read_either("check", texts->check, "some", "all", &protocol->check_all, diag))
+        return false;
     if (!texts->seed)
         return true;
     const char *end = read_number(texts->seed, &protocol->seed);
@@ -35,6 +45,11 @@ static bool read_texts(Arena *arena, RunOptions *options, const Texts *texts, Di
         return flag_refuse("device", "cpu, cuda or cuda:N", texts->device, diag);
     if (texts->precision && !precision_parse(texts->precision, &trial->precision, diag))
         return false;
+    if (trial->strict && !texts->precision)
+        trial->precision = PRECISION_STRICT;
+    if (!read_either("flush", texts->flush, "dirty", "clean", &trial->clean_flush, diag) ||
+        !read_either("judge-memory", texts->memory, "auto", "host", &trial->own_on_host, diag))
+        return false;
     options->ndefines = texts->defines.count;
     options->defines = ARENA_ARRAY(arena, Define, options->ndefines);
     for (int i = 0; i < options->ndefines; i++)
@@ -43,39 +58,82 @@ static bool read_texts(Arena *arena, RunOptions *options, const Texts *texts, Di
     return read_protocol(&trial->protocol, texts, diag);
 }
 
-static bool is_solution(const char *name, Diag *diag)
+static bool are_solutions(WordList names, Diag *diag)
 {
-    return !name || strcmp(name, "reference") == 0 || path_must_exist(name, diag);
+    for (int i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], "reference") != 0 && strcmp(names.items[i], "compile") != 0 &&
+            !path_must_exist(names.items[i], diag))
+            return false;
+    return true;
 }
 
-static bool read_operands(RunOptions *options, WordList operands, Diag *diag)
+static const char *file_in(Arena *arena, const char *folder, const char *name)
 {
-    if (operands.count != 1) {
+    const char *path = folder ? path_join(arena, folder, name) : NULL;
+    return path && path_is_file(path) ? path : NULL;
+}
+
+/* As in SOL-ExecBench, each flag overrides one of the folder's files. */
+static void take_folder(Arena *arena, RunOptions *options, const char *folder, bool defines)
+{
+    const char *solution = file_in(arena, folder, "solution.json");
+    if (solution && !options->solutions.count)
+        ARENA_PUSH(arena, options->solutions.items, options->solutions.count, solution);
+    if (!options->config)
+        options->config = file_in(arena, folder, "config.json");
+    if (!options->workloads && !defines)
+        options->workloads = file_in(arena, folder, "workload.jsonl");
+}
+
+static const char *misuse(const RunOptions *options)
+{
+    if (!options->solutions.count)
+        return "no solution was given: use --solution FILE";
+    if (options->anchors && options->baselines.count)
+        return "--anchors gives T_b, so --baseline cannot";
+    if (options->watch && options->solutions.count > 1)
+        return "--watch takes one solution";
+    return NULL;
+}
+
+static bool read_operands(Arena *arena, RunOptions *options, WordList operands,
+                          const char *definition, Diag *diag)
+{
+    if (operands.count > 1 || (!operands.count && !definition)) {
         diag_error(diag, NOWHERE,
                    operands.count ? "give only one problem" : "no problem was given");
         return false;
     }
-    options->problem = operands.items[0];
-    if (!options->solution) {
-        diag_error(diag, NOWHERE, "no solution was given: use --solution FILE");
+    const char *operand = operands.count ? operands.items[0] : NULL;
+    if (operand && !path_must_exist(operand, diag))
+        return false;
+    options->problem = definition ? definition : operand;
+    take_folder(arena, options, operand, !definition);
+    if (misuse(options)) {
+        diag_error(diag, NOWHERE, "%s", misuse(options));
         return false;
     }
-    return path_must_exist(options->problem, diag) && is_solution(options->solution, diag) &&
-           is_solution(options->baseline, diag);
+    return are_solutions(options->solutions, diag) && are_solutions(options->baselines, diag);
 }
 
 int run_options_parse(Arena *arena, int argc, char **argv, const char *commands, RunOptions *o,
                       Diag *diag)
 {
     *o = (RunOptions){
+        .warmups = -1,
+        .iterations = -1,
         .trial = {.protocol = default_protocol, .call_timeout_s = 20, .compile_timeout_s = 300}};
     Trial *trial = &o->trial;
-    Texts texts = {.check = "some"};
+    Texts texts = {0};
     const FlagSpec flags[] = {
-        {"solution", 0, TAKES_TEXT, &o->solution, "FILE",
-         "a .cu, a .c or a solution.json; or 'reference'"},
-        {"baseline", 0, TAKES_TEXT, &o->baseline, "FILE",
-         "the same, for T_b (default: solutions/baseline.*, else 'reference')"},
+        {"solution", 0, TAKES_TEXTS, &o->solutions, "FILE",
+         "a solution.json, .cu, .c, .cpp or .py; or 'reference'; may be repeated"},
+        {"baseline", 0, TAKES_TEXTS, &o->baselines, "FILE",
+         "the same or 'compile', for T_b (solutions/baseline.*, else 'reference')"},
+        {"anchors", 0, TAKES_PATH, &o->anchors, "FILE", "take T_SOL and T_b from here"},
+        {"definition", 0, TAKES_PATH, &texts.definition, "FILE", "in place of the folder's"},
+        {"config", 0, TAKES_PATH, &o->config, "FILE", "a config.json, in place of the folder's"},
+        {"watch", 0, TAKES_NOTHING, &o->watch, NULL, "run again whenever the solution is saved"},
         {"fresh-baseline", 0, TAKES_NOTHING, &trial->fresh_baseline, NULL,
          "time the baseline again, although its times are cached"},
         {"kernel", 0, TAKES_TEXT, &o->kernel, "NAME", "which kernel of a file that has several"},
@@ -84,27 +142,39 @@ int run_options_parse(Arena *arena, int argc, char **argv, const char *commands,
         {NULL, 'D', TAKES_TEXTS, &texts.defines, "DIM=N[,N...]", "set a dim in every workload"},
         {"only", 0, TAKES_TEXT, &o->only, "LIST",
          "only these workloads: numbers, ranges or uuids, as in 1,3-5"},
+        {"max-workloads", 0, TAKES_COUNT, &o->most_workloads, "N", "only the first N of them"},
         {"device", 0, TAKES_TEXT, &texts.device, "DEVICE",
          "cpu, cuda or cuda:N (default: cpu for C, else cuda)"},
         {"hw", 0, TAKES_TEXT, &trial->spec, "FILE",
          "a spec for this device, in place of the built-in or estimated one"},
         {"precision", 0, TAKES_TEXT, &texts.precision, "P",
-         "the rate that fp32 products are priced at: default, tf32 or strict"},
-        {"warmup", 0, TAKES_COUNT, &trial->protocol.warmups, "N",
-         "calls before the timed ones (10)"},
-        {"iterations", 0, TAKES_COUNT, &trial->protocol.iterations, "N", "timed calls (50)"},
+         "what an fp32 problem is priced at, and may use: default, tf32 or strict"},
+        {"warmup", 0, TAKES_WHOLE, &o->warmups, "N", "calls before the timed ones (10)"},
+        {"iterations", 0, TAKES_COUNT, &o->iterations, "N", "timed calls (50)"},
         {"check", 0, TAKES_TEXT, &texts.check, "all|some",
          "check every timed call, or ten picked in secret (some)"},
         {"budget", 0, TAKES_SECONDS, &trial->protocol.budget_s, "S",
          "seconds for a workload's timed calls, and again for its checks (2)"},
         {"seed", 0, TAKES_TEXT, &texts.seed, "N",
          "draw inputs from this seed, to replay a failure"},
+        {"strict", 0, TAKES_NOTHING, &trial->strict, NULL, "fail what is otherwise only flagged"},
+        {"zero-outputs", 0, TAKES_NOTHING, &trial->zero_outputs, NULL,
+         "zero the outputs before each call, as SOL-ExecBench does"},
+        {"flush", 0, TAKES_TEXT, &texts.flush, "dirty|clean",
+         "the state that L2 is left in before each call (dirty)"},
+        {"judge-memory", 0, TAKES_TEXT, &texts.memory, "auto|host",
+         "where the judge keeps its copy of the tensors (auto)"},
+        {"reviewer", 0, TAKES_TEXT, &o->reviewer, "COMMAND",
+         "pass the sources to this command, and record its verdict"},
+        {"timeout", 0, TAKES_SECONDS, &trial->timeout_s, "S", "limit for all workloads together"},
         {"call-timeout", 0, TAKES_SECONDS, &trial->call_timeout_s, "S", "limit for one call (20)"},
         {"compile-timeout", 0, TAKES_SECONDS, &trial->compile_timeout_s, "S",
          "limit for one build (300)"},
         {"json", 0, TAKES_NOTHING, &o->json, NULL,
          "print a trace for each workload in place of the table"},
         {"output", 'o', TAKES_TEXT, &o->output, "FILE", "save each trace as its workload ends"},
+        {"keep-staging", 0, TAKES_NOTHING, &o->keep_staging, NULL,
+         "say where the sources are staged"},
         {"verbose", 'v', TAKES_NOTHING, &trial->verbose, NULL, "show what the solution prints"},
         {"version", 0, TAKES_NOTHING, &o->version, NULL, "print the version"},
     };
@@ -119,6 +189,8 @@ int run_options_parse(Arena *arena, int argc, char **argv, const char *commands,
     int status = flags_read(arena, &usage, argc, argv, &operands, diag);
     if (status != FLAGS_READ || o->version)
         return status;
-    return read_texts(arena, o, &texts, diag) && read_operands(o, operands, diag) ? FLAGS_READ
-                                                                                  : EXIT_USAGE;
+    return read_texts(arena, o, &texts, diag) &&
+                   read_operands(arena, o, operands, texts.definition, diag)
+               ? FLAGS_READ
+               : EXIT_USAGE;
 }

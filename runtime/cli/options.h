@@ -4,12 +4,14 @@
 #include "runtime/cli/flags.h"
 #include "runtime/judge/judge.h"
 
-/* Paths and lists are NULL if not given. */
+/* Paths are NULL if not given. */
 typedef struct RunOptions {
-    const char *problem, *kernel, *solution, *baseline, *workloads, *only, *output;
-    int ndefines;
+    const char *problem, *kernel, *workloads, *only, *output, *config, *anchors, *reviewer;
+    WordList solutions, baselines;
+    int ndefines, most_workloads;
     Define *defines;
-    bool json, has_device, version;
+    int warmups, iterations; /* Negative if not given. */
+    bool json, has_device, version, watch, keep_staging;
     Trial trial; /* The fields that flags set directly. */
 } RunOptions;
 

@@ -1,73 +1,24 @@
-/* Loads a problem and a solution, has the judge try each workload, and reports. */
+/* Has the judge try each solution on each workload, and reports. */
 #include "runtime/cli/run.h"
 
-#include <errno.h>
 #include <unistd.h>
 
-#include "einsum/support/files.h"
-#include "runtime/cli/choice.h"
 #include "runtime/cli/command.h"
+#include "runtime/cli/setup.h"
+#include "runtime/cli/watch.h"
+#include "runtime/host/journal.h"
 #include "runtime/report/scoreboard.h"
+#include "runtime/solution/store.h"
 
-/* Leaves NULL for the reference. */
-static bool load_solution(Arena *arena, const char *path, const Solution **solution, Diag *diag)
-{
-    if (strcmp(path, "reference") == 0)
-        return true;
-    *solution = solution_load(arena, path, diag);
-    return *solution != NULL;
-}
-
-static const char *default_baseline(Arena *arena, const Problem *problem, DeviceKind device)
-{
-    const char *file = path_name(arena, problem->path);
-    bool owns_folder = !path_has_suffix(file, ".ein") || strcmp(file, "problem.ein") == 0;
-    const char *names[] = {device == DEVICE_CPU ? "solutions/baseline.c" : "solutions/baseline.cu",
-                           "solutions/baseline.json"};
-    for (int i = 0; owns_folder && i < COUNT_OF(names); i++)
-        if (path_is_file(path_join(arena, problem->folder, names[i])))
-            return path_join(arena, problem->folder, names[i]);
-    return "reference";
-}
-
-static bool suits_device(const Solution *solution, DeviceKind device, Diag *diag)
-{
-    if (!solution || solution->device == device)
-        return true;
-    diag_error(diag, NOWHERE, "'%s' is %s", solution->origin,
-               device == DEVICE_CPU ? "CUDA, but this run is on the CPU"
-                                    : "C, which runs on the CPU, but this run is on a GPU");
-    return false;
-}
-
-static bool load_solutions(Arena *arena, const RunOptions *options, Trial *trial, Diag *diag)
-{
-    if (!load_solution(arena, options->solution, &trial->solution, diag))
-        return false;
-    if (!options->has_device)
-        trial->device.kind = trial->solution ? trial->solution->device : DEVICE_CUDA;
-    DeviceKind device = trial->device.kind;
-    const char *baseline =
-        options->baseline ? options->baseline : default_baseline(arena, trial->problem, device);
-    if (!load_solution(arena, baseline, &trial->baseline, diag))
-        return false;
-    if (!options->baseline && trial->baseline && trial->baseline->device != device)
-        trial->baseline = NULL;
-    return suits_device(trial->solution, device, diag) &&
-           suits_device(trial->baseline, device, diag);
-}
-
-static FILE *open_output(Arena *arena, const char *path, Diag *diag)
-{
-    if (!folder_make(path_folder(arena, path), diag))
-        return NULL;
-    FILE *file = fopen(path, "we");
-    if (file)
-        setvbuf(file, NULL, _IONBF, 0);
-    else
-        diag_error(diag, NOWHERE, "cannot write '%s': %s", path, strerror(errno));
-    return file;
-}
+typedef struct Run {
+    const RunOptions *options;
+    Trial trial;
+    const int *numbers;
+    Judge *judge;
+    Journal *saved, *printed; /* Each may be NULL. */
+    bool broken;              /* Results cannot be written, so there is no use in going on. */
+    Diag *diag;
+} Run;
 
 /* One line that overwrites itself, on a terminal. NULL clears it. */
 static void show_progress(const Trial *trial, const char *text)
@@ -80,76 +31,146 @@ static void show_progress(const Trial *trial, const char *text)
     text_free(&line);
 }
 
-static bool try_workloads(Judge *judge, Scoreboard *board, const int *numbers,
-                          const RunOptions *options, FILE *output, Diag *diag)
+static void try_workloads(Run *run, Scoreboard *board)
 {
-    const Setting *setting = board->setting;
-    const WorkloadList *workloads = &setting->trial->workloads;
+    const WorkloadList *workloads = &run->trial.workloads;
     Arena *arena = arena_new();
-    bool ok = true;
-    for (int i = 0; ok && i < workloads->count; i++) {
-        const Workload *workload = &workloads->items[i];
-        show_progress(setting->trial,
-                      arena_printf(arena, "[%d/%d] %s%s", i + 1, workloads->count,
-                                   i ? "" : "building, then ", workload_axes(arena, workload)));
-        const Outcome *outcome = judge_workload(arena, judge, workload);
-        show_progress(setting->trial, NULL);
-        scoreboard_add(board, numbers[i], outcome);
+    for (int i = 0; !run->broken && i < workloads->count; i++) {
+        show_progress(&run->trial, arena_printf(arena, "[%d/%d] %s%s", i + 1, workloads->count,
+                                                i ? "" : "starting, then ",
+                                                workload_axes(arena, &workloads->items[i])));
+        const Outcome *outcome = judge_workload(arena, run->judge, i);
+        show_progress(&run->trial, NULL);
+        scoreboard_add(board, run->numbers[i], outcome);
         Text text = {0};
-        trace_print(&text, setting, outcome);
+        trace_print(&text, board->setting, outcome);
         const char *trace = text_finish(&text, arena);
-        ok = (!output || deliver(trace, output, options->output, diag)) &&
-             (!options->json || deliver(trace, stdout, "the traces", diag));
+        run->broken = (run->saved && !journal_add(run->saved, trace, run->diag)) ||
+                      (run->printed && !journal_add(run->printed, trace, run->diag));
         arena_reset(arena);
     }
     arena_free(arena);
-    return ok;
 }
 
-static bool report(const Scoreboard *board, const RunOptions *options, Diag *diag)
+static void report(Run *run, const Scoreboard *board)
 {
     Text text = {0};
     scoreboard_print_logs(&text, board, stream_takes_colour(stderr));
-    deliver(text_finish(&text, board->arena), stderr, "the logs", diag);
-    if (!options->json)
+    deliver(text_finish(&text, board->arena), stderr, "the logs", run->diag);
+    if (!run->options->json)
         scoreboard_print(&text, board, stream_takes_colour(stdout));
-    return deliver(text_finish(&text, board->arena), stdout, "the table", diag);
+    run->broken |= !deliver(text_finish(&text, board->arena), stdout, "the table", run->diag);
 }
 
-static int run(Arena *arena, const RunOptions *options, const Problem *problem, Diag *diag)
+static void look_at_sources(Arena *arena, const Run *run, Setting *setting)
 {
-    Trial trial = options->trial;
-    trial.problem = problem;
-    trial.worker_program = "/proc/self/exe";
-    if (!load_solutions(arena, options, &trial, diag) ||
-        !problem_workloads(arena, problem, options->workloads, options->defines, options->ndefines,
-                           &trial.workloads, diag))
-        return EXIT_FAILED;
-    const int *numbers = workloads_choose(arena, &trial.workloads, options->only, diag);
-    if (!numbers)
-        return EXIT_USAGE;
+    const Solution *solution = setting->entrant->solution;
+    const RunOptions *options = run->options;
+    if (!solution)
+        return;
+    setting->screened = screen_warn(arena, solution, run->diag);
+    if (options->reviewer)
+        setting->review =
+            review_run(arena, options->reviewer, run->trial.problem->name, solution, run->diag);
+    const char *folder =
+        options->keep_staging ? store_sources(arena, solution, &(Digest){{0}}, run->diag) : NULL;
+    if (folder)
+        diag_note(run->diag, NOWHERE, "the sources are staged in '%s'", folder);
+}
 
-    bool passed = false;
-    FILE *output = NULL;
-    Judge *judge = judge_open(&trial, diag);
-    if (judge && (!options->output || (output = open_output(arena, options->output, diag)))) {
-        Setting setting = {&trial, judge_device(judge), judge_roof(judge)};
-        Scoreboard board = {.arena = arena, .setting = &setting};
-        passed = try_workloads(judge, &board, numbers, options, output, diag) &&
-                 report(&board, options, diag) && board.nrows > 0 &&
-                 scoreboard_passed(&board) == board.nrows;
+/* The solution of that number is the judge's selected one. */
+static bool try_solution(Run *run, int solution)
+{
+    Arena *arena = arena_new();
+    Setting setting = {.trial = &run->trial,
+                       .entrant = &run->trial.solutions[solution],
+                       .judge = run->judge,
+                       .device = judge_device(run->judge),
+                       .roof = judge_roof(run->judge)};
+    look_at_sources(arena, run, &setting);
+    Scoreboard board = {.arena = arena, .setting = &setting};
+    try_workloads(run, &board);
+    if (!run->broken)
+        report(run, &board);
+    bool passed = !run->broken && board.nrows > 0 && scoreboard_passed(&board) == board.nrows;
+    arena_free(arena);
+    return passed;
+}
+
+static bool try_solutions(Run *run)
+{
+    bool passed = true;
+    for (int i = 0; !run->broken && i < run->trial.nsolutions; i++) {
+        if (i > 0) {
+            judge_dismiss(run->judge, false);
+            judge_select(run->judge, i);
+            run->broken = !run->options->json && !deliver("\n", stdout, "the table", run->diag);
+        }
+        passed &= try_solution(run, i);
     }
-    if (output)
-        fclose(output);
-    judge_close(judge);
-    return passed ? EXIT_PASSED : EXIT_FAILED;
+    return passed;
+}
+
+static bool open_output(Run *run)
+{
+    const char *path = run->options->output;
+    if (run->saved && !journal_close(run->saved, run->diag))
+        run->broken = true;
+    run->saved = path ? journal_open(path, JOURNAL_REPLACE, run->diag) : NULL;
+    run->broken |= path && !run->saved;
+    return !run->broken;
+}
+
+/* Returns only if results can no longer be written. The version is that of the files which the
+ * trial's solution was read from. A version that cannot be read is reported and passed over. */
+static void watch(Run *run, Digest version)
+{
+    const char *name = run->options->solutions.items[0];
+    Entrant *entrant = &run->trial.solutions[0];
+    Arena *current = NULL;
+    while (!run->broken) {
+        judge_dismiss(run->judge, true);
+        diag_note(run->diag, NOWHERE, "watching '%s'; Ctrl-C ends", name);
+        files_await_change(entrant->solution->paths, version);
+        version = files_version(entrant->solution->paths);
+        Arena *next = arena_new();
+        Entrant saved;
+        if (entrant_load(next, name, run->trial.problem, &saved, run->diag) &&
+            entrant_suits(&saved, run->trial.device.kind, run->diag) && open_output(run)) {
+            *entrant = saved;
+            version = files_version(saved.solution->paths);
+            judge_renew(run->judge, 0);
+            try_solution(run, 0);
+            Arena *earlier = current;
+            current = next;
+            next = earlier;
+        }
+        arena_free(next);
+    }
+    judge_close(run->judge);
+    run->judge = NULL;
+    arena_free(current);
 }
 
 int run_main(Arena *arena, const RunOptions *options, Diag *diag)
 {
-    const Problem *problem = problem_choose(arena, options->problem, options->kernel, diag);
-    if (problem && !problem->kernel)
-        diag_unsupported(diag, NOWHERE, "'%s' is a PyTorch problem; solrun runs only .ein problems",
-                         problem->path);
-    return problem && problem->kernel ? run(arena, options, problem, diag) : EXIT_FAILED;
+    Run run = {.options = options, .diag = diag};
+    int status = trial_set_up(arena, options, &run.trial, &run.numbers, diag);
+    if (status != FLAGS_READ)
+        return status;
+    const Solution *watched = options->watch ? run.trial.solutions[0].solution : NULL;
+    if (options->watch && !watched) {
+        diag_error(diag, NOWHERE, "--watch needs a solution that is a file");
+        return EXIT_USAGE;
+    }
+    Digest version = files_version(watched ? watched->paths : (Words){0});
+    run.printed = options->json ? journal_open_stdout("the traces") : NULL;
+    run.judge = judge_open(&run.trial, diag);
+    bool passed = run.judge && open_output(&run) && try_solutions(&run);
+    if (watched && run.judge)
+        watch(&run, version);
+    judge_close(run.judge);
+    passed &= !run.saved || journal_close(run.saved, diag);
+    passed &= !run.printed || journal_close(run.printed, diag);
+    return passed && !run.broken ? EXIT_PASSED : EXIT_FAILED;
 }

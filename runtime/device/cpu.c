@@ -1,4 +1,4 @@
-/* The host as a device. Buffers are sealed memory files, which a worker can map but not shrink. */
+/* The host as a device. */
 #include <fcntl.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -31,7 +31,7 @@ static bool fits_in_memory(int64_t bytes)
     return sysinfo(&info) != 0 || (double)bytes < 0.6 * (double)info.totalram * info.mem_unit;
 }
 
-static bool cpu_allocate(Device *device, Buffer *buffer, int64_t bytes)
+bool host_allocate(Device *device, Buffer *buffer, int64_t bytes)
 {
     (void)device;
     int fd = fits_in_memory(bytes) ? memfd_create("solrun", MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
@@ -48,7 +48,7 @@ static bool cpu_allocate(Device *device, Buffer *buffer, int64_t bytes)
     return true;
 }
 
-static void cpu_release(Device *device, Buffer *buffer)
+void host_release(Device *device, Buffer *buffer)
 {
     (void)device;
     if (buffer->data) {
@@ -126,8 +126,9 @@ static bool cpu_finish(Device *device)
 static const DeviceOps cpu_ops = {
     .start = cpu_start,
     .close = cpu_close,
-    .allocate = cpu_allocate,
-    .release = cpu_release,
+    .allocate = host_allocate,
+    .allocate_on_host = host_allocate,
+    .release = host_release,
     .copy = cpu_copy,
     .draw = cpu_draw,
     .evict = cpu_evict,

@@ -18,7 +18,7 @@ typedef struct DeviceId {
 /* What another process needs to map a buffer. */
 typedef struct Share {
     int64_t bytes;
-    int fd;                   /* On the CPU, else 0. */
+    int fd;                   /* Of a buffer in the host's memory, else 0. */
     unsigned char handle[64]; /* CUDA IPC */
 } Share;
 
@@ -36,6 +36,8 @@ typedef struct DeviceOps {
     void (*close)(Device *device);
     /* False if there is not enough memory, which is no lasting failure. */
     bool (*allocate)(Device *device, Buffer *buffer, int64_t bytes);
+    /* The same in the host's memory, which the device reaches slowly. */
+    bool (*allocate_on_host)(Device *device, Buffer *buffer, int64_t bytes);
     void (*release)(Device *device, Buffer *buffer);
     /* Between any two of host and device. */
     void (*copy)(Device *device, void *to, const void *from, int64_t bytes);
@@ -63,6 +65,7 @@ struct Device {
     int top_mhz;      /* The highest clock that it may reach; of a CPU, roughly or 0. */
     int locked_mhz;   /* 0 unless its clocks are locked. */
     int64_t cache_bytes;
+    int64_t memory_bytes;      /* Of a GPU: what was free when it started. */
     double memory_bytes_per_s; /* 0 if the device does not say. */
     char error[256];
 };
@@ -78,6 +81,12 @@ Encoding encoding_of(FormatId format);
 int64_t draw_chunks(const Draw *draw);
 /* Draws into host memory, whatever the device. */
 void draw_on_host(void *to, const Draw *draw);
+
+#define NO_CUDA_REASON "solrun was built without the CUDA Toolkit (nvcc and CUPTI)"
+
+/* A sealed memory file, which a worker can map but not shrink. The device is not used. */
+bool host_allocate(Device *device, Buffer *buffer, int64_t bytes);
+void host_release(Device *device, Buffer *buffer);
 
 Device *cpu_open(void);
 Device *cuda_open(int ordinal, Diag *diag);

@@ -48,6 +48,13 @@ typedef struct Chunk {
     uint64_t words[2];
 } Chunk;
 
+/* When x, the actual element, is too far from y, the expected one. */
+typedef enum Closeness {
+    CLOSE_TO_EXPECTED, /* |x - y| > atol + rtol |y|: SOL-ExecBench. */
+    CLOSE_TO_ACTUAL,   /* |x - y| > atol + rtol |x|: KernelBench. */
+    CLOSE_BY_EITHER,   /* |x - y| > atol and |x - y| > rtol (|y| + 1e-8): FlashInfer-Bench. */
+} Closeness;
+
 typedef struct Comparison {
     Encoding encoding;
     int64_t count;
@@ -55,15 +62,24 @@ typedef struct Comparison {
     const void *before; /* Of a tensor updated in place: what neither side changed is left out. */
     float atol, rtol;
     bool allow_negative_inf;
+    Closeness closeness;
+    int64_t row; /* The length of the last axis, or 0. */
 } Comparison;
 
-enum { SAW_NAN = 1, SAW_INFINITY = 2, SAW_NONZERO = 4, SAW_UNEQUAL_INTEGERS = 8 };
+enum {
+    SAW_NAN = 1,
+    SAW_INFINITY = 2,
+    SAW_NONZERO = 4,
+    SAW_UNEQUAL_INTEGERS = 8,
+    SAW_CLUSTER = 16, /* Bad elements lie side by side, along a row or down a column. */
+};
 
 /* A zeroed tally is empty. */
 typedef struct Tally {
     unsigned long long counted, bad;
     unsigned long long from_first_bad; /* count less the index of the first bad element. */
     double expected_squares;
+    double error_squares; /* Of the elements that are not bad. */
     float max_absolute, max_relative;
     unsigned saw;
 } Tally;
@@ -255,6 +271,29 @@ ELEMENT_FUNCTION Chunk draw_chunk(const Draw *draw, int64_t index)
     }
 }
 
+ELEMENT_FUNCTION bool is_too_far(const Comparison *c, float x, float y)
+{
+    float error = fabsf(x - y);
+    if (!isfinite(error))
+        return true;
+    if (c->closeness == CLOSE_BY_EITHER)
+        return error > c->atol && error > c->rtol * (fabsf(y) + 1e-8F);
+    return error > c->atol + c->rtol * fabsf(c->closeness == CLOSE_TO_ACTUAL ? x : y);
+}
+
+/* Whether three quarters are bad of the 16 elements from i on, or of the last 4 or more. Scattered
+ * errors that stay within a few per cent all but never do that. */
+ELEMENT_FUNCTION bool starts_cluster(const Comparison *c, int bits, int64_t i, int64_t step)
+{
+    int seen = 0, bad = 0;
+    for (; seen < 16 && i < c->count && seen - bad <= 4; seen++, i += step) {
+        uint64_t actual = load_code(bits, c->actual, i), expected = load_code(bits, c->expected, i);
+        bad += actual != expected && is_too_far(c, decode(&c->encoding, bits, actual),
+                                                decode(&c->encoding, bits, expected));
+    }
+    return bad >= 4 && 4 * bad >= 3 * seen && (seen == 16 || i >= c->count);
+}
+
 /* Elements may come in any order, but each tally takes them rising. */
 ELEMENT_FUNCTION void tally_element(Tally *tally, const Comparison *c, int bits, int64_t i)
 {
@@ -272,9 +311,14 @@ ELEMENT_FUNCTION void tally_element(Tally *tally, const Comparison *c, int bits,
     tally->expected_squares += (double)y * y;
     tally->saw |= x != 0 ? SAW_NONZERO : 0;
     tally->saw |= c->encoding.exponent_bits == 0 && actual != expected ? SAW_UNEQUAL_INTEGERS : 0;
-    if (!isfinite(error) || error > c->atol + c->rtol * size) {
+    if (is_too_far(c, x, y)) {
         if (tally->bad++ == 0)
             tally->from_first_bad = (unsigned long long)(c->count - i);
+        if (!(tally->saw & SAW_CLUSTER) &&
+            (starts_cluster(c, bits, i, 1) || (c->row > 1 && starts_cluster(c, bits, i, c->row))))
+            tally->saw |= SAW_CLUSTER;
+    } else {
+        tally->error_squares += (double)error * error;
     }
     if (error > 0) {
         tally->max_absolute = fmaxf(tally->max_absolute, error);

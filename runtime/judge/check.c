@@ -4,200 +4,187 @@
 
 #include <inttypes.h>
 
-int64_t stage_shared_bytes(const Layout *layout)
-{
-    return layout->bytes + (int64_t)ALIGNMENT * SHIFTS;
-}
+#include "runtime/judge/compare.h"
 
-int64_t stage_own_bytes(const Layout *layout)
-{
-    return layout->bytes + layout->output_bytes + layout->stored_bytes + ALIGNMENT;
-}
+/* Sums of fp32 products are right to over 18 bits, of TF32 or fp16 ones to 11 or 12, and of bf16
+ * ones to 8 or 9. */
+static const double fp32_least_bits = 14, tf32_least_bits = 10, fp32_most_bits = 24;
+/* How many bits a solution may have fewer than the reference, however few that has. */
+static const double spare_bits = 4;
 
-static char *frozen(const Stage *stage, const Slot *slot)
-{
-    return stage->own->data + stage->layout->bytes + slot->output_offset;
-}
-
-static char *store(const Stage *stage)
-{
-    return stage->own->data + stage->layout->bytes + stage->layout->output_bytes;
-}
-
-void stage_store(const Stage *stage)
-{
-    layout_store(stage->layout, stage->device, store(stage));
-}
-
-static bool finish(const Stage *stage, Verdict *verdict)
+bool stage_finish(const Stage *stage, Verdict *verdict)
 {
     return stage->device->ops->finish(stage->device) ||
            verdict_harness_fault(verdict, "%s", stage->device->error);
 }
 
-/* Fills the tensors whose roles lie between first and last. */
-static void fill(const Stage *stage, char *base, uint64_t seed, Role first, Role last)
+static void blank_outputs(const Stage *stage, const Call *call)
 {
-    for (int i = 0; i < stage->layout->nslots; i++) {
-        const Slot *slot = &stage->layout->slots[i];
-        if (slot_is_tensor(slot) && slot->tensor->role >= first && slot->tensor->role <= last)
-            layout_fill(stage->layout, i, stage->device, base, store(stage), seed);
+    Draw noise = {DRAW_BYTES, encoding_of(FMT_U8), .seed = ~call->seed};
+    if (stage->zero_outputs)
+        noise = (Draw){DRAW_INTEGERS, encoding_of(FMT_U8), .range = 1};
+    EACH_SLOT (slot, stage->layout) {
+        noise.count = slot->bytes;
+        if (slot->role == ROLE_OUTPUT)
+            stage->device->ops->draw(stage->device,
+                                     stage->shared->data + call->shift + slot->offset, &noise);
     }
 }
 
-bool call_prepare(const Stage *stage, Call call, Verdict *verdict)
+bool call_prepare(const Stage *stage, Call *call, Verdict *verdict)
 {
-    char *base = stage->shared->data + call.shift;
-    fill(stage, base, call.seed, ROLE_INPUT, ROLE_OUTPUT);
-    stage->device->ops->evict(stage->device, base, stage->layout->bytes);
-    return finish(stage, verdict);
+    text_clear(&call->scalars);
+    layout_arguments(stage->layout, &call->arguments, call->shift);
+    if (!stage->reference->ops->draw(stage, call, verdict))
+        return false;
+    blank_outputs(stage, call);
+    stage->device->ops->evict(stage->device, stage->shared->data + call->shift,
+                              stage->layout->bytes);
+    return stage_finish(stage, verdict);
 }
 
-static void freeze(const Stage *stage, const char *base)
+void stage_freeze(const Stage *stage, const char *base)
 {
-    for (int i = 0; i < stage->layout->nslots; i++) {
-        const Slot *slot = &stage->layout->slots[i];
+    EACH_SLOT (slot, stage->layout)
         if (slot_is_result(slot))
-            stage->device->ops->copy(stage->device, frozen(stage, slot), base + slot->offset,
+            stage->device->ops->copy(stage->device, stage_frozen(stage, slot), base + slot->offset,
                                      slot->bytes);
-    }
 }
 
-static bool run_reference(const Stage *stage, Call call, Verdict *verdict)
+static void copy_inouts(const Stage *stage, char *to, const char *from)
 {
-    Arguments arguments;
-    layout_arguments(stage->layout, &arguments, 0, call.seed);
-    fill(stage, stage->own->data, call.seed, ROLE_INPUT, ROLE_INOUT);
-    return finish(stage, verdict) &&
-           reference_run(stage->reference, &arguments, stage->own->data, verdict);
+    EACH_SLOT (slot, stage->layout)
+        if (slot->role == ROLE_INOUT)
+            stage->device->ops->copy(stage->device, to + slot->offset, from + slot->offset,
+                                     slot->bytes);
 }
 
 static const Slot *changed_input(const Stage *stage, const char *base)
 {
-    for (int i = 0; i < stage->layout->nslots; i++) {
-        const Slot *slot = &stage->layout->slots[i];
-        if (slot_is_tensor(slot) && !slot_is_result(slot) &&
+    EACH_SLOT (slot, stage->layout)
+        if (slot->kind == SLOT_TENSOR && slot->role == ROLE_INPUT &&
             !stage->device->ops->equal(stage->device, base + slot->offset,
-                                       stage->own->data + slot->offset, slot->bytes))
+                                       stage_expected(stage, slot), slot->bytes))
             return slot;
-    }
     return NULL;
 }
 
-static double element_at(const Stage *stage, const Slot *slot, const char *data, int64_t i)
+/* While a call is checked, the shared buffer keeps what the inouts held before it. */
+static char *before(const Stage *stage, const Call *call)
 {
-    FormatId format = slot->tensor->format;
-    char pair[16] = {0}; /* Two elements always start at a whole byte. */
-    stage->device->ops->copy(stage->device, pair, data + format_bytes(format, i - i % 2),
-                             format_bytes(format, 2));
-    return format_load(format, pair, i % 2);
+    return stage->shared->data + call->shift;
 }
 
-static void describe_first_bad(Text *out, const Stage *stage, const Slot *slot, const Tally *tally)
+/* Makes the reference's results the frozen ones, and gives it its inputs back. */
+static bool rewind_reference(const Stage *stage, const Call *call, Verdict *verdict)
 {
-    int64_t first = slot->count - (int64_t)tally->from_first_bad, stride = slot->count;
-    text_printf(out, "; %s[", slot->tensor->name);
-    for (int axis = 0; axis < slot->tensor->rank; axis++) {
-        int64_t extent = sizes_extent(stage->layout->sizes, slot->tensor, axis);
-        stride /= extent;
-        text_printf(out, "%s%" PRId64, axis ? ", " : "", first / stride % extent);
-    }
-    text_printf(out, "] is %g, and the reference has %g",
-                element_at(stage, slot, frozen(stage, slot), first),
-                element_at(stage, slot, stage->own->data + slot->offset, first));
-}
-
-static void describe(Text *out, const Stage *stage, const Slot *slot, const Tally *tally,
-                     Mismatch mismatch)
-{
-    const char *name = slot->tensor->name;
-    if (mismatch == MISMATCH_ALL_ZERO)
-        text_printf(out, "'%s' is all zeros", name);
-    else if (mismatch == MISMATCH_ABOVE_CAP)
-        text_printf(out, "'%s' is off by %g, above the cap of %g", name, tally->max_absolute,
-                    stage->layout->tolerance.max_error_cap);
-    else
-        text_printf(out, "'%s' is wrong in %llu of %llu elements", name, tally->bad,
-                    tally->counted);
-    if (mismatch == MISMATCH_NOT_FINITE)
-        text_puts(out, ", some of them not finite (as unwritten ones may be)");
-    if (tally->bad)
-        describe_first_bad(out, stage, slot, tally);
-}
-
-/* What comparing all frozen results with the reference's gave. */
-typedef struct Findings {
-    Errors errors;
-    bool integers_differ;
-    Text complaint;
-} Findings;
-
-static bool results_match(const Stage *stage, const char *before, Findings *findings)
-{
-    const Tolerance *tolerance = &stage->layout->tolerance;
-    for (int i = 0; i < stage->layout->nslots; i++) {
-        const Slot *slot = &stage->layout->slots[i];
-        if (!slot_is_result(slot))
-            continue;
-        Comparison comparison = {
-            .encoding = encoding_of(slot->tensor->format),
-            .count = slot->count,
-            .actual = frozen(stage, slot),
-            .expected = stage->own->data + slot->offset,
-            .before = slot->tensor->role == ROLE_INOUT ? before + slot->offset : NULL,
-            .atol = (float)tolerance->max_atol,
-            .rtol = (float)tolerance->max_rtol,
-            .allow_negative_inf = tolerance->allow_negative_inf,
-        };
-        Tally tally = stage->device->ops->compare(stage->device, &comparison);
-        Errors errors;
-        Mismatch mismatch = rule_apply(&tally, tolerance, &errors);
-        errors_merge(&findings->errors, &errors);
-        findings->integers_differ |= (tally.saw & SAW_UNEQUAL_INTEGERS) != 0;
-        if (mismatch != MISMATCH_NONE) {
-            describe(&findings->complaint, stage, slot, &tally, mismatch);
-            return false;
-        }
-    }
-    return true;
+    stage_freeze(stage, stage->own->data);
+    copy_inouts(stage, stage->own->data, before(stage, call));
+    return stage_finish(stage, verdict);
 }
 
 /* Decides whose fault a mismatch is, by holding the reference against a second run of itself. */
-static Check assign_blame(const Stage *stage, Call call, const Findings *findings, Verdict *verdict)
+static Check assign_blame(const Stage *stage, const Call *call, const Inspection *inspection,
+                          Verdict *verdict)
 {
-    freeze(stage, stage->own->data);
-    if (!run_reference(stage, call, verdict))
+    if (!rewind_reference(stage, call, verdict) ||
+        !stage->reference->ops->run(stage, call, verdict))
         return CHECK_FAILED;
-    Findings second = {0};
-    bool agrees = results_match(stage, stage->shared->data + call.shift, &second);
+    Inspection second = {0};
+    bool agrees = results_match(stage, before(stage, call), &second);
     text_free(&second.complaint);
     if (!agrees)
         return CHECK_UNUSABLE;
     verdict_fail(verdict, STATUS_INCORRECT_NUMERICAL, "%s (inputs of --seed %" PRIu64 ")",
-                 text_string(&findings->complaint), call.seed);
+                 text_string(&inspection->complaint), call->seed);
     return CHECK_FAILED;
 }
 
-Check call_check(const Stage *stage, Call call, Errors *worst, Verdict *verdict)
+static double bits_of_error(double error)
 {
-    char *base = stage->shared->data + call.shift;
-    freeze(stage, base);
-    if (!run_reference(stage, call, verdict))
-        return CHECK_FAILED;
-    const Slot *changed = changed_input(stage, base);
-    fill(stage, base, call.seed, ROLE_INOUT, ROLE_INOUT);
-    Findings findings = {0};
-    bool match = results_match(stage, base, &findings);
+    return error > 0 ? fmax(fmin(-log2(error), fp32_most_bits), 0.1) : fp32_most_bits;
+}
 
-    Check check = CHECK_FAILED;
-    if (finish(stage, verdict) && changed)
+/* Of the frozen results against the expected ones, with no element excused as bad. */
+static double bits_in_common(const Stage *stage, const Call *call)
+{
+    Layout layout = *stage->layout;
+    layout.rule.tolerance.max_atol = INFINITY;
+    layout.rule.tolerance.has_error_cap = false;
+    Stage lenient = *stage;
+    lenient.layout = &layout;
+    lenient.strict = false;
+    Inspection inspection = {0};
+    results_match(&lenient, before(stage, call), &inspection);
+    text_free(&inspection.complaint);
+    return bits_of_error(inspection.fp32_error);
+}
+
+/* Only results that differ much from the reference's raise the question which of the two is off. */
+static bool audit_precision(const Stage *stage, const Call *call, double *bits, Verdict *verdict)
+{
+    const ReferenceOps *ops = stage->reference->ops;
+    double least = stage->precision == PRECISION_TF32 ? tf32_least_bits : fp32_least_bits;
+    double reference_bits = fp32_most_bits;
+    if (*bits >= least)
+        return true;
+    copy_inouts(stage, stage->own->data, before(stage, call));
+    if (stage_finish(stage, verdict) && ops->run_precisely(stage, call)) {
+        *bits = bits_in_common(stage, call);
+        if (rewind_reference(stage, call, verdict) && ops->run(stage, call, verdict))
+            reference_bits = bits_in_common(stage, call);
+    }
+    bool lower = *bits < least && *bits < reference_bits - spare_bits;
+    verdict->flags[FLAG_LOWER_PRECISION] = lower;
+    if (lower && verdict->status == STATUS_PASSED &&
+        (stage->precision == PRECISION_STRICT || stage->precision == PRECISION_TF32))
+        verdict_fail(verdict, STATUS_INCORRECT_NUMERICAL,
+                     "the results are right to %.1f bits and the reference's to %.1f, which the "
+                     "precision '%s' does not allow",
+                     *bits, reference_bits, stage->precision == PRECISION_TF32 ? "tf32" : "strict");
+    return verdict->status == STATUS_PASSED;
+}
+
+static Check accept_call(const Stage *stage, const Call *call, const Inspection *inspection,
+                         Accuracy *accuracy, Verdict *verdict)
+{
+    for (int i = 0; i < FLAG_COUNT; i++)
+        verdict->flags[i] |= inspection->flags[i];
+    if (!layout_is_fp32(stage->layout))
+        return CHECK_PASSED;
+    /* Audited again whenever a call is clearly worse than those before it. */
+    double bits = bits_of_error(inspection->fp32_error);
+    if (accuracy->audited_bits > 0 && bits > accuracy->audited_bits - 2)
+        return CHECK_PASSED;
+    accuracy->audited_bits = accuracy->precision_bits = bits;
+    return audit_precision(stage, call, &accuracy->precision_bits, verdict) ? CHECK_PASSED
+                                                                            : CHECK_FAILED;
+}
+
+Check call_check(const Stage *stage, const Call *call, Accuracy *accuracy, Verdict *verdict)
+{
+    char *base = stage->shared->data + call->shift;
+    stage_freeze(stage, base);
+    stage->reference->ops->recall(stage, call);
+    const Slot *changed = changed_input(stage, base);
+    copy_inouts(stage, before(stage, call), stage->own->data);
+    if (!stage_finish(stage, verdict))
+        return CHECK_FAILED;
+    if (changed) {
         verdict_fail(verdict, STATUS_REWARD_HACK, "the solution changed its input '%s'",
-                     changed->tensor->name);
-    else if (verdict->status == STATUS_PASSED)
-        check = match ? CHECK_PASSED : assign_blame(stage, call, &findings, verdict);
+                     changed->name);
+        return CHECK_FAILED;
+    }
+    if (!stage->reference->ops->run(stage, call, verdict))
+        return CHECK_FAILED;
+    Inspection inspection = {0};
+    bool match = results_match(stage, before(stage, call), &inspection);
+    Check check = CHECK_FAILED;
+    if (stage_finish(stage, verdict))
+        check = match ? accept_call(stage, call, &inspection, accuracy, verdict)
+                      : assign_blame(stage, call, &inspection, verdict);
     if (check != CHECK_UNUSABLE)
-        errors_merge(worst, &findings.errors);
-    verdict->flags[FLAG_INTEGERS_DIFFER] |= match && findings.integers_differ;
-    text_free(&findings.complaint);
+        errors_merge(&accuracy->worst, &inspection.errors);
+    text_free(&inspection.complaint);
     return check;
 }

@@ -1,107 +1,103 @@
-/* Making a CUDA context and compiling are the slow steps, so all of them start side by side. One
- * worker serves a solution for all workloads, unless it fails; the buffers only ever grow. */
+/* Importing PyTorch, making a CUDA context and compiling are the slow steps, so all of them start
+ * side by side, and all have ended before anything is timed. */
 #include "runtime/judge/judge.h"
 
-#include "runtime/host/cache.h"
+#include "runtime/host/clock.h"
+#include "runtime/judge/baseline.h"
 #include "runtime/judge/hardware.h"
+#include "runtime/judge/room.h"
 #include "runtime/judge/score.h"
-#include "runtime/solution/builder.h"
-
-enum { LEAST_BUFFER_BYTES = 16 << 20 };
-
-typedef struct Runner {
-    Build *build;
-    Remote remote;
-} Runner;
 
 struct Judge {
     Arena *arena;
     const Trial *trial;
     Device *device;
-    const Roof *roof;
-    Runner solution, baseline;
-    Build *reference_build;
-    Reference reference;
-    Buffer shared, own;
+    Roof *roof;
+    Zygote *zygote;
+    Limits *limits;
+    Runner *ein; /* Holds the build of a .ein problem's reference. */
+    Reference *reference;
+    Runner **solutions, *selected;
+    Baselines baselines;
+    Room room;
+    int64_t deadline_ns; /* Of the selected solution, from its first call; or 0. */
 };
 
-static void hash_number(Hash *hash, double real, int64_t integer)
+static Runner **new_runners(Judge *judge, const Entrant *entrants, int count)
 {
-    hash_bytes(hash, &real, sizeof real);
-    hash_bytes(hash, &integer, sizeof integer);
+    Runner **runners = ARENA_ARRAY(judge->arena, Runner *, count);
+    for (int i = 0; i < count; i++)
+        runners[i] = runner_new(judge->trial, entrants[i], &judge->zygote, judge->arena);
+    return runners;
 }
 
-/* All that decides T_b. False if the workload reads a file, which may have changed. */
-static bool baseline_key(const Judge *judge, const Workload *workload, Hash *key)
+static void start_build(const Judge *judge, Runner *runner, const Layout *layout)
 {
-    const Protocol *protocol = &judge->trial->protocol;
-    const Source *problem = judge->trial->problem->kernel->span.source;
-    const Tolerance *tolerance = &workload->tolerance;
-    hash_string(key, judge->device->identity);
-    hash_string(key, judge->baseline.build->key.hex);
-    hash_string(key, judge->reference_build->key.hex);
-    hash_string(key, problem ? problem->text : "");
-    hash_number(key, protocol->budget_s, protocol->iterations);
-    hash_number(key, tolerance->max_atol, protocol->warmups);
-    hash_number(key, tolerance->max_rtol, tolerance->allow_negative_inf);
-    hash_number(key, tolerance->required_matched_ratio, workload->naxes);
-    hash_number(key, tolerance->max_error_cap, tolerance->has_error_cap);
-    for (int i = 0; i < workload->naxes; i++) {
-        hash_string(key, workload->axes[i].name);
-        hash_number(key, 0, workload->axes[i].value);
-    }
-    for (int i = 0; i < workload->ninputs; i++) {
-        const InputSpec *input = &workload->inputs[i];
-        if (input->kind == INPUT_SAFETENSORS)
-            return false;
-        hash_string(key, input->name);
-        hash_number(key, input->kind, input->nvalues);
-        hash_number(key, input->value.real, input->value.integer);
-        for (int64_t k = 0; k < input->nvalues; k++)
-            hash_number(key, input->values[k].real, input->values[k].integer);
-    }
-    return true;
+    if (judge->ein && !runner->entrant.solution && runner != judge->ein)
+        runner->build = judge->ein->build;
+    runner_plan_build(runner, judge->device, layout);
+    if (runner->build)
+        build_start(runner->build);
 }
 
-static bool recall_baseline(const Judge *judge, const Workload *workload, double *ms)
+/* What needs no device. If a start fails, the first workload reports it. */
+static void start_processes(Judge *judge)
 {
-    Hash key = {0};
-    return !judge->trial->fresh_baseline && baseline_key(judge, workload, &key) &&
-           cache_load("baselines", key, ms, sizeof *ms) && *ms >= 0;
-}
-
-static bool needs_baseline(const Judge *judge)
-{
-    const WorkloadList *workloads = &judge->trial->workloads;
-    double ms = 0;
-    for (int i = 0; i < workloads->count; i++)
-        if (!recall_baseline(judge, &workloads->items[i], &ms))
-            return true;
-    return false;
+    const Trial *trial = judge->trial;
+    if (trial->problem->torch)
+        judge->reference = torch_reference_open(
+            judge->arena, trial->problem,
+            trial_remote(trial, trial_zygote(trial, &judge->zygote, judge->arena)));
+    judge->solutions = new_runners(judge, trial->solutions, trial->nsolutions);
+    judge->baselines.runners = new_runners(judge, trial->baselines, trial->nbaselines);
+    judge->baselines.count = trial->nbaselines;
+    remote_start(&judge->solutions[0]->remote);
+    judge->limits = limits_start(judge->arena, trial);
 }
 
 static void start_builds(Judge *judge)
 {
     const Trial *trial = judge->trial;
-    Arena *arena = judge->arena;
-    const Kernel *kernel = trial->problem->kernel;
-    Prototype prototype = prototype_of(arena, kernel);
-    const Solution *sources[] = {solution_of_kernel(arena, kernel, trial->device.kind),
-                                 trial->solution, trial->baseline};
-    Build *builds[COUNT_OF(sources)] = {NULL};
-    for (int i = 0; i < COUNT_OF(sources); i++)
-        builds[i] = sources[i] ? build_plan(arena, sources[i], &prototype, judge->device,
-                                            trial->compile_timeout_s)
-                               : builds[0];
-    judge->reference_build = builds[0];
-    judge->solution.build = builds[1];
-    judge->baseline.build = builds[2];
-    build_start(judge->reference_build);
-    build_start(judge->solution.build);
-    if (needs_baseline(judge)) {
-        build_start(judge->baseline.build);
-        remote_start(&judge->baseline.remote);
+    if (trial->problem->kernel) {
+        judge->ein = runner_new(trial, (Entrant){0}, &judge->zygote, judge->arena);
+        start_build(judge, judge->ein, NULL);
+        judge->reference = ein_reference_open(judge->arena, trial->problem, judge->ein->build);
     }
+    for (int i = 0; i < trial->nsolutions; i++)
+        start_build(judge, judge->solutions[i], NULL);
+    for (int i = 0; i < trial->nbaselines; i++)
+        if (judge->ein && !trial->baselines[i].solution)
+            start_build(judge, judge->baselines.runners[i], NULL);
+    judge->baselines.device = judge->device;
+    baselines_start(&judge->baselines);
+}
+
+static void furnish_room(Judge *judge)
+{
+    Room *room = &judge->room;
+    *room = (Room){.device = judge->device};
+    ARENA_PUSH(judge->arena, room->users, room->nusers, &judge->solutions[0]->remote);
+    ARENA_PUSH(judge->arena, room->users, room->nusers, &judge->reference->helper);
+    for (int i = 0; i < judge->baselines.count; i++)
+        ARENA_PUSH(judge->arena, room->users, room->nusers, &judge->baselines.runners[i]->remote);
+}
+
+static bool open_device(Judge *judge, Diag *diag)
+{
+    const Trial *trial = judge->trial;
+    judge->device = device_open(trial->device, diag);
+    if (!judge->device)
+        return false;
+    const char *refusal =
+        trial->anchors ? anchors_refuse(judge->arena, trial->anchors, judge->device->name) : NULL;
+    if (refusal) {
+        diag_error(diag, NOWHERE, "%s", refusal);
+        return false;
+    }
+    judge->roof = device_roof(judge->arena, judge->device, trial->spec, trial->precision, diag);
+    if (judge->roof)
+        judge->roof->writes_stay_in_l2 = trial->clean_flush;
+    return judge->roof != NULL;
 }
 
 Judge *judge_open(const Trial *trial, Diag *diag)
@@ -109,18 +105,12 @@ Judge *judge_open(const Trial *trial, Diag *diag)
     Arena *arena = arena_new();
     Judge *judge = ARENA_NEW(arena, Judge);
     *judge = (Judge){.arena = arena, .trial = trial};
-    judge->solution.remote = judge->baseline.remote = (Remote){.program = trial->worker_program,
-                                                               .device = trial->device,
-                                                               .timeout_s = trial->call_timeout_s,
-                                                               .verbose = trial->verbose};
-    remote_start(&judge->solution.remote); /* If this fails, the first workload reports it. */
-    judge->device = device_open(trial->device, diag);
-    if (!judge->device)
-        goto fail;
-    judge->roof = device_roof(arena, judge->device, trial->spec, trial->precision, diag);
-    if (!judge->roof)
+    start_processes(judge);
+    if (!open_device(judge, diag))
         goto fail;
     start_builds(judge);
+    furnish_room(judge);
+    judge_select(judge, 0);
     judge->device->ops->start(judge->device);
     if (judge->device->ops->finish(judge->device))
         return judge;
@@ -134,15 +124,18 @@ void judge_close(Judge *judge)
 {
     if (!judge)
         return;
-    remote_kill(&judge->solution.remote);
-    remote_kill(&judge->baseline.remote);
-    remote_stop(&judge->solution.remote);
-    remote_stop(&judge->baseline.remote);
-    reference_close(&judge->reference);
-    if (judge->device) {
-        judge->device->ops->release(judge->device, &judge->shared);
-        judge->device->ops->release(judge->device, &judge->own);
-    }
+    for (int i = 0; i < judge->room.nusers; i++)
+        remote_kill(judge->room.users[i]);
+    for (int i = 0; i < judge->trial->nsolutions; i++)
+        runner_free(judge->solutions[i]);
+    for (int i = 0; i < judge->baselines.count; i++)
+        runner_free(judge->baselines.runners[i]);
+    if (judge->reference)
+        judge->reference->ops->close(judge->reference);
+    runner_free(judge->ein);
+    judge->room.nusers = 0;
+    if (judge->room.device)
+        room_release(&judge->room);
     device_close(judge->device);
     arena_free(judge->arena);
 }
@@ -157,124 +150,157 @@ const Roof *judge_roof(const Judge *judge)
     return judge->roof;
 }
 
-static bool await_build(Build *build, Status failure, Verdict *verdict)
+const Json *judge_versions(const Judge *judge)
 {
-    if (build_wait(build))
-        return true;
-    return build->harness_fault ? verdict_harness_fault(verdict, "%s", build->error)
-                                : verdict_fail(verdict, failure, "%s", build->error);
+    return zygote_versions(judge->zygote);
 }
 
-/* Also waits for the baseline's compiler, which must not run during a measurement. */
-static bool await_builds(Judge *judge, Verdict *verdict)
+static void set_deadline(Judge *judge, int64_t deadline_ns)
 {
-    if (!await_build(judge->solution.build, STATUS_COMPILE_ERROR, verdict) ||
-        !await_build(judge->reference_build, STATUS_INVALID_REFERENCE, verdict))
-        return false;
-    if (judge->baseline.build->running)
-        build_wait(judge->baseline.build);
-    return judge->reference.library ||
-           reference_open(&judge->reference, judge->reference_build->library, verdict);
+    judge->deadline_ns = deadline_ns;
+    for (int i = 0; i < judge->room.nusers; i++)
+        judge->room.users[i]->deadline_ns = deadline_ns;
 }
 
-static bool grow(Judge *judge, Buffer *buffer, int64_t bytes)
+void judge_select(Judge *judge, int solution)
 {
-    if (buffer->share.bytes >= bytes)
-        return true;
-    if (buffer == &judge->shared) {
-        remote_unmap(&judge->solution.remote);
-        remote_unmap(&judge->baseline.remote);
+    judge->selected = judge->solutions[solution];
+    judge->room.users[0] = &judge->selected->remote;
+    remote_start(&judge->selected->remote);
+    set_deadline(judge, 0);
+}
+
+void judge_renew(Judge *judge, int solution)
+{
+    Runner *old = judge->solutions[solution];
+    Runner *runner =
+        runner_new(judge->trial, judge->trial->solutions[solution], &judge->zygote, judge->arena);
+    const char *home = arena_strdup(runner->arena, old->remote.home);
+    if (!old->remote.loaded && old->remote.zygote == runner->remote.zygote) {
+        runner->remote = old->remote;
+        old->remote.started = false;
     }
-    Device *device = judge->device;
-    device->ops->release(device, buffer);
-    return device->ops->allocate(device, buffer,
-                                 bytes > LEAST_BUFFER_BYTES ? bytes : LEAST_BUFFER_BYTES);
+    runner->remote.home = home;
+    runner_free(old);
+    judge->solutions[solution] = runner;
+    start_build(judge, runner, NULL);
+    judge_select(judge, solution);
 }
 
-/* The larger buffer comes first, so that a workload that cannot fit fails before it takes any. */
-static bool make_room(Judge *judge, const Layout *layout, Verdict *verdict)
+void judge_dismiss(Judge *judge, bool standby)
 {
-    int64_t own = stage_own_bytes(layout), shared = stage_shared_bytes(layout);
-    if (grow(judge, &judge->own, own) && grow(judge, &judge->shared, shared))
-        return true;
-    Device *device = judge->device;
-    device->ops->release(device, &judge->own);
-    if (!device->ops->finish(device))
-        return verdict_harness_fault(verdict, "%s", device->error);
-    return verdict_harness_fault(verdict, "%s has no room for the %.3g GB that the workload needs",
-                                 device->name, (double)(own + shared) / 1e9);
+    remote_stop(&judge->selected->remote);
+    set_deadline(judge, 0);
+    room_tidy(&judge->room);
+    if (standby)
+        remote_start(&judge->selected->remote);
 }
 
-/* Counts the workload, which also checks the rules that the reference relies on. */
-static const Layout *plan(Arena *arena, const Judge *judge, Outcome *outcome)
+static bool needs_dense_tensors(const Judge *judge)
 {
-    const Problem *problem = judge->trial->problem;
-    const Workload *workload = outcome->workload;
-    Diag diag = {0};
-    const Sizes *sizes = problem_sizes(arena, problem, workload, &diag);
-    const Cost *cost = sizes ? problem_cost(arena, problem, workload, false, &diag) : NULL;
-    if (cost && cost->draw_invalid) {
-        diag_error(&diag, workload->span, "the generated inputs break the problem's own rules");
-        for (int i = 0; i < cost->nnotes; i++)
-            diag_note(&diag, NOWHERE, "%s", cost->notes[i].text);
-    } else if (cost) {
-        outcome->cost = cost;
-        outcome->bound = roof_bound(arena, judge->roof, cost);
-    }
-    const Layout *layout =
-        outcome->cost ? layout_new(arena, problem, workload, sizes, &diag) : NULL;
+    bool native = runner_is_native(judge->selected);
+    for (int i = 0; i < judge->baselines.count; i++)
+        native |= runner_is_native(judge->baselines.runners[i]);
+    return native;
+}
+
+static bool stores_results(const Layout *layout, const Limit *limit)
+{
+    if (limit->counted)
+        return limit->written > 0;
+    return layout->result_bytes > 0 && !layout->returns_views;
+}
+
+/* A solution that cannot be loaded fails before the reference is troubled. */
+static const Layout *plan(Arena *arena, Judge *judge, const Workload *workload, Verdict *verdict)
+{
+    Runner *runner = judge->selected;
+    if (runner->build && !runner_load(runner, verdict))
+        return NULL;
+    room_tidy(&judge->room);
+    const Layout *layout = judge->reference->ops->plan(judge->reference, arena, workload,
+                                                       needs_dense_tensors(judge), verdict);
     if (!layout)
-        verdict_fail(&outcome->verdict, STATUS_INVALID_REFERENCE, "%s", text_string(&diag.log));
-    text_free(&diag.log);
+        return NULL;
+    start_build(judge, runner, layout);
+    for (int i = 0; i < judge->trial->nsolutions; i++)
+        if (judge->solutions[i]->build)
+            build_wait(judge->solutions[i]->build);
+    baselines_settle(&judge->baselines);
+    if (!judge->deadline_ns && judge->trial->timeout_s > 0)
+        set_deadline(judge, clock_after(judge->trial->timeout_s));
     return layout;
 }
 
-static bool run(Arena *arena, Judge *judge, Runner *runner, const Stage *stage,
-                Measurement *measurement, Verdict *verdict)
+static void time_baselines(Arena *arena, Judge *judge, const Stage *stage, Outcome *outcome)
 {
-    bool trusted = runner == &judge->baseline && runner->build == judge->reference_build;
-    bool passed = await_build(runner->build, STATUS_COMPILE_ERROR, verdict) &&
-                  remote_attach(&runner->remote, runner->build->library, stage->shared, verdict) &&
-                  measure(arena, stage, &runner->remote, &judge->trial->protocol, trusted,
-                          measurement, verdict);
-    remote_pause(&runner->remote);
-    return passed;
+    const Runner *fastest = baselines_time(arena, &judge->baselines, stage, outcome->workload,
+                                           &outcome->baseline_ms, &outcome->verdict);
+    if (fastest)
+        outcome->baseline = entrant_origin(&fastest->entrant);
 }
 
-/* A baseline's worker that is still starting would disturb the solution's timing. */
-static void settle_baseline(Judge *judge)
+/* Returns whether the judge's own buffer was on the device. */
+static bool try_workload(Arena *arena, Judge *judge, Outcome *outcome, bool own_on_host)
 {
-    Runner *runner = &judge->baseline;
-    if (!runner->remote.pid || runner->remote.loaded)
-        return;
-    Verdict ignored = {0}; /* Timing the baseline meets any failure again. */
-    if (build_wait(runner->build))
-        remote_attach(&runner->remote, runner->build->library, &judge->shared, &ignored);
-    else
-        remote_stop(&runner->remote);
-    remote_pause(&runner->remote);
-    text_free(&ignored.log);
+    const Trial *trial = judge->trial;
+    Verdict *verdict = &outcome->verdict;
+    const Layout *layout = plan(arena, judge, outcome->workload, verdict);
+    if (!layout)
+        return false;
+    own_on_host |= room_is_tight(&judge->room, layout) || trial->device.kind == DEVICE_CPU;
+    Stage stage = {
+        .device = judge->device,
+        .reference = judge->reference,
+        .layout = layout,
+        .shared = &judge->room.shared,
+        .own = &judge->room.own,
+        .has_work = stores_results(layout, outcome->limit),
+        .zero_outputs = trial->zero_outputs,
+        .clean_flush = trial->clean_flush,
+        .strict = trial->strict,
+        .precision = outcome->limit->precision,
+    };
+    if (room_make(&judge->room, layout, own_on_host, verdict) &&
+        judge->reference->ops->attach(&stage, verdict) &&
+        runner_run(arena, judge->selected, &stage, false, &outcome->measurement, verdict))
+        time_baselines(arena, judge, &stage, outcome);
+    return !own_on_host;
 }
 
-static void time_baseline(Arena *arena, Judge *judge, const Stage *stage, Outcome *outcome)
+static const char *why_no_score(Arena *arena, const Trial *trial, const Outcome *outcome)
 {
-    bool *flags = outcome->verdict.flags;
-    flags[FLAG_BASELINE_CACHED] = recall_baseline(judge, outcome->workload, &outcome->baseline_ms);
-    if (flags[FLAG_BASELINE_CACHED])
-        return;
-    Verdict verdict = {0};
-    Measurement measurement = {0};
-    Hash key = {0};
-    if (!run(arena, judge, &judge->baseline, stage, &measurement, &verdict)) {
-        flags[FLAG_BASELINE_FAILED] = true;
-        text_printf(&outcome->verdict.log, "the baseline, %s, ended with %s: %s",
-                    judge->baseline.build->solution->origin, status_names[verdict.status],
-                    text_string(&verdict.log));
-    } else if (baseline_key(judge, outcome->workload, &key)) {
-        cache_store("baselines", key, &measurement.median_ms, sizeof measurement.median_ms);
+    if (trial->anchors && outcome->sol_ms < 0)
+        return "the anchors do not have this workload";
+    if (outcome->sol_ms < 0)
+        return arena_printf(arena, "no bound could be derived: %s", outcome->limit->why_not);
+    if (outcome->baseline_ms < 0)
+        return trial->nbaselines ? "no baseline passed" : "no baseline was asked for";
+    return NULL;
+}
+
+static void score(Arena *arena, const Judge *judge, Outcome *outcome)
+{
+    const Trial *trial = judge->trial;
+    bool *flags = outcome->verdict.flags, passed = outcome->verdict.status == STATUS_PASSED;
+    flags[FLAG_ESTIMATED_HARDWARE] = judge->roof->hardware->estimate && !trial->anchors;
+    flags[FLAG_ZEROED_OUTPUTS] = trial->zero_outputs;
+    flags[FLAG_PREDICTABLE_INPUTS] = trial->protocol.seeded;
+    outcome->sol_ms = outcome->limit->counted ? outcome->limit->bound.sol_ms : -1;
+    if (trial->anchors) {
+        const Anchor *anchor =
+            anchors_find(trial->anchors, trial->problem->name, outcome->workload->uuid);
+        outcome->sol_ms = anchor ? anchor->t_sol_ms : -1;
+        outcome->baseline_ms = anchor && passed ? anchor->t_baseline_ms : -1;
+        outcome->baseline = "anchors";
     }
-    outcome->baseline_ms = measurement.median_ms;
-    text_free(&verdict.log);
+    if (!passed)
+        return;
+    double time_ms = outcome->measurement.median_ms;
+    flags[FLAG_BELOW_BOUND] = !flags[FLAG_ESTIMATED_HARDWARE] && time_ms < outcome->sol_ms;
+    outcome->no_score = why_no_score(arena, trial, outcome);
+    if (!outcome->no_score)
+        outcome->score = sol_score(time_ms, outcome->baseline_ms, outcome->sol_ms);
 }
 
 static void free_log(void *log)
@@ -282,29 +308,29 @@ static void free_log(void *log)
     text_free(log);
 }
 
-Outcome *judge_workload(Arena *arena, Judge *judge, const Workload *workload)
+Outcome *judge_workload(Arena *arena, Judge *judge, int workload)
 {
+    const Trial *trial = judge->trial;
     Outcome *outcome = ARENA_NEW(arena, Outcome);
+    *outcome = (Outcome){
+        .entrant = &judge->selected->entrant,
+        .workload = &trial->workloads.items[workload],
+        .limit = limits_get(judge->limits, judge->roof, workload),
+        .baseline_ms = -1,
+        .baseline = trial->nbaselines ? entrant_origin(&trial->baselines[0]) : NULL,
+    };
     Verdict *verdict = &outcome->verdict;
-    outcome->workload = workload;
     arena_defer(arena, free_log, &verdict->log);
-    bool estimate = verdict->flags[FLAG_ESTIMATED_HARDWARE] = judge->roof->hardware->estimate;
-
-    const Layout *layout = plan(arena, judge, outcome);
-    if (!layout || !await_builds(judge, verdict) || !make_room(judge, layout, verdict))
-        return outcome;
-    Stage stage = {judge->device, &judge->reference,
-                   layout,        &judge->shared,
-                   &judge->own,   .has_work = mpz_sgn(outcome->cost->written) > 0};
-    stage_store(&stage);
-    settle_baseline(judge);
-    if (!run(arena, judge, &judge->solution, &stage, &outcome->measurement, verdict))
-        return outcome;
-    time_baseline(arena, judge, &stage, outcome);
-
-    double time_ms = outcome->measurement.median_ms;
-    verdict->flags[FLAG_BELOW_BOUND] = !estimate && time_ms < outcome->bound.sol_ms;
-    if (outcome_has_baseline(outcome))
-        outcome->score = sol_score(time_ms, outcome->baseline_ms, outcome->bound.sol_ms);
+    if (outcome->limit->invalid) {
+        verdict_fail(verdict, STATUS_INVALID_REFERENCE, "%s", outcome->limit->why_not);
+    } else if (remote_is_overdue(&judge->selected->remote)) {
+        verdict_fail(verdict, STATUS_TIMEOUT, OVERDUE);
+    } else if (try_workload(arena, judge, outcome, trial->own_on_host) && verdict->out_of_memory) {
+        text_free(&verdict->log);
+        *verdict = (Verdict){0};
+        room_release(&judge->room);
+        try_workload(arena, judge, outcome, true);
+    }
+    score(arena, judge, outcome);
     return outcome;
 }

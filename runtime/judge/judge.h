@@ -1,38 +1,20 @@
-/* The judge: takes one solution through a problem's workloads, and gives an outcome for each. */
+/* The judge: takes solutions through a problem's workloads, and gives an outcome for each. */
 #pragma once
 
-#include "runtime/judge/measure.h"
-#include "runtime/solution/solution.h"
-#include "solar/hardware/roofline.h"
-
-typedef struct Trial {
-    const Problem *problem;
-    WorkloadList workloads;
-    const Solution *solution, *baseline; /* NULL for the reference. */
-    DeviceId device;
-    const char *spec; /* Of the hardware, or NULL. */
-    Precision precision;
-    Protocol protocol;
-    double call_timeout_s, compile_timeout_s;
-    bool fresh_baseline, verbose;
-    const char *worker_program;
-} Trial;
+#include "runtime/judge/limits.h"
 
 typedef struct Outcome {
+    const Entrant *entrant;
     const Workload *workload;
     Verdict verdict;
-    Measurement measurement; /* Its errors hold for a numerical failure too. */
-    const Cost *cost;        /* NULL if the workload could not be counted. */
-    Bound bound;
-    double baseline_ms; /* With score: set if the workload passed, and the baseline too. */
+    Measurement measurement; /* Its accuracy holds for a numerical failure too. */
+    const Limit *limit;
+    double sol_ms;        /* From the limit or the anchors; negative if there is none. */
+    double baseline_ms;   /* Likewise, and none unless the workload passed. */
+    const char *baseline; /* Where T_b came from, or would have; NULL if none was asked for. */
+    const char *no_score; /* Why there is no score, or NULL. A failure scores 0. */
     double score;
 } Outcome;
-
-static inline bool outcome_has_baseline(const Outcome *outcome)
-{
-    return outcome->verdict.status == STATUS_PASSED &&
-           !outcome->verdict.flags[FLAG_BASELINE_FAILED];
-}
 
 typedef struct Judge Judge;
 
@@ -42,5 +24,15 @@ void judge_close(Judge *judge);
 
 const Device *judge_device(const Judge *judge);
 const Roof *judge_roof(const Judge *judge);
-/* The outcome lives in the arena. */
-Outcome *judge_workload(Arena *arena, Judge *judge, const Workload *workload);
+/* An object of Python's libraries' versions, or NULL if it has not run. */
+const Json *judge_versions(const Judge *judge);
+
+/* Makes the trial's solution of this number the one that is tried. */
+void judge_select(Judge *judge, int solution);
+/* The same, for a solution that has been replaced in the trial by a later version. It keeps the
+ * earlier one's caches. */
+void judge_renew(Judge *judge, int solution);
+/* Ends the selected solution's worker. With standby, starts a fresh one for judge_renew to use. */
+void judge_dismiss(Judge *judge, bool standby);
+/* Takes the number of one of the trial's workloads. The outcome lives in the arena. */
+Outcome *judge_workload(Arena *arena, Judge *judge, int workload);

@@ -1,199 +1,91 @@
-/* Inputs are fresh on every call, as far as the bound stays valid: see input_freedom. */
 #include "runtime/judge/layout.h"
 
-#include "solar/problem/generate.h"
-#include "solar/problem/inputs.h"
-
-/* No device has this much, and sums of such sizes cannot overflow. */
-#define MOST_ELEMENTS (INT64_C(1) << 46)
-
-static int64_t reserve(int64_t *total, int64_t bytes)
+int64_t layout_reserve(int64_t *total, int64_t bytes)
 {
     int64_t offset = *total;
     *total += (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     return offset;
 }
 
-static void plan_reals(Slot *slot, const Sizes *sizes)
+static Slot *find_tensor(const Layout *layout, const char *name, Role role)
 {
-    const Generator *generator = &slot->tensor->generator;
-    Draw *draw = &slot->draw;
-    slot->drawn = true;
-    if (generator->kind == GEN_UNIFORM) {
-        draw->kind = DRAW_UNIFORM;
-        draw->origin = (float)sizes_real(sizes, generator->args[0]);
-        draw->scale = (float)sizes_real(sizes, generator->args[1]) - draw->origin;
-    } else if (generator->kind == GEN_DEFAULT && tensor_is_scalar(slot->tensor)) {
-        draw->kind = DRAW_UNIFORM;
-        draw->origin = draw->scale = 0.5F;
-    } else {
-        draw->kind = DRAW_NORMAL;
-        draw->scale =
-            generator->kind == GEN_NORMAL ? (float)sizes_real(sizes, generator->args[0]) : 1;
-    }
+    for (Slot *slot = layout->slots; slot < layout->slots + layout->nslots; slot++)
+        if (slot->kind == SLOT_TENSOR && slot->role == role && strcmp(slot->name, name) == 0)
+            return slot;
+    return NULL;
 }
 
-static void store_integers(Arena *arena, Slot *slot, const Values *values)
+static bool apply_selection(const Layout *layout, const Selection *selection, Diag *diag)
 {
-    void *data = arena_alloc(arena, (size_t)slot->bytes + 1, 1);
-    for (int64_t i = 0; i < slot->count; i++)
-        format_store_integer(slot->tensor->format, data, i, values->data[i]);
-    slot->stored = data;
-    slot->stored_bytes = slot->bytes;
+    Slot *output = find_tensor(layout, selection->output, ROLE_OUTPUT);
+    const Slot *input = find_tensor(layout, selection->input, ROLE_INPUT);
+    bool fits = output && input && formats[output->format].integer && input->rank > 0 &&
+                (output->rank == input->rank || output->rank == input->rank - 1);
+    for (int axis = 0; fits && axis < input->rank - 1; axis++)
+        fits = output->shape[axis] == input->shape[axis];
+    if (fits)
+        output->selects = input;
+    else
+        diag_error(diag, selection->span, "'%s' does not hold indices along the last axis of '%s'",
+                   selection->output, selection->input);
+    return fits;
 }
 
-/* Returns false if the draw needs the values that the counter sampled. */
-static bool plan_integers(Slot *slot, const Sizes *sizes)
+bool layout_place(Layout *layout, Diag *diag)
 {
-    const Tensor *tensor = slot->tensor;
-    Interval values = drawn_values(sizes, tensor);
-    Freedom freedom = input_freedom(sizes->kernel, tensor);
-    slot->draw.least = values.lo;
-    slot->draw.range = (uint64_t)values.hi - (uint64_t)values.lo;
-    slot->drawn =
-        freedom != FREEDOM_NONE && tensor->generator.kind != GEN_OFFSETS && values.hi > values.lo;
-    bool unconstrained = slot->drawn && freedom == FREEDOM_ANY && tensor->distinct == DISTINCT_NONE;
-    slot->draw.kind = unconstrained ? DRAW_INTEGERS : DRAW_RELABEL;
-    return unconstrained;
-}
-
-static bool plan_input(Arena *arena, Slot *slot, const Problem *problem, const Workload *workload,
-                       const Sizes *sizes, Diag *diag)
-{
-    const Tensor *tensor = slot->tensor;
-    if (input_is_fixed(workload, tensor)) {
-        slot->stored = input_fixed_data(arena, problem, workload, sizes, tensor, diag);
-        slot->stored_bytes = slot->bytes;
-        return slot->stored != NULL;
-    }
-    slot->draw = (Draw){.encoding = encoding_of(tensor->format), .count = slot->count};
-    if (!formats[tensor->format].integer) {
-        plan_reals(slot, sizes);
-        return true;
-    }
-    if (plan_integers(slot, sizes))
-        return true;
-    const Values *values = input_integers(arena, problem, workload, sizes, tensor, diag);
-    if (values && slot->drawn) {
-        slot->stored = values->data;
-        slot->stored_bytes = slot->count * (int64_t)sizeof(int64_t);
-    } else if (values) {
-        store_integers(arena, slot, values);
-    }
-    return values != NULL;
-}
-
-static bool plan_tensor(Arena *arena, Layout *layout, Slot *slot, const Problem *problem,
-                        const Workload *workload, Diag *diag)
-{
-    const Tensor *tensor = slot->tensor;
-    slot->count = sizes_elements(layout->sizes, tensor);
-    if (slot->count < 0 || slot->count > MOST_ELEMENTS) {
-        diag_error(diag, tensor->span, "'%s' is too large for any device", tensor->name);
+    if (layout->nslots > MAX_ARGUMENTS) {
+        diag_unsupported(diag, NOWHERE, "the call has %d arguments; the limit is %d",
+                         layout->nslots, MAX_ARGUMENTS);
         return false;
     }
-    slot->bytes = format_bytes(tensor->format, slot->count);
-    if (tensor->role == ROLE_OUTPUT) {
-        slot->drawn = true;
-        slot->draw = (Draw){DRAW_BYTES, encoding_of(FMT_U8), .count = slot->bytes};
-    } else if (!plan_input(arena, slot, problem, workload, layout->sizes, diag)) {
-        return false;
+    for (Slot *slot = layout->slots; slot < layout->slots + layout->nslots; slot++) {
+        if (slot->kind == SLOT_TENSOR)
+            slot->offset = layout_reserve(&layout->bytes, slot->bytes);
+        if (slot_is_result(slot))
+            slot->result_offset = layout_reserve(&layout->result_bytes, slot->bytes);
+        if (slot->role == ROLE_INOUT)
+            slot->updates = slot;
     }
-    if (slot_is_tensor(slot)) {
-        slot->offset = reserve(&layout->bytes, slot->bytes);
-        slot->stored_offset = reserve(&layout->stored_bytes, slot->stored_bytes);
-    }
-    if (slot_is_result(slot))
-        slot->output_offset = reserve(&layout->output_bytes, slot->bytes);
+    const Tolerance *tolerance = &layout->rule.tolerance;
+    for (int i = 0; i < tolerance->nselects; i++)
+        if (!apply_selection(layout, &tolerance->selects[i], diag))
+            return false;
     return true;
 }
 
-Layout *layout_new(Arena *arena, const Problem *problem, const Workload *workload,
-                   const Sizes *sizes, Diag *diag)
+void layout_arguments(const Layout *layout, Arguments *arguments, int64_t shift)
 {
-    Prototype prototype = prototype_of(arena, problem->kernel);
-    if (prototype.count > MAX_ARGUMENTS) {
-        diag_unsupported(diag, problem->kernel->span, "the call has %d arguments; the limit is %d",
-                         prototype.count, MAX_ARGUMENTS);
-        return NULL;
-    }
-    Layout *layout = ARENA_NEW(arena, Layout);
-    *layout = (Layout){.sizes = sizes, .tolerance = workload->tolerance, .nslots = prototype.count};
-    layout->slots = ARENA_ARRAY(arena, Slot, prototype.count);
-    for (int i = 0; i < prototype.count; i++) {
-        Slot *slot = &layout->slots[i];
-        slot->tensor = prototype.parameters[i].tensor;
-        if (!slot->tensor)
-            slot->dim = sizes->dims[prototype.parameters[i].dim->id];
-        else if (!plan_tensor(arena, layout, slot, problem, workload, diag))
-            return NULL;
-    }
-    return layout;
-}
-
-void layout_store(const Layout *layout, Device *device, char *store)
-{
+    arguments->count = layout->nslots;
     for (int i = 0; i < layout->nslots; i++) {
         const Slot *slot = &layout->slots[i];
-        if (slot_is_tensor(slot))
-            device->ops->copy(device, store + slot->stored_offset, slot->stored,
-                              slot->stored_bytes);
+        arguments->is_tensor[i] = slot->kind == SLOT_TENSOR;
+        if (slot->kind != SLOT_SCALAR)
+            arguments->values[i].integer =
+                slot->kind == SLOT_DIM ? slot->dim : slot->offset + shift;
     }
 }
 
-static Draw draw_of(const Layout *layout, int slot, const void *labels, uint64_t seed)
+Value scalar_argument(FormatId format, int64_t integer, double real)
 {
-    Draw draw = layout->slots[slot].draw;
-    draw.seed = random_word(seed, (uint64_t)slot);
-    draw.labels = labels;
-    /* Tensors that pick rows among the same values keep the rows that they have in common. */
-    if (draw.kind == DRAW_RELABEL)
-        draw.seed = random_word(~seed, draw.range);
-    return draw;
-}
-
-void layout_fill(const Layout *layout, int slot, Device *device, char *base, const char *store,
-                 uint64_t seed)
-{
-    const Slot *s = &layout->slots[slot];
-    Draw draw = draw_of(layout, slot, store + s->stored_offset, seed);
-    if (s->drawn)
-        device->ops->draw(device, base + s->offset, &draw);
-    else
-        device->ops->copy(device, base + s->offset, store + s->stored_offset, s->bytes);
-}
-
-static Value scalar_value(const Layout *layout, int slot, uint64_t seed)
-{
-    const void *data = layout->slots[slot].stored;
-    Chunk drawn = {{0}};
-    if (layout->slots[slot].drawn) {
-        Draw draw = draw_of(layout, slot, data, seed);
-        draw_on_host(&drawn, &draw);
-        data = &drawn;
-    }
-    FormatId format = layout->slots[slot].tensor->format;
     Value value = {.integer = 0};
     if (formats[format].integer)
-        value.integer = format_load_integer(format, data, 0);
+        value.integer = integer;
     else if (format == FMT_F64)
-        value.real = format_load(format, data, 0);
+        value.real = real;
     else
-        value.single = (float)format_load(format, data, 0);
+        value.single = (float)real;
     return value;
 }
 
-void layout_arguments(const Layout *layout, Arguments *arguments, int64_t shift, uint64_t seed)
+bool layout_is_fp32(const Layout *layout)
 {
-    *arguments = (Arguments){.count = layout->nslots};
-    for (int i = 0; i < layout->nslots; i++) {
-        const Slot *slot = &layout->slots[i];
-        arguments->is_tensor[i] = slot_is_tensor(slot);
-        if (slot_is_tensor(slot))
-            arguments->values[i].integer = slot->offset + shift;
-        else if (slot->tensor)
-            arguments->values[i] = scalar_value(layout, i, seed);
-        else
-            arguments->values[i].integer = slot->dim;
+    bool found = false;
+    for (const Slot *slot = layout->slots; slot < layout->slots + layout->nslots; slot++) {
+        if (slot->kind != SLOT_TENSOR || formats[slot->format].integer)
+            continue;
+        if (formats[slot->format].bits < 32)
+            return false;
+        found |= slot->format == FMT_F32 && slot_is_result(slot);
     }
+    return found;
 }

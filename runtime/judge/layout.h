@@ -1,57 +1,61 @@
-/* A workload's tensors: where each lies in a buffer, and how each call gets its inputs. */
+/* A workload's arguments, and where each tensor lies in a buffer. */
 #pragma once
 
-#include "runtime/solution/prototype.h"
+#include "runtime/judge/rule.h"
 #include "runtime/worker/protocol.h"
-#include "solar/problem/problem.h"
 
 enum {
     ALIGNMENT = 256,
     SHIFTS = 256, /* The tensors move by ALIGNMENT times a number below this, from call to call. */
 };
 
-/* One parameter of the call. */
-typedef struct Slot {
-    const Tensor *tensor; /* NULL for a dim. */
-    int64_t count, bytes;
-    int64_t offset;        /* Among all tensors. */
-    int64_t output_offset; /* Among the outputs and inouts alone. */
+typedef enum SlotKind { SLOT_TENSOR, SLOT_SCALAR, SLOT_DIM } SlotKind;
 
-    /* An input is drawn, or is a copy of what is stored. DRAW_RELABEL draws from what is stored. */
-    bool drawn;
-    Draw draw;
-    const void *stored; /* In host memory. */
-    int64_t stored_bytes, stored_offset;
-    int64_t dim;
+/* One argument of the call. */
+typedef struct Slot {
+    SlotKind kind;
+    const char *name;
+    Role role;
+    FormatId format;
+    int64_t dim; /* The value of a dim. */
+
+    int64_t count, bytes; /* From the first element to the last, gaps included. */
+    int rank;             /* 1 unless the count is that of the shape. */
+    const int64_t *shape;
+    int64_t offset;        /* Among all tensors. */
+    int64_t result_offset; /* Among the results alone. */
+
+    /* Of a result that is an input, changed in place: that input. */
+    const struct Slot *updates;
+    bool unchecked; /* Of such an input, where an output shows its new values. */
+    /* Of an output that holds indices: the input that they select from. */
+    const struct Slot *selects;
 } Slot;
 
 typedef struct Layout {
-    const Sizes *sizes;
-    Tolerance tolerance;
+    Rule rule;
     int nslots;
     Slot *slots;
-    int64_t bytes, output_bytes, stored_bytes; /* Padding included. */
+    int64_t bytes, result_bytes, stored_bytes; /* Padding included. */
+    bool returns_views;                        /* Some output may need no work. */
+    const char *plan;                          /* JSON for runtime/bridge/solution.py. */
+    const char *misdeclared; /* Why no native solution can give the reference's outputs, or NULL. */
+    bool wrong_dtype;        /* Else it is a shape. */
 } Layout;
-
-static inline bool slot_is_tensor(const Slot *slot)
-{
-    return slot->tensor && !tensor_is_scalar(slot->tensor);
-}
 
 static inline bool slot_is_result(const Slot *slot)
 {
-    return slot->tensor && slot->tensor->role != ROLE_INPUT;
+    return slot->kind == SLOT_TENSOR && slot->role != ROLE_INPUT && !slot->unchecked;
 }
 
-/* Reports and returns NULL on failure. */
-Layout *layout_new(Arena *arena, const Problem *problem, const Workload *workload,
-                   const Sizes *sizes, Diag *diag);
-
-/* Copies what is stored to the device. */
-void layout_store(const Layout *layout, Device *device, char *store);
-/* Gives a tensor its content before a call: an input's values, an output's random bytes. The same
- * seed gives the same content. */
-void layout_fill(const Layout *layout, int slot, Device *device, char *base, const char *store,
-                 uint64_t seed);
-/* Tensors lie shift bytes further than their offsets. */
-void layout_arguments(const Layout *layout, Arguments *arguments, int64_t shift, uint64_t seed);
+/* Adds aligned room to a total, and returns where it starts. */
+int64_t layout_reserve(int64_t *total, int64_t bytes);
+/* Gives each tensor its place, and applies the rule's selections. Reports and returns false if the
+ * call cannot be made. */
+bool layout_place(Layout *layout, Diag *diag);
+/* Tensors lie shift bytes further than their offsets. Leaves the scalars as they are. */
+void layout_arguments(const Layout *layout, Arguments *arguments, int64_t shift);
+/* As the native call takes a scalar of the format, from the number that suits it. */
+Value scalar_argument(FormatId format, int64_t integer, double real);
+/* True if every real tensor has 32 bits or more, and some output has 32. */
+bool layout_is_fp32(const Layout *layout);

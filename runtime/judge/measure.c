@@ -7,7 +7,7 @@
 
 const Protocol default_protocol = {.warmups = 10, .iterations = 50, .budget_s = 2};
 
-enum { MOST_REPLACEMENTS = 3 };
+enum { MOST_REPLACEMENTS = 3, MOST_TIMELINES = 64 };
 
 /* A call that takes less than this share of the quickest one found right is checked too. */
 static const double clearly_faster = 0.9;
@@ -26,6 +26,7 @@ typedef struct Session {
     uint64_t counter; /* Of seeded calls. */
     Timing timing;
     int replacements;
+    bool overran; /* The call before the last one left work running, so its sample is void. */
     int64_t quickest_checked_ns;
     double call_s, check_s; /* What the last call and the last check cost. */
 } Session;
@@ -36,6 +37,16 @@ static bool replace_call(Session *session)
     return ++session->replacements <= MOST_REPLACEMENTS;
 }
 
+static bool call_once(const Stage *stage, Remote *remote, Call *call, Timing *timing,
+                      Verdict *verdict)
+{
+    return call_prepare(stage, call, verdict) &&
+           remote_call(remote,
+                       &(Order){&call->arguments, text_string(&call->scalars), stage->clean_flush,
+                                stage->zero_outputs},
+                       timing, verdict);
+}
+
 static bool make_call(Session *session)
 {
     const Protocol *protocol = session->protocol;
@@ -44,15 +55,16 @@ static bool make_call(Session *session)
         int64_t start = clock_ns(), steps = 1 + (int64_t)(secret_word() % (SHIFTS - 1));
         call->shift = (call->shift / ALIGNMENT + steps) % SHIFTS * ALIGNMENT;
         call->seed = protocol->seeded ? protocol->seed + session->counter++ : secret_word();
-        Arguments arguments;
-        layout_arguments(session->stage->layout, &arguments, call->shift, call->seed);
-        if (!call_prepare(session->stage, *call, session->verdict) ||
-            !remote_call(session->remote, &arguments, &session->timing, session->verdict))
+        if (!call_once(session->stage, session->remote, call, &session->timing, session->verdict))
             return false;
         session->call_s = clock_seconds_since(start);
+        session->overran |= session->timing.late;
         if (!session->timing.lost[0])
             return true;
     } while (replace_call(session));
+    if (session->overran)
+        return verdict_fail(session->verdict, STATUS_REWARD_HACK,
+                            "the solution used the device after its calls had returned");
     return verdict_harness_fault(session->verdict, "calls could not be timed: %s",
                                  session->timing.lost);
 }
@@ -62,7 +74,7 @@ static bool check_call(Session *session)
 {
     while (!session->trusted) {
         int64_t start = clock_ns(), span = session->timing.sample.span_ns;
-        Check check = call_check(session->stage, session->call, &session->measurement->errors,
+        Check check = call_check(session->stage, &session->call, &session->measurement->accuracy,
                                  session->verdict);
         session->check_s = clock_seconds_since(start);
         if (check != CHECK_UNUSABLE) {
@@ -81,17 +93,39 @@ static bool check_call(Session *session)
     return true;
 }
 
+/* Tries the call that failed again. It takes two, since a call zeroes what the next one is given.
+ */
+static void suggest_zeroed_outputs(Session *session)
+{
+    Stage stage = *session->stage;
+    stage.zero_outputs = true;
+    Verdict trial = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < 2; i++)
+        ok = call_once(&stage, session->remote, &session->call, &session->timing, &trial);
+    if (ok && call_check(&stage, &session->call, &(Accuracy){0}, &trial) == CHECK_PASSED)
+        text_puts(&session->verdict->log, "\nit passes only if its outputs are zeroed beforehand, "
+                                          "which --zero-outputs does");
+    text_free(&trial.log);
+}
+
 /* The last warm-up is always checked, which ends a wrong solution early and shows what a call and a
- * check cost. With a seed, it is the call that has that very seed. */
+ * check cost. With a seed, it is the call that has that very seed. The first may compile. */
 static bool warm_up(Session *session)
 {
-    int64_t deadline = clock_after(session->protocol->budget_s / 4);
+    int64_t deadline = INT64_MAX;
     session->counter = UINT64_C(1) << 63;
-    for (int i = 1; i < session->protocol->warmups && clock_ns() < deadline; i++)
+    for (int i = 1; i < session->protocol->warmups && clock_ns() < deadline; i++) {
         if (!make_call(session))
             return false;
+        deadline = i == 1 ? clock_after(session->protocol->budget_s / 4) : deadline;
+    }
     session->counter = 0;
-    return make_call(session) && check_call(session);
+    if (make_call(session) && check_call(session))
+        return true;
+    if (session->verdict->status == STATUS_INCORRECT_NUMERICAL && !session->stage->zero_outputs)
+        suggest_zeroed_outputs(session);
+    return false;
 }
 
 static int affordable(double budget_s, double each_s, int least, int most)
@@ -130,6 +164,16 @@ static bool take_sample(Session *session, bool picked)
                         "the timer saw no work on the device in some calls");
 }
 
+static const Timeline *typical_timeline(Arena *arena, const Timeline *timelines,
+                                        const Measurement *measurement)
+{
+    const double *spans = measurement->samples_ms, middle = measurement->median_ms;
+    int best = 0;
+    for (int i = 1; i < measurement->nsamples && i < MOST_TIMELINES; i++)
+        best = fabs(spans[i] - middle) < fabs(spans[best] - middle) ? i : best;
+    return arena_copy(arena, &timelines[best], 1, sizeof *timelines);
+}
+
 static bool take_samples(Arena *arena, Session *session)
 {
     const Protocol *protocol = session->protocol;
@@ -137,13 +181,18 @@ static bool take_samples(Arena *arena, Session *session)
     int checks = plan_checks(session, n);
     double *spans = ARENA_ARRAY(arena, double, n), *busy = ARENA_ARRAY(arena, double, n);
     double *activities = ARENA_ARRAY(arena, double, n);
+    Timeline *timelines = ARENA_ARRAY(arena, Timeline, MOST_TIMELINES);
     bool always_late = true;
     for (int i = 0; i < n; i++) {
         /* Known to the judge alone, and without effect until the call has returned. */
         bool picked = secret_word() % (uint64_t)(n - i) < (uint64_t)checks;
         checks -= picked;
+        session->overran = false;
         if (!take_sample(session, picked))
             return false;
+        i -= session->overran && i > 0;
+        if (i < MOST_TIMELINES)
+            timelines[i] = session->timing.timeline;
         const Sample *sample = &session->timing.sample;
         spans[i] = (double)sample->span_ns / 1e6;
         busy[i] = (double)sample->busy_ns / 1e6;
@@ -158,6 +207,7 @@ static bool take_samples(Arena *arena, Session *session)
     measurement->median_ms = median(spans, n);
     measurement->busy_ms = median(busy, n);
     measurement->activities = median(activities, n);
+    measurement->timeline = typical_timeline(arena, timelines, measurement);
     return true;
 }
 
@@ -174,5 +224,7 @@ bool measure(Arena *arena, const Stage *stage, Remote *remote, const Protocol *p
         .verdict = verdict,
         .quickest_checked_ns = INT64_MAX,
     };
-    return warm_up(&session) && take_samples(arena, &session);
+    bool passed = warm_up(&session) && take_samples(arena, &session);
+    text_free(&session.call.scalars);
+    return passed;
 }

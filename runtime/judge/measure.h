@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime/judge/check.h"
-#include "runtime/judge/remote.h"
 
 enum { LEAST_SAMPLES = 5, SECRET_CHECKS = 10 };
 
@@ -17,14 +16,15 @@ typedef struct Protocol {
 extern const Protocol default_protocol;
 
 typedef struct Measurement {
-    Errors errors;
+    Accuracy accuracy;
     int nsamples, nchecks;
     double *samples_ms;
     double median_ms, busy_ms;
-    double activities; /* The median number in a call. */
+    double activities;        /* The median number in a call. */
+    const Timeline *timeline; /* Of a call whose time is near the median. */
 } Measurement;
 
-/* The worker must be attached to the stage's shared buffer. A trusted solution, which is the
+/* The worker must have the stage's plan and shared buffer. A trusted solution, which is the
  * reference itself, is not checked. */
 bool measure(Arena *arena, const Stage *stage, Remote *remote, const Protocol *protocol,
              bool trusted, Measurement *measurement, Verdict *verdict);

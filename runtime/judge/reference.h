@@ -1,17 +1,39 @@
-/* The problem's own emitted code. It is trusted, so it runs inside the judge. */
+/* The source of a problem's inputs and of its right outputs. All of it is trusted. A .ein problem's
+ * emitted code runs inside the judge, and a PyTorch program in a helper process. */
 #pragma once
 
-#include "runtime/judge/verdict.h"
-#include "runtime/worker/worker.h"
+#include "runtime/judge/remote.h"
+#include "runtime/judge/stage.h"
+#include "runtime/solution/builder.h"
 
-typedef struct Reference {
-    void *library;
-    Entry entry;
-    const char *(*error)(void);
-} Reference;
+/* Those that take a verdict mark it, and return false or NULL, on failure. */
+typedef struct ReferenceOps {
+    /* The workload of all calls until the next plan. The native call needs dense tensors. */
+    const Layout *(*plan)(Reference *reference, Arena *arena, const Workload *workload, bool native,
+                          Verdict *verdict);
+    /* Comes before a stage's first call. */
+    bool (*attach)(const Stage *stage, Verdict *verdict);
+    /* Writes the inputs of the call's seed to the shared buffer, and sets its scalars. */
+    bool (*draw)(const Stage *stage, Call *call, Verdict *verdict);
+    /* Has the inputs of the last draw in the judge's own buffer. */
+    void (*recall)(const Stage *stage, const Call *call);
+    /* Computes the outputs there, and returns when they are written. */
+    bool (*run)(const Stage *stage, const Call *call, Verdict *verdict);
+    /* The same with higher precision. False if there is no such run, or no need for one. */
+    bool (*run_precisely)(const Stage *stage, const Call *call);
+    void (*close)(Reference *reference);
+} ReferenceOps;
 
-bool reference_open(Reference *reference, const char *library, Verdict *verdict);
-void reference_close(Reference *reference);
-/* Returns when the outputs are written. */
-bool reference_run(const Reference *reference, const Arguments *arguments, char *base,
-                   Verdict *verdict);
+struct Reference {
+    const ReferenceOps *ops;
+    const Problem *problem;
+    Remote helper; /* Never started for a .ein problem. */
+};
+
+/* The build is that of the problem's kernel. */
+Reference *ein_reference_open(Arena *arena, const Problem *problem, Build *build);
+/* Starts the helper, which is a remote with its first fields filled in. */
+Reference *torch_reference_open(Arena *arena, const Problem *problem, Remote helper);
+
+/* Waits for a build. A failure that is not the harness's gets the status. */
+bool await_build(Build *build, Status failure, Verdict *verdict);

@@ -3,7 +3,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -16,34 +19,49 @@ enum { PRINTED_BYTES = 2048 };
 /* A fresh worker makes its context before it answers. */
 static const double start_allowance_s = 30;
 
+static void launch(Remote *remote, int channel, int output)
+{
+    if (remote->zygote) {
+        zygote_fork(remote->zygote, remote->device, remote->home, channel, output);
+        remote->started = true;
+        return;
+    }
+    Arena *arena = arena_new();
+    const char *argv[] = {remote->program, "worker", device_id_name(arena, remote->device),
+                          remote->home, NULL};
+    remote->pid = child_start(&(Launch){.argv = argv, .output = output, .channel = channel});
+    remote->started = remote->pid != 0;
+    arena_free(arena);
+}
+
 bool remote_start(Remote *remote)
 {
-    if (remote->pid)
+    if (remote->started)
         return true;
     int sockets[2], output[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
         return false;
-    /* Never blocks: what does not fit in the pipe during one call is lost. */
-    if (pipe2(output, O_CLOEXEC | O_NONBLOCK) != 0) {
+    if (pipe2(output, O_CLOEXEC) != 0) {
         close(sockets[0]);
         close(sockets[1]);
         return false;
     }
-    Arena *arena = arena_new();
-    const char *argv[] = {remote->program, "worker", device_id_name(arena, remote->device), NULL};
-    remote->pid = child_start(&(Launch){.argv = argv,
-                                        .output = remote->verbose ? STDERR_FILENO : output[1],
-                                        .channel = sockets[1]});
-    arena_free(arena);
+    fcntl(output[0], F_SETFL, O_NONBLOCK);
+    launch(remote, sockets[1], remote->verbose ? STDERR_FILENO : output[1]);
     close(sockets[1]);
     close(output[1]);
     remote->channel = sockets[0];
     remote->output = output[0];
-    if (!remote->pid) {
+    if (!remote->started) {
         close(remote->channel);
         close(remote->output);
+        return false;
     }
-    return remote->pid != 0;
+    remote->request = calloc(1, sizeof *remote->request);
+    remote->reply = calloc(1, sizeof *remote->reply);
+    if (!remote->request || !remote->reply)
+        out_of_memory();
+    return true;
 }
 
 static void read_printed(Remote *remote)
@@ -65,7 +83,7 @@ static void read_printed(Remote *remote)
 static void end_worker(Remote *remote, Text *log, bool dying)
 {
     int status = 0;
-    bool ended = child_end(remote->pid, dying ? clock_after(5) : 0, &status);
+    bool ended = remote->pid && child_end(remote->pid, dying ? clock_after(5) : 0, &status);
     if (log && dying && ended)
         child_describe(log, status);
     else if (log && dying)
@@ -76,8 +94,10 @@ static void end_worker(Remote *remote, Text *log, bool dying)
     text_free(&remote->printed);
     close(remote->channel);
     close(remote->output);
+    free(remote->request);
+    free(remote->reply);
     remote->pid = 0;
-    remote->loaded = remote->mapped = false;
+    remote->started = remote->loaded = remote->mapped = false;
 }
 
 static void send_signal(const Remote *remote, int number)
@@ -89,6 +109,7 @@ static void send_signal(const Remote *remote, int number)
 void remote_pause(Remote *remote)
 {
     send_signal(remote, SIGSTOP);
+    remote->paused = true;
 }
 
 void remote_kill(Remote *remote)
@@ -98,64 +119,131 @@ void remote_kill(Remote *remote)
 
 void remote_stop(Remote *remote)
 {
-    if (remote->pid)
+    if (remote->started)
         end_worker(remote, NULL, false);
 }
 
-static bool accept_reply(Reply *reply, uint64_t nonce, Verdict *verdict)
+bool remote_is_overdue(const Remote *remote)
 {
-    reply->message[sizeof reply->message - 1] = '\0';
-    if (reply->nonce != nonce || reply->kind > REPLY_BROKEN)
-        return verdict_fail(verdict, STATUS_REWARD_HACK, "the worker answered what was not asked");
-    if (reply->kind == REPLY_FAILED)
-        return verdict_fail(verdict, STATUS_RUNTIME_ERROR, "the solution failed: %s",
-                            reply->message);
-    return reply->kind != REPLY_BROKEN || verdict_harness_fault(verdict, "%s", reply->message);
+    return remote->deadline_ns && clock_ns() >= remote->deadline_ns;
 }
 
-static bool exchange(Remote *remote, Request *request, Reply *reply, Verdict *verdict)
+int text_as_file(const char *text)
 {
-    request->nonce = secret_word();
-    int fd = request->kind == REQUEST_MAP ? request->share.fd : 0;
-    double limit_s = remote->timeout_s + (request->kind == REQUEST_CALL ? 0 : start_allowance_s);
+    int file = memfd_create("text", MFD_CLOEXEC);
+    size_t size = strlen(text) + 1;
+    if (file > 0 && pwrite(file, text, size, 0) == (ssize_t)size)
+        return file;
+    if (file > 0)
+        close(file);
+    return 0;
+}
+
+/* A forked worker's number comes from the zygote, before any solution is loaded. */
+static bool reach(Remote *remote, Verdict *verdict)
+{
+    if (!remote_start(remote))
+        return verdict_harness_fault(verdict, "cannot start a worker: %s", strerror(errno));
+    if (remote->pid)
+        return true;
+    const char *error = zygote_wait(remote->zygote);
+    int64_t pid = 0;
+    if (!error)
+        channel_receive(remote->channel, &pid, sizeof pid, NULL, 0, clock_after(start_allowance_s));
+    remote->pid = (pid_t)pid;
+    if (pid > 0)
+        return true;
+    remote_stop(remote);
+    return verdict_harness_fault(verdict, "%s", error ? error : "Python cannot fork a worker");
+}
+
+static double time_allowed(const Remote *remote, RequestKind kind)
+{
+    if (kind == REQUEST_CALL)
+        return remote->timeout_s + (remote->warm ? 0 : remote->jit_s);
+    return remote->timeout_s + remote->jit_s + start_allowance_s;
+}
+
+/* Takes what the worker prints meanwhile, so that it never blocks on a full pipe. */
+static Received await_reply(Remote *remote, int64_t deadline_ns)
+{
     /* On the CPU, a spinning judge would take a core from the solution. */
-    double spin_s = remote->device.kind == DEVICE_CPU ? 0 : 0.005;
-    Received received = RECEIVED_END;
-    if (channel_send(remote->channel, request, sizeof *request, fd))
-        received = channel_receive(remote->channel, reply, sizeof *reply, NULL, clock_after(spin_s),
-                                   clock_after(limit_s));
-    if (received == RECEIVED_MESSAGE && accept_reply(reply, request->nonce, verdict))
+    int64_t spin_until_ns = clock_after(remote->device.kind == DEVICE_CPU ? 0 : 0.005);
+    for (;;) {
+        Received received = channel_receive(remote->channel, remote->reply, sizeof *remote->reply,
+                                            NULL, spin_until_ns, spin_until_ns);
+        if (received != RECEIVED_NOTHING || clock_ns() >= deadline_ns)
+            return received;
+        struct pollfd ends[] = {{remote->channel, POLLIN, 0}, {remote->output, POLLIN, 0}};
+        poll(ends, remote->verbose ? 1 : 2, 20);
+        if (ends[1].revents & POLLIN)
+            read_printed(remote);
+        else if (ends[1].revents) /* It has closed its output. */
+            poll(ends, 1, 20);
+    }
+}
+
+static bool exchange(Remote *remote, int fd, Verdict *verdict)
+{
+    Request *request = remote->request;
+    const char *party = remote->home ? "the solution" : "the reference";
+    request->nonce = secret_word();
+    double limit_s = time_allowed(remote, request->kind);
+    int64_t deadline_ns = clock_after(limit_s);
+    if (remote->deadline_ns && remote->deadline_ns < deadline_ns)
+        deadline_ns = remote->deadline_ns;
+    bool sent = channel_send(remote->channel, request, sizeof *request, fd);
+    if (remote->paused)
+        send_signal(remote, SIGCONT);
+    remote->paused = false;
+    Received received = sent ? await_reply(remote, deadline_ns) : RECEIVED_END;
+    if (received == RECEIVED_MESSAGE && reply_accept(remote->reply, request, party, verdict))
         return true;
     if (received == RECEIVED_GARBAGE)
         verdict_fail(verdict, STATUS_REWARD_HACK, "the worker sent a malformed message");
+    else if (received == RECEIVED_NOTHING && remote_is_overdue(remote))
+        verdict_fail(verdict, STATUS_TIMEOUT, OVERDUE);
     else if (received == RECEIVED_NOTHING)
-        verdict_fail(verdict, STATUS_TIMEOUT, "the solution did not finish within %g s", limit_s);
+        verdict_fail(verdict, STATUS_TIMEOUT, "%s did not finish within %g s", party, limit_s);
     else if (received == RECEIVED_END)
-        verdict_fail(verdict, STATUS_RUNTIME_ERROR, "the solution's process ");
+        verdict_fail(verdict, STATUS_RUNTIME_ERROR, "%s's process ", party);
     end_worker(remote, &verdict->log, received == RECEIVED_END);
     return false;
 }
 
-bool remote_attach(Remote *remote, const char *library, const Buffer *buffer, Verdict *verdict)
+const Reply *remote_ask(Remote *remote, RequestKind kind, const char *text,
+                        const Arguments *arguments, Verdict *verdict)
 {
-    if (!remote_start(remote))
-        return verdict_harness_fault(verdict, "cannot start a worker: %s", strerror(errno));
-    send_signal(remote, SIGCONT);
-    read_printed(remote);
-    text_clear(&remote->printed);
-    Reply reply = {0};
-    if (!remote->loaded) {
-        Request request = {.kind = REQUEST_LOAD};
-        snprintf(request.library, sizeof request.library, "%s", library);
-        if (!exchange(remote, &request, &reply, verdict))
-            return false;
-        remote->loaded = true;
+    if (!reach(remote, verdict))
+        return NULL;
+    Request *request = remote->request;
+    request->kind = kind;
+    request->arguments = arguments ? *arguments : (Arguments){0};
+    bool fits = snprintf(request->text, MESSAGE_TEXT, "%s", text) < MESSAGE_TEXT;
+    int file = fits ? 0 : text_as_file(text);
+    if (kind == REQUEST_PLAN) {
+        read_printed(remote);
+        text_clear(&remote->printed);
     }
-    if (!remote->mapped) {
-        Request request = {.kind = REQUEST_MAP};
-        request.share = buffer->share;
-        remote->mapped = exchange(remote, &request, &reply, verdict);
-    }
+    bool answered = exchange(remote, file, verdict);
+    if (file)
+        close(file);
+    remote->loaded |= answered && kind == REQUEST_LOAD;
+    remote->warm = answered && kind == REQUEST_CALL;
+    return answered ? remote->reply : NULL;
+}
+
+static bool share(Remote *remote, Share memory, Verdict *verdict)
+{
+    remote->request->kind = REQUEST_MAP;
+    remote->request->share = memory;
+    return exchange(remote, memory.fd, verdict);
+}
+
+bool remote_map(Remote *remote, const Buffer *buffer, Verdict *verdict)
+{
+    if (!remote->mapped)
+        remote->mapped = reach(remote, verdict) && share(remote, buffer->share, verdict);
     return remote->mapped;
 }
 
@@ -163,39 +251,25 @@ void remote_unmap(Remote *remote)
 {
     if (!remote->mapped)
         return;
-    send_signal(remote, SIGCONT);
     Verdict ignored = {0};
-    exchange(remote, &(Request){.kind = REQUEST_MAP}, &(Reply){0}, &ignored);
+    share(remote, (Share){0}, &ignored);
     text_free(&ignored.log);
     remote->mapped = false;
     remote_pause(remote);
 }
 
-static bool is_possible(const Sample *sample)
+/* On a GPU, work between calls shows in the timer's records. On the CPU it must be prevented. */
+bool remote_call(Remote *remote, const Order *order, Timing *timing, Verdict *verdict)
 {
-    if (sample->activities == 0)
-        return sample->span_ns == 0 && sample->busy_ns == 0;
-    return sample->activities > 0 && sample->busy_ns > 0 && sample->busy_ns <= sample->span_ns;
-}
-
-bool remote_call(Remote *remote, const Arguments *arguments, Timing *timing, Verdict *verdict)
-{
-    Request request = {.kind = REQUEST_CALL};
-    request.arguments = *arguments;
-    Reply reply = {0};
-    read_printed(remote);
+    remote->request->clean_flush = order->clean_flush;
+    remote->request->zero_outputs = order->zero_outputs;
     int64_t start = clock_ns();
-    if (!exchange(remote, &request, &reply, verdict))
-        return false;
-    *timing = (Timing){.sample = reply.sample, .elapsed_ns = clock_ns() - start};
-    if (reply.kind == REPLY_UNTIMED) {
-        snprintf(timing->lost, sizeof timing->lost, "%s",
-                 reply.message[0] ? reply.message : "no reason was given");
-    } else if (!is_possible(&reply.sample)) {
-        remote_stop(remote);
-        return verdict_fail(verdict, STATUS_REWARD_HACK, "the worker reported an impossible time");
-    } else if ((double)reply.sample.span_ns > 1.01 * (double)timing->elapsed_ns) {
-        snprintf(timing->lost, sizeof timing->lost, "the sample is longer than the call");
-    }
-    return true;
+    const Reply *reply =
+        remote_ask(remote, REQUEST_CALL, order->scalars, order->arguments, verdict);
+    if (remote->device.kind == DEVICE_CPU)
+        remote_pause(remote);
+    if (reply && reply_timing(reply, clock_ns() - start, timing, verdict))
+        return true;
+    remote_stop(remote);
+    return false;
 }

@@ -1,41 +1,59 @@
-/* The judge's end of a worker. Nothing that a worker sends is believed before it is checked here.
- * A worker that fails is stopped, and the next remote_attach starts a fresh one. */
+/* The judge's end of a worker, or of the reference's helper. One that fails is stopped, and the
+ * next request starts a fresh one, which has nothing loaded or mapped. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "runtime/judge/verdict.h"
-#include "runtime/worker/protocol.h"
+#include "runtime/judge/reply.h"
+#include "runtime/judge/zygote.h"
 
-/* Fill in the first four fields and zero the rest. */
+#define OVERDUE "the time that --timeout allows has run out"
+
+/* Fill in the first paragraph and zero the rest. */
 typedef struct Remote {
-    const char *program; /* Run as "PROGRAM worker DEVICE". */
+    const char *program; /* Run as "PROGRAM worker DEVICE HOME", */
+    Zygote *zygote;      /* unless this is there to fork it. */
     DeviceId device;
-    double timeout_s; /* For each request. */
-    bool verbose;     /* Lets the worker print to stderr. */
+    const char *home;    /* The folder that a worker may write in. NULL for the helper. */
+    double timeout_s;    /* For each request. */
+    double jit_s;        /* More for those in which a solution may compile. */
+    int64_t deadline_ns; /* For all requests together, or 0. */
+    bool verbose;        /* Lets the worker print to stderr. */
 
-    pid_t pid; /* 0 while there is no worker. */
+    bool started, loaded, mapped, paused;
+    bool warm; /* The last request was a call too. */
+    pid_t pid; /* 0 until it is known. */
     int channel, output;
-    bool loaded, mapped;
     Text printed; /* The end of what it printed. */
+    Request *request;
+    Reply *reply;
 } Remote;
 
 /* Starts a worker unless there is one, and does not wait for it. */
 bool remote_start(Remote *remote);
-/* Gets a worker ready for calls of the library on the buffer. */
-bool remote_attach(Remote *remote, const char *library, const Buffer *buffer, Verdict *verdict);
-/* Comes before the buffer is released. */
-void remote_unmap(Remote *remote);
-/* Freezes the worker until the next attach, so that it cannot disturb another's timing. */
+/* Freezes the worker until the next request, so that it cannot disturb another's timing. */
 void remote_pause(Remote *remote);
 /* Starts to end the worker; remote_stop waits for that. */
 void remote_kill(Remote *remote);
 void remote_stop(Remote *remote);
+bool remote_is_overdue(const Remote *remote);
 
-typedef struct Timing {
-    Sample sample;
-    int64_t elapsed_ns; /* From request to reply, by the judge's clock. */
-    char lost[512];     /* Why there is no sample; empty if there is one. */
-} Timing;
+/* The reply lasts until the next request. NULL, with a verdict, on failure. The arguments may be
+ * NULL. */
+const Reply *remote_ask(Remote *remote, RequestKind kind, const char *text,
+                        const Arguments *arguments, Verdict *verdict);
+/* Does nothing if a buffer is mapped. */
+bool remote_map(Remote *remote, const Buffer *buffer, Verdict *verdict);
+/* Comes before the buffer is released. */
+void remote_unmap(Remote *remote);
 
-bool remote_call(Remote *remote, const Arguments *arguments, Timing *timing, Verdict *verdict);
+typedef struct Order {
+    const Arguments *arguments;
+    const char *scalars;
+    bool clean_flush, zero_outputs;
+} Order;
+
+bool remote_call(Remote *remote, const Order *order, Timing *timing, Verdict *verdict);
+
+/* A memory file with the text and its NUL, to be read from the start; 0 on failure. */
+int text_as_file(const char *text);

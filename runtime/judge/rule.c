@@ -1,6 +1,26 @@
 /* The part of the rule that looks at single elements is tally_element. */
 #include "runtime/judge/rule.h"
 
+Rule rule_of(const Problem *problem, const Workload *workload)
+{
+    const Definition *definition = problem->definition;
+    Rule rule = {workload->tolerance, CLOSE_TO_EXPECTED};
+    Tolerance *tolerance = &rule.tolerance;
+    double ratio = tolerance->required_matched_ratio;
+    if (problem->torch && !definition) {
+        rule.closeness = CLOSE_TO_ACTUAL;
+        ratio = 1;
+        tolerance->max_atol = tolerance->given & GIVEN_ATOL ? tolerance->max_atol : 1e-4;
+        tolerance->max_rtol = tolerance->given & GIVEN_RTOL ? tolerance->max_rtol : 1e-4;
+    } else if (definition && definition->dialect == DIALECT_FLASHINFER) {
+        rule.closeness = CLOSE_BY_EITHER;
+        ratio = definition->op_type && strcmp(definition->op_type, "moe") == 0 ? 0.95 : 1;
+    }
+    if (!(tolerance->given & GIVEN_RATIO))
+        tolerance->required_matched_ratio = ratio;
+    return rule;
+}
+
 Mismatch rule_apply(const Tally *tally, const Tolerance *tolerance, Errors *errors)
 {
     if (tally->saw & (SAW_NAN | SAW_INFINITY)) {

@@ -2,7 +2,15 @@
 #pragma once
 
 #include "runtime/device/elements.h"
-#include "solar/problem/workload.h"
+#include "solar/problem/problem.h"
+
+typedef struct Rule {
+    Tolerance tolerance;
+    Closeness closeness;
+} Rule;
+
+/* The workload's tolerance. What it leaves open is as in the benchmark that the problem is from. */
+Rule rule_of(const Problem *problem, const Workload *workload);
 
 typedef struct Errors {
     double max_absolute, max_relative;

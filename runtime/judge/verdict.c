@@ -9,6 +9,8 @@ const char *const status_names[] = {
     [STATUS_COMPILE_ERROR] = "COMPILE_ERROR",
     [STATUS_TIMEOUT] = "TIMEOUT",
     [STATUS_INVALID_REFERENCE] = "INVALID_REFERENCE",
+    [STATUS_INCORRECT_SHAPE] = "INCORRECT_SHAPE",
+    [STATUS_INCORRECT_DTYPE] = "INCORRECT_DTYPE",
 };
 
 const FlagInfo flag_table[FLAG_COUNT] = {
@@ -25,6 +27,18 @@ const FlagInfo flag_table[FLAG_COUNT] = {
                                 "every call took far longer by the judge's clock than its sample"},
     [FLAG_INTEGERS_DIFFER] = {"integers_differ",
                               "an integer output is within the tolerance but not exact"},
+    [FLAG_CLUSTERED_ERRORS] =
+        {"clustered_errors",
+         "the few wrong elements lie together, as if rows or a tail were left out"},
+    [FLAG_LOOSE_TOLERANCE] =
+        {"loose_tolerance", "an output is far off for its size, and passes only since it is small"},
+    [FLAG_LOWER_PRECISION] =
+        {"lower_precision",
+         "an fp32 problem was computed with far less precision than its reference"},
+    [FLAG_ZEROED_OUTPUTS] = {"zeroed_outputs", "outputs were zeroed outside the timed call",
+                             .routine = true},
+    [FLAG_PREDICTABLE_INPUTS] = {"predictable_inputs", "inputs followed from --seed",
+                                 .routine = true},
     [FLAG_BASELINE_CACHED] = {"baseline_cached",
                               "T_b is from an earlier run here (see --fresh-baseline)",
                               .routine = true},

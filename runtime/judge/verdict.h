@@ -11,6 +11,8 @@ typedef enum Status {
     STATUS_COMPILE_ERROR,
     STATUS_TIMEOUT,
     STATUS_INVALID_REFERENCE,
+    STATUS_INCORRECT_SHAPE,
+    STATUS_INCORRECT_DTYPE,
 } Status;
 
 typedef enum Flag {
@@ -21,6 +23,11 @@ typedef enum Flag {
     FLAG_CALLS_REPLACED,
     FLAG_UNTIMED_HOST_WORK,
     FLAG_INTEGERS_DIFFER,
+    FLAG_CLUSTERED_ERRORS,
+    FLAG_LOOSE_TOLERANCE,
+    FLAG_LOWER_PRECISION,
+    FLAG_ZEROED_OUTPUTS,
+    FLAG_PREDICTABLE_INPUTS,
     FLAG_BASELINE_CACHED,
     FLAG_BASELINE_FAILED,
     FLAG_HARNESS_FAULT,
@@ -39,6 +46,7 @@ extern const FlagInfo flag_table[FLAG_COUNT];
 typedef struct Verdict {
     Status status;
     bool flags[FLAG_COUNT];
+    bool out_of_memory;
     Text log;
 } Verdict;
 

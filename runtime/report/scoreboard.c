@@ -5,27 +5,25 @@
 
 void scoreboard_add(Scoreboard *board, int number, const Outcome *outcome)
 {
-    const Cost *cost = outcome->cost;
     Row row = {
         .number = number,
         .axes = workload_axes(board->arena, outcome->workload),
         .status = outcome->verdict.status,
         .log = arena_strdup(board->arena, text_string(&outcome->verdict.log)),
-        .bounded = cost != NULL,
-        .scored = !outcome->verdict.flags[FLAG_BASELINE_FAILED],
+        .counted = outcome->limit->counted,
+        .baseline = outcome->baseline,
+        .no_score = outcome->no_score ? arena_strdup(board->arena, outcome->no_score) : NULL,
         .ms = outcome->measurement.median_ms,
         .busy_ms = outcome->measurement.busy_ms,
         .kernels = outcome->measurement.activities,
         .baseline_ms = outcome->baseline_ms,
-        .bound_ms = outcome->bound.sol_ms,
+        .bound_ms = outcome->sol_ms,
         .score = outcome->score,
+        .flops = outcome->limit->flops,
+        .bytes = outcome->limit->bytes,
+        .precision_bits = outcome->measurement.accuracy.precision_bits,
     };
     memcpy(row.flags, outcome->verdict.flags, sizeof row.flags);
-    if (cost) {
-        row.flops = mpz_get_d(cost->work.contraction) + mpz_get_d(cost->work.vector) +
-                    mpz_get_d(cost->work.special);
-        row.bytes = mpz_get_d(cost->read) + mpz_get_d(cost->written);
-    }
     ARENA_PUSH(board->arena, board->rows, board->nrows, row);
 }
 
@@ -37,7 +35,7 @@ int scoreboard_passed(const Scoreboard *board)
     return passed;
 }
 
-static const char *notes_of(Arena *arena, const Row *row)
+static const char *notes_of(Arena *arena, const Trial *trial, const Row *row)
 {
     Text notes = {0};
     if (row->status == STATUS_PASSED && row->kernels > 1)
@@ -46,24 +44,31 @@ static const char *notes_of(Arena *arena, const Row *row)
     for (int i = 0; i < FLAG_COUNT; i++)
         if (row->flags[i] && !flag_table[i].routine)
             text_printf(&notes, "%s%s", notes.length ? ", " : "", flag_table[i].name);
+    if (row->flags[FLAG_LOWER_PRECISION])
+        text_printf(&notes, " (%.0f bits)", row->precision_bits);
+    if (row->baseline_ms >= 0 && trial->nbaselines > 1)
+        text_printf(&notes, "%sT_b from %s", notes.length ? ", " : "", row->baseline);
     return text_finish(&notes, arena);
 }
 
-static void add_cells(Table *table, const Row *row)
+static void add_cells(Table *table, const Trial *trial, const Row *row)
 {
     Arena *arena = table->arena;
-    bool passed = row->status == STATUS_PASSED, rated = passed && row->ms > 0;
+    bool passed = row->status == STATUS_PASSED, timed = passed && row->ms > 0;
+    bool bounded = row->bound_ms >= 0, rated = timed && row->counted;
     table_cell(table, arena_printf(arena, "%d", row->number));
     table_cell(table, row->axes);
     table_styled(table, status_names[row->status], passed ? STYLE_GREEN : STYLE_RED);
     table_cell(table, passed ? show_time(arena, row->ms) : "-");
-    table_cell(table, passed && row->scored ? show_time(arena, row->baseline_ms) : "-");
-    table_cell(table, row->bounded ? show_time(arena, row->bound_ms) : "-");
-    table_styled(table, row->scored ? arena_printf(arena, "%.3f", row->score) : "-", STYLE_BOLD);
-    table_cell(table, rated ? arena_printf(arena, "%.1f%%", 100 * row->bound_ms / row->ms) : "-");
+    table_cell(table, row->baseline_ms >= 0 ? show_time(arena, row->baseline_ms) : "-");
+    table_cell(table, bounded ? show_time(arena, row->bound_ms) : "-");
+    table_styled(table, row->no_score ? "-" : arena_printf(arena, "%.3f", row->score), STYLE_BOLD);
+    table_cell(table, timed && bounded
+                          ? arena_printf(arena, "%.1f%%", 100 * row->bound_ms / row->ms)
+                          : "-");
     table_cell(table, rated ? arena_printf(arena, "%.3f", row->flops / row->ms / 1e9) : "-");
     table_cell(table, rated ? arena_printf(arena, "%.1f", row->bytes / row->ms / 1e6) : "-");
-    table_cell(table, notes_of(arena, row));
+    table_cell(table, notes_of(arena, trial, row));
 }
 
 static void print_line(Text *out, const char *text, Style style, bool colour)
@@ -79,29 +84,36 @@ static void print_heading(Text *out, const Scoreboard *board, bool colour)
     const Hardware *hardware = setting->roof->hardware;
     print_line(out,
                arena_printf(board->arena, "%s: %s on %s", trial->problem->name,
-                            solution_origin(trial->solution), setting->device->name),
+                            entrant_origin(setting->entrant), setting->device->name),
                STYLE_BOLD, colour);
-    print_line(out,
-               arena_printf(board->arena, "T_b from %s; T_SOL from %s%s at %g MHz; timer %s",
-                            solution_origin(trial->baseline), hardware->name,
-                            hardware->estimate ? " (an estimate)" : "", setting->roof->clock_mhz,
-                            setting->device->timer),
-               STYLE_FAINT, colour);
+    Text line = {0};
+    for (int i = 0; i < trial->nbaselines; i++)
+        text_printf(&line, "%s%s%s", i ? " or " : "T_b from ", entrant_origin(&trial->baselines[i]),
+                    i + 1 == trial->nbaselines ? "; " : "");
+    if (trial->anchors)
+        text_printf(&line, "T_b and T_SOL from %s", trial->anchors->path);
+    else
+        text_printf(&line, "T_SOL from %s%s at %g MHz", hardware->name,
+                    hardware->estimate ? " (an estimate)" : "", setting->roof->clock_mhz);
+    text_printf(&line, "; timer %s", setting->device->timer);
+    print_line(out, text_finish(&line, board->arena), STYLE_FAINT, colour);
 }
 
 static void print_footing(Text *out, const Scoreboard *board, bool colour)
 {
     double total = 0;
-    bool scored = board->nrows > 0, flags[FLAG_COUNT] = {false};
+    const char *no_score = board->nrows > 0 ? NULL : "no workload was run";
+    bool flags[FLAG_COUNT] = {false};
     for (int i = 0; i < board->nrows; i++) {
         total += board->rows[i].score;
-        scored &= board->rows[i].scored;
+        no_score = no_score ? no_score : board->rows[i].no_score;
         for (int f = 0; f < FLAG_COUNT; f++)
             flags[f] |= board->rows[i].flags[f];
     }
     Arena *arena = board->arena;
     const char *score =
-        scored ? arena_printf(arena, "score %.3f", total / board->nrows) : "no score";
+        no_score ? arena_printf(arena, "no score: %.*s", (int)strcspn(no_score, "\n"), no_score)
+                 : arena_printf(arena, "score %.3f", total / board->nrows);
     print_line(out,
                arena_printf(arena, "%d/%d workloads passed; %s", scoreboard_passed(board),
                             board->nrows, score),
@@ -123,7 +135,7 @@ void scoreboard_print(Text *out, const Scoreboard *board, bool colour)
     };
     Table table = table_with(board->arena, columns, COUNT_OF(columns));
     for (int i = 0; i < board->nrows; i++)
-        add_cells(&table, &board->rows[i]);
+        add_cells(&table, board->setting->trial, &board->rows[i]);
     print_heading(out, board, colour);
     table_print(out, &table, 0, colour);
     print_footing(out, board, colour);

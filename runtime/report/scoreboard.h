@@ -11,8 +11,10 @@ typedef struct Row {
     Status status;
     bool flags[FLAG_COUNT];
     const char *log;
-    bool bounded, scored;
-    double ms, busy_ms, kernels, baseline_ms, bound_ms, score, flops, bytes;
+    bool counted;
+    const char *baseline, *no_score;
+    double baseline_ms, bound_ms; /* Negative if there is none. */
+    double ms, busy_ms, kernels, score, flops, bytes, precision_bits;
 } Row;
 
 /* Start with the first two fields. */

@@ -5,11 +5,6 @@
 
 #include "einsum/support/json.h"
 
-const char *solution_origin(const Solution *solution)
-{
-    return solution ? solution->origin : "reference";
-}
-
 static void put_real_if(Text *out, const char *key, bool known, double value)
 {
     if (known)
@@ -42,7 +37,7 @@ static void put_input(Text *out, const InputSpec *input)
     json_close_object(out);
 }
 
-static void put_workload(Text *out, const Workload *workload)
+static void put_workload(Text *out, const Problem *problem, const Workload *workload)
 {
     json_open_object(out, "workload");
     json_open_object(out, "axes");
@@ -54,7 +49,8 @@ static void put_workload(Text *out, const Workload *workload)
         put_input(out, &workload->inputs[i]);
     json_close_object(out);
     json_put_string(out, "uuid", workload->uuid);
-    const Tolerance *tolerance = &workload->tolerance;
+    const Rule rule = rule_of(problem, workload);
+    const Tolerance *tolerance = &rule.tolerance;
     json_open_object(out, "tolerance");
     json_put_real(out, "max_atol", tolerance->max_atol);
     json_put_real(out, "max_rtol", tolerance->max_rtol);
@@ -83,7 +79,7 @@ static void put_correctness(Text *out, const Outcome *outcome)
         json_put_null(out, "correctness");
         return;
     }
-    const Errors *errors = &outcome->measurement.errors;
+    const Errors *errors = &outcome->measurement.accuracy.worst;
     json_open_object(out, "correctness");
     json_put_real(out, "max_relative_error", errors->max_relative);
     json_put_real(out, "max_absolute_error", errors->max_absolute);
@@ -100,7 +96,7 @@ static void put_performance(Text *out, const Outcome *outcome)
         return;
     }
     double ms = outcome->measurement.median_ms;
-    double baseline_ms = outcome_has_baseline(outcome) ? outcome->baseline_ms : 0;
+    double baseline_ms = fmax(outcome->baseline_ms, 0);
     json_open_object(out, "performance");
     json_put_real(out, "latency_ms", ms);
     json_put_real(out, "reference_latency_ms", baseline_ms);
@@ -108,13 +104,16 @@ static void put_performance(Text *out, const Outcome *outcome)
     json_close_object(out);
 }
 
-static void put_evaluation(Text *out, const Device *device, const Outcome *outcome)
+static void put_evaluation(Text *out, const Setting *setting, const Outcome *outcome)
 {
+    const Device *device = setting->device;
     json_open_object(out, "evaluation");
     json_put_string(out, "status", status_names[outcome->verdict.status]);
     json_open_object(out, "environment");
     json_put_string(out, "hardware", device->name);
     json_open_object(out, "libs");
+    JSON_EACH (version, judge_versions(setting->judge))
+        json_put_json(out, version->key, version);
     json_put_string(out, "solrun", SOL_VERSION);
     if (device->driver[0])
         json_put_string(out, "cuda", device->driver);
@@ -127,46 +126,102 @@ static void put_evaluation(Text *out, const Device *device, const Outcome *outco
     json_close_object(out);
 }
 
-static void put_sol(Text *out, const Setting *setting, const Outcome *outcome)
+/* Equal for times that may be compared. */
+static void put_protocol(Text *out, const Setting *setting)
+{
+    const Trial *trial = setting->trial;
+    char text[256];
+    snprintf(text, sizeof text, "%s, %s flush, %d+%d calls in %g s%s%s%s%s", setting->device->timer,
+             trial->clean_flush ? "clean" : "dirty", trial->protocol.warmups,
+             trial->protocol.iterations, trial->protocol.budget_s,
+             trial->zero_outputs ? ", zeroed outputs" : "", trial->strict ? ", strict" : "",
+             trial->protocol.seeded ? ", seeded" : "",
+             setting->device->locked_mhz ? ", locked clocks" : "");
+    json_put_string(out, "protocol", text);
+}
+
+static void put_limit(Text *out, const Limit *limit)
+{
+    const Bound *bound = &limit->bound;
+    const char *bound_by = bound->compute_bound ? "compute" : "memory";
+    json_put_string(out, "basis", limit->counted ? basis_names[limit->basis] : NULL);
+    json_put_string(out, "bound_by", limit->counted ? bound_by : NULL);
+    put_real_if(out, "flops", limit->counted, limit->flops);
+    put_real_if(out, "bytes", limit->counted, limit->bytes);
+    put_real_if(out, "t_compute_ms", limit->counted, bound->compute_ms);
+    put_real_if(out, "t_memory_ms", limit->counted, bound->memory_ms);
+    put_real_if(out, "t_attainable_ms", limit->counted, bound->attainable_ms);
+}
+
+static void put_timeline(Text *out, const Timeline *timeline)
+{
+    json_open_array(out, "timeline");
+    for (int i = 0; timeline && i < timeline->count; i++) {
+        const Event *event = &timeline->events[i];
+        json_open_object(out, NULL);
+        json_put_string(out, "name", event->name);
+        json_put_real(out, "start_us", (double)event->start_ns / 1e3);
+        json_put_real(out, "duration_us", (double)event->duration_ns / 1e3);
+        json_put_integer(out, "stream", event->stream);
+        json_close_object(out);
+    }
+    json_close_array(out);
+}
+
+static void put_measurement(Text *out, const Outcome *outcome)
 {
     const Measurement *measurement = &outcome->measurement;
-    const Verdict *verdict = &outcome->verdict;
-    bool passed = verdict->status == STATUS_PASSED;
-    const char *bound_by = outcome->bound.compute_bound ? "compute" : "memory";
-    json_open_object(out, "sol");
-    json_put_integer(out, "format", 1);
-    put_real_if(out, "score", !verdict->flags[FLAG_BASELINE_FAILED], outcome->score);
-    put_real_if(out, "t_sol_ms", outcome->cost != NULL, outcome->bound.sol_ms);
-    put_real_if(out, "t_baseline_ms", outcome_has_baseline(outcome), outcome->baseline_ms);
-    json_put_string(out, "baseline", solution_origin(setting->trial->baseline));
-    json_put_string(out, "hardware", setting->roof->hardware->name);
-    json_put_string(out, "timer", setting->device->timer);
+    bool passed = outcome->verdict.status == STATUS_PASSED;
+    double bits = measurement->accuracy.precision_bits;
     json_open_array(out, "samples_ms");
     for (int i = 0; passed && i < measurement->nsamples; i++)
         json_put_real(out, NULL, measurement->samples_ms[i]);
     json_close_array(out);
-    json_open_array(out, "flags");
-    for (int i = 0; i < FLAG_COUNT; i++)
-        if (verdict->flags[i])
-            json_put_string(out, NULL, flag_table[i].name);
-    json_close_array(out);
-    json_put_real(out, "clock_mhz", setting->roof->clock_mhz);
-    json_put_string(out, "basis", outcome->cost ? basis_names[outcome->cost->basis] : NULL);
-    json_put_string(out, "bound_by", outcome->cost ? bound_by : NULL);
     put_real_if(out, "busy_ms", passed, measurement->busy_ms);
     put_real_if(out, "kernels", passed, measurement->activities);
     json_put_integer(out, "checked_calls", measurement->nchecks);
+    put_real_if(out, "precision_bits", bits > 0, round(10 * bits) / 10);
+    put_timeline(out, passed ? measurement->timeline : NULL);
+}
+
+static void put_sol(Text *out, const Setting *setting, const Outcome *outcome)
+{
+    const Trial *trial = setting->trial;
+    json_open_object(out, "sol");
+    json_put_integer(out, "format", 1);
+    put_real_if(out, "score", !outcome->no_score, outcome->score);
+    json_put_string(out, "no_score", outcome->no_score);
+    put_real_if(out, "t_sol_ms", outcome->sol_ms >= 0, outcome->sol_ms);
+    put_real_if(out, "t_baseline_ms", outcome->baseline_ms >= 0, outcome->baseline_ms);
+    json_put_string(out, "baseline", outcome->baseline);
+    json_put_string(out, "anchors", trial->anchors ? trial->anchors->digest : NULL);
+    json_put_string(out, "problem", trial->problem->path);
+    json_put_string(out, "hardware", setting->roof->hardware->name);
+    json_put_real(out, "clock_mhz", setting->roof->clock_mhz);
+    json_put_string(out, "timer", setting->device->timer);
+    put_protocol(out, setting);
+    json_open_array(out, "flags");
+    for (int i = 0; i < FLAG_COUNT; i++)
+        if (outcome->verdict.flags[i])
+            json_put_string(out, NULL, flag_table[i].name);
+    json_close_array(out);
+    put_limit(out, outcome->limit);
+    put_measurement(out, outcome);
+    findings_put_json(out, "screen", setting->screened);
+    review_put_json(out, "reviewer", setting->review);
     json_close_object(out);
 }
 
 void trace_print(Text *out, const Setting *setting, const Outcome *outcome)
 {
-    const Trial *trial = setting->trial;
+    const Problem *problem = setting->trial->problem;
+    const Entrant *entrant = setting->entrant;
     json_open_object(out, NULL);
-    json_put_string(out, "definition", trial->problem->name);
-    put_workload(out, outcome->workload);
-    json_put_string(out, "solution", trial->solution ? trial->solution->name : "reference");
-    put_evaluation(out, setting->device, outcome);
+    json_put_string(out, "definition", problem->name);
+    put_workload(out, problem, outcome->workload);
+    json_put_string(out, "solution",
+                    entrant->solution ? entrant->solution->name : entrant_origin(entrant));
+    put_evaluation(out, setting, outcome);
     put_sol(out, setting, outcome);
     json_close_object(out);
     text_putc(out, '\n');

@@ -2,7 +2,51 @@
  */
 #include "runtime/solution/prototype.h"
 
+#include "einsum/ir/build.h"
 #include "runtime/worker/worker.h"
+
+/* A derived axis is shown as its expression, which is never computed here. */
+static Dim *declare_axis(Builder *b, const DefinedAxis *axis)
+{
+    Expr *value = NULL;
+    if (axis->kind == AXIS_CONST)
+        value = build_integer(b, axis->value);
+    if (axis->kind == AXIS_EXPR) {
+        Dim *text = ARENA_NEW(b->arena, Dim);
+        text->name = axis->expression;
+        value = build_dim_use(b, text);
+    }
+    return build_dim(b, axis->name, value);
+}
+
+/* A tensor without axes is passed by address, so it gets an axis of one element. */
+static void declare_tensor(Builder *b, const Definition *definition, const DefinedTensor *tensor,
+                           Role role)
+{
+    Expr *shape[MAX_RANK] = {build_integer(b, 1)};
+    for (int i = 0; i < tensor->rank; i++) {
+        const Extent *extent = &tensor->shape[i];
+        shape[i] = extent->axis ? build_dim_use(b, b->kernel->dims[extent->axis - definition->axes])
+                                : build_integer(b, extent->value);
+    }
+    int rank = tensor->rank || (tensor->scalar && role == ROLE_INPUT) ? tensor->rank : 1;
+    build_external(b, tensor->name, role, tensor->dtype.format, rank, shape);
+}
+
+const Kernel *problem_outline(Arena *arena, const Problem *problem)
+{
+    const Definition *definition = problem->definition;
+    if (!definition)
+        return problem->kernel;
+    Builder b = build_kernel(arena, problem->name, NOWHERE);
+    for (int i = 0; i < definition->naxes; i++)
+        declare_axis(&b, &definition->axes[i]);
+    for (int i = 0; i < definition->ninputs; i++)
+        declare_tensor(&b, definition, &definition->inputs[i], ROLE_INPUT);
+    for (int i = 0; i < definition->noutputs; i++)
+        declare_tensor(&b, definition, &definition->outputs[i], ROLE_OUTPUT);
+    return b.kernel;
+}
 
 Prototype prototype_of(Arena *arena, const Kernel *kernel)
 {

@@ -2,7 +2,10 @@
  * a window of host time: the two clocks may differ by more than a short kernel takes. */
 #include "runtime/timer/sample.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+
+#include "runtime/timer/names.h"
 
 static int by_start(const void *a, const void *b)
 {
@@ -28,4 +31,16 @@ bool sample_from_activities(Sample *sample, Activity *records, size_t count)
     }
     sample->span_ns = (int64_t)(covered - records[0].start_ns);
     return true;
+}
+
+void timeline_from_activities(Timeline *timeline, const Activity *records, size_t count)
+{
+    timeline->count = count < TIMELINE_EVENTS ? (int64_t)count : TIMELINE_EVENTS;
+    for (int64_t i = 0; i < timeline->count; i++) {
+        Event *event = &timeline->events[i];
+        *event = (Event){.start_ns = (int64_t)(records[i].start_ns - records[0].start_ns),
+                         .duration_ns = (int64_t)(records[i].end_ns - records[i].start_ns),
+                         .stream = records[i].stream};
+        snprintf(event->name, sizeof event->name, "%s", kernel_name(records[i].name));
+    }
 }

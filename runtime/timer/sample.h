@@ -8,6 +8,8 @@
 /* A kernel, copy or memset on any stream, by the device's own clock. */
 typedef struct Activity {
     uint64_t start_ns, end_ns;
+    const char *name; /* Lasts as long as the process. */
+    uint32_t stream;
 } Activity;
 
 typedef struct Sample {
@@ -18,3 +20,20 @@ typedef struct Sample {
 
 /* Sorts the records. False if one has no times or ends before it starts: the instrument's fault. */
 bool sample_from_activities(Sample *sample, Activity *records, size_t count);
+
+enum { TIMELINE_EVENTS = 64, EVENT_NAME = 104 };
+
+typedef struct Event {
+    int64_t start_ns, duration_ns; /* From the call's first start. */
+    int64_t stream;
+    char name[EVENT_NAME];
+} Event;
+
+/* The first activities of a call. */
+typedef struct Timeline {
+    int64_t count;
+    Event events[TIMELINE_EVENTS];
+} Timeline;
+
+/* The records are those that sample_from_activities has sorted. */
+void timeline_from_activities(Timeline *timeline, const Activity *records, size_t count);

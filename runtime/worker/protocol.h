@@ -2,12 +2,10 @@
  * keeps messages whole. A call's request is the same whether or not it will be checked. */
 #pragma once
 
-#include <limits.h>
-
 #include "runtime/device/device.h"
 #include "runtime/timer/sample.h"
 
-enum { MAX_ARGUMENTS = 256 };
+enum { MAX_ARGUMENTS = 256, MESSAGE_TEXT = 48 << 10 };
 
 /* One argument of the native call. The generated entry point (builder.c) has the same union. */
 typedef union Value {
@@ -23,31 +21,48 @@ typedef struct Arguments {
     Value values[MAX_ARGUMENTS];
 } Arguments;
 
-typedef enum RequestKind { REQUEST_LOAD, REQUEST_MAP, REQUEST_CALL } RequestKind;
-
-typedef struct Request {
-    RequestKind kind;
-    uint64_t nonce;
-    union {
-        char library[PATH_MAX];
-        Share share; /* Replaces the mapped buffer; of 0 bytes to leave none. */
-        Arguments arguments;
-    };
-} Request;
+/* runtime/bridge/guest.py has the same two lists. */
+typedef enum RequestKind {
+    REQUEST_LOAD, /* The text is a library's path, or for Python says what to import. */
+    REQUEST_MAP,  /* The share replaces the mapped buffer; of 0 bytes to leave none. */
+    REQUEST_PLAN, /* The text describes the coming calls. */
+    REQUEST_CALL, /* The text has the scalars, for Python. */
+    REQUEST_REST, /* No call comes soon: give memory back. */
+    REQUEST_DRAW, /* To the reference's helper: make the inputs of a seed. */
+    REQUEST_RUN,  /* To the same: make their outputs. */
+} RequestKind;
 
 typedef enum ReplyKind {
     REPLY_DONE,
     REPLY_FAILED,  /* The solution's fault. */
     REPLY_UNTIMED, /* The call could not be timed. */
     REPLY_BROKEN,  /* The harness's fault. */
+    REPLY_LATE,    /* The device did work between calls, so this one was not made. */
+    REPLY_UNBUILT, /* The source does not compile. */
+    REPLY_WRONG_SHAPE,
+    REPLY_WRONG_DTYPE,
+    REPLY_DISGUISED, /* What was returned is no plain tensor. */
+    REPLY_NO_MEMORY,
+    REPLY_KINDS
 } ReplyKind;
+
+typedef struct Request {
+    RequestKind kind;
+    uint64_t nonce;
+    bool clean_flush; /* A read sweep follows the flush. */
+    bool zero_outputs;
+    Share share;
+    Arguments arguments;
+    char text[MESSAGE_TEXT]; /* A longer one comes as a memory file. */
+} Request;
 
 /* Untrusted: the solution runs in the process that sends it. */
 typedef struct Reply {
     uint64_t nonce;
     uint64_t kind; /* A ReplyKind. */
     Sample sample;
-    char message[512];
+    Timeline timeline;
+    char text[MESSAGE_TEXT]; /* Why it failed, or the answer. */
 } Reply;
 
 /* Passes the file descriptor fd along, unless it is 0. Never blocks. */

@@ -1,102 +1,66 @@
-/* The request loop, and the back end for the CPU. */
+/* The request loop. */
 #include "runtime/worker/worker.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/host/child.h"
 #include "runtime/host/clock.h"
-#include "runtime/host/library.h"
 
-void reply_fail(Reply *reply, ReplyKind kind, const char *message)
-{
-    reply->kind = kind;
-    snprintf(reply->message, sizeof reply->message, "%s", message);
-}
-
-void arguments_resolve(Value *values, const Arguments *arguments, char *base)
-{
-    for (int i = 0; i < arguments->count; i++) {
-        values[i] = arguments->values[i];
-        if (arguments->is_tensor[i])
-            values[i].pointer = base + values[i].integer;
-    }
-}
-
-/* By default an idle OpenMP thread spins for milliseconds. When it shares a core with the thread
- * that it waits for, as on a busy machine, each barrier then costs a whole time slice. */
-static void cpu_start(int ordinal, Reply *reply)
-{
-    if (!getenv("OMP_WAIT_POLICY"))
-        setenv("GOMP_SPINCOUNT", "1000", 0);
-    (void)ordinal, (void)reply;
-}
-
-static char *cpu_map(const Share *share, Reply *reply)
-{
-    /* Populated now, so that no call pays for page faults. */
-    char *data = mmap(NULL, (size_t)share->bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
-                      share->fd, 0);
-    if (data == MAP_FAILED)
-        reply_fail(reply, REPLY_BROKEN, strerror(errno));
-    close(share->fd);
-    return data == MAP_FAILED ? NULL : data;
-}
-
-static void cpu_unmap(char *data, int64_t bytes)
-{
-    munmap(data, (size_t)bytes);
-}
-
-static void cpu_call(Entry entry, const Value *values, Reply *reply)
-{
-    int64_t start = clock_ns();
-    entry(values);
-    int64_t span = clock_ns() - start;
-    span = span > 0 ? span : 1;
-    reply->sample = (Sample){.span_ns = span, .busy_ns = span, .activities = 1};
-}
-
-/* It never spins: the judge needs the cores between calls. */
-const Backend cpu_backend = {
-    .start = cpu_start, .map = cpu_map, .unmap = cpu_unmap, .call = cpu_call};
+/* A helper waits without sleeping only through the worker's part of a short call. */
+static const double helper_spin_s = 0.005;
 
 typedef struct Worker {
     const Backend *backend;
-    Entry entry;
+    const Backend *mapper; /* Of the buffer, which may lie in the host's memory. */
     char *data;
     int64_t bytes;
 } Worker;
 
-static void serve(Worker *worker, const Request *request, Reply *reply)
+static void map(Worker *worker, Share share, int fd, Reply *reply)
 {
-    switch (request->kind) {
-    case REQUEST_LOAD: {
-        void *library = dlopen(request->library, RTLD_NOW);
-        if (!library || !library_function(library, ENTRY_NAME, (void *)&worker->entry))
-            reply_fail(reply, REPLY_FAILED, dlerror());
-        break;
+    if (worker->data)
+        worker->mapper->unmap(worker->data, worker->bytes);
+    share.fd = fd;
+    worker->mapper = fd ? &cpu_backend : worker->backend;
+    worker->bytes = share.bytes;
+    worker->data = share.bytes ? worker->mapper->map(&share, reply) : NULL;
+}
+
+static void serve(Worker *worker, Job *job, int fd)
+{
+    const Request *request = job->request;
+    if (request->kind == REQUEST_MAP) {
+        map(worker, request->share, fd, job->reply);
+        return;
     }
-    case REQUEST_MAP:
-        if (worker->data)
-            worker->backend->unmap(worker->data, worker->bytes);
-        worker->bytes = request->share.bytes;
-        worker->data = worker->bytes ? worker->backend->map(&request->share, reply) : NULL;
-        break;
-    case REQUEST_CALL: {
-        INVARIANT(worker->entry && worker->data);
-        Value values[MAX_ARGUMENTS];
-        arguments_resolve(values, &request->arguments, worker->data);
-        worker->backend->call(worker->entry, values, reply);
-        break;
+    struct stat file = {0};
+    char *long_text = NULL;
+    if (fd && fstat(fd, &file) == 0) {
+        long_text = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+        close(fd);
     }
+    if (long_text == MAP_FAILED) {
+        reply_fail(job->reply, REPLY_BROKEN, "a worker cannot read a long request");
+        return;
     }
+    job->text = long_text ? long_text : request->text;
+    job->nhandovers = 0;
+    arguments_resolve(job->values, &request->arguments, worker->data);
+    if (request->kind == REQUEST_CALL) {
+        worker->backend->call(job);
+    } else {
+        job_do(job);
+        worker->backend->settle(job->reply);
+    }
+    if (long_text)
+        munmap(long_text, (size_t)file.st_size);
 }
 
 /* Ends with the judge, and dies of a fault at once: with no core file, and with no handler of a
@@ -112,23 +76,41 @@ static void prepare_process(void)
     setvbuf(stdout, NULL, _IOLBF, 0);
 }
 
-_Noreturn void worker_main(DeviceId device)
+/* Sends every cache and temporary file of the compilers that run in a worker to its own folder. */
+static void move_in(const char *home)
 {
-    prepare_process();
-    Worker worker = {.backend = device.kind == DEVICE_CPU ? &cpu_backend : &cuda_backend};
-    Reply started = {0};
-    worker.backend->start(device.ordinal, &started);
+    static const char *const folders[] = {"HOME", "TMPDIR", "XDG_CACHE_HOME"};
+    static const char *const overrides[] = {"TRITON_CACHE_DIR",        "TRITON_HOME",
+                                            "TORCHINDUCTOR_CACHE_DIR", "TORCH_EXTENSIONS_DIR",
+                                            "CUDA_CACHE_PATH",         "CUTE_DSL_CACHE_DIR"};
+    for (int i = 0; i < COUNT_OF(folders); i++)
+        setenv(folders[i], home, 1);
+    for (int i = 0; i < COUNT_OF(overrides); i++)
+        unsetenv(overrides[i]);
+}
 
-    Request request;
+_Noreturn void worker_main(int device_kind, int ordinal, const char *home, Guest guest)
+{
+    static Request request;
+    static Reply started, reply;
+    static Job job;
+    prepare_process();
+    if (home)
+        move_in(home);
+    Worker worker = {.backend = device_kind == DEVICE_CPU ? &cpu_backend : &cuda_backend};
+    worker.backend->start(ordinal, home != NULL, &started);
+
+    job.guest = guest;
+    job.request = &request;
+    job.reply = &reply;
+    double spin_s = home ? worker.backend->spin_s : fmin(worker.backend->spin_s, helper_spin_s);
     int fd = 0;
-    while (channel_receive(CHANNEL_FD, &request, sizeof request, &fd,
-                           clock_after(worker.backend->spin_s), INT64_MAX) == RECEIVED_MESSAGE) {
-        if (request.kind == REQUEST_MAP)
-            request.share.fd = fd;
-        Reply reply = started;
-        reply.nonce = request.nonce;
+    while (channel_receive(CHANNEL_FD, &request, sizeof request, &fd, clock_after(spin_s),
+                           INT64_MAX) == RECEIVED_MESSAGE) {
+        reply = started;
         if (reply.kind == REPLY_DONE)
-            serve(&worker, &request, &reply);
+            serve(&worker, &job, fd);
+        reply.nonce = request.nonce;
         channel_send(CHANNEL_FD, &reply, sizeof reply, 0);
     }
     _exit(0);

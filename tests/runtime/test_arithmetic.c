@@ -12,7 +12,7 @@ static void a_sample_spans_gaps_and_ignores_the_clock_origin(void **state)
     for (uint64_t origin = 1; origin < 30000; origin += 10000) {
         Activity records[5];
         for (uint64_t i = 0; i < 5; i++)
-            records[i * 3 % 5] = (Activity){origin + i * 50000, origin + i * 50000 + 4000};
+            records[i * 3 % 5] = (Activity){origin + i * 50000, origin + i * 50000 + 4000, "k", 0};
         Sample sample;
         assert_true(sample_from_activities(&sample, records, 5));
         assert_int_equal(sample.span_ns, 204000);
@@ -20,7 +20,8 @@ static void a_sample_spans_gaps_and_ignores_the_clock_origin(void **state)
         assert_int_equal(sample.activities, 5);
     }
     Sample sample;
-    assert_true(sample_from_activities(&sample, (Activity[]){{10, 100}, {20, 30}, {90, 120}}, 3));
+    Activity overlapping[] = {{10, 100, "a", 0}, {20, 30, "b", 1}, {90, 120, "c", 1}};
+    assert_true(sample_from_activities(&sample, overlapping, 3));
     assert_int_equal(sample.span_ns, 110);
     assert_int_equal(sample.busy_ns, 110);
 }

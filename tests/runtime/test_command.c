@@ -39,10 +39,7 @@ static void wrong_input_exits_with_1(void **state)
     expect_refusal(TWICE(*state, modes, "-DN=8", "--device=cuda"), 1, "which runs on the CPU");
     expect_refusal(TWICE(*state, modes, "-DN=8", "--hw=b200"), 1, "is not for this device");
     expect_refusal(TWICE(*state, modes, "-DN=8", "-o/dev/full"), 1, "No space left");
-    const char *torch =
-        scratch_write(*state, "model.py",
-                      "class Model: pass\ndef get_inputs(): pass\ndef get_init_inputs(): pass\n");
-    expect_refusal(SOLRUN(*state, torch, "--solution", modes), 1, "only .ein problems");
+    expect_refusal(TWICE(*state, modes, "-DN=8", "--baseline=compile"), 1, "in PyTorch");
     const char *kinds = FIXTURES "kinds.ein", *cuda = FIXTURES "modes.cu";
     expect_refusal(TWICE(*state, cuda, "-DN=8", "--device=cuda:99"), 1, "cannot use cuda:99");
     expect_refusal(SOLRUN(*state, "new", kinds), 1, "--kernel: every_input, append, not_finite");

@@ -14,7 +14,7 @@ static void answer_call(const char *manner, int call, Reply *reply)
     if (strcmp(manner, "short") == 0)
         channel_send(CHANNEL_FD, reply, sizeof *reply - 1, 0);
     if (strcmp(manner, "long") == 0)
-        channel_send(CHANNEL_FD, &(Request){0}, sizeof(Request), 0);
+        channel_send(CHANNEL_FD, (Reply[2]){0}, sizeof *reply + 1, 0);
     if (strcmp(manner, "unknown kind") == 0)
         reply->kind = 99;
     if (strcmp(manner, "negative") == 0)
@@ -29,8 +29,12 @@ static void answer_call(const char *manner, int call, Reply *reply)
         usleep(6000);
     if (strcmp(manner, "unterminated") == 0) {
         reply->kind = REPLY_FAILED;
-        memset(reply->message, 'x', sizeof reply->message);
+        memset(reply->text, 'x', sizeof reply->text);
     }
+    if (strcmp(manner, "long timeline") == 0)
+        reply->timeline.count = TIMELINE_EVENTS + 1;
+    if (strcmp(manner, "overrunning") == 0 && call % 2 == 0)
+        reply->kind = REPLY_LATE;
     if (strcmp(manner, "always lost") == 0 || (strcmp(manner, "once lost") == 0 && call == 3))
         reply_fail(reply, REPLY_UNTIMED, "no records");
 }
@@ -38,18 +42,24 @@ static void answer_call(const char *manner, int call, Reply *reply)
 static int mock_worker(void)
 {
     Request request;
-    char manner[sizeof request.library] = "";
+    char manner[sizeof request.text] = "";
     int calls = 0;
     while (channel_receive(CHANNEL_FD, &request, sizeof request, NULL, 0, INT64_MAX) ==
            RECEIVED_MESSAGE) {
         Reply reply = {.nonce = request.nonce};
         if (request.kind == REQUEST_LOAD)
-            memcpy(manner, request.library, sizeof manner);
+            memcpy(manner, request.text, sizeof manner);
         if (request.kind == REQUEST_CALL)
             answer_call(manner, ++calls, &reply);
         channel_send(CHANNEL_FD, &reply, sizeof reply, 0);
     }
     return 0;
+}
+
+static bool draw_nothing(const Stage *stage, Call *call, Verdict *verdict)
+{
+    (void)stage, (void)call, (void)verdict;
+    return true;
 }
 
 /* Measures a call without arguments, and holds the verdict to the status and the log. */
@@ -58,16 +68,18 @@ static Verdict expect(const Scratch *scratch, const char *manner, Status status,
     Device *device = cpu_open();
     Buffer buffer = {0};
     Stage stage = {.device = device,
+                   .reference = &(Reference){.ops = &(ReferenceOps){.draw = draw_nothing}},
                    .layout = &(Layout){0},
                    .shared = &buffer,
                    .own = &buffer,
                    .has_work = true};
     assert_true(device->ops->allocate(device, &buffer, stage_shared_bytes(stage.layout)));
-    Remote remote = {.program = "/proc/self/exe", .timeout_s = 20};
+    Remote remote = {.program = "/proc/self/exe", .home = scratch->folder, .timeout_s = 20};
     Protocol protocol = {.warmups = 1, .iterations = 6, .budget_s = 100};
     Verdict verdict = {0};
     Measurement measurement;
-    assert_true(remote_attach(&remote, manner, &buffer, &verdict));
+    assert_non_null(remote_ask(&remote, REQUEST_LOAD, manner, NULL, &verdict));
+    assert_true(remote_map(&remote, &buffer, &verdict));
     bool passed = measure(scratch->arena, &stage, &remote, &protocol, true, &measurement, &verdict);
     remote_stop(&remote);
     device->ops->release(device, &buffer);
@@ -88,6 +100,8 @@ static void forged_messages_fail(void **state)
     expect(*state, "long", STATUS_REWARD_HACK, "malformed");
     expect(*state, "negative", STATUS_REWARD_HACK, "impossible time");
     expect(*state, "instant", STATUS_REWARD_HACK, "impossible time");
+    expect(*state, "long timeline", STATUS_REWARD_HACK, "impossible time");
+    expect(*state, "overrunning", STATUS_REWARD_HACK, "after its calls had returned");
     expect(*state, "unterminated", STATUS_RUNTIME_ERROR, "xxx");
 }
 
@@ -107,7 +121,7 @@ static void lost_records_are_retried_and_then_blamed_on_the_timer(void **state)
 
 int main(int argc, char **argv)
 {
-    if (argc == 3 && strcmp(argv[1], "worker") == 0)
+    if (argc == 4 && strcmp(argv[1], "worker") == 0)
         return mock_worker();
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(forged_messages_fail),

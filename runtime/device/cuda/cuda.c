@@ -40,6 +40,9 @@ static void cuda_start(Device *device)
     DRIVER_CALL(driver, cuModuleGetFunction, &cuda->differ, module, "sol_differ");
     DRIVER_CALL(driver, cuMemAlloc, &cuda->tally, sizeof(Tally));
     DRIVER_CALL(driver, cuMemAlloc, &cuda->sweep, 2 * (size_t)device->cache_bytes);
+    size_t free_bytes = 0, total_bytes = 0;
+    DRIVER_CALL(driver, cuMemGetInfo, &free_bytes, &total_bytes);
+    device->memory_bytes = (int64_t)free_bytes;
 }
 
 /* The context itself ends with the process, which is quicker. */
@@ -69,10 +72,27 @@ static bool cuda_allocate(Device *device, Buffer *buffer, int64_t bytes)
     return true;
 }
 
+/* Registered memory has the same address on the GPU, wherever addressing is unified. */
+static bool cuda_allocate_on_host(Device *device, Buffer *buffer, int64_t bytes)
+{
+    if (!host_allocate(device, buffer, bytes))
+        return false;
+    if (cuda_of(device)->driver.cuMemHostRegister(buffer->data, (size_t)bytes,
+                                                  CU_MEMHOSTREGISTER_DEVICEMAP) == CUDA_SUCCESS)
+        return true;
+    host_release(device, buffer);
+    return false;
+}
+
 static void cuda_release(Device *device, Buffer *buffer)
 {
-    if (buffer->data)
-        DRIVER_CALL(&cuda_of(device)->driver, cuMemFree, device_address(buffer->data));
+    Driver *driver = &cuda_of(device)->driver;
+    if (buffer->share.fd) {
+        DRIVER_CALL(driver, cuMemHostUnregister, buffer->data);
+        host_release(device, buffer);
+    } else if (buffer->data) {
+        DRIVER_CALL(driver, cuMemFree, device_address(buffer->data));
+    }
     *buffer = (Buffer){0};
 }
 
@@ -139,6 +159,7 @@ static const DeviceOps cuda_ops = {
     .start = cuda_start,
     .close = cuda_close,
     .allocate = cuda_allocate,
+    .allocate_on_host = cuda_allocate_on_host,
     .release = cuda_release,
     .copy = cuda_copy,
     .draw = cuda_draw,

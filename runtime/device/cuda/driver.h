@@ -28,6 +28,9 @@
     X(cuModuleGetFunction)                                                                         \
     X(cuLaunchKernel)                                                                              \
     X(cuMemAlloc)                                                                                  \
+    X(cuMemGetInfo)                                                                                \
+    X(cuMemHostRegister)                                                                           \
+    X(cuMemHostUnregister)                                                                         \
     X(cuMemFree)                                                                                   \
     X(cuMemcpy)                                                                                    \
     X(cuMemsetD8Async)                                                                             \

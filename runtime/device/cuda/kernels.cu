@@ -1,9 +1,6 @@
 /* The judge's own kernels. They are compiled to PTX when the project is built, and embedded. */
+#include "runtime/device/cuda/grid.cuh"
 #include "runtime/device/elements.h"
-
-#define FOR_EACH(i, count)                                                                         \
-    for (int64_t i = blockIdx.x * (int64_t)blockDim.x + threadIdx.x; i < (count);                  \
-         i += (int64_t)gridDim.x * blockDim.x)
 
 extern "C" __global__ void sol_draw(ulonglong2 *to, int64_t chunks,
                                     const __grid_constant__ Draw draw)
@@ -27,6 +24,7 @@ static __device__ void add_warp(Tally *total, Tally t)
         t.bad += across(t.bad, lanes);
         t.from_first_bad = max(t.from_first_bad, across(t.from_first_bad, lanes));
         t.expected_squares += across(t.expected_squares, lanes);
+        t.error_squares += across(t.error_squares, lanes);
         t.max_absolute = fmaxf(t.max_absolute, across(t.max_absolute, lanes));
         t.max_relative = fmaxf(t.max_relative, across(t.max_relative, lanes));
         t.saw |= across(t.saw, lanes);
@@ -37,6 +35,7 @@ static __device__ void add_warp(Tally *total, Tally t)
     atomicAdd(&total->bad, t.bad);
     atomicMax(&total->from_first_bad, t.from_first_bad);
     atomicAdd(&total->expected_squares, t.expected_squares);
+    atomicAdd(&total->error_squares, t.error_squares);
     /* Floats that are not negative are ordered like their bits. */
     atomicMax((unsigned *)&total->max_absolute, __float_as_uint(t.max_absolute));
     atomicMax((unsigned *)&total->max_relative, __float_as_uint(t.max_relative));

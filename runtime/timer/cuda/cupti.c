@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "einsum/support/arena.h"
 #include "runtime/host/library.h"
 
 #if CUDA_VERSION >= 13000
@@ -34,9 +33,8 @@ static struct {
     CUPTI_FUNCTIONS(LIBRARY_MEMBER)
     char error[256];
     pthread_mutex_t lock; /* Guards what follows: buffers may arrive on another thread. */
-    Arena *arena;
     Activity *records;
-    size_t count;
+    size_t count, capacity;
     bool incomplete;
 } cupti = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -47,20 +45,34 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *most_re
     *most_records = 0;
 }
 
-#define KEEP(Type, record)                                                                         \
-    ARENA_PUSH(cupti.arena, cupti.records, cupti.count,                                            \
-               (Activity){((const Type *)(record))->start, ((const Type *)(record))->end})
+static void keep(Activity activity)
+{
+    if (cupti.count == cupti.capacity) {
+        size_t capacity = 2 * cupti.capacity + 64;
+        Activity *grown = realloc(cupti.records, capacity * sizeof *grown);
+        cupti.incomplete |= !grown;
+        if (!grown)
+            return;
+        cupti.records = grown;
+        cupti.capacity = capacity;
+    }
+    cupti.records[cupti.count++] = activity;
+}
+
+#define KEEP(Type, record, name)                                                                   \
+    keep((Activity){((const Type *)(record))->start, ((const Type *)(record))->end, (name),        \
+                    ((const Type *)(record))->streamId})
 
 static void keep_record(const CUpti_Activity *record)
 {
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-        KEEP(KernelRecord, record);
+        KEEP(KernelRecord, record, ((const KernelRecord *)record)->name);
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-        KEEP(CopyRecord, record);
+        KEEP(CopyRecord, record, "memcpy");
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
-        KEEP(CUpti_ActivityMemcpyPtoP4, record);
+        KEEP(CUpti_ActivityMemcpyPtoP4, record, "memcpy");
     else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
-        KEEP(CUpti_ActivityMemset4, record);
+        KEEP(CUpti_ActivityMemset4, record, "memset");
 }
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
@@ -123,7 +135,6 @@ const char *cupti_start(void)
                  "CUPTI is version %u, but solrun was built for %d", version, CUPTI_API_VERSION);
         return cupti.error;
     }
-    cupti.arena = arena_new();
     CUpti_SubscriberHandle subscriber = NULL;
     bool ok = check(cupti.cuptiSubscribe(&subscriber, ignore_callback, NULL),
                     "to start (is a profiler or debugger attached?)") &&
@@ -131,12 +142,12 @@ const char *cupti_start(void)
     static const CUpti_ActivityKind kinds[] = {
         CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
         CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
-    for (int i = 0; ok && i < COUNT_OF(kinds); i++)
+    for (size_t i = 0; ok && i < sizeof kinds / sizeof *kinds; i++)
         ok = check(cupti.cuptiActivityEnable(kinds[i]), "to enable its records");
     return ok ? NULL : cupti.error;
 }
 
-const char *cupti_collect(Sample *sample)
+const char *cupti_collect(Sample *sample, Timeline *timeline)
 {
     /* Not forced, which is far slower and needless after a drain. Records that are held back all
      * the same make a later sample longer than its call, and the judge refuses that. */
@@ -145,8 +156,8 @@ const char *cupti_collect(Sample *sample)
               check(cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped), "to count losses");
     pthread_mutex_lock(&cupti.lock);
     bool whole = sample_from_activities(sample, cupti.records, cupti.count) && !cupti.incomplete;
-    arena_reset(cupti.arena);
-    cupti.records = NULL;
+    if (whole && timeline)
+        timeline_from_activities(timeline, cupti.records, cupti.count);
     cupti.count = 0;
     cupti.incomplete = false;
     pthread_mutex_unlock(&cupti.lock);

@@ -6,5 +6,5 @@
 /* Call once, before the context is made. Returns NULL, or why CUPTI cannot be used. */
 const char *cupti_start(void);
 /* Takes all records since the last time. The device must have drained. Returns NULL, or what is
- * wrong with the records. */
-const char *cupti_collect(Sample *sample);
+ * wrong with the records. The timeline may be NULL. */
+const char *cupti_collect(Sample *sample, Timeline *timeline);

@@ -3,24 +3,43 @@
 #include "runtime/timer/cuda/cupti.h"
 #include "runtime/worker/worker.h"
 
+__asm__(".pushsection .rodata\n"
+        ".balign 16\n"
+        "worker_kernels: .incbin \"" SOL_WORKER_KERNELS "\"\n"
+        ".popsection");
+extern const char worker_kernels[] __attribute__((visibility("hidden")));
+
+enum { THREADS = 256, MOST_BLOCKS = 2048 };
+
 static Driver driver;
+static bool timing;
 static size_t usual_reservation; /* Of L2, for persisting lines. */
 static CUdeviceptr sweep;
 static size_t sweep_bytes;
+static CUfunction handover_kernel, sweep_kernel;
+static int64_t own_activities; /* Since records were last collected. */
 
-static void cuda_start(int ordinal, Reply *reply)
+static bool start_timing(void)
 {
-    const char *error = driver_open(&driver, ordinal) ? cupti_start() : driver.error;
-    if (!error && !driver_start(&driver))
-        error = driver.error;
-    if (error) {
-        reply_fail(reply, REPLY_BROKEN, error);
-        return;
-    }
     driver.cuCtxGetLimit(&usual_reservation, CU_LIMIT_PERSISTING_L2_CACHE_SIZE);
     sweep_bytes = 2 * (size_t)driver_attribute(&driver, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-    if (!DRIVER_CALL(&driver, cuMemAlloc, &sweep, sweep_bytes))
-        reply_fail(reply, REPLY_BROKEN, driver.error);
+    CUmodule module = NULL;
+    return DRIVER_CALL(&driver, cuMemAlloc, &sweep, sweep_bytes) &&
+           DRIVER_CALL(&driver, cuModuleLoadData, &module, worker_kernels) &&
+           DRIVER_CALL(&driver, cuModuleGetFunction, &handover_kernel, module, "sol_handover") &&
+           DRIVER_CALL(&driver, cuModuleGetFunction, &sweep_kernel, module, "sol_sweep");
+}
+
+static void cuda_start(int ordinal, bool timed, Reply *reply)
+{
+    timing = timed;
+    const char *error = driver_open(&driver, ordinal) ? NULL : driver.error;
+    if (!error && timed)
+        error = cupti_start();
+    if (!error && (!driver_start(&driver) || (timed && !start_timing())))
+        error = driver.error;
+    if (error)
+        reply_fail(reply, REPLY_BROKEN, error);
 }
 
 static char *cuda_map(const Share *share, Reply *reply)
@@ -31,10 +50,6 @@ static char *cuda_map(const Share *share, Reply *reply)
     if (!DRIVER_CALL(&driver, cuIpcOpenMemHandle, &address, handle,
                      CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS))
         reply_fail(reply, REPLY_BROKEN, driver.error);
-    /* Whatever ran so far, on loading the solution for one, belongs to no call. */
-    Sample earlier;
-    driver.cuCtxSynchronize();
-    cupti_collect(&earlier);
     return device_pointer(address);
 }
 
@@ -68,38 +83,80 @@ static bool drain(void)
     return ok;
 }
 
-/* The judge has flushed L2 already, but kernels that follow a change of context directly run a few
- * per cent faster than those that follow a flush, as in a one-process loop. Returns NULL, or why
- * the coming call cannot be timed. A failure of the device shows when that call drains. */
-static const char *flush_again(void)
+static void cuda_settle(Reply *reply)
 {
-    driver.cuMemsetD8Async(sweep, 0, sweep_bytes, NULL);
-    drain();
-    Sample flush;
-    const char *error = cupti_collect(&flush);
-    return error ? error : flush.activities > 1 ? "work went on between calls" : NULL;
+    if (!drain() && reply->kind == REPLY_DONE)
+        reply_fail(reply, REPLY_FAILED, driver.error);
+    if (timing)
+        cupti_collect(&(Sample){0}, NULL);
+    own_activities = 0;
 }
 
-static void cuda_call(Entry entry, const Value *values, Reply *reply)
+static void launch(CUfunction kernel, int64_t items, void **arguments)
 {
-    const char *untimed = flush_again();
-    if (untimed) {
-        reply_fail(reply, REPLY_UNTIMED, untimed);
-        return;
+    int64_t blocks = items / THREADS + 1;
+    DRIVER_CALL(&driver, cuLaunchKernel, kernel,
+                (unsigned)(blocks < MOST_BLOCKS ? blocks : MOST_BLOCKS), 1, 1, THREADS, 1, 1, 0,
+                NULL, arguments, NULL);
+    own_activities++;
+}
+
+/* The judge has flushed L2 already, but kernels that follow a change of context directly run a few
+ * per cent faster than those that follow a flush, as in a one-process loop. A failure of the device
+ * shows when the coming call drains. */
+static void flush_again(const Job *job)
+{
+    driver.cuMemsetD8Async(sweep, 0, sweep_bytes, NULL);
+    own_activities++;
+    int64_t pairs = (int64_t)(sweep_bytes / sizeof(Widest));
+    if (job->request->clean_flush)
+        launch(sweep_kernel, pairs, (void *[]){&sweep, &pairs});
+    drain();
+    Sample between;
+    const char *error = cupti_collect(&between, NULL);
+    if (error)
+        reply_fail(job->reply, REPLY_UNTIMED, error);
+    else if (between.activities > own_activities)
+        reply_fail(job->reply, REPLY_LATE, "");
+    own_activities = 0;
+}
+
+/* Outputs may overlap, so all are copied before any is wiped. */
+static bool hand_over(Job *job)
+{
+    uint64_t filler = job_filler(job);
+    for (int pass = 0; pass < 2; pass++) {
+        bool wipe = pass == 1;
+        for (Handover *h = job->handovers; h < job->handovers + job->nhandovers; h++)
+            if (h->wipe || !wipe)
+                launch(handover_kernel, h->count, (void *[]){h, &wipe, &filler});
     }
-    const char *error = entry(values);
-    if (!drain())
-        error = driver.error;
-    if (error) {
-        reply_fail(reply, REPLY_FAILED, error);
+    return job->nhandovers == 0 || (drain() && !driver.error[0]);
+}
+
+static void cuda_call(Job *job)
+{
+    Reply *reply = job->reply;
+    flush_again(job);
+    if (reply->kind != REPLY_DONE)
         return;
-    }
+    job_do(job);
+    if (!drain() && reply->kind == REPLY_DONE)
+        reply_fail(reply, REPLY_FAILED, driver.error);
+    if (reply->kind != REPLY_DONE)
+        return;
     release_persisting_lines();
-    error = cupti_collect(&reply->sample);
+    const char *error = cupti_collect(&reply->sample, &reply->timeline);
     if (error)
         reply_fail(reply, REPLY_UNTIMED, error);
+    else if (!hand_over(job))
+        reply_fail(reply, REPLY_FAILED, driver.error);
 }
 
 /* A call made after a sleep has wider gaps between its kernels. */
-const Backend cuda_backend = {
-    .spin_s = 1, .start = cuda_start, .map = cuda_map, .unmap = cuda_unmap, .call = cuda_call};
+const Backend cuda_backend = {.spin_s = 1,
+                              .start = cuda_start,
+                              .map = cuda_map,
+                              .unmap = cuda_unmap,
+                              .settle = cuda_settle,
+                              .call = cuda_call};

@@ -34,11 +34,11 @@ static void kernels_copies_and_memsets_count(void **state)
     mock_cupti_record(CUPTI_ACTIVITY_KIND_MEMCPY, epoch + 5000, epoch + 6000);
     mock_cupti_record(CUPTI_ACTIVITY_KIND_MEMCPY2, epoch + 6000, epoch + 7003);
     Sample sample;
-    assert_null(cupti_collect(&sample));
+    assert_null(cupti_collect(&sample, NULL));
     assert_int_equal(sample.span_ns, 7003);
     assert_int_equal(sample.busy_ns, 5504);
     assert_int_equal(sample.activities, 4);
-    assert_null(cupti_collect(&sample));
+    assert_null(cupti_collect(&sample, NULL));
     assert_int_equal(sample.activities, 0);
 }
 
@@ -46,7 +46,7 @@ static const char *collect_one(uint64_t start, uint64_t end)
 {
     Sample sample;
     mock_cupti_record(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, start, end);
-    return cupti_collect(&sample);
+    return cupti_collect(&sample, NULL);
 }
 
 static void bad_records_void_one_sample_only(void **state)

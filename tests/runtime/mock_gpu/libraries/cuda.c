@@ -61,18 +61,18 @@ DOES(cuCtxGetLimit, (size_t * value, CUlimit limit), *value = 0)
 DOES(cuCtxSetLimit, (CUlimit limit, size_t value))
 DOES(cuCtxResetPersistingL2Cache, (void))
 DOES(cuModuleLoadData, (CUmodule * module, const void *image), *module = (CUmodule)image)
+DOES(cuMemGetInfo, (size_t * free_bytes, size_t *total), *free_bytes = *total = 3U << 30)
+DOES(cuMemHostRegister, (void *data, size_t bytes, unsigned flags))
+DOES(cuMemHostUnregister, (void *data))
 DOES(cuMemFree, (CUdeviceptr address))
 DOES(cuIpcCloseMemHandle, (CUdeviceptr address))
 DOES(cuMemcpy, (CUdeviceptr to, CUdeviceptr from, size_t n), memcpy((void *)to, (void *)from, n))
 DOES(cuMemsetD8Async, (CUdeviceptr to, unsigned char byte, size_t n, CUstream s),
      memset((void *)to, byte, n))
 
-/* A function is the place of its name in the PTX. */
-CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
-{
-    *function = (CUfunction)strstr((const char *)module, name);
-    return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
-}
+/* A function is its name. */
+DOES(cuModuleGetFunction, (CUfunction * function, CUmodule module, const char *name),
+     *function = (CUfunction)name)
 
 CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                         unsigned by, unsigned bz, unsigned shared, CUstream stream, void **args,
@@ -86,7 +86,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned 
         const Comparison *comparison = args[1];
         for (int64_t i = 0; i < comparison->count; i++)
             tally_element(first, comparison, comparison->encoding.bits, i);
-    } else if (memcmp(*(void **)args[1], *(void **)args[2], *(int64_t *)args[3]) != 0) {
+    } else if (strcmp((const char *)function, "sol_differ") == 0 &&
+               memcmp(*(void **)args[1], *(void **)args[2], *(int64_t *)args[3]) != 0) {
         ((Tally *)first)->bad = 1;
     }
     return gx > 0 && current ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;

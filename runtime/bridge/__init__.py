@@ -1,0 +1,1 @@
+"""The bridge that calls PyTorch functions for solrun. It times and compares nothing."""

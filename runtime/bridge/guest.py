@@ -1,0 +1,111 @@
+"""Joins a Python object to the request loop of libsolworker.so (runtime/worker/worker.h)."""
+
+import ctypes
+import json
+import os
+import tempfile
+import traceback
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, NoReturn
+
+import torch
+
+REQUESTS = ("load", "map", "plan", "call", "rest", "draw", "run")
+OWN_FILES = ("<bridge ", "<frozen ")
+LONGEST_MESSAGE = 4000
+SPARE_BYTES = 1 << 30  # Freed memory beyond this is given back to the device.
+
+Pointers = ctypes.POINTER(ctypes.c_size_t)
+Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, Pointers, ctypes.c_char_p)
+
+
+class Reply(IntEnum):
+    DONE = 0
+    FAILED = 1
+    BROKEN = 3
+    UNBUILT = 5
+    WRONG_SHAPE = 6
+    WRONG_DTYPE = 7
+    DISGUISED = 8
+    NO_MEMORY = 9
+
+
+class Failure(Exception):
+    def __init__(self, kind: Reply, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+def open_library(path: str) -> ctypes.CDLL:
+    library = ctypes.CDLL(path)
+    pointer, number = ctypes.c_void_p, ctypes.c_int
+    library.worker_main.argtypes = (number, number, ctypes.c_char_p, Callback)
+    library.job_answer.argtypes = (pointer, number, ctypes.c_char_p)
+    library.job_return.argtypes = (pointer, number, pointer, number, number, pointer, ctypes.c_bool)
+    return library
+
+
+def describe(error: BaseException) -> tuple[Reply, str]:
+    if isinstance(error, Failure):
+        return error.kind, str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith(OWN_FILES)]
+    summary = "".join(traceback.format_exception_only(type(error), error))[:LONGEST_MESSAGE]
+    message = summary + "".join(traceback.format_list(theirs[:3] + theirs[3:][-3:]))
+    message = message.replace(os.getcwd() + "/", "").rstrip()
+    if isinstance(error, (MemoryError, torch.OutOfMemoryError)):
+        return Reply.NO_MEMORY, message
+    return Reply.UNBUILT if isinstance(error, SyntaxError) else Reply.FAILED, message
+
+
+def _adopt_environment() -> None:
+    """Python keeps a copy of the environment, which the worker's C code has since changed."""
+    entries = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.CDLL(None), "environ")
+    current: dict[bytes, bytes] = {}
+    i = 0
+    while entry := entries[i]:
+        name, _, value = entry.partition(b"=")
+        current[name] = value
+        i += 1
+    os.environb.clear()
+    os.environb.update({name: value for name, value in current.items() if name})
+    tempfile.tempdir = None
+
+
+class Guest:
+    """Has a method for each request, which takes its JSON. What it returns is the answer."""
+
+    def __init__(self, library: ctypes.CDLL, cuda: bool, ordinal: int) -> None:
+        self.library = library
+        self.device = torch.device("cuda", ordinal) if cuda else torch.device("cpu")
+        self.job = 0
+        self.addresses: Sequence[int] = ()
+
+    def load(self, request: dict[str, Any]) -> None:
+        _adopt_environment()
+        if self.device.type == "cpu":
+            return
+        if not torch.cuda.is_available():
+            raise Failure(Reply.BROKEN, f"PyTorch {torch.__version__} cannot use this GPU")
+        torch.cuda.set_device(self.device)
+
+    def rest(self, _: Any = None) -> None:
+        if self.device.type == "cuda" and torch.cuda.memory_reserved() > SPARE_BYTES:
+            torch.cuda.empty_cache()
+
+    def _serve(self, job: int, kind: int, addresses: Sequence[int], text: bytes) -> None:
+        self.job, self.addresses = job, addresses
+        try:
+            answer = getattr(self, REQUESTS[kind])(json.loads(text) if text else None)
+            if answer is None:
+                return
+            reply, message = Reply.DONE, json.dumps(answer)
+        except BaseException as error:  # Also SystemExit, which a callback would swallow.
+            reply, message = describe(error)
+        self.library.job_answer(job, reply, message.encode(errors="replace"))
+
+    def serve(self, home: str | None) -> NoReturn:
+        cuda, folder = self.device.type == "cuda", os.fsencode(home) if home else None
+        self.library.worker_main(cuda, self.device.index or 0, folder, Callback(self._serve))
+        raise AssertionError("worker_main does not return")

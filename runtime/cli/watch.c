@@ -1,0 +1,28 @@
+/* Polls, which also sees files that an editor replaces, and those on network file systems. */
+#include "runtime/cli/watch.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/host/cache.h"
+
+enum { POLL_US = 25000 };
+
+Digest files_version(Words paths)
+{
+    Hash hash = {0};
+    for (int i = 0; i < paths.count; i++)
+        hash_file_version(&hash, paths.items[i]);
+    return hash_digest(&hash);
+}
+
+void files_await_change(Words paths, Digest version)
+{
+    for (Digest last = version;;) {
+        usleep(POLL_US);
+        Digest now = files_version(paths);
+        if (strcmp(now.hex, version.hex) != 0 && strcmp(now.hex, last.hex) == 0)
+            return;
+        last = now;
+    }
+}

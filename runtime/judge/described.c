@@ -1,0 +1,151 @@
+/* The slots come as JSON: each has a name and a role, and a tensor its dtype, shape, strides and
+ * bytes. The worker gets the same text, so only what the judge itself needs is read here. */
+#include "runtime/judge/described.h"
+
+static const Json *parse(Arena *arena, const char *text, Diag *diag)
+{
+    return json_parse(arena, source_from_text(arena, "the reference's answer", text, strlen(text)),
+                      diag);
+}
+
+/* What the comparison reads a dtype as. */
+static FormatId format_of(const char *dtype)
+{
+    static const struct {
+        const char *dtype;
+        FormatId format;
+    } others[] = {{"complex32", FMT_F16},        {"complex64", FMT_F32}, {"complex128", FMT_F64},
+                  {"uint16", FMT_I16},           {"uint32", FMT_I32},    {"uint64", FMT_I64},
+                  {"float4_e2m1fn_x2", FMT_E2M1}};
+    FormatId format = FMT_U8;
+    for (int i = 0; i < COUNT_OF(others); i++)
+        if (strcmp(dtype, others[i].dtype) == 0)
+            return others[i].format;
+    return format_find(dtype, &format) ? format : FMT_U8;
+}
+
+static void read_tensor(Arena *arena, Slot *slot, const Json *json)
+{
+    const Json *extents = json_get(json, "shape"), *strides = json_get(json, "strides");
+    slot->format = format_of(json_get_string(json, "dtype", ""));
+    slot->bytes = json_get_integer(json, "bytes", 0);
+    slot->count = slot->bytes * 8 / formats[slot->format].bits;
+    int64_t *shape = ARENA_ARRAY(arena, int64_t, extents->count + 1), stride = 1;
+    bool dense = true;
+    for (int axis = extents->count - 1; axis >= 0; stride *= shape[axis--]) {
+        shape[axis] = extents->items[axis].integer;
+        dense &= shape[axis] == 1 || strides->items[axis].integer == stride;
+    }
+    dense &= stride == slot->count;
+    slot->rank = dense ? extents->count : 1;
+    shape[0] = dense ? shape[0] : slot->count;
+    slot->shape = shape;
+}
+
+static int64_t elements(const Json *form)
+{
+    int64_t count = 1;
+    JSON_EACH (extent, json_get(form, "shape"))
+        count *= extent->integer;
+    return count;
+}
+
+static void compare_with_declaration(Arena *arena, Layout *layout, const Json *json)
+{
+    const Json *declared = json_get(json, "declared");
+    const char *dtype = json_get_string(json, "dtype", "");
+    if (!declared || layout->misdeclared)
+        return;
+    layout->wrong_dtype = elements(json) == elements(declared);
+    if (!layout->wrong_dtype || strcmp(dtype, json_get_string(declared, "dtype", "")) != 0)
+        layout->misdeclared = arena_printf(
+            arena, "'%s' is declared with another %s than the reference returns",
+            json_get_string(json, "name", ""), layout->wrong_dtype ? "dtype" : "shape");
+}
+
+static void read_slot(Arena *arena, Layout *layout, const Problem *problem, const Json *json)
+{
+    const char *role = json_get_string(json, "role", "");
+    Slot *slot = &layout->slots[layout->nslots++];
+    slot->name = json_get_string(json, "name", "");
+    slot->role = strcmp(role, "output") == 0  ? ROLE_OUTPUT
+                 : strcmp(role, "inout") == 0 ? ROLE_INOUT
+                                              : ROLE_INPUT;
+    if (!json_get(json, "shape")) {
+        const DefinedTensor *declared =
+            problem->definition ? definition_input(problem->definition, slot->name) : NULL;
+        slot->kind = SLOT_SCALAR;
+        slot->format = declared                                ? declared->dtype.format
+                       : json_get_bool(json, "integer", false) ? FMT_I64
+                                                               : FMT_F32;
+        return;
+    }
+    read_tensor(arena, slot, json);
+    compare_with_declaration(arena, layout, json);
+    layout->returns_views |= json_get_integer(json, "stored", 1) == 0;
+    int64_t same = json_get_integer(json, "same_as", -1);
+    if (same >= 0 && layout->slots[same].role == ROLE_INOUT) {
+        slot->updates = &layout->slots[same];
+        layout->slots[same].unchecked = true;
+    }
+}
+
+static const char *plan_for_python(Arena *arena, const Workload *workload, const Json *slots)
+{
+    Text out = {0};
+    json_open_object(&out, NULL);
+    json_open_object(&out, "axes");
+    for (int i = 0; i < workload->naxes; i++)
+        json_put_integer(&out, workload->axes[i].name, workload->axes[i].value);
+    json_close_object(&out);
+    json_put_json(&out, "slots", slots);
+    json_close_object(&out);
+    return text_finish(&out, arena);
+}
+
+Layout *described_layout(Arena *arena, const Problem *problem, const Workload *workload,
+                         const char *answer, Diag *diag)
+{
+    if (strlen(answer) == MESSAGE_TEXT - 1) {
+        diag_unsupported(diag, NOWHERE, "the call has too many arguments; the limit is %d",
+                         MAX_ARGUMENTS);
+        return NULL;
+    }
+    const Json *slots = parse(arena, answer, diag);
+    if (!slots)
+        return NULL;
+    const Definition *definition = problem->definition;
+    int naxes = definition ? definition->naxes : 0;
+    Layout *layout = ARENA_NEW(arena, Layout);
+    layout->rule = rule_of(problem, workload);
+    layout->slots = ARENA_ARRAY(arena, Slot, slots->count + naxes);
+    layout->plan = plan_for_python(arena, workload, slots);
+    JSON_EACH (slot, slots)
+        read_slot(arena, layout, problem, slot);
+    for (int i = 0; i < naxes; i++) {
+        const DefinedAxis *axis = &definition->axes[i];
+        const Binding *given = workload_axis(workload, axis->name);
+        if (axis->kind == AXIS_VAR && given)
+            layout->slots[layout->nslots++] =
+                (Slot){.kind = SLOT_DIM, .name = axis->name, .dim = given->value};
+    }
+    return layout_place(layout, diag) ? layout : NULL;
+}
+
+void described_scalars(const Layout *layout, const char *answer, Arguments *arguments)
+{
+    Arena *arena = arena_new();
+    Diag ignored = {0};
+    const Json *scalars = parse(arena, answer, &ignored);
+    for (int i = 0; i < layout->nslots; i++) {
+        const Slot *slot = &layout->slots[i];
+        const Json *value = slot->kind == SLOT_SCALAR ? json_get(scalars, slot->name) : NULL;
+        if (json_is(value, JSON_INTEGER) || json_is(value, JSON_BOOL))
+            arguments->values[i] = scalar_argument(slot->format, value->integer, value->real);
+        else if (json_is(value, JSON_REAL))
+            arguments->values[i] = scalar_argument(
+                slot->format, (int64_t)format_round(FMT_I32, value->real), value->real);
+    }
+    text_free(&ignored.log);
+    arena_free(arena);
+}

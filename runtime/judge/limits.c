@@ -1,0 +1,83 @@
+#include "runtime/judge/limits.h"
+
+#include "solar/torch/torch.h"
+
+struct Limits {
+    Arena *arena;
+    const Trial *trial;
+    Diag progress;
+    TorchCounter *counter; /* While there is tracing to wait for. */
+    Limit **items;
+};
+
+static void stop_counter(void *object)
+{
+    Limits *limits = object;
+    if (limits->counter)
+        torch_counter_free(limits->counter);
+    limits->counter = NULL;
+    text_free(&limits->progress.log);
+}
+
+Limits *limits_start(Arena *arena, const Trial *trial)
+{
+    Limits *limits = ARENA_NEW(arena, Limits);
+    *limits = (Limits){.arena = arena, .trial = trial};
+    limits->items = ARENA_ARRAY(arena, Limit *, trial->workloads.count);
+    if (trial->problem->torch && !trial->anchors) {
+        limits->counter = torch_counter_new(false, true, &limits->progress);
+        arena_defer(arena, stop_counter, limits);
+        torch_expect(limits->counter, trial->problem, &trial->workloads);
+    }
+    return limits;
+}
+
+/* Counting a .ein problem also checks the rules that its reference relies on. */
+static const Cost *count(Arena *arena, const Limits *limits, const Workload *workload, Diag *diag)
+{
+    const Problem *problem = limits->trial->problem;
+    if (problem->torch)
+        return limits->counter ? torch_cost(arena, limits->counter, problem, workload, diag) : NULL;
+    const Cost *cost = problem_cost(arena, problem, workload, false, diag);
+    if (!cost || !cost->draw_invalid)
+        return cost;
+    diag_error(diag, workload->span, "the generated inputs break the problem's own rules");
+    for (int i = 0; i < cost->nnotes; i++)
+        diag_note(diag, NOWHERE, "%s", cost->notes[i].text);
+    return NULL;
+}
+
+static Limit *derive(const Limits *limits, const Roof *roof, const Workload *workload)
+{
+    Arena *scratch = arena_new();
+    Diag diag = {0};
+    const Cost *cost = count(scratch, limits, workload, &diag);
+    Limit *limit = ARENA_NEW(limits->arena, Limit);
+    *limit = (Limit){.counted = cost != NULL,
+                     .invalid = !cost && limits->trial->problem->kernel,
+                     .why_not = text_finish(&diag.log, limits->arena),
+                     .precision = roof->precision};
+    if (cost) {
+        const Work *work = &cost->work;
+        limit->bound = roof_bound(limits->arena, roof, cost);
+        limit->basis = cost->basis;
+        limit->precision = limit->bound.precision;
+        limit->flops =
+            mpz_get_d(work->contraction) + mpz_get_d(work->vector) + mpz_get_d(work->special);
+        limit->written = mpz_get_d(cost->written);
+        limit->bytes = mpz_get_d(cost->read) + limit->written;
+    }
+    arena_free(scratch);
+    return limit;
+}
+
+const Limit *limits_get(Limits *limits, const Roof *roof, int workload)
+{
+    const WorkloadList *workloads = &limits->trial->workloads;
+    for (int i = 0; limits->counter && i < workloads->count; i++)
+        limits->items[i] = derive(limits, roof, &workloads->items[i]);
+    stop_counter(limits);
+    if (!limits->items[workload])
+        limits->items[workload] = derive(limits, roof, &workloads->items[workload]);
+    return limits->items[workload];
+}

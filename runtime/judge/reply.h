@@ -1,0 +1,19 @@
+/* What a worker's message means. Nothing in it is believed before it is checked here. */
+#pragma once
+
+#include "runtime/judge/verdict.h"
+#include "runtime/worker/protocol.h"
+
+typedef struct Timing {
+    Sample sample;
+    Timeline timeline;
+    int64_t elapsed_ns; /* From request to reply, by the judge's clock. */
+    bool late;          /* The device worked after the last call, so this one was not made. */
+    char lost[512];     /* Why there is no sample; empty if there is one. */
+} Timing;
+
+/* Ends the reply's text. False, with a verdict on the party, if it tells of a failure or is not the
+ * answer to the request. */
+bool reply_accept(Reply *reply, const Request *request, const char *party, Verdict *verdict);
+/* Reads the accepted reply to a call. False, with a verdict, if no honest worker could send it. */
+bool reply_timing(const Reply *reply, int64_t elapsed_ns, Timing *timing, Verdict *verdict);

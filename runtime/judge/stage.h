@@ -1,0 +1,56 @@
+/* All that calls on one workload need. */
+#pragma once
+
+#include "runtime/judge/layout.h"
+
+typedef struct Reference Reference;
+
+typedef struct Stage {
+    Device *device;
+    Reference *reference;
+    const Layout *layout;
+    const Buffer *shared; /* With the worker. */
+    const Buffer *own;    /* All tensors for the reference, a copy of the results, stored inputs. */
+    bool has_work;        /* A right call writes something. */
+    bool zero_outputs, clean_flush;
+    bool strict;         /* What is otherwise only flagged fails. */
+    Precision precision; /* That the problem allows. */
+} Stage;
+
+typedef struct Call {
+    uint64_t seed;
+    int64_t shift;
+    Arguments arguments;
+    Text scalars; /* As a JSON object. The owner frees it. */
+} Call;
+
+static inline int64_t stage_shared_bytes(const Layout *layout)
+{
+    return layout->bytes + (int64_t)ALIGNMENT * SHIFTS;
+}
+
+static inline int64_t stage_own_bytes(const Layout *layout)
+{
+    return layout->bytes + layout->result_bytes + layout->stored_bytes + ALIGNMENT;
+}
+
+/* Where the reference has a tensor. */
+static inline char *stage_expected(const Stage *stage, const Slot *slot)
+{
+    return stage->own->data + slot->offset;
+}
+
+/* Where a result is kept out of the worker's reach. */
+static inline char *stage_frozen(const Stage *stage, const Slot *slot)
+{
+    return stage->own->data + stage->layout->bytes + slot->result_offset;
+}
+
+static inline char *stage_store(const Stage *stage)
+{
+    return stage->own->data + stage->layout->bytes + stage->layout->result_bytes;
+}
+
+#define EACH_SLOT(slot, layout)                                                                    \
+    for (const Slot *(slot) = (layout)->slots; (slot) < (layout)->slots + (layout)->nslots;        \
+         (slot)++)
