@@ -124,8 +124,8 @@ static bool add_torch(Draft *d, const Python *python)
     add_include(d, path_join(arena, include, "torch/csrc/api/include"));
     add_include(d, python->include);
     add_library_folder(d, path_join(arena, torch->folder, "lib"));
-    ADD(d, &d->libraries, "-lc10", "-ltorch_cpu", "-ltorch", "-ltorch_python",
-        "-Wl,--require-defined=PyInit_" EXTENSION_MODULE);
+    ADD(d, &d->libraries, "-lc10", "-ltorch_cpu", "-ltorch", "-ltorch_python");
+    ADD(d, &d->libraries, "-Wl,--require-defined=PyInit_" EXTENSION_MODULE);
     if (cuda)
         ADD(d, &d->libraries, "-lc10_cuda", "-ltorch_cuda");
     ADD(d, &d->cuda, "-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF_CONVERSIONS__",

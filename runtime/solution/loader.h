@@ -3,6 +3,8 @@
 
 #include "runtime/solution/solution.h"
 
+enum { MOST_SOURCES = 5000 };
+
 typedef struct Language {
     const char *name; /* In a solution.json. */
     enum { IN_SOL_EXECBENCH = 1, IN_FLASHINFER = 2 } dialects;

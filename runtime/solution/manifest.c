@@ -290,7 +290,9 @@ bool manifest_load(Arena *arena, Solution *solution, Diag *diag)
     const Json *name = require_text(&m, m.json, "name");
     const Json *sources = require_items(&m, m.json, "sources");
     m.spec = json_require(m.json, "spec", JSON_OBJECT, diag);
-    if (!name || !sources || !m.spec)
+    if (sources && sources->count > MOST_SOURCES)
+        diag_error(diag, sources->span, "a solution may have at most %d sources", MOST_SOURCES);
+    if (!name || !sources || !m.spec || sources->count > MOST_SOURCES)
         return false;
     solution->name = name->string;
     m.flashinfer = json_get(m.spec, "language") && !json_get(m.spec, "languages");

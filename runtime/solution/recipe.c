@@ -14,13 +14,16 @@
 
 #define TORCH_HEADER "torch/extension.h"
 
+/* Following names takes time in the square of the files. With more, all steps get them all. */
+enum { MOST_TRACED = 100 };
+
 typedef struct Planner {
     Arena *arena;
     const Solution *solution;
     Commands commands;
     Hash toolchain;
     const char *objects, *headers; /* Folders of the cache. */
-    bool *orphans;                 /* By file: neither compiled, nor named by another. */
+    bool *shared;                  /* By file: every step gets it. */
 } Planner;
 
 static Hash toolchain_hash(const Commands *commands, const Device *device)
@@ -64,19 +67,20 @@ static bool includes_by_macro(Arena *arena, const SourceFile *file)
     return false;
 }
 
-/* Gives the step its source, if any, and whatever that or the command names, and so on. */
-static void add_reachable(const Planner *p, Step *step, const SourceFile *source)
+/* Gives the step its source (a file's number, or -1), and whatever that or the command names, and
+ * so on. */
+static void add_reachable(const Planner *p, Step *step, int source)
 {
     const Solution *solution = p->solution;
     bool *taken = ARENA_ARRAY(p->arena, bool, (size_t)solution->nfiles);
     for (int i = 0; i < solution->nfiles; i++) {
-        taken[i] = p->orphans[i] || &solution->files[i] == source;
+        taken[i] = p->shared[i] || i == source;
         for (int j = 1; j < step->command.count; j++)
             taken[i] |= names(step->command.items[j], &solution->files[i]);
         if (taken[i])
             ARENA_PUSH(p->arena, step->files, step->nfiles, solution->files[i]);
     }
-    for (int next = 0; next < step->nfiles; next++) {
+    for (int next = 0; next < step->nfiles && step->nfiles < solution->nfiles; next++) {
         bool any = includes_by_macro(p->arena, &step->files[next]);
         for (int i = 0; i < solution->nfiles; i++) {
             const SourceFile *file = &solution->files[i];
@@ -140,12 +144,13 @@ static const char *source_argument(const Planner *p, Step *step, const SourceFil
     return alias;
 }
 
-static Unit unit_of(const Planner *p, const SourceFile *file)
+static Unit unit_of(const Planner *p, int source)
 {
+    const SourceFile *file = &p->solution->files[source];
     Compiler compiler = compiler_of_file(file->path);
     Words command = p->commands.compile[compiler];
     Unit unit = {.compile = step_of(p, command, p->solution->folder)};
-    add_reachable(p, &unit.compile, file);
+    add_reachable(p, &unit.compile, source);
     const char *argument = source_argument(p, &unit.compile, file);
     words_add_all(p->arena, &unit.compile.command, WORDS("-c", argument));
     seal(p, &unit.compile, p->objects, ".o");
@@ -170,7 +175,7 @@ static void plan_link(const Planner *p, Recipe *recipe, const char *cache)
         words_add(p->arena, &link->readable, recipe->units[i].compile.product);
     }
     words_add_all(p->arena, &link->command, p->commands.link_flags);
-    add_reachable(p, link, NULL);
+    add_reachable(p, link, -1);
     seal(p, link, cache, ".so");
 }
 
@@ -183,14 +188,14 @@ const Recipe *recipe_for(Arena *arena, const Solution *solution, const char *ent
         !(p.headers = cache_folder(arena, "builds/headers", diag)))
         return NULL;
     p.toolchain = toolchain_hash(&p.commands, device);
-    p.orphans = ARENA_ARRAY(arena, bool, (size_t)solution->nfiles);
+    p.shared = ARENA_ARRAY(arena, bool, (size_t)solution->nfiles);
     for (int i = 0; i < solution->nfiles; i++)
-        p.orphans[i] = is_orphan(solution, &solution->files[i]);
+        p.shared[i] = solution->nfiles > MOST_TRACED || is_orphan(solution, &solution->files[i]);
 
     Recipe *recipe = ARENA_NEW(arena, Recipe);
     for (int i = 0; i < solution->nfiles; i++)
         if (solution->files[i].compiled)
-            ARENA_PUSH(arena, recipe->units, recipe->nunits, unit_of(&p, &solution->files[i]));
+            ARENA_PUSH(arena, recipe->units, recipe->nunits, unit_of(&p, i));
     if (entry_source) {
         Unit entry = {.compile = own_step(&p, p.commands.entry, WORDS("-c"),
                                           (SourceFile){"sol_entry.c", entry_source, true})};

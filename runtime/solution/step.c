@@ -56,7 +56,8 @@ static ProcessResult run_confined(Arena *arena, const Step *step, const char *sc
                                .hidden = (const char *[]){cache, NULL}};
     /* Messages are read here, and so must be in English. */
     const char *environment[] = {arena_printf(arena, "TMPDIR=%s", scratch),
-                                 arena_printf(arena, "HOME=%s", scratch), "LC_ALL=C", NULL};
+                                 arena_printf(arena, "HOME=%s", scratch), "LC_ALL=C",
+                                 "CCACHE_DISABLE=1", NULL};
     return process_run(arena,
                        &(Command){.argv = ended(arena, step->command, WORDS("-o", made)),
                                   .environment = environment,

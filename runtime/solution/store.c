@@ -135,7 +135,7 @@ void store_unlock(int lock)
 void store_trim(Arena *arena, const char *folder, const char *suffix, int most)
 {
     Words paths = paths_in(arena, folder, suffix);
-    for (; paths.count > most; paths.count--) {
+    for (; paths.items && paths.count > most; paths.count--) {
         int oldest = 0;
         for (int i = 1; i < paths.count; i++)
             if (changed_at(paths.items[i]) < changed_at(paths.items[oldest]))

@@ -197,8 +197,8 @@ static void a_killed_build_holds_up_no_other(void **state)
                          "exec cc \"$@\"\n";
     setenv("SOL_CC", write_program(scratch, "tools/bin/cc", script), 1);
     const char *solution = scratch_write(scratch, "k.c", "void run(void) {}\n");
-    const char *argv[] = {"sh",     "-c", "KILL=$$ exec \"$0\" build \"$1\"", SOL_BIN "/solrun",
-                          solution, NULL};
+    const char *solrun = SOL_BIN "/solrun";
+    const char *argv[] = {"sh", "-c", "KILL=$$ exec \"$0\" build \"$1\"", solrun, solution, NULL};
     ProcessResult killed = process_run(
         scratch->arena,
         &(Command){.argv = argv, .environment = (const char *[]){"SOL_CONFINE=none", NULL}});
