@@ -172,6 +172,7 @@ Results *results_from_traces(Arena *arena, const char *name, TraceList traces)
         add_tasks(arena, results, problems[i]);
     for (int i = 0; i < traces.count; i++) {
         Place place = places[i];
+        INVARIANT(results->tasks);
         if (place.solution >= 0)
             results->tasks[place.problem->first_task + place.solution]
                 .entries[place.workload]

@@ -8,7 +8,7 @@
 
 #include "einsum/support/files.h"
 
-enum { RELEASE_BYTES = 16 << 20, DEEPEST_FOLDER = 16 };
+enum { RELEASE_EVERY = 1024, DEEPEST_FOLDER = 16 };
 
 typedef enum FieldKind {
     FIELD_STRING,
@@ -176,7 +176,6 @@ typedef struct TraceFile {
     const char *path;
     Slice text;
     bool mapped;
-    size_t released;
 } TraceFile;
 
 /* Pipes, and text with a byte-order mark or in UTF-16, cannot be used in place. */
@@ -199,13 +198,19 @@ static bool file_open(TraceFile *file, Diag *diag)
     return source != NULL;
 }
 
-/* Pages that were read stop counting as our memory. They come back if they are used again. */
-static void file_release(TraceFile *file, const char *until)
+static void release(Slice mapping)
 {
-    if (file->mapped && (size_t)(until - file->text.text) >= file->released + RELEASE_BYTES) {
-        madvise((void *)(file->text.text + file->released), RELEASE_BYTES, MADV_DONTNEED);
-        file->released += RELEASE_BYTES;
-    }
+    if (mapping.length)
+        madvise((void *)mapping.text, mapping.length, MADV_DONTNEED);
+}
+
+void traces_release(const TraceList *traces, int index)
+{
+    Slice mapping = traces->items[index]->mapping;
+    if (index && traces->items[index - 1]->mapping.text != mapping.text)
+        release(traces->items[index - 1]->mapping);
+    if (index % RELEASE_EVERY == RELEASE_EVERY - 1)
+        release(mapping);
 }
 
 static size_t file_line(const TraceFile *file, const char *at)
@@ -258,12 +263,14 @@ static bool read_file(Arena *arena, const char *path, TraceList *traces, Diag *d
             Trace *trace = read_record(arena, &skim);
             if (!trace)
                 return report_fault(&file, &skim, record, diag);
+            trace->mapping = file.mapped ? file.text : (Slice){0};
             ARENA_PUSH(arena, traces->items, traces->count, trace);
-            file_release(&file, record);
+            traces_release(traces, traces->count - 1);
         }
         if (skim.failed)
             return report_fault(&file, &skim, skim.at, diag);
     }
+    release(file.mapped ? file.text : (Slice){0});
     return true;
 }
 

@@ -29,7 +29,8 @@ typedef struct Trace {
     const char *task, *digest;
     double number;
 
-    Slice text; /* The whole record, for trace_json. */
+    Slice text;    /* The whole record, for trace_json. */
+    Slice mapping; /* The file that holds it, if that is mapped. */
 } Trace;
 
 typedef struct TraceList {
@@ -42,6 +43,10 @@ typedef struct TraceList {
 bool traces_read(Arena *arena, const char *path, TraceList *traces, Diag *diag);
 /* One record, which is borrowed. NULL if it is no trace. */
 Trace *trace_parse(Arena *arena, Slice record);
+
+/* To be called after using the text of item index, in a walk over many: now and then it lets go of
+ * the pages of mapped files, which come back if they are used again. */
+void traces_release(const TraceList *traces, int index);
 
 bool trace_passed(const Trace *trace);
 /* Faster than a bound that is no estimate. */

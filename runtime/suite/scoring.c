@@ -166,8 +166,13 @@ static bool impose_problems(Scorer *scorer, Results *const *results, int count, 
     if (yardstick->filters.only_solved)
         keep_solved(arena, &survey, results, count);
     Results cohort = {0};
-    for (int i = 0; i < survey.count; i++)
-        ARENA_PUSH(arena, cohort.tasks, cohort.ntasks, subject_task(arena, &survey.subjects[i]));
+    for (int i = 0; i < survey.count; i++) {
+        const Subject *subject = &survey.subjects[i];
+        if (subject->fault)
+            diag_warning(diag, NOWHERE, "%s cannot be loaded, and counts as missing: %s",
+                         subject->name, subject->fault);
+        ARENA_PUSH(arena, cohort.tasks, cohort.ntasks, subject_task(arena, subject));
+    }
     for (int r = 0; r < count; r++) {
         int dropped = cohort_impose(arena, results[r], &cohort);
         if (dropped)

@@ -58,6 +58,7 @@ static bool save_traces(Arena *arena, const char *path, TraceList traces, Diag *
     for (int i = 0; ok && i < traces.count; i++) {
         text_clear(&line);
         scored_trace_print(&line, traces.items[i]);
+        traces_release(&traces, i);
         ok = fwrite(line.data, 1, line.length, file) == line.length;
     }
     text_free(&line);

@@ -1,0 +1,1 @@
+sol_add_tests(runtime_test_helpers)
