@@ -203,12 +203,12 @@ static void check_reference(Arena *arena, const Definition *definition, const Js
     const Json *entry = json_get(json, "custom_inputs_entrypoint");
     Span span = json_get(json, "reference")->span;
     PythonName found;
-    if (!python_find(arena, definition->reference, "run", &found))
+    if (!python_find_name(arena, definition->reference, "run", &found))
         diag_error(diag, span, "the reference does not define 'run'");
     else if (found.defined)
         check_parameters(definition, &found, span, diag);
     if (definition->entry_point &&
-        !python_find(arena, definition->reference, definition->entry_point, &found))
+        !python_find_name(arena, definition->reference, definition->entry_point, &found))
         diag_error(diag, entry->span, "the reference does not define '%s'",
                    definition->entry_point);
 }

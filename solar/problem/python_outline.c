@@ -87,7 +87,7 @@ static void read_parameters(Arena *arena, Scanner scanner, PythonName *found)
     found->defined &= *scanner.begin != '\0';
 }
 
-bool python_find(Arena *arena, const char *text, const char *name, PythonName *found)
+bool python_find_name(Arena *arena, const char *text, const char *name, PythonName *found)
 {
     *found = (PythonName){0};
     Scanner scanner = {.text = text, .begin = text, .end = text}, previous = scanner;

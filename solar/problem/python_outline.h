@@ -12,4 +12,4 @@ typedef struct PythonName {
 
 /* False only if the module cannot bind the name: it stands nowhere outside strings and comments,
  * and nothing is imported with a star. */
-bool python_find(Arena *arena, const char *text, const char *name, PythonName *found);
+bool python_find_name(Arena *arena, const char *text, const char *name, PythonName *found);

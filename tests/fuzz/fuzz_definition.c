@@ -18,7 +18,7 @@ static void read_as_text(Fuzz *fuzz, const char *text)
     int64_t value = 0;
     if (!axis_expression_value(fuzz->arena, text, (AxisScope){find_length, NULL}, &value))
         INVARIANT(!axis_expression_check(fuzz->arena, text) && value <= LARGEST_SIZE);
-    python_find(fuzz->arena, text, "run", &(PythonName){0});
+    python_find_name(fuzz->arena, text, "run", &(PythonName){0});
 }
 
 static const char *written(Arena *arena, const Definition *definition)

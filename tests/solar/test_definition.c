@@ -147,18 +147,19 @@ static void test_python_outline(void **state)
 {
     Fixture *f = *state;
     PythonName run;
-    assert_true(python_find(f->arena,
-                            "'''\ndef run(z): 1\n'''\nclass A:\n  def run(self): 1\n@no_grad()\n"
-                            "def run(\n a: T[1, 2], # b,\n c=f(1, ')'), /, d=2, *, e): 1",
-                            "run", &run));
+    assert_true(
+        python_find_name(f->arena,
+                         "'''\ndef run(z): 1\n'''\nclass A:\n  def run(self): 1\n@no_grad()\n"
+                         "def run(\n a: T[1, 2], # b,\n c=f(1, ')'), /, d=2, *, e): 1",
+                         "run", &run));
     assert_true(run.defined && !run.starred);
     assert_int_equal(run.nparameters, 3);
     assert_int_equal(run.nrequired, 1);
     assert_string_equal(run.parameters[2], "d");
-    assert_true(python_find(f->arena, "def run(a): 1\nrun = wrap(run)", "run", &run) &&
+    assert_true(python_find_name(f->arena, "def run(a): 1\nrun = wrap(run)", "run", &run) &&
                 !run.defined);
-    assert_true(python_find(f->arena, "from other import *", "run", &run) && !run.defined);
-    assert_false(python_find(f->arena, "def runs(): 'run'", "run", &run));
+    assert_true(python_find_name(f->arena, "from other import *", "run", &run) && !run.defined);
+    assert_false(python_find_name(f->arena, "def runs(): 'run'", "run", &run));
 }
 
 static void test_resolving(void **state)
