@@ -196,7 +196,7 @@ static void check_tensors(Checker *c, const AstDecl *ast)
     FormatId format;
     Expr *shape[MAX_RANK];
     bool valid = check_type(c, ast, &format, shape);
-    for (int i = 0; i < ast->names.count; i++) {
+    for (int i = 0; i < ast->names.count && c->diag->errors < MOST_ERRORS; i++) {
         const Name *name = ast->names.items[i];
         Tensor *tensor = NULL;
         if (valid) {
@@ -214,7 +214,7 @@ void check_decl(Checker *c, const AstDecl *ast)
 {
     switch (ast->kind) {
     case DECL_DIMS:
-        for (int i = 0; i < ast->dims.count; i++)
+        for (int i = 0; i < ast->dims.count && c->diag->errors < MOST_ERRORS; i++)
             check_dim(c, ast->dims.items[i]);
         break;
     case DECL_REQUIRE:

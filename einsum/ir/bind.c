@@ -5,6 +5,8 @@
 
 #include "einsum/ir/sizes.h"
 
+enum { MOST_FAULTS = 20 }; /* Among the dims. */
+
 typedef struct Binder {
     Sizes *sizes;
     Diag *diag;
@@ -101,7 +103,8 @@ static bool bind_expr(const Expr *expr, void *context)
 static void bind_dims(Binder *binder, const Binding *bindings, int nbindings)
 {
     Sizes *sizes = binder->sizes;
-    for (int d = 0; d < sizes->kernel->ndims; d++) {
+    int last = diag_failures(binder->diag) + MOST_FAULTS;
+    for (int d = 0; d < sizes->kernel->ndims && diag_failures(binder->diag) < last; d++) {
         const Dim *dim = sizes->kernel->dims[d];
         const Binding *given = NULL;
         for (int i = 0; i < nbindings; i++)

@@ -43,7 +43,7 @@ static bool call_is_index(const Expr *call)
     case FN_MIN:
     case FN_MAX:
     case FN_ABS:
-        return expr_is_index(x) && expr_is_index(y);
+        return expr_is_index(x) && (x == y || expr_is_index(y));
     case FN_MUL:
         return (!x->uses && expr_is_index(y)) || (!y->uses && expr_is_index(x));
     case FN_FLOOR_DIV:

@@ -34,7 +34,8 @@ typedef struct Cleanup {
 
 struct Arena {
     Block *block;
-    size_t used;
+    size_t used; /* Of the block. */
+    size_t size;
     Cleanup *cleanups;
 };
 
@@ -81,7 +82,12 @@ void arena_reset(Arena *arena)
     }
     arena->block->previous = NULL;
     ASAN_POISON_MEMORY_REGION(arena->block->data, arena->block->size);
-    arena->used = 0;
+    arena->used = arena->size = 0;
+}
+
+size_t arena_size(const Arena *arena)
+{
+    return arena->size;
 }
 
 void arena_free(Arena *arena)
@@ -96,6 +102,7 @@ void arena_free(Arena *arena)
 static void *take(Arena *arena, size_t bytes)
 {
     Block *block = arena->block;
+    arena->size += bytes;
     if (bytes > block->size - arena->used) {
         size_t next = block->size < LARGEST_BLOCK ? 2 * block->size : block->size;
         if (bytes > next) {

@@ -13,6 +13,9 @@ void arena_free(Arena *arena);
 /* Frees everything in the arena but keeps its newest block for reuse. */
 void arena_reset(Arena *arena);
 
+/* Bytes handed out since the last reset. */
+size_t arena_size(const Arena *arena);
+
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
 char *arena_strdup(Arena *arena, const char *text);

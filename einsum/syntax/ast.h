@@ -5,7 +5,7 @@
 #include "einsum/ir/ir.h"
 #include "einsum/support/diag.h"
 
-enum { MAX_EXPR_DEPTH = 1000, MAX_SYNTAX_ERRORS = 20 };
+enum { MAX_EXPR_DEPTH = 1000, MAX_NAME_LENGTH = 4096, MAX_SYNTAX_ERRORS = 20 };
 
 typedef struct List {
     int count;

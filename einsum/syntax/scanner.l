@@ -53,6 +53,8 @@ EXPONENT [eE][-+]?{DIGITS}
 [-+*/%<>=?:;,~(){}\[\]] return yytext[0];
 
 [A-Za-z_][A-Za-z0-9_]* {
+    if (yyleng > MAX_NAME_LENGTH)
+        parse_error(yyextra, *yylloc, "a name has at most 4096 characters");
     yylval->T_NAME = (Name){arena_strndup(yyextra->arena, yytext, (size_t)yyleng), *yylloc};
     return T_NAME;
 }

@@ -12,11 +12,19 @@ enum { BUDGET_BITS = 26 };
 /* Steps, of some 10 ns, for all that has no closed form. The rules get their own. */
 #define BUDGET(kernel) ((INT64_C(1) << BUDGET_BITS) + 4096 * (int64_t)(kernel)->nstmts)
 
+static void grant_budget(Counter *c)
+{
+    const Kernel *kernel = c->sizes->kernel;
+    c->z.budget = BUDGET(kernel);
+    c->z.room = arena_size(c->z.arena) + (256 << 20) + 16384 * (size_t)kernel->nstmts;
+}
+
 static void open_counter(Counter *c)
 {
     const Kernel *kernel = c->sizes->kernel;
     Arena *lasting = arena_new();
-    c->z = (Algebra){arena_new(), lasting, .budget = BUDGET(kernel)};
+    c->z = (Algebra){.arena = arena_new(), .lasting = lasting};
+    grant_budget(c);
     c->reliance = reliance_new(lasting, c->sizes);
     c->tensors = ARENA_ARRAY(lasting, TensorState, kernel->ntensors);
     c->live = ARENA_ARRAY(lasting, Set, kernel->nstmts);
@@ -76,7 +84,7 @@ static Cost *count(Counter *c)
     open_counter(c);
     check_rules(c);
     if (!c->diag->errors) {
-        c->z.budget = BUDGET(kernel);
+        grant_budget(c);
         demand_results(c);
         demand_block(c, &kernel->body, set_box(&c->z, NULL, 0));
         check_outputs(c);

@@ -2,7 +2,8 @@
  * piece: on meeting one, translation splits the points by which side it takes, and starts again. */
 #include "solar/count/counter.h"
 
-enum { SPLIT_STEPS = 16 };
+enum { SPLIT_STEPS = 16, PIECE_STEPS = 4, FREE_PIECES = 16 };
+enum { DEEPEST_SPLIT = 128 }; /* Each level takes some 15 kB of stack. */
 
 typedef struct Choice {
     const struct Choice *previous;
@@ -15,6 +16,7 @@ typedef struct Translator {
     const Choice *choices;
     const Expr *pending; /* The first piecewise expression that has no choice yet. */
     Basis basis;
+    int depth; /* Of splits. */
 } Translator;
 
 Access access_of_slots(int count)
@@ -129,8 +131,10 @@ static void split_cell(Translator *t, const Cell *cell, const Access *access, Pi
     Set whole = {.count = 1, .cells = &cell}, sides[2] = {0};
     t->pending = NULL;
     t->c->z.overflow = false;
-    if (!algebra_spend(&t->c->z, SPLIT_STEPS))
+    t->c->z.gave_up |= t->depth == DEEPEST_SPLIT;
+    if (t->depth == DEEPEST_SPLIT || !algebra_spend(&t->c->z, SPLIT_STEPS))
         return;
+    t->depth++;
     if (expr->kind == EXPR_SELECT)
         partition(t, whole, expr->args[0], &sides[1], &sides[0]);
     else
@@ -143,12 +147,14 @@ static void split_cell(Translator *t, const Cell *cell, const Access *access, Pi
         for_pieces(t, sides[first], access, visit, context);
         t->choices = choice.previous;
     }
+    t->depth--;
 }
 
 static void for_pieces(Translator *t, Set points, const Access *access, PieceVisitor visit,
                        void *context)
 {
-    for (int i = 0; i < points.count; i++) {
+    for (int i = 0; i < points.count && (i < FREE_PIECES || algebra_spend(&t->c->z, PIECE_STEPS));
+         i++) {
         CellBuffer buffer;
         Cell *cell = cell_open(&buffer, points.cells[i]);
         Affine forms[MAX_AXES];

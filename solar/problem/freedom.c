@@ -4,6 +4,9 @@
  * rows are touched, but not how many. */
 #include "solar/problem/inputs.h"
 
+/* The search takes statements times tensors. Beyond this, no input is given any freedom. */
+enum { LARGEST_SEARCH = 1 << 20 };
+
 typedef struct Census {
     const Tensor *tensor;
     int reads;
@@ -139,12 +142,13 @@ static bool note_read(const Expr *expr, void *context)
 static bool only_picks_rows(Arena *arena, const Kernel *kernel, const Tensor *input)
 {
     Picks picks = {input, ARENA_ARRAY(arena, Pick, kernel->ntensors), 0};
+    bool *visited = ARENA_ARRAY(arena, bool, kernel->ntensors);
     int index_reads = 0;
     for (int i = 0; i < kernel->nstmts; i++) {
         const Stmt *stmt = kernel->stmts[i];
         Census census = take_census(stmt, input);
         index_reads += census.index_reads;
-        if (passes_on(kernel, stmt, &census, ARENA_ARRAY(arena, bool, kernel->ntensors)))
+        if (passes_on(kernel, stmt, &census, visited))
             return false;
         stmt_walk(stmt, note_read, &picks);
         /* Clearing an output before a scatter costs the same whichever rows follow. */
@@ -165,6 +169,8 @@ static bool only_picks_rows(Arena *arena, const Kernel *kernel, const Tensor *in
 
 Freedom input_freedom(const Kernel *kernel, const Tensor *tensor)
 {
+    if ((int64_t)kernel->nstmts * kernel->ntensors > LARGEST_SEARCH)
+        return formats[tensor->format].integer ? FREEDOM_NONE : FREEDOM_ANY;
     Arena *arena = arena_new();
     Freedom freedom = FREEDOM_NONE;
     if (!decides_count(arena, kernel, tensor))

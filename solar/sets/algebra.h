@@ -17,6 +17,7 @@ typedef struct Algebra {
     Arena *arena;
     Arena *lasting; /* For lookup tables, which copies of a set share. */
     int64_t budget; /* Steps left for whatever has no closed form. A step is some 10 ns. */
+    size_t room;    /* If set: once the arena is larger than this, the budget is spent. */
     bool overflow;  /* The cell being worked on is wrong and must be dropped. */
     bool gave_up;
     bool searching; /* Inside a search, whose many parts are not worth remembering. */

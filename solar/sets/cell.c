@@ -35,6 +35,8 @@ const Cell *cell_copy(Arena *arena, const Cell *cell, bool deep)
 const Cell *cell_keep(Algebra *z, Cell *cell)
 {
     bool kept = cell_simplify(z, cell);
+    if (z->room && arena_size(z->arena) > z->room)
+        z->budget = 0;
     z->gave_up |= z->overflow;
     z->overflow = false;
     return kept ? cell_copy(z->arena, cell, false) : NULL;
