@@ -1,9 +1,9 @@
 /* Runs the examples of one page of the manual: docs_runner PAGE FOLDER_OF_PROGRAMS, from the root.
  *
- *   ```console        Each "$ " line runs in a scratch folder that links problems, hwspecs and
- *                     build/bin. The lines below it must match its stdout and stderr. "..." stands
- *                     for any part of a line, or alone for any lines. A command may fail only if
- *                     those lines speak of a failure.
+ *   ```console        Each "$ " line runs in a scratch folder that links problems, hwspecs, tools
+ *                     and build/bin. The lines below it must match its stdout and stderr. "..."
+ * stands for any part of a line, or alone for any lines. A command may fail only if those lines
+ * speak of a failure.
  *   ```einsum         Must compile.
  *   ```LANG file=NAME Is saved under that name for later commands.
  *   <!-- needs: X --> The rest of the page is skipped unless the command X succeeds.
@@ -196,7 +196,7 @@ static bool make_scratch(Page *page, const char *programs)
     return page->scratch &&
            folder_make(path_join(page->arena, page->scratch, "build"), &page->diag) &&
            link_in(page, programs, "build/bin") && link_in(page, "problems", "problems") &&
-           link_in(page, "hwspecs", "hwspecs");
+           link_in(page, "hwspecs", "hwspecs") && link_in(page, "tools", "tools");
 }
 
 int main(int argc, char **argv)
