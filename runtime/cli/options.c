@@ -93,6 +93,8 @@ static const char *misuse(const RunOptions *options)
         return "--anchors gives T_b, so --baseline cannot";
     if (options->watch && options->solutions.count > 1)
         return "--watch takes one solution";
+    if (options->ncu && (options->watch || options->trial.strict))
+        return "--ncu runs the solution unconfined, and once: not with --strict or --watch";
     return NULL;
 }
 
@@ -173,6 +175,9 @@ int run_options_parse(Arena *arena, int argc, char **argv, const char *commands,
         {"json", 0, TAKES_NOTHING, &o->json, NULL,
          "print a trace for each workload in place of the table"},
         {"output", 'o', TAKES_TEXT, &o->output, "FILE", "save each trace as its workload ends"},
+        {"explain", 0, TAKES_NOTHING, &o->explain, NULL, "say what separates T_k from T_SOL"},
+        {"ncu", 0, TAKES_NOTHING, &o->ncu, NULL,
+         "count DRAM bytes with Nsight Compute; runs the solution unconfined"},
         {"keep-staging", 0, TAKES_NOTHING, &o->keep_staging, NULL,
          "say where the sources are staged"},
         {"verbose", 'v', TAKES_NOTHING, &trial->verbose, NULL, "show what the solution prints"},

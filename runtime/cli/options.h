@@ -11,7 +11,7 @@ typedef struct RunOptions {
     int ndefines, most_workloads;
     Define *defines;
     int warmups, iterations; /* Negative if not given. */
-    bool json, has_device, version, watch, keep_staging;
+    bool json, has_device, version, watch, keep_staging, explain, ncu;
     Trial trial; /* The fields that flags set directly. */
 } RunOptions;
 

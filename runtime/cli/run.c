@@ -4,9 +4,12 @@
 #include <unistd.h>
 
 #include "runtime/cli/command.h"
+#include "runtime/cli/profiles.h"
 #include "runtime/cli/setup.h"
 #include "runtime/cli/watch.h"
 #include "runtime/host/journal.h"
+#include "runtime/report/explain.h"
+#include "runtime/report/ncu.h"
 #include "runtime/report/scoreboard.h"
 #include "runtime/solution/store.h"
 
@@ -17,6 +20,9 @@ typedef struct Run {
     Judge *judge;
     Journal *saved, *printed; /* Each may be NULL. */
     bool broken;              /* Results cannot be written, so there is no use in going on. */
+    const char *solution;     /* That is being tried, as the command line names it. */
+    Text explanations;
+    Profiles profiles;
     Diag *diag;
 } Run;
 
@@ -29,6 +35,24 @@ static void show_progress(const Trial *trial, const char *text)
     put_styled(&line, text ? text : "", STYLE_PLAIN, false);
     fprintf(stderr, "\r\033[K%.78s", text_string(&line));
     text_free(&line);
+}
+
+static FILE *prose_stream(const Run *run)
+{
+    return run->options->json ? stderr : stdout;
+}
+
+static void look_closer(Arena *arena, Run *run, int number, const Outcome *outcome,
+                        const char *trace)
+{
+    const RunOptions *options = run->options;
+    const Trace *parsed =
+        options->explain ? trace_parse(arena, (Slice){trace, strlen(trace)}) : NULL;
+    if (parsed)
+        explain_print(&run->explanations, parsed, roof_launch_ms(judge_roof(run->judge)),
+                      stream_takes_colour(prose_stream(run)));
+    if (options->ncu)
+        profiles_add(&run->profiles, run->solution, number, outcome);
 }
 
 static void try_workloads(Run *run, Scoreboard *board)
@@ -45,6 +69,7 @@ static void try_workloads(Run *run, Scoreboard *board)
         Text text = {0};
         trace_print(&text, board->setting, outcome);
         const char *trace = text_finish(&text, arena);
+        look_closer(arena, run, run->numbers[i], outcome, trace);
         run->broken = (run->saved && !journal_add(run->saved, trace, run->diag)) ||
                       (run->printed && !journal_add(run->printed, trace, run->diag));
         arena_reset(arena);
@@ -60,6 +85,8 @@ static void report(Run *run, const Scoreboard *board)
     if (!run->options->json)
         scoreboard_print(&text, board, stream_takes_colour(stdout));
     run->broken |= !deliver(text_finish(&text, board->arena), stdout, "the table", run->diag);
+    run->broken |= !deliver(text_finish(&run->explanations, board->arena), prose_stream(run),
+                            "the explanations", run->diag);
 }
 
 static void look_at_sources(Arena *arena, const Run *run, Setting *setting)
@@ -87,6 +114,7 @@ static bool try_solution(Run *run, int solution)
                        .judge = run->judge,
                        .device = judge_device(run->judge),
                        .roof = judge_roof(run->judge)};
+    run->solution = run->options->solutions.items[solution];
     look_at_sources(arena, run, &setting);
     Scoreboard board = {.arena = arena, .setting = &setting};
     try_workloads(run, &board);
@@ -163,6 +191,13 @@ int run_main(Arena *arena, const RunOptions *options, Diag *diag)
         diag_error(diag, NOWHERE, "--watch needs a solution that is a file");
         return EXIT_USAGE;
     }
+    if (options->ncu && run.trial.device.kind == DEVICE_CPU) {
+        diag_error(diag, NOWHERE, "--ncu profiles a GPU, but this run is on the CPU");
+        return EXIT_USAGE;
+    }
+    run.profiles = (Profiles){.arena = arena, .ncu = options->ncu ? ncu_find(arena, diag) : NULL};
+    if (options->ncu && !run.profiles.ncu)
+        return EXIT_FAILED;
     Digest version = files_version(watched ? watched->paths : (Words){0});
     run.printed = options->json ? journal_open_stdout("the traces") : NULL;
     run.judge = judge_open(&run.trial, diag);
@@ -172,5 +207,7 @@ int run_main(Arena *arena, const RunOptions *options, Diag *diag)
     judge_close(run.judge);
     passed &= !run.saved || journal_close(run.saved, diag);
     passed &= !run.printed || journal_close(run.printed, diag);
+    passed &= profiles_run(&run.profiles, options, &run.trial, diag);
+    text_free(&run.explanations);
     return passed && !run.broken ? EXIT_PASSED : EXIT_FAILED;
 }

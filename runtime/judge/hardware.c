@@ -80,6 +80,7 @@ static Hardware *estimate_cpu(Arena *arena, const Device *device)
         .dram_gb_per_s = found.gb_per_s,
         .l2_bytes = device->cache_bytes,
         .clock_mhz = found.mhz,
+        .attained.launch_us = 0.03, /* A call, and reading the clock. */
     };
     return hardware;
 }

@@ -1,5 +1,6 @@
 /* The worker on a GPU. A process has one context and one timer, so the state is global. */
 #include "runtime/device/cuda/driver.h"
+#include "runtime/report/ncu.h"
 #include "runtime/timer/cuda/cupti.h"
 #include "runtime/worker/worker.h"
 
@@ -12,7 +13,7 @@ extern const char worker_kernels[] __attribute__((visibility("hidden")));
 enum { THREADS = 256, MOST_BLOCKS = 2048 };
 
 static Driver driver;
-static bool timing;
+static bool timing, profiled;
 static size_t usual_reservation; /* Of L2, for persisting lines. */
 static CUdeviceptr sweep;
 static size_t sweep_bytes;
@@ -32,9 +33,10 @@ static bool start_timing(void)
 
 static void cuda_start(int ordinal, bool timed, Reply *reply)
 {
-    timing = timed;
+    profiled = timed && getenv(PROFILED_VARIABLE);
+    timing = timed && !profiled;
     const char *error = driver_open(&driver, ordinal) ? NULL : driver.error;
-    if (!error && timed)
+    if (!error && timing)
         error = cupti_start();
     if (!error && (!driver_start(&driver) || (timed && !start_timing())))
         error = driver.error;
@@ -112,6 +114,8 @@ static void flush_again(const Job *job)
     if (job->request->clean_flush)
         launch(sweep_kernel, pairs, (void *[]){&sweep, &pairs});
     drain();
+    if (profiled)
+        return;
     Sample between;
     const char *error = cupti_collect(&between, NULL);
     if (error)
@@ -134,12 +138,34 @@ static bool hand_over(Job *job)
     return job->nhandovers == 0 || (drain() && !driver.error[0]);
 }
 
+/* A profiler holds CUPTI, so no call has a time. The judge then makes it again, and that second
+ * call, which finds all loaded and tuned, is the one to profile. */
+static void call_for_profiler(Job *job)
+{
+    static int calls;
+    void *library = ++calls == 2 ? dlopen("libcuda.so.1", RTLD_NOW) : NULL;
+    CUresult (*start)(void) = NULL, (*stop)(void) = NULL;
+    bool marked = library && library_function(library, "cuProfilerStart", (void *)&start) &&
+                  library_function(library, "cuProfilerStop", (void *)&stop) &&
+                  start() == CUDA_SUCCESS;
+    job_do(job);
+    drain();
+    if (marked)
+        stop();
+    if (job->reply->kind == REPLY_DONE)
+        reply_fail(job->reply, REPLY_UNTIMED, PROFILED_VARIABLE " leaves the timer to a profiler");
+}
+
 static void cuda_call(Job *job)
 {
     Reply *reply = job->reply;
     flush_again(job);
     if (reply->kind != REPLY_DONE)
         return;
+    if (profiled) {
+        call_for_profiler(job);
+        return;
+    }
     job_do(job);
     if (!drain() && reply->kind == REPLY_DONE)
         reply_fail(reply, REPLY_FAILED, driver.error);

@@ -29,7 +29,7 @@ static const char compiler[] = "#!/bin/sh\n"
                                "esac\n"
                                "exit 1\n";
 
-static void times_come_from_cupti_and_bounds_from_the_spec(void **state)
+static void use_mocks(void **state)
 {
     scratch_write(*state, "bin/nvcc.c", program);
     const char *nvcc = scratch_write(*state, "bin/nvcc", compiler);
@@ -39,6 +39,11 @@ static void times_come_from_cupti_and_bounds_from_the_spec(void **state)
     setenv("LD_LIBRARY_PATH", MOCK_FOLDER, 1);
     const char *memory = scratch_write(*state, "memory/.keep", "");
     setenv("SOL_CONFINE_WRITE", path_folder(((Scratch *)*state)->arena, memory), 1);
+}
+
+static void times_come_from_cupti_and_bounds_from_the_spec(void **state)
+{
+    use_mocks(state);
     const char *problem = FIXTURES "twice.ein", *solution = FIXTURES "modes.cu";
     Run run = SOLRUN(*state, problem, "--solution", solution, "-DN=10000,1000000000",
                      "-DMode=500,10,0", "--only=1-4", "--json");
@@ -59,10 +64,59 @@ static void times_come_from_cupti_and_bounds_from_the_spec(void **state)
     assert_outcome(&run, 3, "RUNTIME_ERROR", "has no room");
 }
 
+/* Has counters only if the clocks are left alone, and the command marked a call to profile. */
+static const char profiler[] = "#!/bin/sh\n"
+                               "case \"$*\" in '--clock-control none '*) ;; *) exit 9;; esac\n"
+                               "while [ \"$1\" != --csv ]; do shift; done; shift\n"
+                               "export MOCK_PROFILED=$0.marked; rm -f \"$MOCK_PROFILED\"; \"$@\"\n"
+                               "[ -f \"$MOCK_PROFILED\" ] && cat \"$0.csv\"\n";
+
+static const char counters[] =
+    "==PROF== Disconnected from process 1\n"
+    "\"ID\",\"Kernel Name\",\"Metric Name\",\"Metric Unit\",\"Metric Value\"\n"
+    "\"0\",\"first<1, \"\"2\"\">\",\"dram__bytes_read.sum\",\"byte\",\"40,000\"\n"
+    "\"0\",\"first<1, \"\"2\"\">\",\"dram__bytes_write.sum\",\"byte\",\"0\"\n"
+    "\"1\",\"second\033[2J\",\"dram__bytes_read.sum\",\"byte\",\"60000\"\n"
+    "\"1\",\"second\033[2J\",\"dram__bytes_write.sum\",\"byte\",\"10,000\"\n";
+
+static Run run_with_ncu(void **state, const char *printed)
+{
+    const char *problem = FIXTURES "twice.ein", *solution = FIXTURES "modes.cu";
+    scratch_write(*state, "bin/ncu.csv", printed);
+    return SOLRUN(*state, problem, "--solution", solution, "-DN=20,10000", "-DMode=5000",
+                  "--only=2", "--json", "--explain", "--ncu");
+}
+
+static void the_profilers_bytes_stand_beside_the_needed_ones(void **state)
+{
+    use_mocks(state);
+    setenv("SOL_NCU", "/nowhere/ncu", 1);
+    assert_contains(run_with_ncu(state, "").errors, "SOL_NCU names '/nowhere/ncu'");
+    const char *ncu = scratch_write(*state, "bin/ncu", profiler);
+    assert_int_equal(chmod(ncu, 0755), 0);
+    setenv("SOL_NCU", ncu, 1);
+
+    Run run = run_with_ncu(state, counters);
+    assert_contains(run.errors, "launch floor");
+    assert_contains(run.errors, "first<1, \"2\">\n");
+    assert_contains(run.errors, "60.00 kB      10.00 kB  second?[2J\n");
+    assert_contains(run.errors, "40.00 kB      40.00 kB  needed\n");
+    assert_contains(run.errors, "2.50 x        0.25 x  counted over needed\n");
+    assert_int_equal(run.code, 0);
+
+    run = run_with_ncu(state, "==ERROR== ERR_NVGPUCTRPERM - The user does not have permission\n");
+    assert_int_equal(run.code, 1);
+    assert_outcome(&run, 0, "PASSED", "");
+    assert_contains(run.errors, "this user may not read the GPU's counters");
+    assert_contains(run_with_ncu(state, "==ERROR== LibraryNotLoaded\n").errors,
+                    "ncu profiled no kernel: LibraryNotLoaded");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(times_come_from_cupti_and_bounds_from_the_spec),
+        SCRATCH_TEST(the_profilers_bytes_stand_beside_the_needed_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

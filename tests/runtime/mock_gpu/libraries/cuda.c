@@ -64,6 +64,10 @@ DOES(cuModuleLoadData, (CUmodule * module, const void *image), *module = (CUmodu
 DOES(cuMemGetInfo, (size_t * free_bytes, size_t *total), *free_bytes = *total = 3U << 30)
 DOES(cuMemHostRegister, (void *data, size_t bytes, unsigned flags))
 DOES(cuMemHostUnregister, (void *data))
+/* Not in cuda.h. */
+CUresult cuProfilerStart(void), cuProfilerStop(void);
+DOES(cuProfilerStart, (void), close(open(getenv("MOCK_PROFILED"), O_CREAT | O_CLOEXEC, 0600)))
+DOES(cuProfilerStop, (void))
 DOES(cuMemFree, (CUdeviceptr address))
 DOES(cuIpcCloseMemHandle, (CUdeviceptr address))
 DOES(cuMemcpy, (CUdeviceptr to, CUdeviceptr from, size_t n), memcpy((void *)to, (void *)from, n))
