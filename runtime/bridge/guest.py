@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import sys
 import tempfile
 import traceback
 from collections.abc import Sequence
@@ -40,7 +41,7 @@ class Failure(Exception):
 def open_library(path: str) -> ctypes.CDLL:
     library = ctypes.CDLL(path)
     pointer, number = ctypes.c_void_p, ctypes.c_int
-    library.worker_main.argtypes = (number, number, ctypes.c_char_p, Callback)
+    library.worker_main.argtypes = (number, number, ctypes.c_char_p, pointer, Callback)
     library.job_answer.argtypes = (pointer, number, ctypes.c_char_p)
     library.job_return.argtypes = (pointer, number, pointer, number, number, pointer, ctypes.c_bool)
     return library
@@ -105,7 +106,10 @@ class Guest:
             reply, message = describe(error)
         self.library.job_answer(job, reply, message.encode(errors="replace"))
 
-    def serve(self, home: str | None) -> NoReturn:
+    def serve(self, home: str | None, terms: list[str]) -> NoReturn:
         cuda, folder = self.device.type == "cuda", os.fsencode(home) if home else None
-        self.library.worker_main(cuda, self.device.index or 0, folder, Callback(self._serve))
+        python = (*sys.path, sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix)
+        words = [os.fsencode(term) for term in (*terms, *(f"read={path}" for path in python))]
+        array = (ctypes.c_char_p * (len(words) + 1))(*words)
+        self.library.worker_main(cuda, self.device.index or 0, folder, array, Callback(self._serve))
         raise AssertionError("worker_main does not return")

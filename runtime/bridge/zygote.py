@@ -42,7 +42,7 @@ def _become(guest: Any, request: dict[str, Any], channel: int, output: int) -> N
     os.dup2(channel, CHANNEL_FD)
     os.closerange(CHANNEL_FD + 1, os.sysconf("SC_OPEN_MAX"))
     gc.enable()
-    guest.serve(request["home"])
+    guest.serve(request["home"], request["terms"])
 
 
 def _fork_orphan(guest: Any, request: dict[str, Any], channel: int, output: int) -> int:

@@ -1,5 +1,5 @@
-/* solrun: hands over to a command, or else to a run. As "solrun worker DEVICE HOME" it is instead
- * the process that the judge starts for a solution. */
+/* solrun: hands over to a command, or else to a run. As "solrun worker DEVICE HOME TERMS" it is
+ * instead the process that the judge starts for a solution. */
 #include <signal.h>
 
 #include "einsum/support/installed.h"
@@ -43,8 +43,9 @@ static int run(Arena *arena, int argc, char **argv, Diag *diag)
 int main(int argc, char **argv)
 {
     DeviceId device;
-    if (argc == 4 && strcmp(argv[1], "worker") == 0 && device_id_parse(argv[2], &device))
-        worker_main((int)device.kind, device.ordinal, argv[3], native_guest);
+    if (argc >= 4 && strcmp(argv[1], "worker") == 0 && device_id_parse(argv[2], &device))
+        worker_main((int)device.kind, device.ordinal, argv[3], (const char *const *)argv + 4,
+                    native_guest);
     if (argc == 2 && strcmp(argv[1], CLOCK_GUARDIAN) == 0)
         return clock_guardian_main();
     signal(SIGCHLD, SIG_DFL); /* If it came ignored, no child could be waited for. */

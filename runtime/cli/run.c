@@ -1,8 +1,10 @@
 /* Has the judge try each solution on each workload, and reports. */
 #include "runtime/cli/run.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "einsum/support/files.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/profiles.h"
 #include "runtime/cli/setup.h"
@@ -180,6 +182,26 @@ static void watch(Run *run, Digest version)
     arena_free(current);
 }
 
+/* Workers start with the judge, and a file can be hidden from them only if it exists by then. What
+ * is in it stays until the run is sure to begin. */
+static Judge *open_judge(Arena *arena, Run *run)
+{
+    const char *path = run->options->output;
+    if (path && !folder_make(path_folder(arena, path), run->diag))
+        return NULL;
+    bool made = path && mknod(path, S_IFREG | 0666, 0) == 0;
+    const char *results[] = {path, "/proc/self/fd/1", "/proc/self/fd/2"};
+    for (int i = 0; i < COUNT_OF(results); i++) {
+        const char *real = results[i] ? path_absolute(arena, results[i]) : NULL;
+        if (real && strncmp(real, "/proc/", 6) != 0)
+            words_add(arena, &run->trial.results, real);
+    }
+    Judge *judge = judge_open(&run->trial, run->diag);
+    if (!judge && made)
+        unlink(path);
+    return judge;
+}
+
 int run_main(Arena *arena, const RunOptions *options, Diag *diag)
 {
     Run run = {.options = options, .diag = diag};
@@ -200,11 +222,11 @@ int run_main(Arena *arena, const RunOptions *options, Diag *diag)
         return EXIT_FAILED;
     Digest version = files_version(watched ? watched->paths : (Words){0});
     run.printed = options->json ? journal_open_stdout("the traces") : NULL;
-    run.judge = judge_open(&run.trial, diag);
+    run.judge = open_judge(arena, &run);
     bool passed = run.judge && open_output(&run) && try_solutions(&run);
     if (watched && run.judge)
         watch(&run, version);
-    judge_close(run.judge);
+    passed &= judge_close(run.judge);
     passed &= !run.saved || journal_close(run.saved, diag);
     passed &= !run.printed || journal_close(run.printed, diag);
     passed &= profiles_run(&run.profiles, options, &run.trial, diag);

@@ -3,6 +3,7 @@
 #include "einsum/support/files.h"
 #include "runtime/cli/choice.h"
 #include "runtime/cli/command.h"
+#include "runtime/host/confine.h"
 #include "runtime/solution/config.h"
 
 bool entrant_load(Arena *arena, const char *name, const Problem *problem, Entrant *entrant,
@@ -86,10 +87,27 @@ static bool load_entrants(Arena *arena, const RunOptions *options, bool wants_ba
 static void apply_config(const Config *config, const RunOptions *options, Trial *trial)
 {
     Protocol *protocol = &trial->protocol;
+    trial->lock_clocks |= config->has_lock_clocks && config->lock_clocks;
     if (config->has_warmup_runs || options->warmups >= 0)
         protocol->warmups = options->warmups >= 0 ? options->warmups : config->warmup_runs;
     if (config->has_iterations || options->iterations >= 0)
         protocol->iterations = options->iterations >= 0 ? options->iterations : config->iterations;
+}
+
+static int check_confinement(const Trial *trial, Diag *diag)
+{
+    if (confine_setting_error()) {
+        diag_error(diag, NOWHERE, "%s", confine_setting_error());
+        return EXIT_USAGE;
+    }
+    Means missing = confine_missing(confine_probe()) & confine_asked();
+    if (!trial->strict || !missing)
+        return FLAGS_READ;
+    diag_error(diag, NOWHERE, "--strict needs means of confinement that do not work here: %s",
+               confine_names(missing).text);
+    diag_note(diag, NOWHERE, "SOL_CONFINE=%s accepts doing without them",
+              confine_names(confine_probe()).text);
+    return EXIT_FAILED;
 }
 
 int trial_set_up(Arena *arena, const RunOptions *options, Trial *trial, const int **numbers,
@@ -97,6 +115,9 @@ int trial_set_up(Arena *arena, const RunOptions *options, Trial *trial, const in
 {
     *trial = options->trial;
     trial->worker_program = "/proc/self/exe";
+    int status = check_confinement(trial, diag);
+    if (status != FLAGS_READ)
+        return status;
     trial->problem = problem_choose(arena, options->problem, options->kernel, diag);
     Config config = {0};
     if (!trial->problem || (options->config && !config_read(arena, options->config, &config, diag)))

@@ -2,6 +2,7 @@
  * the process that goes on, whatever takes rights away. */
 #include "runtime/host/confine.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <grp.h>
@@ -43,14 +44,17 @@ static bool enter_user_namespace(void)
 static int give_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
     (void)status, (void)kind, (void)place;
-    return lchown(path, NOBODY, NOBODY);
+    return lchown(path, NOBODY, NOBODY) != 0 && errno != ENOENT;
 }
 
+/* The folder itself goes last. If it is nobody's already, another worker may be using it. */
 static bool give_to_nobody(const char *path)
 {
     enum { OPEN_FOLDERS = 16 };
     char real[PATH_MAX];
-    return !path || !realpath(path, real) || nftw(real, give_entry, OPEN_FOLDERS, FTW_PHYS) == 0;
+    struct stat status;
+    return !path || !realpath(path, real) || stat(real, &status) != 0 || status.st_uid == NOBODY ||
+           nftw(real, give_entry, OPEN_FOLDERS, FTW_PHYS | FTW_DEPTH) == 0;
 }
 
 static bool become_nobody(const Confinement *confinement)

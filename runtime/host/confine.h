@@ -51,9 +51,11 @@ enum { CONFINE_FAILED_STATUS = 125 };
 /* The same, but prints a message and exits with that status unless every means took effect. */
 void confine_or_exit(const Confinement *confinement);
 
-/* The means that $SOL_CONFINE asks for and that work here. Tries them in a child, once. */
+/* The means that $SOL_CONFINE asks for: by default all. */
+Means confine_asked(void);
+/* Those of them that work here. Tries them in a child, once. */
 Means confine_probe(void);
-/* Those that would apply to this user but are not in means. --strict wants none. */
+/* Those that would apply to this user but are not in means. */
 Means confine_missing(Means means);
 /* NULL, or what is wrong with $SOL_CONFINE and its kin. Wrong settings switch nothing off. */
 const char *confine_setting_error(void);

@@ -2,7 +2,9 @@
  * side by side, and all have ended before anything is timed. */
 #include "runtime/judge/judge.h"
 
+#include "runtime/device/clock_lock.h"
 #include "runtime/host/clock.h"
+#include "runtime/host/device_lock.h"
 #include "runtime/judge/baseline.h"
 #include "runtime/judge/hardware.h"
 #include "runtime/judge/room.h"
@@ -12,6 +14,10 @@ struct Judge {
     Arena *arena;
     const Trial *trial;
     Device *device;
+    DeviceLock *turn;
+    ClockLock *clock_lock;
+    Clocks *clocks;
+    Diag *diag;
     Roof *roof;
     Zygote *zygote;
     Limits *limits;
@@ -94,6 +100,12 @@ static bool open_device(Judge *judge, Diag *diag)
         diag_error(diag, NOWHERE, "%s", refusal);
         return false;
     }
+    judge->turn = device_lock_open(judge->device->uuid);
+    if (trial->lock_clocks &&
+        !(device_lock_take(judge->turn, diag) &&
+          (judge->clock_lock = clock_lock_open(judge->device, trial->worker_program, diag))))
+        return false;
+    judge->clocks = clocks_open(judge->device);
     judge->roof = device_roof(judge->arena, judge->device, trial->spec, trial->precision, diag);
     if (judge->roof)
         judge->roof->writes_stay_in_l2 = trial->clean_flush;
@@ -104,7 +116,7 @@ Judge *judge_open(const Trial *trial, Diag *diag)
 {
     Arena *arena = arena_new();
     Judge *judge = ARENA_NEW(arena, Judge);
-    *judge = (Judge){.arena = arena, .trial = trial};
+    *judge = (Judge){.arena = arena, .trial = trial, .diag = diag};
     start_processes(judge);
     if (!open_device(judge, diag))
         goto fail;
@@ -120,10 +132,10 @@ fail:
     return NULL;
 }
 
-void judge_close(Judge *judge)
+bool judge_close(Judge *judge)
 {
     if (!judge)
-        return;
+        return true;
     for (int i = 0; i < judge->room.nusers; i++)
         remote_kill(judge->room.users[i]);
     for (int i = 0; i < judge->trial->nsolutions; i++)
@@ -136,8 +148,12 @@ void judge_close(Judge *judge)
     judge->room.nusers = 0;
     if (judge->room.device)
         room_release(&judge->room);
+    clocks_close(judge->clocks);
+    bool restored = clock_lock_close(judge->clock_lock, judge->diag);
+    device_lock_close(judge->turn);
     device_close(judge->device);
     arena_free(judge->arena);
+    return restored;
 }
 
 const Device *judge_device(const Judge *judge)
@@ -175,12 +191,12 @@ void judge_renew(Judge *judge, int solution)
     Runner *old = judge->solutions[solution];
     Runner *runner =
         runner_new(judge->trial, judge->trial->solutions[solution], &judge->zygote, judge->arena);
-    const char *home = arena_strdup(runner->arena, old->remote.home);
     if (!old->remote.loaded && old->remote.zygote == runner->remote.zygote) {
         runner->remote = old->remote;
         old->remote.started = false;
     }
-    runner->remote.home = home;
+    runner->remote.home = old->remote.home;
+    runner->remote.terms = old->remote.terms;
     runner_free(old);
     judge->solutions[solution] = runner;
     start_build(judge, runner, NULL);
@@ -251,6 +267,7 @@ static bool try_workload(Arena *arena, Judge *judge, Outcome *outcome, bool own_
     own_on_host |= room_is_tight(&judge->room, layout) || trial->device.kind == DEVICE_CPU;
     Stage stage = {
         .device = judge->device,
+        .clocks = judge->clocks,
         .reference = judge->reference,
         .layout = layout,
         .shared = &judge->room.shared,
@@ -266,6 +283,20 @@ static bool try_workload(Arena *arena, Judge *judge, Outcome *outcome, bool own_
         runner_run(arena, judge->selected, &stage, false, &outcome->measurement, verdict))
         time_baselines(arena, judge, &stage, outcome);
     return !own_on_host;
+}
+
+/* Other runs need not wait for our compiler, and waiting for them does not count against --timeout.
+ */
+static bool await_turn(Judge *judge, Verdict *verdict)
+{
+    if (judge->selected->build)
+        build_wait(judge->selected->build);
+    int64_t start = clock_ns();
+    if (!device_lock_take(judge->turn, judge->diag))
+        return verdict_harness_fault(verdict, "the device cannot be locked");
+    if (judge->deadline_ns)
+        set_deadline(judge, judge->deadline_ns + clock_ns() - start);
+    return true;
 }
 
 static const char *why_no_score(Arena *arena, const Trial *trial, const Outcome *outcome)
@@ -325,11 +356,14 @@ Outcome *judge_workload(Arena *arena, Judge *judge, int workload)
         verdict_fail(verdict, STATUS_INVALID_REFERENCE, "%s", outcome->limit->why_not);
     } else if (remote_is_overdue(&judge->selected->remote)) {
         verdict_fail(verdict, STATUS_TIMEOUT, OVERDUE);
-    } else if (try_workload(arena, judge, outcome, trial->own_on_host) && verdict->out_of_memory) {
-        text_free(&verdict->log);
-        *verdict = (Verdict){0};
-        room_release(&judge->room);
-        try_workload(arena, judge, outcome, true);
+    } else if (await_turn(judge, verdict)) {
+        if (try_workload(arena, judge, outcome, trial->own_on_host) && verdict->out_of_memory) {
+            text_free(&verdict->log);
+            *verdict = (Verdict){0};
+            room_release(&judge->room);
+            try_workload(arena, judge, outcome, true);
+        }
+        device_lock_release(judge->turn);
     }
     score(arena, judge, outcome);
     return outcome;

@@ -20,7 +20,8 @@ typedef struct Judge Judge;
 
 /* Opens the device and starts the builds and workers. Reports and returns NULL on failure. */
 Judge *judge_open(const Trial *trial, Diag *diag);
-void judge_close(Judge *judge);
+/* Reports and returns false if the clocks could not be restored. */
+bool judge_close(Judge *judge);
 
 const Device *judge_device(const Judge *judge);
 const Roof *judge_roof(const Judge *judge);

@@ -1,6 +1,7 @@
 /* Every call is prepared alike. All that a check does comes after the call has returned. */
 #include "runtime/judge/measure.h"
 
+#include "runtime/device/tenants.h"
 #include "runtime/host/clock.h"
 #include "runtime/judge/score.h"
 #include "runtime/judge/secret.h"
@@ -146,12 +147,34 @@ static int plan_checks(const Session *session, int nsamples)
     return checks;
 }
 
+/* The timer sees the work of one process only. */
+static bool works_alone(Session *session)
+{
+    if (session->stage->device->id.kind == DEVICE_CPU || !tenants_share_group(session->remote->pid))
+        return true;
+    remote_stop(session->remote);
+    return verdict_fail(
+        session->verdict, STATUS_REWARD_HACK,
+        "a process that the solution started uses the GPU, where it cannot be timed");
+}
+
+static void record_clocks(const Session *session)
+{
+    ClockRecord record = session->measurement->clocks = clocks_end(session->stage->clocks);
+    session->verdict->flags[FLAG_CLOCK_DRIFT] = clocks_drifted(&record);
+    session->verdict->flags[FLAG_THROTTLED] = clocks_throttled(&record);
+    session->verdict->flags[FLAG_GPU_SHARED] = record.other_processes > 0;
+}
+
 /* Right results without any work on the device mean that the timer missed it. */
 static bool take_sample(Session *session, bool picked)
 {
     const Sample *sample = &session->timing.sample;
     do {
         if (!make_call(session))
+            return false;
+        clocks_read(session->stage->clocks);
+        if (picked && !works_alone(session))
             return false;
         bool quick =
             (double)sample->span_ns < clearly_faster * (double)session->quickest_checked_ns;
@@ -183,6 +206,7 @@ static bool take_samples(Arena *arena, Session *session)
     double *activities = ARENA_ARRAY(arena, double, n);
     Timeline *timelines = ARENA_ARRAY(arena, Timeline, MOST_TIMELINES);
     bool always_late = true;
+    clocks_begin(session->stage->clocks);
     for (int i = 0; i < n; i++) {
         /* Known to the judge alone, and without effect until the call has returned. */
         bool picked = secret_word() % (uint64_t)(n - i) < (uint64_t)checks;
@@ -199,6 +223,7 @@ static bool take_samples(Arena *arena, Session *session)
         activities[i] = (double)sample->activities;
         always_late &= session->timing.elapsed_ns > 2 * sample->span_ns + round_trip_ns;
     }
+    record_clocks(session);
     session->verdict->flags[FLAG_FEW_SAMPLES] = n < protocol->iterations;
     session->verdict->flags[FLAG_UNTIMED_HOST_WORK] = always_late;
     Measurement *measurement = session->measurement;

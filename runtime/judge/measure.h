@@ -22,6 +22,7 @@ typedef struct Measurement {
     double median_ms, busy_ms;
     double activities;        /* The median number in a call. */
     const Timeline *timeline; /* Of a call whose time is near the median. */
+    ClockRecord clocks;
 } Measurement;
 
 /* The worker must have the stage's plan and shared buffer. A trusted solution, which is the

@@ -7,12 +7,14 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "runtime/host/child.h"
 #include "runtime/host/clock.h"
 #include "runtime/judge/secret.h"
+#include "runtime/solution/words.h"
 
 enum { PRINTED_BYTES = 2048 };
 
@@ -22,14 +24,21 @@ static const double start_allowance_s = 30;
 static void launch(Remote *remote, int channel, int output)
 {
     if (remote->zygote) {
-        zygote_fork(remote->zygote, remote->device, remote->home, channel, output);
+        zygote_fork(remote->zygote, remote->device, remote->home, remote->terms, channel, output);
         remote->started = true;
         return;
     }
     Arena *arena = arena_new();
-    const char *argv[] = {remote->program, "worker", device_id_name(arena, remote->device),
-                          remote->home, NULL};
-    remote->pid = child_start(&(Launch){.argv = argv, .output = output, .channel = channel});
+    Words argv = {0};
+    words_add_all(
+        arena, &argv,
+        WORDS(remote->program, "worker", device_id_name(arena, remote->device), remote->home));
+    for (const char *const *term = remote->terms; term && *term; term++)
+        words_add(arena, &argv, *term);
+    words_add(arena, &argv, NULL);
+    /* So that ending the worker can wait for all its processes. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    remote->pid = child_start(&(Launch){.argv = argv.items, .output = output, .channel = channel});
     remote->started = remote->pid != 0;
     arena_free(arena);
 }

@@ -11,14 +11,15 @@
 
 /* Fill in the first paragraph and zero the rest. */
 typedef struct Remote {
-    const char *program; /* Run as "PROGRAM worker DEVICE HOME", */
+    const char *program; /* Run as "PROGRAM worker DEVICE HOME TERMS", */
     Zygote *zygote;      /* unless this is there to fork it. */
     DeviceId device;
-    const char *home;    /* The folder that a worker may write in. NULL for the helper. */
-    double timeout_s;    /* For each request. */
-    double jit_s;        /* More for those in which a solution may compile. */
-    int64_t deadline_ns; /* For all requests together, or 0. */
-    bool verbose;        /* Lets the worker print to stderr. */
+    const char *home;         /* The folder that a worker may write in. NULL for the helper. */
+    const char *const *terms; /* Of its confinement, or NULL. */
+    double timeout_s;         /* For each request. */
+    double jit_s;             /* More for those in which a solution may compile. */
+    int64_t deadline_ns;      /* For all requests together, or 0. */
+    bool verbose;             /* Lets the worker print to stderr. */
 
     bool started, loaded, mapped, paused;
     bool warm; /* The last request was a call too. */

@@ -1,6 +1,6 @@
 #include "runtime/judge/runner.h"
 
-#include "einsum/support/files.h"
+#include "runtime/judge/home.h"
 #include "solar/torch/torch.h"
 
 static bool mentions_triton(const Entrant *entrants, int count)
@@ -43,21 +43,16 @@ static const Solution *reference_as_solution(Arena *arena, const Trial *trial)
                : solution_of_python(arena, "reference", problem->torch->text, "Model");
 }
 
-/* Named by the sources, so that what one solution caches there can reach no other. */
-static const char *find_home(Runner *runner)
+/* The arena outlasts the runner, since a later version of the solution takes over its home. */
+static void find_home(Runner *runner, Arena *arena)
 {
-    Hash hash = {0};
-    for (int i = 0; i < runner->solution->nfiles; i++) {
-        hash_string(&hash, runner->solution->files[i].path);
-        hash_string(&hash, runner->solution->files[i].text);
-    }
-    const char *name = arena_printf(runner->arena, "homes/%.32s", hash_digest(&hash).hex);
     Diag diag = {0};
-    const char *home = cache_folder(runner->arena, name, &diag);
+    const char *home = home_make(arena, runner->solution, &diag);
     if (!home)
         verdict_harness_fault(&runner->unloadable, "%s", text_string(&diag.log));
     text_free(&diag.log);
-    return home ? path_absolute(runner->arena, home) : "/nonexistent";
+    runner->remote.home = home ? home : "/nonexistent";
+    runner->remote.terms = home ? home_terms(arena, home, runner->trial) : NULL;
 }
 
 Runner *runner_new(const Trial *trial, Entrant entrant, Zygote **zygote, Arena *zygote_arena)
@@ -68,7 +63,7 @@ Runner *runner_new(const Trial *trial, Entrant entrant, Zygote **zygote, Arena *
     runner->solution = entrant.solution ? entrant.solution : reference_as_solution(arena, trial);
     runner->remote = trial_remote(
         trial, runner_is_native(runner) ? NULL : trial_zygote(trial, zygote, zygote_arena));
-    runner->remote.home = find_home(runner);
+    find_home(runner, zygote_arena);
     return runner;
 }
 
@@ -118,7 +113,7 @@ void runner_plan_build(Runner *runner, const Device *device, const Layout *layou
 }
 
 /* As runtime/bridge/solution.py reads it. */
-static void put_import(Text *out, const Runner *runner)
+static void put_import(Text *out, const Runner *runner, Given given)
 {
     static const char *const callings[] = {[CALLING_PYTHON] = "python",
                                            [CALLING_EXTENSION] = "extension",
@@ -129,8 +124,8 @@ static void put_import(Text *out, const Runner *runner)
     bool has_model = kernelbench && solution->guess_style && solution->calling == CALLING_PYTHON;
     json_open_object(out, NULL);
     json_put_string(out, "calling", callings[solution->calling]);
-    json_put_string(out, "folder", runner->build->folder);
-    json_put_string(out, "library", runner->build->library);
+    json_put_string(out, "folder", given.folder);
+    json_put_string(out, "library", given.library);
     json_put_string(out, "entry_file", solution->entry_file);
     json_put_string(out, "function", has_model ? "ModelNew" : solution->function);
     json_put_bool(out, "destination_passing", solution->destination_passing);
@@ -149,11 +144,17 @@ static void load(Runner *runner, Verdict *verdict)
 {
     if (!await_build(runner->build, STATUS_COMPILE_ERROR, verdict))
         return;
+    Given given;
+    Diag diag = {0};
+    if (!home_give(runner->arena, runner->remote.home, runner->build, &given, &diag)) {
+        verdict_harness_fault(verdict, "%s", text_finish(&diag.log, runner->arena));
+        return;
+    }
     Text text = {0};
     if (runner_is_native(runner))
-        text_puts(&text, runner->build->library);
+        text_puts(&text, given.library);
     else
-        put_import(&text, runner);
+        put_import(&text, runner, given);
     remote_ask(&runner->remote, REQUEST_LOAD, text_string(&text), NULL, verdict);
     remote_pause(&runner->remote);
     text_free(&text);

@@ -1,12 +1,14 @@
 /* All that calls on one workload need. */
 #pragma once
 
+#include "runtime/device/clocks.h"
 #include "runtime/judge/layout.h"
 
 typedef struct Reference Reference;
 
 typedef struct Stage {
     Device *device;
+    Clocks *clocks; /* Or NULL. */
     Reference *reference;
     const Layout *layout;
     const Buffer *shared; /* With the worker. */

@@ -25,6 +25,8 @@ typedef struct Trial {
     bool zero_outputs, clean_flush, strict;
     bool own_on_host; /* Keep the judge's copy of the tensors in the host's memory. */
     bool fresh_baseline, verbose;
+    bool lock_clocks;
+    Words results; /* Files that workers must not read. */
     const char *worker_program;
 } Trial;
 

@@ -25,6 +25,9 @@ const FlagInfo flag_table[FLAG_COUNT] = {
                              "the timer or the reference failed on a call, which was made again"},
     [FLAG_UNTIMED_HOST_WORK] = {"untimed_host_work",
                                 "every call took far longer by the judge's clock than its sample"},
+    [FLAG_CLOCK_DRIFT] = {"clock_drift", "the GPU's clock changed during the timed calls"},
+    [FLAG_THROTTLED] = {"throttled", "power or heat held the GPU's clock down"},
+    [FLAG_GPU_SHARED] = {"gpu_shared", "another process was on the GPU"},
     [FLAG_INTEGERS_DIFFER] = {"integers_differ",
                               "an integer output is within the tolerance but not exact"},
     [FLAG_CLUSTERED_ERRORS] =

@@ -167,7 +167,8 @@ const Json *zygote_versions(const Zygote *zygote)
     return zygote ? zygote->versions : NULL;
 }
 
-void zygote_fork(Zygote *zygote, DeviceId device, const char *home, int channel, int output)
+void zygote_fork(Zygote *zygote, DeviceId device, const char *home, const char *const *terms,
+                 int channel, int output)
 {
     Text request = {0};
     json_open_object(&request, NULL);
@@ -175,6 +176,10 @@ void zygote_fork(Zygote *zygote, DeviceId device, const char *home, int channel,
     json_put_bool(&request, "cuda", device.kind == DEVICE_CUDA);
     json_put_integer(&request, "ordinal", device.ordinal);
     json_put_string(&request, "home", home);
+    json_open_array(&request, "terms");
+    for (; terms && *terms; terms++)
+        json_put_string(&request, NULL, *terms);
+    json_close_array(&request);
     json_close_object(&request);
     /* If Python has ended, the channel's end shows it. */
     if (!zygote->failure && channel_send(zygote->control, request.data, request.length, channel))

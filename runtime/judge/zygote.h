@@ -15,4 +15,5 @@ const Json *zygote_versions(const Zygote *zygote);
 
 /* Asks for a worker_main that will be our child, with these as CHANNEL_FD and as its output. The
  * first message on the channel is then its number, as an int64_t. */
-void zygote_fork(Zygote *zygote, DeviceId device, const char *home, int channel, int output);
+void zygote_fork(Zygote *zygote, DeviceId device, const char *home, const char *const *terms,
+                 int channel, int output);

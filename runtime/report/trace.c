@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "einsum/support/json.h"
+#include "runtime/host/confine.h"
 
 static void put_real_if(Text *out, const char *key, bool known, double value)
 {
@@ -184,6 +185,15 @@ static void put_measurement(Text *out, const Outcome *outcome)
     put_timeline(out, passed ? measurement->timeline : NULL);
 }
 
+static void put_means(Text *out, const char *key, Means means)
+{
+    json_open_array(out, key);
+    for (Means one = 1; one & CONFINE_ALL; one <<= 1)
+        if (means & one)
+            json_put_string(out, NULL, confine_name(one));
+    json_close_array(out);
+}
+
 static void put_sol(Text *out, const Setting *setting, const Outcome *outcome)
 {
     const Trial *trial = setting->trial;
@@ -207,6 +217,11 @@ static void put_sol(Text *out, const Setting *setting, const Outcome *outcome)
     json_close_array(out);
     put_limit(out, outcome->limit);
     put_measurement(out, outcome);
+    json_put_clocks(out, "clocks", &outcome->measurement.clocks);
+    json_open_object(out, "confinement");
+    put_means(out, "used", confine_probe());
+    put_means(out, "missing", confine_missing(confine_probe()));
+    json_close_object(out);
     findings_put_json(out, "screen", setting->screened);
     review_put_json(out, "reviewer", setting->review);
     json_close_object(out);

@@ -80,7 +80,8 @@ bool store_keep(const char *made, const char *place, Diag *diag)
     return kept;
 }
 
-const char *store_sources(Arena *arena, const Solution *solution, Digest *key, Diag *diag)
+const char *store_sources_in(Arena *arena, const char *parent, const Solution *solution,
+                             Digest *key, Diag *diag)
 {
     Hash hash = {0};
     for (int i = 0; i < solution->nfiles; i++) {
@@ -88,7 +89,6 @@ const char *store_sources(Arena *arena, const Solution *solution, Digest *key, D
         hash_string(&hash, solution->files[i].text);
     }
     *key = hash_digest(&hash);
-    const char *parent = cache_folder(arena, "builds/sources", diag);
     const char *place = parent ? path_join(arena, parent, key->hex) : NULL;
     if (!place || path_is_folder(place))
         return place;
@@ -105,6 +105,12 @@ const char *store_sources(Arena *arena, const Solution *solution, Digest *key, D
     if (staged)
         diag_error(diag, NOWHERE, "cannot write '%s': %s", place, strerror(error));
     return NULL;
+}
+
+const char *store_sources(Arena *arena, const Solution *solution, Digest *key, Diag *diag)
+{
+    return store_sources_in(arena, cache_folder(arena, "builds/sources", diag), solution, key,
+                            diag);
 }
 
 int store_lock(Arena *arena, Digest key, double timeout_s)

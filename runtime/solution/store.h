@@ -15,6 +15,9 @@ bool store_stage(Arena *arena, const char *folder, const SourceFile *files, int 
 bool store_keep(const char *made, const char *place, Diag *diag);
 /* The folder, named by the key of its content, that holds the solution's sources. */
 const char *store_sources(Arena *arena, const Solution *solution, Digest *key, Diag *diag);
+/* The same, in another folder of the cache. */
+const char *store_sources_in(Arena *arena, const char *parent, const Solution *solution,
+                             Digest *key, Diag *diag);
 
 /* Waits, for at most so long, until no other thread or process is making this entry. The lock only
  * saves work, and ends with its process. Returns what store_unlock takes. */

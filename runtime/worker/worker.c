@@ -12,6 +12,7 @@
 
 #include "runtime/host/child.h"
 #include "runtime/host/clock.h"
+#include "runtime/worker/terms.h"
 
 /* A helper waits without sleeping only through the worker's part of a short call. */
 static const double helper_spin_s = 0.005;
@@ -89,16 +90,25 @@ static void move_in(const char *home)
         unsetenv(overrides[i]);
 }
 
-_Noreturn void worker_main(int device_kind, int ordinal, const char *home, Guest guest)
+_Noreturn void worker_main(int device_kind, int ordinal, const char *home, const char *const *terms,
+                           Guest guest)
 {
     static Request request;
     static Reply started, reply;
     static Job job;
     prepare_process();
+    Means failed = home ? terms_accept(terms, home, device_kind != DEVICE_CPU) : 0;
     if (home)
         move_in(home);
     Worker worker = {.backend = device_kind == DEVICE_CPU ? &cpu_backend : &cuda_backend};
-    worker.backend->start(ordinal, home != NULL, &started);
+    if (failed) {
+        started.kind = REPLY_BROKEN;
+        snprintf(started.text, sizeof started.text,
+                 "the worker cannot be confined with %s; SOL_CONFINE picks the means",
+                 confine_names(failed).text);
+    } else {
+        worker.backend->start(ordinal, home != NULL, &started);
+    }
 
     job.guest = guest;
     job.request = &request;

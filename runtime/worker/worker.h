@@ -58,8 +58,9 @@ WORKER_EXPORT void job_return(Job *job, int argument, char *data, int width, int
                               const int64_t *sizes, bool wipe);
 
 /* Serves requests on CHANNEL_FD until the judge hangs up. A solution's worker may write only in its
- * home. Without a home, the guest is the reference's helper, which is trusted and never timed. */
+ * home, and is confined on the terms (terms.h). Without a home, the guest is the reference's
+ * helper, which is trusted and never timed. */
 WORKER_EXPORT _Noreturn void worker_main(int device_kind, int ordinal, const char *home,
-                                         Guest guest);
+                                         const char *const *terms, Guest guest);
 /* Loads a library and calls its ENTRY_NAME. */
 void native_guest(Job *job, int kind, const Value *values, const char *text);

@@ -65,6 +65,13 @@ static bool parse_choice(Means *chosen)
     return true;
 }
 
+Means confine_asked(void)
+{
+    Means chosen = CONFINE_ALL;
+    parse_choice(&chosen);
+    return chosen;
+}
+
 int64_t setting_memory_bytes(void)
 {
     const char *text = getenv("SOL_CONFINE_MEMORY_MB");
@@ -129,8 +136,7 @@ static Means probed;
 /* A means that fails half way may spoil others, so the rest is tried again without it. */
 static void probe(void)
 {
-    probed = CONFINE_ALL;
-    parse_choice(&probed);
+    probed = confine_asked();
     if (geteuid() || !others_may_read())
         probed &= ~CONFINE_USER;
     for (Means tried = 0; probed && probed != tried;) {

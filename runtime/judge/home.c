@@ -1,0 +1,108 @@
+/* CACHE/homes/DIGEST holds "given" and the home. Only the judge writes the first, and it never
+ * reads the second. Whatever appears or goes does so by one rename. */
+#include "runtime/judge/home.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "einsum/support/files.h"
+#include "runtime/host/confine.h"
+#include "runtime/solution/store.h"
+#include "runtime/worker/terms.h"
+
+enum { KEPT_UNUSED_S = 3 * 24 * 3600 };
+
+static const char *given_folder(Arena *arena, const char *home)
+{
+    return path_join(arena, path_folder(arena, home), "given");
+}
+
+static void remove_unused(Arena *arena, const char *homes)
+{
+    Diag ignored = {0};
+    for (const char **name = folder_list(arena, homes, &ignored); name && *name; name++) {
+        struct stat status;
+        const char *path = path_join(arena, homes, *name);
+        if (lstat(path, &status) != 0 || status.st_mtime > time(NULL) - KEPT_UNUSED_S)
+            continue;
+        const char *bin = store_scratch(arena, &ignored);
+        if (bin) {
+            rename(path, path_join(arena, bin, *name));
+            path_remove(bin);
+        }
+    }
+    text_free(&ignored.log);
+}
+
+static void mark_used(Arena *arena, const char *home)
+{
+    utimensat(AT_FDCWD, path_folder(arena, home), NULL, 0);
+}
+
+const char *home_make(Arena *arena, const Solution *solution, Diag *diag)
+{
+    Hash hash = {0};
+    for (int i = 0; i < solution->nfiles; i++) {
+        hash_string(&hash, solution->files[i].path);
+        hash_string(&hash, solution->files[i].text);
+    }
+    const char *homes = cache_folder(arena, "homes", diag);
+    if (!homes)
+        return NULL;
+    /* Root without its privileges could not write in a home that has become nobody's. */
+    const char *home = arena_printf(arena, "%s/%.32s/%s", homes, hash_digest(&hash).hex,
+                                    confine_probe() & CONFINE_USER ? "nobody" : "home");
+    mark_used(arena, home);
+    if (!path_is_folder(home))
+        remove_unused(arena, homes);
+    const char *given = given_folder(arena, home);
+    if (!folder_make(home, diag) || !folder_make(given, diag))
+        return NULL;
+    chmod(given, 0755);
+    return home;
+}
+
+const char *const *home_terms(Arena *arena, const char *home, const Trial *trial)
+{
+    const char *cache = path_folder(arena, path_folder(arena, path_folder(arena, home)));
+    Words terms = {0};
+    words_add(arena, &terms, arena_printf(arena, TERM_MEANS "%u", confine_probe()));
+    words_add(arena, &terms, arena_printf(arena, TERM_READ "%s", given_folder(arena, home)));
+    words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", cache));
+    for (int i = 0; i < trial->results.count; i++)
+        words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", trial->results.items[i]));
+    if (trial->strict)
+        words_add(arena, &terms, TERM_EPHEMERAL);
+    words_add(arena, &terms, NULL);
+    return terms.items;
+}
+
+static bool give_library(Arena *arena, const char *library, const char *place, Diag *diag)
+{
+    if (link(library, place) == 0 || errno == EEXIST)
+        return true;
+    size_t length = 0;
+    const void *bytes = file_map(arena, library, &length, diag);
+    return bytes && file_write(place, bytes, length, diag);
+}
+
+bool home_give(Arena *arena, const char *home, const Build *build, Given *given, Diag *diag)
+{
+    const Solution *solution = build->solution;
+    const char *folder = given_folder(arena, home);
+    *given = (Given){0};
+    mark_used(arena, home);
+    if (solution->calling != CALLING_NATIVE) {
+        const char *sources = store_sources_in(arena, folder, solution, &(Digest){{0}}, diag);
+        if (!sources)
+            return false;
+        given->folder = path_absolute(arena, path_join(arena, sources, solution->folder));
+    }
+    if (!build->library)
+        return true;
+    given->library = path_join(arena, folder, path_name(arena, build->library));
+    return give_library(arena, build->library, given->library, diag);
+}

@@ -1,0 +1,13 @@
+/* How the judge tells a new worker to confine itself: a list of words, each of which opens with one
+ * of these, ended by NULL. */
+#pragma once
+
+#include "runtime/host/confine.h"
+
+#define TERM_MEANS "means=" /* A number. */
+#define TERM_READ "read="
+#define TERM_HIDE "hide="
+#define TERM_EPHEMERAL "ephemeral"
+
+/* Returns, as confine_self does, in a descendant: with the means that failed. */
+Means terms_accept(const char *const *terms, const char *home, bool gpu);
