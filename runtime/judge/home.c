@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -65,6 +67,19 @@ const char *home_make(Arena *arena, const Solution *solution, Diag *diag)
     return home;
 }
 
+/* What a worker loads of the CUDA Toolkit, which need not be on PATH. */
+static void add_toolkit(Arena *arena, Words *terms)
+{
+    const char *nvcc = getenv("SOL_NVCC");
+    if (nvcc && strchr(nvcc, '/'))
+        words_add(arena, terms,
+                  arena_printf(arena, TERM_READ "%s",
+                               path_folder(arena, path_folder(arena, path_absolute(arena, nvcc)))));
+#ifdef SOL_CUPTI_FOLDER
+    words_add(arena, terms, TERM_READ SOL_CUPTI_FOLDER);
+#endif
+}
+
 const char *const *home_terms(Arena *arena, const char *home, const Trial *trial)
 {
     const char *cache = path_folder(arena, path_folder(arena, path_folder(arena, home)));
@@ -74,6 +89,7 @@ const char *const *home_terms(Arena *arena, const char *home, const Trial *trial
     words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", cache));
     for (int i = 0; i < trial->results.count; i++)
         words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", trial->results.items[i]));
+    add_toolkit(arena, &terms);
     if (trial->strict)
         words_add(arena, &terms, TERM_EPHEMERAL);
     words_add(arena, &terms, NULL);

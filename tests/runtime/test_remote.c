@@ -4,6 +4,7 @@
 
 #include "runtime/host/child.h"
 #include "runtime/judge/measure.h"
+#include "runtime/worker/worker.h"
 #include "tests/runtime/solrun.h"
 
 static void answer_call(const char *manner, int call, Reply *reply)
@@ -67,9 +68,10 @@ static Verdict expect(const Scratch *scratch, const char *manner, Status status,
 {
     Device *device = cpu_open();
     Buffer buffer = {0};
+    Layout layout = {0};
     Stage stage = {.device = device,
                    .reference = &(Reference){.ops = &(ReferenceOps){.draw = draw_nothing}},
-                   .layout = &(Layout){0},
+                   .layout = &layout,
                    .shared = &buffer,
                    .own = &buffer,
                    .has_work = true};

@@ -38,7 +38,9 @@ static void use_mocks(void **state)
     setenv("SOL_CACHE_DIR", ((Scratch *)*state)->folder, 1);
     setenv("LD_LIBRARY_PATH", MOCK_FOLDER, 1);
     const char *memory = scratch_write(*state, "memory/.keep", "");
-    setenv("SOL_CONFINE_WRITE", path_folder(((Scratch *)*state)->arena, memory), 1);
+    memory = path_folder(((Scratch *)*state)->arena, memory);
+    assert_int_equal(chmod(memory, 0777), 0);
+    setenv("SOL_CONFINE_WRITE", memory, 1);
 }
 
 static void times_come_from_cupti_and_bounds_from_the_spec(void **state)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "runtime/device/elements.h"
+#include "runtime/host/clock.h"
 
 /* Most of the driver's functions have nothing to do here. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -115,7 +116,7 @@ static int open_memory(const Allocation *allocation, int flags)
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes)
 {
     Allocation allocation = {.bytes = bytes};
-    snprintf(allocation.name, sizeof allocation.name, "%d-%d", getpid(), nallocations);
+    snprintf(allocation.name, sizeof allocation.name, "%d-%lld", getpid(), (long long)clock_ns());
     int fd = open_memory(&allocation, O_CREAT);
     if (bytes > 1 << 30 || fchmod(fd, 0666) != 0 || ftruncate(fd, (off_t)bytes) != 0 ||
         map(address, fd, bytes))
