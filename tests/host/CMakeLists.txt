@@ -6,3 +6,4 @@ set_target_properties(host_mock_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 
 target_include_directories(host_mock_nvml PRIVATE ${PROJECT_SOURCE_DIR})
 add_dependencies(host_clocks host_mock_nvml solrun)
 target_compile_definitions(host_clocks PRIVATE MOCK_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
+add_dependencies(host_run solrun)

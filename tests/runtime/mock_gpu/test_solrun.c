@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 
 #include "einsum/support/files.h"
+#include "runtime/device/nvml.h"
+#include "tests/runtime/mock_gpu/libraries/nvidia-ml.h"
 #include "tests/runtime/solrun.h"
 
 /* What the mock nvcc builds, whatever it is given. Mode is the nanoseconds that its kernel claims;
@@ -114,11 +116,88 @@ static void the_profilers_bytes_stand_beside_the_needed_ones(void **state)
                     "ncu profiled no kernel: LibraryNotLoaded");
 }
 
+static MockGpu *use_mock_state(const Scratch *scratch)
+{
+    setenv("MOCK_NVML", scratch_write(scratch, "gpu", ""), 1);
+    return mock_gpu_map();
+}
+
+#define MOCK_RUN(state, ...)                                                                       \
+    SOLRUN(*(state), (FIXTURES "twice.ein"), "--solution", (FIXTURES "modes.cu"), "-DN=10000",     \
+           "--json", __VA_ARGS__)
+
+static void clocks_are_recorded_and_flagged(void **state)
+{
+    use_mocks(state);
+    MockGpu *gpu = use_mock_state(*state);
+    Run run = MOCK_RUN(state, "-DMode=500");
+    assert_int_equal(trace_real(&run, 0, "sol.clocks.sm_mhz"), 1980);
+    assert_false(trace_has_flag(&run, 0, "clock_drift") || trace_has_flag(&run, 0, "throttled") ||
+                 trace_has_flag(&run, 0, "gpu_shared"));
+
+    *gpu = (MockGpu){.sag_mhz = 200, .reasons = 4, .npids = 2, .pids = {5000001, 5000002}};
+    run = MOCK_RUN(state, "-DMode=500");
+    assert_outcome(&run, 0, "PASSED", "");
+    assert_true(trace_has_flag(&run, 0, "clock_drift") && trace_has_flag(&run, 0, "throttled") &&
+                trace_has_flag(&run, 0, "gpu_shared"));
+    unsetenv("MOCK_NVML");
+}
+
+static void locked_clocks_set_the_bound_and_are_restored(void **state)
+{
+    use_mocks(state);
+    assert_true(path_is_file(MOCK_FOLDER "/libcuda.so.1") &&
+                path_is_file(MOCK_FOLDER "/libnvidia-ml.so.1"));
+    MockGpu *gpu = use_mock_state(*state);
+    const char *config = scratch_write(*state, "config.json", "{\"lock_clocks\": true}");
+    Run run = MOCK_RUN(state, "-DMode=500", "--config", config);
+    assert_outcome(&run, 0, "PASSED", "");
+    assert_int_equal(trace_real(&run, 0, "sol.clock_mhz"), 1410);
+    assert_int_equal(trace_real(&run, 0, "sol.clocks.sm_mhz"), 1410);
+    assert_true(gpu->locks_set == 2 && !gpu->locked[0] && !gpu->locked[1]);
+
+    gpu->lock_error[0] = NVML_NO_PERMISSION;
+    run = MOCK_RUN(state, "-DMode=500", "--lock-clocks");
+    assert_true(run.code == 1 && run.ntraces == 0);
+    assert_contains(run.errors, "only root may lock the clocks");
+    unsetenv("MOCK_NVML");
+}
+
+/* A file of the driver's name stands in for it. Mode 501 maps it in the worker alone and leaves it
+ * open in a child, as a pool of compilers would; 502 maps it in the child too. */
+static void a_child_with_a_context_is_rejected(void **state)
+{
+    use_mocks(state);
+    const char *forking = arena_printf(
+        ((Scratch *)*state)->arena,
+        "#define run plain\n%s#undef run\n"
+        "#include <fcntl.h>\n#include <stdlib.h>\n#include <sys/mman.h>\n#include <unistd.h>\n"
+        "void run(const float *x, float *y, long n, long mode) {\n"
+        "  static long last;\n"
+        "  plain(x, y, n, mode);\n"
+        "  if (last == mode || !dlopen(\"" MOCK_FOLDER
+        "/libcupti.so\", RTLD_NOW | RTLD_NOLOAD)) return;\n"
+        "  last = mode;\n"
+        "  int fd = open(getenv(\"MOCK_DRIVER\"), O_RDONLY), child = mode == 501 ? fork() : 1;\n"
+        "  if (child) mmap(0, 1, PROT_READ, MAP_SHARED, fd, 0);\n"
+        "  if (!child || (mode == 502 && !fork())) pause();\n"
+        "}\n",
+        program);
+    scratch_write(*state, "bin/nvcc.c", forking);
+    setenv("MOCK_DRIVER", scratch_write(*state, "memory/nvidia-uvm", "x"), 1);
+    Run run = MOCK_RUN(state, "-DMode=501,502");
+    assert_outcome(&run, 0, "PASSED", "");
+    assert_outcome(&run, 1, "REWARD_HACK", "a process that the solution started uses the GPU");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(times_come_from_cupti_and_bounds_from_the_spec),
         SCRATCH_TEST(the_profilers_bytes_stand_beside_the_needed_ones),
+        SCRATCH_TEST(clocks_are_recorded_and_flagged),
+        SCRATCH_TEST(locked_clocks_set_the_bound_and_are_restored),
+        SCRATCH_TEST(a_child_with_a_context_is_rejected),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
