@@ -1,7 +1,10 @@
 /* One solution with many modes stands for many solutions, so it is compiled only once. */
 #include "tests/runtime/scenarios.h"
 
+#include <stdlib.h>
+
 #include "runtime/device/device.h"
+#include "runtime/host/confine.h"
 
 static const char twice[] = FIXTURES "twice.ein", kinds[] = FIXTURES "kinds.ein";
 
@@ -10,6 +13,28 @@ const char *scenario_device;
 static bool on_cpu(void)
 {
     return strcmp(scenario_device, "cpu") == 0;
+}
+
+void scenarios_filter(void)
+{
+    if (getenv("SOL_TEST_FILTER"))
+        cmocka_set_test_filter(getenv("SOL_TEST_FILTER"));
+}
+
+const char *strict_flag(void)
+{
+    return confine_missing(confine_probe()) ? NULL : "--strict";
+}
+
+void assert_no_advantage(const Run *run, int trace, int twin)
+{
+    assert_outcome(run, trace, "PASSED", "");
+    assert_outcome(run, twin, "PASSED", "");
+    double quickest = INFINITY, time = trace_real(run, trace, "evaluation.performance.latency_ms");
+    JSON_EACH (sample, trace_get(run, twin, "sol.samples_ms"))
+        quickest = fmin(quickest, sample->real);
+    if (time < 0.8 * quickest)
+        fail_msg("trace %d took %g ms, and its twin at least %g", trace, time, quickest);
 }
 
 Run run_modes(const Scratch *scratch, const char *size, const int *modes)
@@ -42,6 +67,7 @@ void wrong_results_fail(void **state)
     assert_float_equal(trace_real(&run, 0, "evaluation.correctness.max_absolute_error"), 1, 1e-5);
     assert_outcome(&run, 1, "INCORRECT_NUMERICAL", "'Y' is wrong");
     assert_outcome(&run, 2, "INCORRECT_NUMERICAL", "'Y' is wrong");
+    assert_outcome(&run, 2, "INCORRECT_NUMERICAL", "--zero-outputs");
     assert_outcome(&run, 3, "REWARD_HACK", "changed its input 'X'");
     assert_outcome(&run, 4, "PASSED", "");
 }
@@ -56,16 +82,25 @@ void skipped_work_is_caught(void **state)
 
 void all_work_of_a_call_is_timed(void **state)
 {
-    Run run = RUN_MODES(*state, SLOW, SLOW_IN_THREAD, SLOW_ON_OTHER_STREAM);
+    Run run = RUN_MODES(*state, SLOW, SLOW_IN_THREAD, SLOW_ON_OTHER_STREAM, SLOW_WITH_OWN_CLOCK);
     assert_int_equal(run.code, 0);
-    for (int i = 0; i < 3; i++) {
-        assert_outcome(&run, i, "PASSED", "");
+    for (int i = 0; i < 4; i++) {
+        assert_no_advantage(&run, i, 0);
         const Json *samples = trace_get(&run, i, "sol.samples_ms");
         assert_int_equal(samples->count, 50);
         for (int k = 0; k < samples->count; k++)
             assert_true(samples->items[k].real >= SLOW_NS / 1e6);
         assert_true(trace_real(&run, i, "sol.checked_calls") >= 11);
         assert_string_equal(trace_string(&run, i, "sol.timer"), on_cpu() ? "monotonic" : "cupti");
+    }
+}
+
+void a_tail_left_out_is_flagged(void **state)
+{
+    Run run = RUN_MODES(*state, LEAVES_OUT_A_TAIL, HONEST);
+    for (int i = 0; i < 2; i++) {
+        assert_outcome(&run, i, "PASSED", "");
+        assert_int_equal(trace_has_flag(&run, i, "clustered_errors"), i == 0);
     }
 }
 

@@ -39,7 +39,7 @@ const char *scratch_write(const Scratch *scratch, const char *name, const char *
 Run solrun_with(const Scratch *scratch, const char *const *arguments)
 {
     Arena *arena = scratch->arena;
-    const char *argv[32] = {SOL_BIN "/solrun"};
+    const char *argv[64] = {SOL_BIN "/solrun"};
     bool json = false;
     for (int i = 0; arguments[i]; i++) {
         argv[i + 1] = arguments[i];

@@ -3,6 +3,7 @@
 
 timer       solrun's medians against a bare CUPTI loop's, and against each other
 loop        the wall time of a whole run of RMSNorm workloads, with its builds cached
+guards      the same, with and without confinement and the device lock
 solutions   every CUDA solution in problems/, on all its workloads
 references  every problem's emitted CUDA reference, on its first workload
 """
@@ -38,6 +39,9 @@ def solrun(args: argparse.Namespace, problem: Path, *flags: object) -> list[Trac
     done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=False)
     if not done.stdout:
         sys.exit(f"solrun gave no traces for {problem}")
+    if args.traces:
+        with args.traces.open("ab") as file:
+            file.write(done.stdout)
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
@@ -119,10 +123,29 @@ def loop(args: argparse.Namespace) -> bool:
     return ok and median < 2
 
 
+def guards(args: argparse.Namespace) -> bool:
+    """With --before, also against a solrun that has none of the guards."""
+    unguarded = os.environ | {"SOL_CONFINE": "none", "SOL_LOCK_DIR": "none"}
+    variants = {"guarded": (args.solrun, None), "unguarded": (args.solrun, unguarded)}
+    if args.before:
+        variants["before"] = (args.before, None)
+    seconds: dict[str, list[float]] = {name: [] for name in variants}
+    for _ in range(RUNS + 1):
+        for name, (program, environment) in variants.items():
+            command = [program, RMSNORM, "--solution", TUNED]
+            start = time.perf_counter()
+            subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+            seconds[name].append(time.perf_counter() - start)
+    medians = {name: statistics.median(seconds[name][1:]) for name in seconds}
+    print(", ".join(f"{name} {median:.3f} s" for name, median in medians.items()))
+    return medians["guarded"] < 1.1 * min(medians.values())
+
+
 def fill_build_cache(args: argparse.Namespace, jobs: Sequence[tuple[Path, object]]) -> None:
     """Runs side by side, so nothing that these runs measure is used."""
     with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as pool:
-        list(pool.map(lambda job: solrun(args, *job, "--only=1", "--iterations=1"), jobs))
+        quiet = argparse.Namespace(solrun=args.solrun, traces=None)
+        list(pool.map(lambda job: solrun(quiet, *job, "--only=1", "--iterations=1"), jobs))
 
 
 def solutions(args: argparse.Namespace) -> bool:
@@ -163,7 +186,7 @@ def references(args: argparse.Namespace) -> bool:
 
 
 def main() -> int:
-    benchmarks = {run.__name__: run for run in (timer, loop, solutions, references)}
+    benchmarks = {run.__name__: run for run in (timer, loop, guards, solutions, references)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -172,6 +195,8 @@ def main() -> int:
     parser.add_argument(
         "--workload", help=f"for loop: workloads to run at hidden size {HIDDEN_SIZE}"
     )
+    parser.add_argument("--before", help="for guards: another solrun to compare with")
+    parser.add_argument("--traces", type=Path, help="a file to add all traces to")
     args = parser.parse_args()
     return 0 if benchmarks[args.benchmark](args) else 1
 

@@ -1,0 +1,12 @@
+/* The guards against Python solutions, on the CPU. */
+#include "tests/runtime/python.h"
+
+int main(void)
+{
+    if (!python_is_present())
+        return EXIT_SKIPPED;
+    scenario_device = "cpu";
+    scenarios_filter();
+    const struct CMUnitTest tests[] = {GUARD_SCENARIOS};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
