@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "einsum/support/files.h"
 #include "runtime/cli/flags.h"
 
 const Problem *problem_choose(Arena *arena, const char *path, const char *name, Diag *diag)
@@ -75,4 +76,16 @@ int *workloads_choose(Arena *arena, WorkloadList *workloads, const char *list, D
     }
     workloads->count = kept;
     return numbers;
+}
+
+const char *problem_baseline(Arena *arena, const Problem *problem, DeviceKind device)
+{
+    const char *file = path_name(arena, problem->path);
+    bool owns_folder = strcmp(file, "definition.json") == 0 || strcmp(file, "problem.ein") == 0;
+    const char *names[] = {device == DEVICE_CPU ? "solutions/baseline.c" : "solutions/baseline.cu",
+                           "solutions/baseline.json", "solutions/baseline.py"};
+    for (int i = 0; owns_folder && i < COUNT_OF(names); i++)
+        if (path_is_file(path_join(arena, problem->folder, names[i])))
+            return path_join(arena, problem->folder, names[i]);
+    return "reference";
 }

@@ -35,18 +35,6 @@ bool entrant_suits(const Entrant *entrant, DeviceKind device, Diag *diag)
     return false;
 }
 
-static const char *default_baseline(Arena *arena, const Problem *problem, DeviceKind device)
-{
-    const char *file = path_name(arena, problem->path);
-    bool owns_folder = strcmp(file, "definition.json") == 0 || strcmp(file, "problem.ein") == 0;
-    const char *names[] = {device == DEVICE_CPU ? "solutions/baseline.c" : "solutions/baseline.cu",
-                           "solutions/baseline.json", "solutions/baseline.py"};
-    for (int i = 0; owns_folder && i < COUNT_OF(names); i++)
-        if (path_is_file(path_join(arena, problem->folder, names[i])))
-            return path_join(arena, problem->folder, names[i]);
-    return "reference";
-}
-
 static bool load_all(Arena *arena, WordList names, const Trial *trial, Entrant **entrants,
                      Diag *diag)
 {
@@ -67,7 +55,7 @@ static bool load_entrants(Arena *arena, const RunOptions *options, bool wants_ba
     if (!options->has_device)
         trial->device.kind = first ? first->device : DEVICE_CUDA;
     DeviceKind device = trial->device.kind;
-    const char *usual = default_baseline(arena, trial->problem, device);
+    const char *usual = problem_baseline(arena, trial->problem, device);
     bool by_default = wants_baseline && !options->baselines.count && !options->anchors;
     WordList baselines = by_default ? (WordList){1, &usual} : options->baselines;
     trial->nbaselines = baselines.count;

@@ -19,11 +19,11 @@ static const char *last_component(const char *path)
 }
 
 /* Without anchors each run finds its own T_SOL and T_b, which must at least be of the same things.
- */
+ * Of two baselines that are as fast, though, either may have won. */
 static bool same_yardstick(const Trace *a, const Trace *b, const char *a_name, const char *b_name,
                            Diag *diag)
 {
-    if (a->baseline && b->baseline && !a->anchors &&
+    if (a->baseline && b->baseline && !(fabs(a->t_baseline_ms / b->t_baseline_ms - 1) < 0.05) &&
         strcmp(last_component(a->baseline), last_component(b->baseline)) != 0)
         diag_error(diag, NOWHERE,
                    "baselines cannot be mixed: '%s' scores %s against %s, but '%s' against %s",

@@ -5,7 +5,7 @@
 #include "solar/report/result.h"
 #include "solar/torch/torch.h"
 
-/* A device at a clock. */
+/* A device at a clock, and under a kind of flush. */
 typedef struct Venue {
     const Roof *roof;
     const char *fault; /* Why there is no roof. */
@@ -68,7 +68,8 @@ static double highest_clock(const Hardware *hardware)
     return mhz;
 }
 
-static Venue find_venue(const Bounds *bounds, const char *device, double mhz, bool locked)
+static Venue find_venue(const Bounds *bounds, const char *device, double mhz, bool locked,
+                        bool clean)
 {
     Arena *arena = bounds->arena;
     const Hardware *hardware = bounds->given ? bounds->given : hardware_for_device(arena, device);
@@ -86,19 +87,22 @@ static Venue find_venue(const Bounds *bounds, const char *device, double mhz, bo
     const char *log = text_finish(&collected.log, arena);
     if (mhz == 0)
         return (Venue){.fault = log_gist(arena, log)};
-    return (Venue){.roof = roof_new(arena, hardware, mhz, bounds->precision)};
+    Roof *roof = roof_new(arena, hardware, mhz, bounds->precision);
+    roof->writes_stay_in_l2 = clean;
+    return (Venue){.roof = roof};
 }
 
 static const Venue *venue_of(Bounds *bounds, const Trace *trace)
 {
     const char *device = trace->device ? trace->device : "an unnamed device";
     double mhz = trace->clock_mhz >= 1 && trace->clock_mhz < 1e5 ? trace->clock_mhz : 0;
+    bool clean = trace->protocol && strstr(trace->protocol, "clean flush");
     char key[512];
-    snprintf(key, sizeof key, "%g %d %s", mhz, trace->clocks_locked, device);
+    snprintf(key, sizeof key, "%g %d %d %s", mhz, trace->clocks_locked, clean, device);
     Venue *venue = table_get(&bounds->venues, key);
     if (!venue) {
         venue = ARENA_NEW(bounds->arena, Venue);
-        *venue = find_venue(bounds, device, mhz, trace->clocks_locked);
+        *venue = find_venue(bounds, device, mhz, trace->clocks_locked, clean);
         *table_slot(bounds->arena, &bounds->venues, arena_strdup(bounds->arena, key)) = venue;
     }
     return venue;

@@ -59,7 +59,8 @@ Catalogue *catalogue_new(Arena *arena, const char *folder, const char *name, con
     return catalogue;
 }
 
-const char *solution_file_at(Arena *arena, const char *stem, DeviceKind device)
+/* The file itself, or else the one with a suffix added that suits the device; or NULL. */
+static const char *solution_file_at(Arena *arena, const char *stem, DeviceKind device)
 {
     const char *suffixes[] = {"", ".json", device == DEVICE_CPU ? ".c" : ".cu", ".py", ".cpp"};
     for (int i = 0; i < COUNT_OF(suffixes); i++) {
@@ -74,7 +75,7 @@ const char *solution_file_at(Arena *arena, const char *stem, DeviceKind device)
  * level_1_problem_19_sample_0_kernel.py. */
 static const char *kernelbench_stem(Arena *arena, const Subject *subject)
 {
-    const char *path = path_absolute(arena, subject->path);
+    const char *path = path_absolute(arena, subject->problem->path);
     const char *level = path_name(arena, path_folder(arena, path));
     long number = strtol(path_name(arena, path), NULL, 10);
     if (strncmp(level, "level", 5) != 0 || number <= 0)

@@ -12,5 +12,3 @@ Catalogue *catalogue_new(Arena *arena, const char *folder, const char *name, con
                          DeviceKind device);
 /* The paths of the solutions, perhaps none. */
 WordList catalogue_find(Catalogue *catalogue, const Subject *subject);
-/* The file itself, or else the one with a suffix added that suits the device; or NULL. */
-const char *solution_file_at(Arena *arena, const char *stem, DeviceKind device);

@@ -4,6 +4,7 @@
 
 #include "einsum/support/files.h"
 #include "einsum/support/hash.h"
+#include "runtime/cli/choice.h"
 #include "runtime/results/anchors.h"
 #include "runtime/solution/solution.h"
 #include "runtime/suite/catalogue.h"
@@ -92,8 +93,7 @@ static void hash_baseline(Hash *hash, const char *path)
 {
     Arena *scratch = arena_new();
     Diag quiet = {0};
-    if (path)
-        hash_solution(scratch, hash, path, &quiet);
+    hash_solution(scratch, hash, path, &quiet);
     text_free(&quiet.log);
     arena_free(scratch);
 }
@@ -109,7 +109,13 @@ static bool hash_anchors(Arena *arena, Hash *hash, const char *path, const Plan 
     return anchors && !refusal;
 }
 
-/* Limits on time and what is kept for debugging change no result that passed. */
+/* These change no result that passed. */
+static bool is_incidental(const char *flag)
+{
+    return path_has_suffix(flag, "timeout") || strcmp(flag, "--keep-staging") == 0 ||
+           strcmp(flag, "--fresh-baseline") == 0 || strcmp(flag, "--judge-memory") == 0;
+}
+
 static bool hash_settings(Arena *arena, Hash *hash, const Plan *plan, Diag *diag)
 {
     hash_string(hash, SOL_VERSION);
@@ -118,7 +124,7 @@ static bool hash_settings(Arena *arena, Hash *hash, const Plan *plan, Diag *diag
     for (int i = 0; i < flags.count; i++) {
         const char *flag = flags.items[i], *equals = strchr(flag, '=');
         const char *name = equals ? arena_strndup(arena, flag, (size_t)(equals - flag)) : flag;
-        if (path_has_suffix(name, "timeout") || strcmp(name, "--keep-staging") == 0)
+        if (is_incidental(name))
             continue;
         hash_string(hash, name);
         if (!equals)
@@ -142,9 +148,9 @@ static const char *hash_problem(Arena *arena, Hash *hash, const Subject *subject
     hash_string(hash, subject->name);
     hash_file(hash, problem->path);
     hash_file(hash, problem->workloads);
-    hash_file(hash, path_join(arena, problem->folder, "config.json"));
-    const char *baseline =
-        solution_file_at(arena, path_join(arena, problem->folder, "solutions/baseline"), device);
+    const char *baseline = problem_baseline(arena, problem, device);
+    if (strcmp(baseline, "reference") == 0)
+        return NULL;
     hash_baseline(hash, baseline);
     return baseline;
 }

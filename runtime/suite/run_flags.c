@@ -17,9 +17,14 @@ static const FlagSpec handed_on[] = {
     {"precision", .value = "P", .help = "default, tf32 or strict"},
     {"call-timeout", .value = "S", .help = "limit for one call"},
     {"compile-timeout", .value = "S", .help = "limit for one build"},
+    {"flush", .value = "dirty|clean", .help = "the state that L2 is left in"},
+    {"judge-memory", .value = "auto|host", .help = "where the judge keeps its tensors"},
+    {"reviewer", .value = "COMMAND", .help = "pass each solution's sources to this command"},
+    {"strict", .help = "fail what is otherwise only flagged"},
+    {"fresh-baseline", .help = "time baselines again, although their times are cached"},
     {"zero-outputs", .help = "zero the outputs before each call"},
-    {"lock-clocks", .help = "demand locked clocks"},
-    {"keep-staging", .help = "keep the solutions' folders"},
+    {"lock-clocks", .help = "hold the GPUs at the benchmark's clocks"},
+    {"keep-staging", .help = "log where the sources are staged"},
 };
 
 const FlagSpec *run_flags_new(Arena *arena, int *count)

@@ -76,6 +76,8 @@ static const char *untried_list(Arena *arena, const Errand *errand)
     return text_finish(&list, arena);
 }
 
+/* The problem is named by its file, so that no config.json beside it gives it a protocol of its
+ * own. */
 static const char **arguments_of(const Schedule *schedule, const Lane *lane)
 {
     Arena *arena = schedule->arena;
@@ -105,7 +107,7 @@ static const char **arguments_of(const Schedule *schedule, const Lane *lane)
                                 options->run_flags.items[i])
             ARENA_PUSH(arena, list.items, list.count, options->run_flags.items[i]);
     ARENA_PUSH(arena, list.items, list.count, "--");
-    ARENA_PUSH(arena, list.items, list.count, job->subject->path);
+    ARENA_PUSH(arena, list.items, list.count, job->subject->problem->path);
     ARENA_PUSH(arena, list.items, list.count, NULL);
     return list.items;
 }

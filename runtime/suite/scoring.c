@@ -37,11 +37,32 @@ static const char *workload_key(Arena *arena, const Trace *trace)
     return arena_printf(arena, "%s\n%s\n%s", trace->definition, trace->uuid, trace->axes);
 }
 
+static bool keep_device(Arena *arena, const char *device, Results *results, Diag *diag)
+{
+    if (!device)
+        return true;
+    TraceList kept = {0};
+    bool found = false;
+    for (int i = 0; i < results->traces.count; i++) {
+        Trace *trace = results->traces.items[i];
+        bool from_it = trace->device && strcmp(trace->device, device) == 0;
+        found |= from_it;
+        if (from_it || !trace->status)
+            ARENA_PUSH(arena, kept.items, kept.count, trace);
+    }
+    if (!found)
+        diag_error(diag, NOWHERE, "no trace of '%s' is from '%s'", results->name, device);
+    else if (!results->declared)
+        *results = *results_from_traces(arena, results->name, kept);
+    return found;
+}
+
 static bool read_baselines(Scorer *scorer, Diag *diag)
 {
     Results *results = results_read(scorer->arena, scorer->yardstick->baseline, diag);
     Footing footing;
-    if (!results || !footing_find(&results, 1, SAME_DEVICE | SAME_PROTOCOL, &footing, diag))
+    if (!results || !keep_device(scorer->arena, scorer->yardstick->device, results, diag) ||
+        !footing_find(&results, 1, SAME_DEVICE | SAME_PROTOCOL, &footing, diag))
         return false;
     for (int t = 0; t < results->ntasks; t++) {
         for (int e = 0; e < results->tasks[t].nentries; e++) {
@@ -206,6 +227,9 @@ bool yardstick_apply(Arena *arena, const Yardstick *yardstick, Results *const *r
                      Diag *diag)
 {
     Scorer scorer = {.arena = arena, .yardstick = yardstick};
+    for (int r = 0; r < count; r++)
+        if (!keep_device(arena, yardstick->device, results[r], diag))
+            return false;
     if (!yardstick->anchors && !yardstick->problems && !yardstick->baseline)
         return true;
     if ((yardstick->anchors && !(scorer.anchors = anchors_read(arena, yardstick->anchors, diag))) ||

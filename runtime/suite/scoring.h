@@ -8,6 +8,7 @@
 typedef struct Yardstick {
     const char *anchors, *problems, *baseline;
     const char *hardware, *clock, *precision;
+    const char *device; /* Bare traces from any other are left out. */
     Filters filters;
 } Yardstick;
 
@@ -22,6 +23,7 @@ typedef struct Yardstick {
     {"hw", 0, TAKES_TEXT, &(y)->hardware, "NAME|FILE", "the spec of the traces' device"},          \
     {"clock", 0, TAKES_TEXT, &(y)->clock, "C", "the clock that it ran at: a name, or MHz"},        \
     {"precision", 0, TAKES_TEXT, &(y)->precision, "P", "default, tf32 or strict"},                 \
+    {"only-device", 0, TAKES_TEXT, &(y)->device, "NAME", "only traces from this device"},          \
     FILTER_FLAGS(&(y)->filters)
 // clang-format on
 

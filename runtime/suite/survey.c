@@ -132,11 +132,10 @@ static void load(Surveyor *surveyor, const char *path, const char *name)
     problems_load(arena, path, &problems, &collected);
     const char *fault = take_fault(arena, &collected);
     if (fault)
-        add(surveyor, (Subject){.name = name, .path = path, .fault = fault});
+        add(surveyor, (Subject){.name = name, .fault = fault});
     for (int i = 0; !fault && i < problems.count; i++) {
         const char *kernel = problems.count > 1 ? problems.items[i]->name : NULL;
         add(surveyor, (Subject){.name = kernel ? path_join(arena, name, kernel) : name,
-                                .path = path,
                                 .kernel = kernel,
                                 .problem = problems.items[i]});
     }

@@ -28,7 +28,6 @@ typedef struct Filters {
 
 typedef struct Subject {
     const char *name;       /* Its path below the root, without a suffix: "L1/003_lm_head". */
-    const char *path;       /* The file or folder that solrun takes. */
     const char *kernel;     /* For --kernel, if the file has several; else NULL. */
     const Problem *problem; /* NULL if it cannot be loaded. */
     const char *fault;      /* Why it, or its workloads, cannot be; else NULL. */

@@ -153,3 +153,39 @@ void assert_same_suite(const Scratch *scratch, const char *one, const char *othe
     assert_string_equal(verdicts(scratch, one), verdicts(scratch, other));
     assert_string_equal(cohort_of(scratch, one), cohort_of(scratch, other));
 }
+
+#define NEG_DEFINITION                                                                             \
+    "{'name': 'neg', 'op_type': 'map', 'axes': {'N': {'type': 'var'}}, 'inputs': {'x': {'shape': " \
+    "['N'], 'dtype': 'float32'}},"                                                                 \
+    "'outputs': {'y': {'shape': ['N'], 'dtype': 'float32'}}, 'reference': 'def run(x):\\n    "     \
+    "return -x'}"
+#define NEG_SOLUTION(name, author)                                                                 \
+    "{'name': '" name "', 'definition': 'neg', 'author': '" author                                 \
+    "', 'spec': {'language': 'python', 'target_hardware': ['cpu'],"                                \
+    "'entry_point': 'main.py::run', 'destination_passing_style': false}, 'sources': [{'path': "    \
+    "'main.py', 'content': 'def run(x):\\n    return -x'}]}"
+
+void write_benchmarks(const Scratch *s)
+{
+    write_quoted(s, "all/set/definitions/map/neg.json", NEG_DEFINITION);
+    write_quoted(
+        s, "all/set/workloads/map/neg.jsonl",
+        "{'definition': 'neg', 'workload': {'uuid': 'a', 'axes': {'N': 9}, 'inputs': {}}}");
+    write_quoted(s, "all/set/solutions/x/one.json", NEG_SOLUTION("one", "ann"));
+    write_quoted(s, "all/set/solutions/y/two.json", NEG_SOLUTION("two", "bob"));
+
+    write_quoted(s, "all/data/L1/001/definition.json", NEG_DEFINITION);
+    write_quoted(s, "all/data/L1/001/workload.jsonl",
+                 "{'uuid': 'a', 'axes': {'N': 9}, 'inputs': {}}");
+    write_quoted(s, "all/data/L1/001/config.json", "{'warmup_runs': 3}");
+    scratch_write(s, "all/data/L1/001/mine.py", "def run(x):\n    return -x\n");
+
+    const char *model =
+        "import torch\n"
+        "class Model(torch.nn.Module):\n    def forward(self, x):\n        return x.relu()\n"
+        "class ModelNew(Model):\n    pass\n"
+        "def get_inputs():\n    return [torch.randn(64)]\n"
+        "def get_init_inputs():\n    return []\n";
+    scratch_write(s, "all/kb/level1/19_ReLU.py", model);
+    scratch_write(s, "all/kb/run/level_1_problem_19_sample_0_kernel.py", model);
+}

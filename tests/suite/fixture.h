@@ -43,3 +43,7 @@ const char *verdicts(const Scratch *scratch, const char *output);
 extern const char tree_verdicts[];
 /* The same verdicts, and the same cohort to the byte. */
 void assert_same_suite(const Scratch *scratch, const char *one, const char *other);
+
+/* Under "all": a FlashInfer-Bench "set", a SOL-ExecBench tree "data" and a KernelBench tree "kb",
+ * each with one problem, and with solutions where its users keep them. */
+void write_benchmarks(const Scratch *scratch);

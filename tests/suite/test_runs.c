@@ -60,8 +60,8 @@ static void a_killed_suite_resumes_to_the_same_results(void **state)
 {
     const Scratch *scratch = *state;
     const char *kept = "";
-    for (int results = 1; results <= 5; results += 4) {
-        pid_t pid = start_suite(scratch, "killed", results);
+    for (int more = 1; more <= 3; more += 2) {
+        pid_t pid = start_suite(scratch, "killed", count_of(kept, "\n") + more);
         kill(pid, SIGSTOP);
         Run second = SUITE(scratch, "killed", "--json");
         kill(pid, SIGKILL);
@@ -163,42 +163,20 @@ static void filters_choose_the_cohort(void **state)
                         "right=reference ");
 }
 
-#define DEFINITION                                                                                 \
-    "{'name': 'neg', 'op_type': 'map', 'axes': {'N': {'type': 'var'}}, 'inputs': {'x': {'shape': " \
-    "['N'], 'dtype': 'float32'}},"                                                                 \
-    "'outputs': {'y': {'shape': ['N'], 'dtype': 'float32'}}, 'reference': 'def run(x):\\n    "     \
-    "return -x'}"
-#define SOLUTION(name, author)                                                                     \
-    "{'name': '" name "', 'definition': 'neg', 'author': '" author                                 \
-    "', 'spec': {'language': 'python', 'target_hardware': ['cpu'],"                                \
-    "'entry_point': 'main.py::run', 'destination_passing_style': false}, 'sources': [{'path': "    \
-    "'main.py', 'content': 'def run(x):\\n    return -x'}]}"
-
 static void solutions_are_found_as_each_benchmark_keeps_them(void **state)
 {
     const Scratch *s = *state;
-    write_quoted(s, "set/definitions/map/neg.json", DEFINITION);
-    write_quoted(
-        s, "set/workloads/map/neg.jsonl",
-        "{'definition': 'neg', 'workload': {'uuid': 'a', 'axes': {'N': 9}, 'inputs': {}}}");
-    write_quoted(s, "set/solutions/x/one.json", SOLUTION("one", "ann"));
-    write_quoted(s, "set/solutions/y/two.json", SOLUTION("two", "bob"));
-    const char *set = scratch_path(s, "set"), *solutions = scratch_path(s, "set/solutions");
+    write_benchmarks(s);
+    const char *set = scratch_path(s, "all/set"), *solutions = scratch_path(s, "all/set/solutions");
     assert_string_equal(FOUND(s, set, "--solutions", solutions), "map/neg=one map/neg=two ");
     assert_string_equal(FOUND(s, set, "--solutions", solutions, "--author=bob"), "map/neg=two ");
 
-    write_quoted(s, "data/L1/001/definition.json", DEFINITION);
-    write_quoted(s, "data/L1/001/workload.jsonl", "{'uuid': 'a', 'axes': {'N': 9}, 'inputs': {}}");
-    scratch_write(s, "data/L1/001/mine.py", "def run(x):\n    return -x\n");
-    assert_string_equal(FOUND(s, scratch_path(s, "data"), "--solution-name=mine.py"),
+    assert_string_equal(FOUND(s, scratch_path(s, "all/data"), "--solution-name=mine.py"),
                         "L1/001=mine ");
 
-    const char *model = "class Model:\n    pass\nclass ModelNew:\n    pass\ndef get_inputs():\n    "
-                        "pass\ndef get_init_inputs():\n    pass\n";
-    scratch_write(s, "kb/level1/19_ReLU.py", model);
-    scratch_write(s, "kb/run/level_1_problem_19_sample_0_kernel.py", model);
-    assert_string_equal(FOUND(s, scratch_path(s, "kb"), "--solutions", scratch_path(s, "kb/run")),
-                        "level1/19_ReLU=level_1_problem_19_sample_0_kernel ");
+    assert_string_equal(
+        FOUND(s, scratch_path(s, "all/kb"), "--solutions", scratch_path(s, "all/kb/run")),
+        "level1/19_ReLU=level_1_problem_19_sample_0_kernel ");
 
     scratch_write(s, "pair/both.ein",
                   "kernel a { input X: f32[4]; output Y: f32[4]; Y[i] = X[i]; }\n"

@@ -61,8 +61,8 @@ static void act_as_solrun(const Scratch *scratch, char **argv)
 
 static Plan *run_jobs(const Scratch *scratch, const char *const *solutions, int count)
 {
-    static const Problem problem = {0};
-    static const Subject subject = {.path = ".", .problem = &problem};
+    static const Problem problem = {.path = "."};
+    static const Subject subject = {.problem = &problem};
     static const Entry entries[WORKLOADS] = {{"1", "", NULL}, {"2", "", NULL}, {"3", "", NULL}};
     static DeviceId devices[] = {{DEVICE_CUDA, 0}, {DEVICE_CUDA, 3}};
     Arena *arena = scratch->arena;

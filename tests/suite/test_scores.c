@@ -132,6 +132,29 @@ static void a_clock_that_was_not_locked_counts_as_the_highest(void **state)
     assert_contains(trace_string(&loose, 0, "reason"), "give --baseline");
 }
 
+static void writes_may_stay_in_l2_after_a_clean_flush(void **state)
+{
+    const char *traces = TRACES(*state, "t",
+                                {"a", .device = "NVIDIA H100 80GB HBM3", .ms = 1,
+                                 .sol = "'protocol': 'cupti, clean flush'"});
+    Run run = SOLRUN(*state, "score", traces, "--problems", write_problems(*state), "--json");
+    assert_close(trace_real(&run, 0, "t_sol_ms"), 4 / 3350.0);
+}
+
+static void traces_of_two_devices_are_scored_one_at_a_time(void **state)
+{
+    const char *traces = TRACES(*state, "t", {"a", .ms = 3},
+                                {"a", .ms = 1, .device = "NVIDIA H200"}, {"b", .ms = 3});
+    const char *anchors = write_anchors(*state);
+    Run run = SOLRUN(*state, "score", traces, "--anchors", anchors);
+    assert_exit(&run, 1, "devices cannot be mixed");
+    run = SOLRUN(*state, "score", traces, "--anchors", anchors, "--only-device=NVIDIA B200",
+                 "--json");
+    assert_true(run.code == 0 && summary_real(&run, "score") == 0.5);
+    run = SOLRUN(*state, "score", traces, "--only-device=B200");
+    assert_exit(&run, 1, "is from 'B200'");
+}
+
 static void saved_traces_and_anchors_give_the_same_scores(void **state)
 {
     const char *traces = TRACES(*state, "t", {"a", .ms = 0.001, .reference_ms = 0.02},
@@ -265,6 +288,8 @@ int main(void)
         SCRATCH_TEST(anchors_hold_for_their_device_and_widen_the_cohort),
         SCRATCH_TEST(bounds_are_derived_for_the_device_of_the_trace),
         SCRATCH_TEST(a_clock_that_was_not_locked_counts_as_the_highest),
+        SCRATCH_TEST(writes_may_stay_in_l2_after_a_clean_flush),
+        SCRATCH_TEST(traces_of_two_devices_are_scored_one_at_a_time),
         SCRATCH_TEST(saved_traces_and_anchors_give_the_same_scores),
         SCRATCH_TEST(names_stay_text_in_csv_and_on_the_terminal),
         SCRATCH_TEST(leaving_out_a_problem_does_not_help_a_rank),
