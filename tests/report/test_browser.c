@@ -76,6 +76,21 @@ static void four_thousand_workloads_can_be_filtered_and_opened(void **state)
                     "4000 then 1, 1 shown; first kernel 0.6; true");
 }
 
+static void the_lowest_score_can_come_first(void **state)
+{
+    Scratch *scratch = *state;
+    Text traces = {0};
+    put_made_up(&traces, (MadeUp){.definition = "good", .m = 1, .slowness = 2});
+    put_made_up(&traces, (MadeUp){.definition = "poor", .m = 1, .slowness = 9});
+    const char *path = scratch_write(scratch, "two.jsonl", text_finish(&traces, scratch->arena));
+    const char *page = scratch_path(scratch, "two.html");
+    assert_int_equal(SOLRUN(scratch, "report", path, "-o", page).code, 0);
+    const char *script =
+        "const first = () => (one('#sorting input').click(), one('.group b').innerText);"
+        "return `${first()}, ${first()}`;";
+    assert_contains(visit(scratch, page, false, script), "poor, good");
+}
+
 static void names_and_logs_stay_text(void **state)
 {
     MadeUp run = {.definition = HOSTILE, .solution = HOSTILE, .device = HOSTILE, .text = HOSTILE};
@@ -100,6 +115,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_theme_follows_the_system_and_the_switch),
         SCRATCH_TEST(four_thousand_workloads_can_be_filtered_and_opened),
+        SCRATCH_TEST(the_lowest_score_can_come_first),
         SCRATCH_TEST(names_and_logs_stay_text),
     };
     /* A snap has a /tmp of its own, and would not find the pages. */

@@ -79,7 +79,7 @@ static void an_unknown_device_gets_the_roof_of_its_bounds(void **state)
     MadeUp run = {.device = "GPU 9000", .slowness = 2};
     const char *html = report_of(state, write_made_up(*state, "t.jsonl", run, 400), NULL);
     assert_contains(html, "DRAM 3350 GB/s");
-    assert_contains(html, "compute 1071");
+    assert_contains(html, "compute: 1071");
     assert_contains(html, "<h4>Operations");
 }
 

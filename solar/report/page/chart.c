@@ -8,7 +8,7 @@
 #include "solar/hardware/attainable.h"
 
 enum { HEIGHT = 400, LEFT = 58, TOP = 12, BOTTOM = 44, MOST_LABELS = 9 };
-enum { ROOFLINE_WIDTH = 680, NAMES_WIDTH = 96, EFFICIENCY_WIDTH = 440, LINE = 12, CROWD = 300 };
+enum { ROOFLINE_WIDTH = 680, NAMES_WIDTH = 102, EFFICIENCY_WIDTH = 440, LINE = 12, CROWD = 300 };
 
 typedef struct Axis {
     double least, most; /* On a logarithmic axis, exponents of ten. */
@@ -212,7 +212,7 @@ static void put_roofs(const Plot *plot, const Roofs *roofs)
                  place(&plot->x, level->tflops / slope), y, plot->x.to, y);
         free_y = fmin(y + 4, free_y - LINE);
         put_label(plot, "halo", plot->x.to + 6, free_y,
-                  arena_printf(plot->arena, "%s %.*f", level->name, level->tflops < 10 ? 2 : 0,
+                  arena_printf(plot->arena, "%s: %.*f", level->name, level->tflops < 10 ? 2 : 0,
                                level->tflops));
     }
 }

@@ -218,6 +218,7 @@ static void put_groups(const Layout *layout)
     const Page *page = layout->page;
     text_puts(layout->out,
               "<section class=card><div class=bar><h2>Problems</h2><output id=shown></output>"
+              "<label id=sorting hidden><input type=checkbox> lowest score first</label>"
               "<input id=filter type=search hidden aria-label=Filter "
               "placeholder=\"Filter by name, axis or status\"></div>\n"
               "<div class=scroll><div class=list>\n");

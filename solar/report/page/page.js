@@ -1,4 +1,4 @@
-// The filter, the theme switch, and opening a row. Every figure was worked out before.
+// The filter, the order, the theme switch, and opening a row. Every figure was worked out before.
 "use strict";
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const theme = document.getElementById("theme");
@@ -29,6 +29,15 @@ function reveal() {
 }
 addEventListener("hashchange", reveal);
 reveal();
+
+const sorting = document.getElementById("sorting");
+const given = all(".group");
+const scoreOf = (group) => parseFloat(group.firstChild.lastChild.textContent) || 0;
+sorting.hidden = !document.body.matches(".measured") || given.length < 2;
+sorting.onchange = ({ target }) => {
+  const ordered = target.checked ? [...given].sort((a, b) => scoreOf(a) - scoreOf(b)) : given;
+  document.querySelector(".list").append(...ordered);
+};
 
 const wordsOf = (cells) => cells.map((cell) => cell.textContent).join(" ").toLowerCase();
 
