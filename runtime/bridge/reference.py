@@ -105,7 +105,8 @@ class Reference(Guest):
         self.slots: list[dict[str, Any]] = []
         items: list[Any] = []
         for name, item in self._inputs(request["seed"]):
-            slot = {"name": name, "role": "weight" if name.startswith("self.") else "input"}
+            role = "weight" if name.startswith("self.") else "input"
+            slot: dict[str, Any] = {"name": name, "role": role}
             if isinstance(item, torch.Tensor):
                 slot |= Form.of(item).to_json()
                 item = item.detach()

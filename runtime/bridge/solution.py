@@ -72,6 +72,8 @@ def _check(output: dict[str, Any], shape: Any, dtype: str, whose: str) -> None:
 
 
 class Solution(Guest):
+    function: Any
+
     def load(self, request: dict[str, Any]) -> None:
         super().load(request)
         self.solution = request

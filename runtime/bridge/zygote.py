@@ -14,7 +14,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
 CHANNEL_FD = 3
 GREETING_BYTES = 256
@@ -32,7 +32,7 @@ def _start_triton() -> threading.Thread | None:
     return thread
 
 
-def _become(guest: Any, request: dict[str, Any], channel: int, output: int) -> NoReturn:
+def _become(guest: Any, request: dict[str, Any], channel: int, output: int) -> None:
     judge = request["judge"]
     while os.getppid() != judge:  # Only then can it be tied to the judge's life.
         os.kill(judge, 0)
