@@ -74,6 +74,19 @@ static void submissions_are_ranked_over_one_cohort(void **state)
     assert_int_equal(occurrences(html, "second_kernel"), 5);
 }
 
+static void a_suite_is_reported_with_its_whole_cohort(void **state)
+{
+    const char *out = scratch_path(*state, "out");
+    SOLRUN(*state, "suite", "problems", "--match=*max", "--solution-name=solutions/tuned.c",
+           "--device=cpu", "--max-workloads=1", "-o", out);
+    const char *html = report_of(state, out, NULL);
+    assert_contains(html, "<b>softmax</b>");
+    assert_contains(html, "<b>1 / 1</b><span>workloads passed");
+    assert_contains(html, "<h4>Where the time went");
+    assert_contains(html, "<td>f32[8, 1000]");
+    assert_int_equal(occurrences(html, "<circle class=dot"), 2);
+}
+
 static void an_unknown_device_gets_the_roof_of_its_bounds(void **state)
 {
     MadeUp run = {.device = "GPU 9000", .slowness = 2};
@@ -159,6 +172,7 @@ int main(void)
         SCRATCH_TEST(wrong_usage_of_solarc_is_named),
         SCRATCH_TEST(the_graph_follows_data_indices_and_scans),
         SCRATCH_TEST(submissions_are_ranked_over_one_cohort),
+        SCRATCH_TEST(a_suite_is_reported_with_its_whole_cohort),
         SCRATCH_TEST(an_unknown_device_gets_the_roof_of_its_bounds),
         SCRATCH_TEST(tables_come_only_from_the_problem_that_was_run),
         SCRATCH_TEST(wrong_input_leaves_no_page),

@@ -6,6 +6,7 @@
 #include "einsum/support/files.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/flags.h"
+#include "runtime/host/device_lock.h"
 #include "runtime/judge/hardware.h"
 #include "solar/report/specs.h"
 
@@ -21,8 +22,12 @@ static const char *provenance(Arena *arena, const Device *device)
 static bool measure_into(Arena *arena, Device *device, const char *spec, const char *output,
                          Diag *diag)
 {
-    const Roof *roof = device_roof(arena, device, spec, PRECISION_UNSET, diag);
+    DeviceLock *turn = device_lock_open(device->uuid);
+    const Roof *roof = device_lock_take(turn, diag)
+                           ? device_roof(arena, device, spec, PRECISION_UNSET, diag)
+                           : NULL;
     const Hardware *hardware = roof ? calibrate(arena, device, roof, diag) : NULL;
+    device_lock_close(turn);
     if (!hardware)
         return false;
     Text text = {0};
