@@ -25,6 +25,10 @@ static void read_steps(Arena *arena, Explanation *explanation, const Trace *trac
     }
     if (explanation->nsteps && trace->kernels > explanation->nsteps && trace->kernels < 1e15)
         explanation->unlisted = (int64_t)trace->kernels - explanation->nsteps;
+    explanation->call_ms = explanation->unlisted ? fmax(trace->latency_ms, 0) : 0;
+    for (int i = 0; i < explanation->nsteps; i++)
+        explanation->call_ms = fmax(explanation->call_ms, explanation->steps[i].start_ms +
+                                                              explanation->steps[i].duration_ms);
 }
 
 Explanation explain_trace(Arena *arena, const Trace *trace, double launch_ms)
@@ -74,7 +78,7 @@ static const char *cause_remark(Arena *arena, Cause cause, const Trace *trace, d
 static void add_time(Table *table, double ms, double total_ms)
 {
     table_cell(table, show_time(table->arena, ms));
-    table_cell(table, arena_printf(table->arena, "%.1f%%", 100 * ms / total_ms));
+    table_cell(table, arena_printf(table->arena, "%.1f%%", total_ms > 0 ? 100 * ms / total_ms : 0));
 }
 
 static void print_steps(Text *out, Arena *arena, const Explanation *explanation, bool colour)
@@ -88,7 +92,7 @@ static void print_steps(Text *out, Arena *arena, const Explanation *explanation,
     for (int i = 0; i < explanation->nsteps; i++) {
         const Step *step = &explanation->steps[i];
         table_cell(&table, show_time(arena, step->start_ms));
-        add_time(&table, step->duration_ms, explanation->total_ms);
+        add_time(&table, step->duration_ms, explanation->call_ms);
         table_cell(&table, arena_printf(arena, "%" PRId64, step->stream));
         table_cell(&table, arena_printf(arena, "%.*s%s", LONGEST_NAME, step->name,
                                         strlen(step->name) > LONGEST_NAME ? "..." : ""));

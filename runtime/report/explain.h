@@ -24,6 +24,7 @@ typedef struct Step {
 
 typedef struct Explanation {
     double total_ms, ms[CAUSE_COUNT];
+    double call_ms; /* Of the call that the steps are from. T_k may lie between two calls. */
     int nsteps;
     Step *steps;
     int64_t unlisted; /* Further steps, which the trace only counts. */

@@ -28,9 +28,7 @@ static void put_causes(Text *out, Arena *arena, const Explanation *explanation)
 static void put_timeline(Text *out, Arena *arena, const Explanation *explanation)
 {
     const Step *steps = explanation->steps;
-    double span = 0;
-    for (int i = 0; i < explanation->nsteps; i++)
-        span = fmax(span, steps[i].start_ms + steps[i].duration_ms);
+    double span = explanation->call_ms;
     int *colours = ARENA_ARRAY(arena, int, explanation->nsteps), streams = 0;
     text_puts(out, "<h4>Timeline of the median call</h4><div class=timeline>");
     for (int i = 0; i < explanation->nsteps; i++) {
@@ -46,7 +44,7 @@ static void put_timeline(Text *out, Arena *arena, const Explanation *explanation
         text_puts(out, "</span>");
         html_element(out, "span class=r", page_time(arena, steps[i].duration_ms));
         html_element(out, "span class=\"r faint\"",
-                     page_fixed(arena, 100 * steps[i].duration_ms / explanation->total_ms, 0, "%"));
+                     page_fixed(arena, 100 * steps[i].duration_ms / span, 0, "%"));
     }
     text_puts(out, "</div>");
     if (explanation->unlisted)
