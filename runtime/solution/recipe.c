@@ -175,6 +175,7 @@ static void plan_link(const Planner *p, Recipe *recipe, const char *cache)
         words_add(p->arena, &link->readable, recipe->units[i].compile.product);
     }
     words_add_all(p->arena, &link->command, p->commands.link_flags);
+    link->brief = true;
     add_reachable(p, link, -1);
     seal(p, link, cache, ".so");
 }

@@ -102,7 +102,7 @@ StepResult step_run(Arena *arena, const Step *step, double timeout_s)
         return result;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up);
-    while (sem_wait(&free_slots) != 0)
+    while (!step->brief && sem_wait(&free_slots) != 0)
         continue;
     int lock = store_lock(arena, step->key, timeout_s);
     if (!path_is_file(step->product)) {
@@ -116,6 +116,7 @@ StepResult step_run(Arena *arena, const Step *step, double timeout_s)
         result.summary = result.summary ? result.summary : log;
     }
     store_unlock(lock);
-    sem_post(&free_slots);
+    if (!step->brief)
+        sem_post(&free_slots);
     return result;
 }

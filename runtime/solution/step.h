@@ -11,6 +11,7 @@ typedef struct Step {
     SourceFile *files;
     const char *folder; /* Among the files' paths: where it runs. */
     Words readable;     /* Other files and folders that it needs. */
+    bool brief;         /* It need not queue behind the compiles of other builds. */
     Digest key;
     const char *product; /* Its place in the cache. */
 } Step;
