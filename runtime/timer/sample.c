@@ -30,7 +30,7 @@ bool sample_from_activities(Sample *sample, Activity *records, size_t count)
         }
     }
     sample->span_ns = (int64_t)(covered - records[0].start_ns);
-    return true;
+    return sample->busy_ns > 0;
 }
 
 void timeline_from_activities(Timeline *timeline, const Activity *records, size_t count)

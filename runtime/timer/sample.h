@@ -18,7 +18,8 @@ typedef struct Sample {
     int64_t activities;
 } Sample;
 
-/* Sorts the records. False if one has no times or ends before it starts: the instrument's fault. */
+/* Sorts the records. False if one has no times or ends before it starts, or if none takes any time:
+ * the instrument's fault. */
 bool sample_from_activities(Sample *sample, Activity *records, size_t count);
 
 enum { TIMELINE_EVENTS = 64, EVENT_NAME = 104 };

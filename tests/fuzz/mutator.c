@@ -88,7 +88,7 @@ static void put_with_one_replaced(Text *out, const char *text, size_t size, Word
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
 {
     int choice = rand_r(&seed) % 8;
-    if (size == 0 || choice < 2)
+    if (size == 0 || choice < (memchr(data, 0, size) ? 7 : 2))
         return LLVMFuzzerMutate(data, size, room);
     const char *text = (const char *)data;
     Word (*pick)(const char *, size_t, unsigned *) = choice == 2 ? any_word : short_word;
