@@ -91,6 +91,7 @@ static const char *take_anchor(const Scorer *scorer, Trace *trace)
     const char *refusal = anchors_refuse(scorer->arena, anchors, trace->device);
     trace->anchors = anchors->digest;
     trace->baseline = "anchors";
+    trace->estimated = false;
     trace->basis = trace->bound_by = NULL;
     trace->t_sol_ms = anchor && !refusal ? anchor->t_sol_ms : NAN;
     trace->t_baseline_ms = anchor && !refusal ? anchor->t_baseline_ms : NAN;
