@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from . import compositions
 from .filling import fill
 from .record import Traced
 from .tracer import Tracer, suspended
@@ -16,15 +17,19 @@ aten = torch.ops.aten
 
 SET_ITEM = Tensor.__setitem__
 SET_DATA = Tensor.data.__set__
+IS_CUDA = Tensor.is_cuda.__get__  # type: ignore[attr-defined]
 READERS = (Tensor.tolist, Tensor.numpy, Tensor.__array__)
+SPLITTERS = (torch.tensor_split, Tensor.tensor_split)  # They read their places without dispatch.
 
 
 def _is_device(item: Any) -> bool:
-    return isinstance(item, (str, torch.device))
+    return isinstance(item, (str, torch.device)) or type(item) is int
 
 
 class OnCpu(TorchFunctionMode):
     """Puts every tensor on the CPU, whatever device the program names."""
+
+    claims_cuda = False  # What is_cuda says.
 
     def __init__(self, tracer: Tracer | None) -> None:
         super().__init__()
@@ -38,6 +43,10 @@ class OnCpu(TorchFunctionMode):
         kwargs = kwargs or {}
         if kwargs.get("device") is not None:
             kwargs["device"] = "cpu"
+        if self.claims_cuda and func == IS_CUDA:
+            return True
+        if func is Tensor.type and "cuda" in str(args[1:]):
+            return args[0].to(getattr(torch, str(args[1]).rstrip("'>").rpartition(".")[2]).dtype)
         if func is Tensor.cuda or func is Tensor.pin_memory:
             return args[0]
         if func is Tensor.to and len(args) > 1 and _is_device(args[1]):
@@ -46,6 +55,8 @@ class OnCpu(TorchFunctionMode):
             real = self.tracer.fetch([args[0]], "a list of values")[0]
             with suspended():
                 return func(real.clone(), *args[1:], **kwargs)
+        elif func in SPLITTERS and len(args) > 1 and isinstance(args[1], Traced):
+            args = (args[0], self.__torch_function__(Tensor.tolist, (), args[1:2]), *args[2:])
         elif self.tracer and func == SET_DATA and isinstance(args[0], Traced):
             args = (args[0], self.tracer.lift(args[1]))
             args[0].become(args[1])
@@ -65,13 +76,14 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
 @contextmanager
 def keeping_whole(tracer: Tracer) -> Iterator[None]:
     """Records attention and long einsums as such, which PyTorch decomposes before it dispatches.
-    Calls that autograd follows are left to it."""
+    Calls that autograd follows are left to it. Two others are taken apart here, where autograd can
+    follow the parts."""
     plain_einsum = torch.einsum
     plain_attention = torch.nn.functional.scaled_dot_product_attention
 
     def can_keep(operator: Any, tensors: Any) -> bool:
         followed = torch.is_grad_enabled() and any(t.requires_grad for t in tensors)
-        return tracer.has_lowering(operator) and not followed
+        return tracer.has_lowering(operator) and not (followed or torch.is_autocast_enabled("cpu"))
 
     def einsum(equation: Any, *operands: Any) -> Any:
         tensors = operands[0] if len(operands) == 1 else operands
@@ -83,7 +95,8 @@ def keeping_whole(tracer: Tracer) -> Iterator[None]:
 
     def attention(query: Tensor, key: Tensor, value: Tensor, *args: Any, **kwargs: Any) -> Any:
         operator = aten.scaled_dot_product_attention.default
-        if not can_keep(operator, (query, key, value)):
+        drops = args[1] if len(args) > 1 else kwargs.get("dropout_p")
+        if drops or not can_keep(operator, (query, key, value)):
             return plain_attention(query, key, value, *args, **kwargs)
         with suspended():
             return tracer.record(operator, (query, key, value, *args), kwargs)
@@ -91,5 +104,7 @@ def keeping_whole(tracer: Tracer) -> Iterator[None]:
     with (
         replaced(torch, "einsum", einsum),
         replaced(torch.nn.functional, "scaled_dot_product_attention", attention),
+        replaced(torch, "cdist", compositions.cdist),
+        replaced(torch, "embedding_bag", compositions.embedding_bag),
     ):
         yield

@@ -9,6 +9,7 @@ import torch
 
 from . import values
 from .faults import Refusal
+from .masks import Masks
 from .record import (
     Basis,
     Layout,
@@ -22,7 +23,7 @@ from .record import (
     is_random,
     leaves,
 )
-from .tracer import SHAPE_FROM_DATA, Tracer
+from .tracer import SHAPE_FROM_DATA, Tracer, rests_on
 
 LARGEST_KNOWN = 1 << 20  # Elements of a storage whose values are written out.
 INDEX_ARGUMENTS = ("index", "indices")
@@ -172,6 +173,23 @@ class GraphWriter:
             "data": (data.byte() if data.dtype == torch.bool else data).tolist(),
         }
 
+    def _masks(self) -> list[dict[str, Any]]:
+        masks, entries = Masks(self.nodes, self.inputs), []
+        for version in masks.find():
+            if version.storage.elements == 0:
+                continue
+            entry, windows = masks.describe(version, self.tracer.assume)
+            if not entry:
+                continue
+            entry |= {key: self._argument(entry[key]) for key in entry.keys() & {"fill", "other"}}
+            entry["storage"] = self._storages[version.storage]
+            entry["node"] = self._places.get(version.node, -1)
+            if stand_in := values.origin(windows)[1]:
+                entry["text"] = rests_on("a mask", stand_in)
+                entry["line"] = version.node.line
+            entries.append(entry)
+        return entries
+
     def _program(self, first_node: int, outputs: dict[str, Window]) -> list[Node]:
         """Dead calls stay, for the report to name, unless one might stop the lowering."""
         made_inputs = {window.version.node for window in self.inputs.values()}
@@ -210,6 +228,7 @@ class GraphWriter:
             ],
             "nodes": self._nodes,
             "known": [entry for entry in known if entry is not None],
+            "masks": self._masks(),
             "assumptions": [
                 {"basis": a.basis.name.lower(), "line": a.line, "text": a.text}
                 for a in self.tracer.assumptions

@@ -16,6 +16,7 @@ from typing import Any
 
 from .depends import Dependencies
 from .faults import Refusal, WrongInputError
+from .functions import OnCpu, replaced
 from .programs import Definition, KernelBenchFile, Program
 from .sample import sample
 from .trace import trace
@@ -74,6 +75,19 @@ def _do(request: dict[str, Any], workload: dict[str, Any], path: Path) -> dict[s
     return trace(Tracer(FILENAME, lowered), program.name, prepare, request["backward"]).graph
 
 
+def _do_on_either_device(
+    request: dict[str, Any], workload: dict[str, Any], path: Path
+) -> dict[str, Any]:
+    """A branch on is_cuda goes the CPU's way, unless the reference refuses that."""
+    try:
+        return _do(request, workload, path)
+    except Exception:
+        if "is_cuda" not in request["text"]:
+            raise
+    with replaced(OnCpu, "claims_cuda", True):
+        return _do(request, workload, path)
+
+
 def run_job(path: Path, wake: int) -> None:
     """Writes a byte to the descriptor wake after each answer. A hang ends in SIGALRM."""
     request = json.loads(path.read_text(errors="replace"))
@@ -85,7 +99,8 @@ def run_job(path: Path, wake: int) -> None:
         target = path.with_name(f"{path.name}.{i}")
         signal.alarm(request["timeout"])
         try:
-            content = _do(request, workload, target) | {"depends": dependencies.paths(named)}
+            content = _do_on_either_device(request, workload, target)
+            content["depends"] = dependencies.paths(named)
         except BaseException as error:  # Also SystemExit: the reference cannot end the job.
             content = describe(error)
         signal.alarm(0)

@@ -52,10 +52,14 @@ def _execute(code: CodeType, *wanted: str) -> list[Any]:
 
 
 def _passed(item: Any) -> Any:
-    """An input has a dense storage of its own, however it was made."""
-    if isinstance(item, torch.Tensor):
-        return item.detach().clone(memory_format=torch.contiguous_format)
-    return item
+    """An input has a dense storage of its own, which holds what it broadcasts only once."""
+    if not isinstance(item, torch.Tensor):
+        return item
+    stored = item.detach()
+    for axis, stride in enumerate(item.stride()):
+        stored = stored.narrow(axis, 0, 1) if stride == 0 and item.shape[axis] > 1 else stored
+    stored = stored.clone(memory_format=torch.contiguous_format)
+    return stored if stored.shape == item.shape else stored.expand(item.shape)
 
 
 class Definition:

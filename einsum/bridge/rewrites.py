@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import _decomp
 
+from .compositions import DECOMPOSITIONS, complex_product
 from .record import Operator, Traced, leaves
 
 aten = torch.ops.aten
@@ -80,6 +81,8 @@ ALWAYS: dict[Operator, Callable[..., Any]] = {
     aten.index_put.default: _index_put,
     aten.index_put_.default: _index_put_,
     aten.masked_select.default: _masked_select,
+    aten.mm.default: complex_product,
+    aten.bmm.default: complex_product,
     aten._conj.default: aten.conj_physical.default,  # Lazy, by a flag that a layout lacks.
     aten._neg_view.default: aten.neg.default,
     aten.equal.default: lambda a, b: a.shape == b.shape and bool((a == b).all()),
@@ -124,4 +127,4 @@ def decomposition(operator: Operator) -> Callable[..., Any] | None:
         return getattr(operator, "impl_aten", None)
     if torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), "CompositeImplicitAutograd"):
         return operator.decompose  # type: ignore[no-any-return]
-    return _decomp.decomposition_table.get(operator)
+    return DECOMPOSITIONS.get(operator) or _decomp.decomposition_table.get(operator)

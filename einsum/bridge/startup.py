@@ -4,11 +4,12 @@ import gc
 import importlib
 import sys
 import warnings
-from types import ModuleType
 from typing import Any
 
 import torch
 from torch import _decomp, _meta_registrations
+
+from . import gpu_only
 
 OLDEST_TORCH = "2.10"
 NATIVE_KEYS = (
@@ -42,17 +43,11 @@ def _unchanged(function: Any = None, *_: Any, **__: Any) -> Any:
     return _unchanged if function is None else function
 
 
-class _CompilerNotYetImported(ModuleType):
+class _CompilerNotYetImported(gpu_only.StandIn):
     """PyTorch's decompositions import its compiler, which takes seconds, only to disable it."""
 
+    is_package = True
     disable = staticmethod(_unchanged)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and name != "__path__":
-            raise AttributeError(name)
-        if sys.modules.get(self.__name__) is self:
-            del sys.modules[self.__name__]
-        return getattr(importlib.import_module(self.__name__), name)
 
 
 def _prefer_plain_operators() -> None:
@@ -69,6 +64,7 @@ def start(many_problems: bool) -> None:
     sys.modules.setdefault("torch._dynamo", _CompilerNotYetImported("torch._dynamo"))
     _prefer_native_meta_kernels()
     _prefer_plain_operators()
+    gpu_only.replace_modules()
     if many_problems:  # Or each problem's process would import these.
         importlib.import_module("torch.fx.experimental.symbolic_shapes")
         if "numpy" in sys.modules:

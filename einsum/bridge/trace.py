@@ -5,15 +5,16 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import torch
 
 from .faults import WrongInputError
 from .functions import OnCpu, keeping_whole, replaced
+from .gpu_only import without_a_gpu
 from .graph import GraphWriter
 from .programs import Call
-from .record import Basis, Node, Window, leaves
+from .record import Basis, Node, Traced, Window, leaves
 from .tracer import Assumption, Tracer, suspended
 
 SEED = 200
@@ -53,6 +54,7 @@ def running(tracer: Tracer | None, backward: bool) -> Iterator[None]:
     with (
         replaced(torch, "no_grad", _GradientsStayOn) if backward else nullcontext(),
         torch.set_grad_enabled(False),
+        without_a_gpu(),
         OnCpu(tracer),
     ):
         yield
@@ -97,6 +99,13 @@ def perform(call: Call, backward: bool, seed_for: SeedFor) -> dict[str, torch.Te
     return _differentiate(call, seed_for) if backward else call.function(*call.arguments.values())
 
 
+def _stored(output: Traced) -> Window:
+    """Bits that are returned as another dtype are stored as that."""
+    dtypes = {output.form.dtype, output.block.layout.dtype}
+    is_plain = len(dtypes) == 1 or any(d.is_complex or d == torch.float4_e2m1fn_x2 for d in dtypes)
+    return (output if is_plain else cast(Traced, output.clone())).window()
+
+
 def trace(tracer: Tracer, name: str, prepare: Callable[[], Call], backward: bool) -> Trace:
     writer = GraphWriter(tracer)
 
@@ -115,7 +124,7 @@ def trace(tracer: Tracer, name: str, prepare: Callable[[], Call], backward: bool
         first_node = tracer.begin()
         tracer.forward_lines = {} if backward else None
         returned = perform(call, backward, incoming_gradient)
-        outputs = {key: tracer.lift(tensor).window() for key, tensor in returned.items()}
+        outputs = {key: _stored(tracer.lift(tensor)) for key, tensor in returned.items()}
     if _drew_outside_pytorch():
         text = "the problem draws from Python's or NumPy's generator, which got a fixed seed"
         tracer.assumptions[Assumption(Basis.SAMPLED, 0, text)] = None

@@ -15,6 +15,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import rewrites, shapes, values
+from .compositions import for_each
 from .faults import Refusal
 from .record import (
     Basis,
@@ -48,6 +49,11 @@ class Assumption:
     basis: Basis
     line: int
     text: str
+
+
+def rests_on(use: str, stand_in: Node) -> str:
+    name = stand_in.name.rpartition(".")[0]
+    return f"{use} rests on random stand-ins for '{name}' at line {stand_in.line}"
 
 
 @contextmanager
@@ -136,6 +142,8 @@ class Tracer(TorchDispatchMode):
         )
         if composite:
             return partial(self._rewrite, operator.decompose, self.record)
+        if operator.overloadpacket.__name__.startswith("_foreach_"):
+            return partial(self._rewrite, partial(for_each, operator), self.record)
         if operator.overloadpacket.__name__ in SHAPE_FROM_DATA:
             return self._run_for_real
         if operator.is_view and operator.namespace == "aten":
@@ -302,9 +310,7 @@ class Tracer(TorchDispatchMode):
     def note_use(self, windows: list[Window], use: str, line: int) -> None:
         basis, stand_in = values.origin(windows)
         if stand_in is not None:
-            name = stand_in.name.rpartition(".")[0]
-            text = f"{use} rests on random stand-ins for '{name}' at line {stand_in.line}"
-            self.assumptions[Assumption(basis, line, text)] = None
+            self.assumptions[Assumption(basis, line, rests_on(use, stand_in))] = None
         elif basis != Basis.EXACT:
             self.assumptions[Assumption(basis, line, f"{use} rests on generated inputs")] = None
 

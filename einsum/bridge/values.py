@@ -18,6 +18,14 @@ SUM_PARTS = 64
 PRODUCTS = frozenset(
     "mm bmm addmm baddbmm mv convolution einsum scaled_dot_product_attention _scaled_mm".split()
 )
+SHAPE_ONLY = frozenset(
+    "zeros_like ones_like full_like empty_like new_zeros new_ones new_full new_empty".split()
+)
+
+
+def needed(node: Node) -> list[Window]:
+    """The operands whose elements the call reads."""
+    return [] if node.name.partition(".")[0] in SHAPE_ONLY else node.operands
 
 
 def _fits(layout: Layout) -> bool:
@@ -64,7 +72,7 @@ def _made_up(node: Node, layout: Layout) -> torch.Tensor:
 
 
 def _is_too_costly(node: Node) -> bool:
-    if node.effort <= REAL_EFFORT:
+    if node.effort <= REAL_EFFORT or not needed(node):
         return False
     if not all(_fits(operand.layout) for operand in node.operands):
         return True
@@ -119,11 +127,12 @@ def stable_topk(
 def _call(
     node: Node, copies: dict[Version, torch.Tensor], assume: bool
 ) -> list[torch.Tensor | None]:
-    args, kwargs = replace(
-        (node.args, node.kwargs),
-        Window,
-        lambda w: _view(copies[w.version], w) if w.version in copies else _data(w),
-    )
+    def operand(window: Window) -> torch.Tensor:
+        if not needed(node):
+            return torch.empty((), dtype=window.layout.dtype).expand(window.layout.shape)
+        return _view(copies[window.version], window) if window.version in copies else _data(window)
+
+    args, kwargs = replace((node.args, node.kwargs), Window, operand)
     if node.is_random:
         node.basis = max(node.basis, Basis.SAMPLED)
         kwargs = {key: None if key == "generator" else item for key, item in kwargs.items()}
@@ -158,7 +167,7 @@ def _replay(node: Node, made_up: bool, assume: bool) -> None:
         node.basis, node.stand_in = Basis.ASSUMED, node
         tensors = [result and _made_up(node, result.layout) for result in node.results]
     else:
-        node.basis, node.stand_in = origin(node.operands)
+        node.basis, node.stand_in = origin(needed(node))
         tensors = _on_truth_values(node) or _call(node, copies, assume)
     for result, tensor in zip(node.results, tensors, strict=True):
         if result is not None and tensor is not None and not result.version.previous:
@@ -178,8 +187,8 @@ def compute(window: Window, assume: bool = True) -> torch.Tensor:
             continue
         node = version.node
         made_up = assume and not version.previous and _is_too_costly(node)
-        needed = [] if made_up else [operand.version for operand in node.operands]
-        missing = [v for v in needed if _is_due(v, assume)]
+        sources = [] if made_up else [operand.version for operand in needed(node)]
+        missing = [v for v in sources if _is_due(v, assume)]
         if missing:
             pending.extend(missing)
         else:

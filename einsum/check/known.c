@@ -15,21 +15,36 @@ static bool read_integer(Checker *c, const AstExpr *ast, int64_t *value)
     return true;
 }
 
-static const Values *read_values(Checker *c, const AstExpr *ast)
+static bool is_named(const AstExpr *ast, const char *name)
 {
-    Values values = {.count = ast->args.count, .basis = BASIS_LEAST};
-    for (Basis basis = BASIS_EXACT; basis < BASIS_LEAST && ast->kind == AST_NAME; basis++)
-        if (strcmp(ast->name.text, basis_names[basis]) == 0)
+    return ast->kind == AST_NAME && strcmp(ast->name.text, name) == 0;
+}
+
+static const Values *read_values(Checker *c, const AstExpr *ast, bool truths)
+{
+    Values values = {.basis = BASIS_LEAST, .runs = truths};
+    if (truths && is_named(ast, basis_names[BASIS_LEAST]) && !ast->args.count)
+        return arena_copy(c->b.arena, &values, 1, sizeof values);
+    for (Basis basis = BASIS_EXACT; basis < BASIS_LEAST; basis++)
+        if (is_named(ast, basis_names[basis]))
             values.basis = basis;
+    values.runs &= ast->args.count == 1 && is_named(ast->args.items[0], "runs");
+    ast = values.runs ? ast->args.items[0] : ast;
+    values.count = ast->args.count;
     if (values.basis == BASIS_LEAST || !values.count) {
         diag_error(c->diag, ast->span,
                    "known values are written exact[...], sampled[...] or assumed[...]");
         return NULL;
     }
     int64_t *data = ARENA_ARRAY(c->b.arena, int64_t, values.count);
-    for (int i = 0; i < ast->args.count; i++)
+    for (int i = 0; i < ast->args.count; i++) {
         if (!read_integer(c, ast->args.items[i], &data[i]))
             return NULL;
+        if (values.runs && data[i] < 0) {
+            diag_error(c->diag, ast->span, "the length of a run cannot be negative");
+            return NULL;
+        }
+    }
     values.data = data;
     return arena_copy(c->b.arena, &values, 1, sizeof values);
 }
@@ -46,5 +61,5 @@ void check_known(Checker *c, const AstStmt *ast)
     else if (tensor->values)
         diag_error(c->diag, ast->name.span, "the values of '%s' are known already", tensor->name);
     else
-        tensor->values = read_values(c, ast->value);
+        tensor->values = read_values(c, ast->value, tensor->format == FMT_BOOL);
 }

@@ -202,10 +202,14 @@ static void check_known(Binder *binder, const Tensor *tensor)
     double count = 1;
     for (int i = sizes_box(binder->sizes, tensor, box) - 1; i >= 0; i--)
         count *= (double)(box[i].hi - box[i].lo);
-    if (count == (double)tensor->values->count)
+    const Values *values = tensor->values;
+    double known = values->runs ? 0 : (double)values->count;
+    for (int64_t i = 0; values->runs && i < values->count; i++)
+        known += (double)values->data[i];
+    if (count == known || values->basis == BASIS_LEAST)
         return;
-    diag_error(binder->diag, tensor->span, "'%s' has %.0f elements, but %" PRId64 " are known",
-               tensor->name, count, tensor->values->count);
+    diag_error(binder->diag, tensor->span, "'%s' has %.0f elements, but %.0f are known",
+               tensor->name, count, known);
     binder->failed = true;
 }
 

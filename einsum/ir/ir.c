@@ -79,9 +79,19 @@ bool expr_is_guard(const Expr *expr)
     return valid(expr->args[0]) && (expr->nargs == 1 || valid(expr->args[1]));
 }
 
+static bool reads_only_masks(const Expr *expr)
+{
+    if (!(expr->uses & USES_DATA))
+        return true;
+    bool only = expr->kind != EXPR_READ || tensor_is_mask(expr->tensor);
+    for (int i = 0; only && i < expr->nargs; i++)
+        only = reads_only_masks(expr->args[i]);
+    return only;
+}
+
 bool expr_splits(const Expr *expr)
 {
-    return expr->kind == EXPR_SELECT && !(expr->args[0]->uses & USES_DATA) &&
+    return expr->kind == EXPR_SELECT && reads_only_masks(expr->args[0]) &&
            expr_is_guard(expr->args[0]);
 }
 

@@ -110,6 +110,9 @@ typedef struct Values {
     const int64_t *data; /* NULL for the least declared value and those after it, in order. */
     int64_t count;
     Basis basis;
+    /* Of a mask: data has the lengths of its runs of false and true in turn, or none if the basis
+     * is least. A select on masks splits, as one on indices does. */
+    bool runs;
 } Values;
 
 struct Tensor {
@@ -192,6 +195,11 @@ extern const char *const role_names[];      /* "input", ... "var" */
 extern const char *const basis_names[];     /* "exact", ... "least" */
 extern const char *const precision_names[]; /* NULL, "default", "tf32", "strict" */
 
+static inline bool tensor_is_mask(const Tensor *tensor)
+{
+    return tensor->values && tensor->values->runs;
+}
+
 static inline bool tensor_is_local(const Tensor *tensor)
 {
     return tensor->role >= ROLE_LET;
@@ -212,8 +220,8 @@ int stmt_end(const Stmt *stmt);
 
 bool expr_is_index(const Expr *expr);
 bool expr_is_guard(const Expr *expr);
-/* True for a select on indices alone, which splits the domain: only the chosen side is evaluated.
- * Any other select is one operation, and evaluates both sides. */
+/* True for a select on indices and masks alone, which splits the domain: only the chosen side is
+ * evaluated. Any other select is one operation, and evaluates both sides. */
 bool expr_splits(const Expr *expr);
 /* Same structure, same dims, indices and tensors. Two reductions are equal only if identical. */
 bool expr_equal(const Expr *a, const Expr *b);

@@ -317,10 +317,12 @@ static void put_intrinsic(Printer *p, const Stmt *stmt)
 static void put_known(Printer *p, const Tensor *tensor, int indent)
 {
     const Values *values = tensor->values;
+    if (values && values->basis == BASIS_LEAST)
+        text_printf(p->out, "%*sknown %s = least;\n", indent, "", p->tensors[tensor->id]);
     if (!values || !values->count)
         return;
-    text_printf(p->out, "%*sknown %s = %s[", indent, "", p->tensors[tensor->id],
-                basis_names[values->basis]);
+    text_printf(p->out, "%*sknown %s = %s[%s", indent, "", p->tensors[tensor->id],
+                basis_names[values->basis], values->runs ? "runs[" : "");
     for (int64_t i = 0; i < values->count; i++) {
         if (i % VALUES_PER_LINE == 0 && values->count > VALUES_PER_LINE)
             text_printf(p->out, "%s\n%*s", i ? "," : "", indent + 2, "");
@@ -328,7 +330,7 @@ static void put_known(Printer *p, const Tensor *tensor, int indent)
             text_puts(p->out, ", ");
         text_printf(p->out, "%" PRId64, values->data[i]);
     }
-    text_puts(p->out, "];\n");
+    text_puts(p->out, values->runs ? "]];\n" : "];\n");
 }
 
 static void put_block(Printer *p, const Block *block, int indent)

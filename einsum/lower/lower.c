@@ -7,9 +7,9 @@
 #include "einsum/lower/rules/rules.h"
 
 static const Rule *const tables[] = {
-    elementwise_rules, formula_rules,   random_rules, creation_rules, layout_rules,
-    indexing_rules,    reduction_rules, norm_rules,   product_rules,  sliding_rules,
-    resample_rules,    order_rules,     complex_rules};
+    elementwise_rules, formula_rules,   random_rules,  creation_rules, layout_rules,
+    indexing_rules,    reduction_rules, norm_rules,    product_rules,  sliding_rules,
+    resample_rules,    order_rules,     complex_rules, solve_rules};
 
 typedef struct RuleIndex {
     int count;
@@ -97,10 +97,10 @@ typedef struct KnownList {
 } KnownList;
 
 /* Entry 0 has the records of the inputs, and entry n + 1 those of node n. */
-static KnownList **known_by_node(Lowering *l, const Json *graph, int nnodes)
+static KnownList **known_by_node(Lowering *l, const Json *records, int nnodes)
 {
     KnownList **lists = ARENA_ARRAY(l->scratch, KnownList *, nnodes + 1);
-    JSON_EACH (record, json_get(graph, "known")) {
+    JSON_EACH (record, records) {
         int64_t node = graph_member(l, record, "node", JSON_INTEGER)->integer;
         int64_t storage = graph_member(l, record, "storage", JSON_INTEGER)->integer;
         if (node < -1 || node >= nnodes || storage < 0 || storage >= l->nstorages)
@@ -118,6 +118,12 @@ static void note_known(Lowering *l, const KnownList *list)
         storage->known = list->record;
         storage->lookup = NULL;
     }
+}
+
+static void note_masks(Lowering *l, const KnownList *list)
+{
+    for (; list && l->follows_masks; list = list->next)
+        mask_apply(l, &l->storages[json_get_integer(list->record, "storage", 0)], list->record);
 }
 
 static void apply_rule(Lowering *l, const Rule *rule)
@@ -160,15 +166,18 @@ static Lowered *lower_all(Lowering *l, const Json *graph, const Source *source)
     RuleIndex index = index_rules(l->scratch);
     graph_read_values(l, graph);
     find_uses(l, nodes, outputs, source);
-    KnownList **known = known_by_node(l, graph, nodes->count);
+    KnownList **known = known_by_node(l, json_get(graph, "known"), nodes->count);
+    KnownList **masks = known_by_node(l, json_get(graph, "masks"), nodes->count);
 
     l->builder.span = l->builder.kernel->span;
     lower_inputs(l, graph_member(l, graph, "inputs", JSON_ARRAY), lowered);
     note_known(l, known[0]);
+    note_masks(l, masks[0]);
     for (l->node = 0; l->node < nodes->count; l->node++) {
         enter_node(l, &nodes->items[l->node], source);
         apply_rule(l, find_rule(l, &index));
         note_known(l, known[l->node + 1]);
+        note_masks(l, masks[l->node + 1]);
     }
     lower_outputs(l, outputs, lowered);
     lowered->kernel = l->builder.kernel;
@@ -182,7 +191,8 @@ static Lowered *lower_or_fail(Lowering *l, const Json *graph, const Source *sour
     return lower_all(l, graph, source);
 }
 
-Lowered *lower_graph(Arena *arena, const Json *graph, const Source *source, Diag *diag)
+static Lowered *lower(Arena *arena, const Json *graph, const Source *source, bool follows_masks,
+                      Diag *diag)
 {
     const char *name = arena_strdup(arena, json_get_string(graph, "name", "traced"));
     Terms terms = {.arena = arena_new()};
@@ -190,9 +200,20 @@ Lowered *lower_graph(Arena *arena, const Json *graph, const Source *source, Diag
                   .terms = &terms,
                   .scratch = terms.arena,
                   .diag = diag,
+                  .follows_masks = follows_masks,
                   .node = -1,
                   .op = "the graph"};
     Lowered *lowered = lower_or_fail(&l, graph, source);
     arena_free(terms.arena);
     return lowered;
+}
+
+Lowered *lower_graph(Arena *arena, const Json *graph, const Source *source, Diag *diag)
+{
+    return lower(arena, graph, source, true, diag);
+}
+
+Lowered *lower_graph_unmasked(Arena *arena, const Json *graph, const Source *source, Diag *diag)
+{
+    return lower(arena, graph, source, false, diag);
 }

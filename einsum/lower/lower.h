@@ -29,6 +29,9 @@ typedef struct Lowered {
  * afterwards. Reports and returns NULL on failure: an operator without a rule is unsupported. */
 Lowered *lower_graph(Arena *arena, const Json *graph, const Source *source, Diag *diag);
 
+/* The same, but the masks that the graph lists are left as data. */
+Lowered *lower_graph_unmasked(Arena *arena, const Json *graph, const Source *source, Diag *diag);
+
 /* The operators that have a rule, by name without overload ("add", "_softmax"), ended by NULL.
  * The rule serves every overload, and the in-place form ("add_") too. */
 const char **lower_operators(Arena *arena);

@@ -97,9 +97,10 @@ static void charge_steps(const Search *s, unsigned subset)
     Work *work = s->meter->work;
     FormatId format =
         format_wider(s->partials[partial->left].format, s->partials[subset ^ partial->left].format);
+    if (format == ANY_FORMAT) /* Real ones come from a table of constants, such as FP4's. */
+        format = formats[s->type].integer ? FMT_BOOL : FMT_E2M1;
     if (partial->contracts)
-        work_add_contraction(s->meter->arena, work, format == ANY_FORMAT ? FMT_BOOL : format,
-                             partial->flops);
+        work_add_contraction(s->meter->arena, work, format, partial->flops);
     else
         mpz_add(work->vector, work->vector, partial->flops);
     charge_steps(s, partial->left);

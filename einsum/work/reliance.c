@@ -141,6 +141,21 @@ static FormatId format_of_scaling(const Reliance *r, const Stmt *stmt, const Exp
     return call->type;
 }
 
+/* 8-bit integers keep their format past a zero point, which kernels apply to the sum instead. */
+static FormatId format_of_offset(const Reliance *r, const Stmt *stmt, const Expr *call)
+{
+    FormatId format = reliance_format(r, stmt, call->args[0]);
+    return format == FMT_I8 || format == FMT_U8 ? format_of_scaling(r, stmt, call) : call->type;
+}
+
+/* x & 15 is a packed integer of 4 bits. */
+static FormatId format_of_bits(const Expr *call)
+{
+    const Expr *bits = call->args[1];
+    bool narrow = bits->kind == EXPR_INTEGER && bits->integer >= 0 && bits->integer <= UINT8_MAX;
+    return narrow ? FMT_U8 : call->type;
+}
+
 static FormatId format_of_call(const Reliance *r, const Stmt *stmt, const Expr *call)
 {
     switch (call->function) {
@@ -156,6 +171,10 @@ static FormatId format_of_call(const Reliance *r, const Stmt *stmt, const Expr *
     case FN_MUL:
     case FN_DIV:
         return format_of_scaling(r, stmt, call);
+    case FN_SUB:
+        return format_of_offset(r, stmt, call);
+    case FN_BIT_AND:
+        return format_of_bits(call);
     default:
         return call->type;
     }

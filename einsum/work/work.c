@@ -124,6 +124,16 @@ static void meter_reduce(Meter *meter, Region *region, const Expr *reduce)
     meter_sum(meter, inner, body, summed);
 }
 
+/* The test of a split is no work, but may read masks. */
+static void meter_test(Meter *meter, Region *region, const Expr *test)
+{
+    if (test->kind == EXPR_READ)
+        meter_expr(meter, region, test);
+    else if (test->uses & USES_DATA)
+        for (int i = 0; i < test->nargs; i++)
+            meter_test(meter, region, test->args[i]);
+}
+
 static void meter_expr(Meter *meter, Region *region, const Expr *expr)
 {
     if (is_free(expr))
@@ -134,6 +144,7 @@ static void meter_expr(Meter *meter, Region *region, const Expr *expr)
     } else if (expr->kind == EXPR_REDUCE) {
         meter_reduce(meter, region, expr);
     } else if (expr_splits(expr)) {
+        meter_test(meter, region, expr->args[0]);
         for (int side = 1; side <= 2; side++)
             if (!is_free(expr->args[side]))
                 meter_expr(meter, meter->split(meter, region, expr, side == 1), expr->args[side]);

@@ -19,6 +19,38 @@ static void grant_budget(Counter *c)
     c->z.room = arena_size(c->z.arena) + (256 << 20) + 16384 * (size_t)kernel->nstmts;
 }
 
+typedef struct Feed {
+    const Counter *c;
+    bool found;
+} Feed;
+
+static bool find_feed(const Expr *expr, void *context)
+{
+    Feed *feed = context;
+    if (expr->kind == EXPR_READ)
+        feed->found |= !tensor_is_local(expr->tensor) || feed->c->tensors[expr->tensor->id].fed;
+    return !feed->found && expr->uses & USES_DATA;
+}
+
+/* Only a mask's demand asks, so most kernels skip this. */
+static void mark_fed(Counter *c)
+{
+    const Kernel *kernel = c->sizes->kernel;
+    bool has_mask = false;
+    for (int i = 0; i < kernel->ntensors; i++)
+        has_mask |= tensor_is_mask(kernel->tensors[i]);
+    for (int i = 0; has_mask && i < kernel->nstmts; i++) {
+        const Stmt *stmt = kernel->stmts[i];
+        Feed feed = {c, stmt->parent != NULL};
+        stmt_walk(stmt, find_feed, &feed);
+        if (stmt->target)
+            c->tensors[stmt->target->id].fed |= feed.found;
+        for (int r = 0; stmt->kind == STMT_INTRINSIC && r < intrinsics[stmt->intrinsic].nresults;
+             r++)
+            c->tensors[stmt->results[r]->id].fed = true;
+    }
+}
+
 static void open_counter(Counter *c)
 {
     const Kernel *kernel = c->sizes->kernel;
@@ -85,6 +117,7 @@ static Cost *count(Counter *c)
     check_rules(c);
     if (!c->diag->errors) {
         grant_budget(c);
+        mark_fed(c);
         demand_results(c);
         demand_block(c, &kernel->body, set_box(&c->z, NULL, 0));
         check_outputs(c);

@@ -27,6 +27,7 @@ typedef struct TensorState {
     int rank, nouter;
     bool whole;    /* The demand is exactly everything, so nothing can add to it. */
     bool intact;   /* Of an inout: all that earlier statements write is still needed. */
+    bool fed;      /* Its values depend on an external tensor. */
     bool gathered; /* Some subscript of it reads data. */
     /* Inside a scan: the slot of a last axis for time, or 0; and whether '=' leaves demand alone.
      */

@@ -121,13 +121,13 @@ static Set note_controls_everywhere(Counter *c, const Stmt *stmt, Step *step)
 
 /* The reads in the bounds and guards around a statement are needed at its live points. If it writes
  * an external tensor and is live everywhere, they are also needed where they say no. */
-static void note_controls(Counter *c, const Stmt *stmt, Set live)
+static void note_controls(Counter *c, const Stmt *stmt, Set live, bool everywhere)
 {
     if (!is_steered_by_data(stmt))
         return;
     Step step = {.passes_demand = true};
     if (stmt->target && !tensor_is_local(stmt->target) &&
-        set_is_empty(&c->z, set_subtract(&c->z, stmt_points(c, stmt), live))) {
+        (everywhere || set_is_empty(&c->z, set_subtract(&c->z, stmt_points(c, stmt), live)))) {
         note_controls_everywhere(c, stmt, &step);
         return;
     }
@@ -194,7 +194,7 @@ static void take(Counter *c, const Stmt *stmt, Set live, Step step)
 void demand_count_gathered(Counter *c, const Stmt *stmt)
 {
     take(c, stmt, c->live[stmt->id], (Step){.op = &c->ops[stmt->id]});
-    note_controls(c, stmt, c->live[stmt->id]);
+    note_controls(c, stmt, c->live[stmt->id], false);
     c->live[stmt->id] = (Set){0};
 }
 
@@ -231,6 +231,8 @@ static Set live_points(Counter *c, const Stmt *stmt, Set outer)
         sizes_box(c->sizes, target, box);
         demand = set_boxed(&c->z, demand, box);
         demand_set(c, target, (Set){0});
+        if (tensor_is_mask(target) && !state->fed)
+            return (Set){0}; /* No kernel has to paint a mask that never changes. */
         if (target->role == ROLE_LET)
             return demand; /* check_rules saw to it that no read leaves the domain. */
     }
@@ -258,12 +260,13 @@ static void demand_stmt(Counter *c, const Stmt *stmt, Set outer)
         demand_scan(c, stmt, points_of_domain(c, outer, &stmt->domain));
         return;
     }
+    bool everywhere = stmt->target && c->tensors[stmt->target->id].intact;
     Set live = stmt->target ? live_points(c, stmt, outer) : live_rows(c, stmt);
     take(c, stmt, live, (Step){c->scan_depth ? NULL : &c->ops[stmt->id], .passes_demand = true});
     if (c->scan_depth)
         c->live[stmt->id] = set_union(&c->z, c->live[stmt->id], live);
     else
-        note_controls(c, stmt, live);
+        note_controls(c, stmt, live, everywhere);
 }
 
 /* Moves the sets that are still wanted to a new arena. */

@@ -30,6 +30,7 @@ void visit_index_reads(Counter *c, Set points, const Expr *expr, ReadVisitor vis
         return;
     if (expr_splits(expr)) {
         Set sides[2];
+        visit_index_reads(c, points, expr->args[0], visit, context);
         points_partition(c, points, expr->args[0], &sides[0], &sides[1]);
         for (int i = 0; i < 2; i++)
             visit_index_reads(c, sides[i], expr->args[i + 1], visit, context);

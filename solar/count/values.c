@@ -70,7 +70,7 @@ static const Values *evaluate(Counter *c, const Tensor *let, int depth)
     int64_t *data = ARENA_ARRAY(c->z.lasting, int64_t, (size_t)count);
     if (!interpret_integers(c->sizes, let, (IntegerReader){read_integer, c}, data))
         return NULL;
-    return arena_copy(c->z.lasting, &(Values){data, (int64_t)count, inquiry.basis}, 1,
+    return arena_copy(c->z.lasting, &(Values){data, (int64_t)count, .basis = inquiry.basis}, 1,
                       sizeof(Values));
 }
 
@@ -79,7 +79,7 @@ static const Values *find_values(Counter *c, const Tensor *tensor, int depth)
     if (tensor->role != ROLE_LET && c->reliance->nwriters[tensor->id] > 0)
         return NULL;
     if (tensor->values)
-        return tensor->values;
+        return tensor->values->basis == BASIS_LEAST ? NULL : tensor->values;
     const Values *values = c->source.get ? c->source.get(c->source.context, tensor) : NULL;
     if (!values && tensor->role == ROLE_LET)
         return evaluate(c, tensor, depth);
@@ -95,7 +95,9 @@ static bool fetch(Counter *c, const Tensor *tensor, int depth)
     const Values *values = find_values(c, tensor, depth);
     state->lookup_basis = values ? values->basis : BASIS_LEAST;
     state->known = values != NULL;
-    if (values && values->data)
+    if (values && values->runs)
+        state->lookup = lookup_of_lengths(c->z.lasting, values->data, values->count);
+    else if (values && values->data)
         state->lookup = lookup_of_values(c->z.lasting, values->data, values->count);
     return state->known;
 }

@@ -159,7 +159,8 @@ static const Values *supply_values(void *context, const Tensor *tensor)
                      : tensor->role != ROLE_OUTPUT;
     int64_t count = known ? input_elements(supply->sizes, tensor) : -1;
     if (count >= 0 && any_draw_counts_alike(supply, tensor, count))
-        return arena_copy(supply->arena, &(Values){NULL, count, BASIS_EXACT}, 1, sizeof(Values));
+        return arena_copy(supply->arena, &(Values){NULL, count, .basis = BASIS_EXACT}, 1,
+                          sizeof(Values));
     if (count < 0 || count > supply->budget)
         return NULL;
     supply->budget -= count;

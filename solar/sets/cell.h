@@ -104,7 +104,7 @@ void **cell_memo(Algebra *z, const Cell *group, const Affine *image);
 /* walk.c: visits every point of a cell, a run of values of the variable last at a time. last is -1
  * or a variable that the cell can run along. Stops when the budget is spent. */
 typedef void (*RunVisitor)(const int64_t *values, int64_t lo, int64_t hi, void *context);
-/* True for a plain variable that no source holds, except that of one required membership. */
+/* True for a plain variable that no source holds, except those of decided memberships. */
 bool cell_can_run_along(const Cell *cell, int var);
 /* At most so many points are visited in walking a component. */
 double cell_walk_size(const Cell *cell, VarMask group);

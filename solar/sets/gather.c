@@ -19,6 +19,7 @@ void runs_add(RunList *runs, Run run)
 typedef struct Collector {
     Affine position; /* Without the term of the last variable. */
     RunList *runs;
+    bool hidden; /* The last variable is no part of the position. */
 } Collector;
 
 static void collect(const int64_t *values, int64_t lo, int64_t hi, void *context)
@@ -27,7 +28,11 @@ static void collect(const int64_t *values, int64_t lo, int64_t hi, void *context
     Wide start = c->position.constant;
     for (int i = 0; i < c->position.nterms; i++)
         start += (Wide)c->position.coef[i] * values[c->position.var[i]];
-    runs_add(c->runs, (Run){(int64_t)(start + lo), (int64_t)(start + hi + 1)});
+    Run run = {(int64_t)(start + (c->hidden ? 0 : lo)),
+               (int64_t)(start + (c->hidden ? 0 : hi) + 1)};
+    const Run *previous = c->runs->count ? &c->runs->items[c->runs->count - 1] : NULL;
+    if (!previous || previous->begin != run.begin || previous->end != run.end)
+        runs_add(c->runs, run);
 }
 
 /* The commonest group: the one axis equals a table's value at a hidden variable. NULL for others.
@@ -60,10 +65,17 @@ static const Lookup *paint_plain_gather(Algebra *z, const Cell *group, int last,
 
 void cell_list_runs(Algebra *z, const Cell *cell, const Affine *position, int last, RunList *runs)
 {
-    Collector c = {*position, runs};
+    Collector c = {*position, runs, false};
     last = last >= 0 && cell_can_run_along(cell, last) ? last : -1;
     if (last >= 0)
         affine_remove(&c.position, last);
+    FOR_VARS (v, last < 0 ? cell->live & ~cell->derived & ~position->mask : 0) {
+        bool longer = last < 0 || var_length(&cell->vars[v]) > var_length(&cell->vars[last]);
+        if (longer && cell_can_run_along(cell, (int)v)) {
+            last = (int)v;
+            c.hidden = true;
+        }
+    }
     cell_walk(z, cell, last, collect, &c);
 }
 

@@ -61,7 +61,19 @@ static const Lookup *membership(Arena *arena, const Run *runs, size_t nruns, int
     Lookup lookup = {size, 0, 1, .runs = runs, .nruns = nruns};
     for (size_t i = 0; i < nruns; i++)
         lookup.members += runs[i].end - runs[i].begin;
+    lookup.most = nruns > 0;
     return arena_copy(arena, &lookup, 1, sizeof lookup);
+}
+
+const Lookup *lookup_of_lengths(Arena *arena, const int64_t *lengths, int64_t count)
+{
+    Run *runs = ARENA_ARRAY(arena, Run, count / 2);
+    size_t nruns = 0;
+    int64_t size = 0;
+    for (int64_t i = 0; i < count; size += lengths[i++])
+        if (i % 2 && lengths[i])
+            runs[nruns++] = (Run){size, size + lengths[i]};
+    return membership(arena, runs, merge_by_sorting(runs, nruns), size);
 }
 
 /* The bits of word w that differ from the bit before them. */

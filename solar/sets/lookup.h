@@ -32,6 +32,8 @@ static inline int64_t lookup_at(const Lookup *lookup, int64_t position)
 
 /* The values are borrowed. */
 const Lookup *lookup_of_values(Arena *arena, const int64_t *values, int64_t size);
+/* From the lengths of the runs of 0 and of 1 in turn. */
+const Lookup *lookup_of_lengths(Arena *arena, const int64_t *lengths, int64_t count);
 /* The runs may overlap and come in any order; they are reordered. */
 const Lookup *lookup_of_runs(Arena *arena, Run *runs, size_t nruns, int64_t size);
 

@@ -20,7 +20,7 @@ typedef struct Walk {
     Algebra *z;
     const Cell *cell;
     int nlevels, last;
-    const Var *filter; /* A required membership that moves with last, or NULL. */
+    VarMask filters; /* The memberships, each required or forbidden, that move with last. */
     Level levels[MAX_VARS];
     int64_t values[MAX_VARS];
     RunVisitor visit;
@@ -117,19 +117,29 @@ static inline Extent interval_at(const Walk *walk, const Level *level)
     return range;
 }
 
-static void visit_members(const Walk *walk, Extent range)
+static void visit_filtered(const Walk *walk, VarMask filters, Extent range)
 {
-    const Affine *source = walk->filter->source;
-    const Lookup *members = walk->filter->lookup;
-    Wide base = evaluate(source, source->constant, walk->values); /* last stays 0 in values. */
-    if (base + range.hi < 0 || base + range.lo >= members->size)
+    if (range.lo > range.hi)
         return;
-    for (size_t i = lookup_first_run(members, (int64_t)(base + range.lo > 0 ? base + range.lo : 0));
+    if (!filters) {
+        walk->visit(walk->values, (int64_t)range.lo, (int64_t)range.hi, walk->context);
+        return;
+    }
+    const Var *filter = &walk->cell->vars[__builtin_ctzll(filters)];
+    const Lookup *members = filter->lookup;
+    VarMask others = filters & (filters - 1);
+    /* last stays 0 in values. */
+    Wide base = evaluate(filter->source, filter->source->constant, walk->values);
+    Wide start = base + range.lo < members->size ? base + range.lo : members->size;
+    for (size_t i = lookup_first_run(members, (int64_t)(start > 0 ? start : 0));
          i < members->nruns && members->runs[i].begin <= base + range.hi; i++) {
         Wide lo = members->runs[i].begin - base, hi = members->runs[i].end - 1 - base;
-        walk->visit(walk->values, (int64_t)(lo > range.lo ? lo : range.lo),
-                    (int64_t)(hi < range.hi ? hi : range.hi), walk->context);
+        Extent run = {lo > range.lo ? lo : range.lo, hi < range.hi ? hi : range.hi};
+        visit_filtered(walk, others, filter->lo ? run : (Extent){range.lo, run.lo - 1});
+        range.lo = run.hi + 1;
     }
+    if (!filter->lo)
+        visit_filtered(walk, others, range);
 }
 
 /* Returns false once the budget is spent. */
@@ -140,12 +150,8 @@ static bool descend(Walk *walk, int depth)
         Extent range = interval_at(walk, level);
         if (range.lo > range.hi)
             return true;
-        if (level->var == walk->last && walk->filter) {
-            visit_members(walk, range);
-            return true;
-        }
         if (level->var == walk->last) {
-            walk->visit(walk->values, (int64_t)range.lo, (int64_t)range.hi, walk->context);
+            visit_filtered(walk, walk->filters, range);
             return true;
         }
         for (int64_t value = (int64_t)range.lo; value < range.hi; value++) {
@@ -191,9 +197,12 @@ bool cell_can_run_along(const Cell *cell, int var)
     VarMask moving = cell_dependents(cell, VAR_BIT(var)) & cell->derived;
     if (!moving)
         return true;
-    const Var *test = &cell->vars[__builtin_ctzll(moving)];
-    bool filters = !(moving & (moving - 1)) && test->lookup && !test->lookup->values &&
-                   test->lo == 1 && affine_coef(test->source, var) == 1;
+    bool filters = !(moving & cell_sources(cell));
+    FOR_VARS (v, moving) {
+        const Var *test = &cell->vars[v];
+        filters &= test->lookup && !test->lookup->values && test->lo == test->hi &&
+                   affine_coef(test->source, var) == 1;
+    }
     for (int i = 0; i < cell->nrows; i++)
         filters &= !(cell->rows[i].mask & moving);
     return filters;
@@ -204,7 +213,7 @@ void cell_walk(Algebra *z, const Cell *cell, int last, RunVisitor visit, void *c
     Walk walk = {.z = z, .cell = cell, .last = last, .visit = visit, .context = context};
     VarMask held = last < 0 ? 0 : cell_dependents(cell, VAR_BIT(last));
     VarMask placed = 0, open = cell->live & ~held;
-    walk.filter = held & cell->derived ? &cell->vars[__builtin_ctzll(held & cell->derived)] : NULL;
+    walk.filters = held & cell->derived;
     while (open) {
         int v = pick_next(cell, placed, open);
         add_level(&walk, v, placed);

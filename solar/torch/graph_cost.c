@@ -57,19 +57,23 @@ static void add_note(Arena *arena, Cost *cost, CostNote note)
     cost->basis = weaker(cost->basis, note.basis);
 }
 
+static CostNote note_of(Arena *arena, const Json *assumption)
+{
+    bool sampled = strcmp(json_get_string(assumption, "basis", ""), "sampled") == 0;
+    const char *text = json_get_string(assumption, "text", "");
+    int line = (int)json_get_integer(assumption, "line", 0);
+    text = line ? arena_printf(arena, "line %d: %s", line, text) : text;
+    return (CostNote){sampled ? BASIS_SAMPLED : BASIS_ASSUMED, text};
+}
+
 static void merge_notes(Arena *arena, Cost *cost, const Json *assumptions)
 {
     const CostNote *notes = cost->notes;
     int count = cost->nnotes;
     cost->notes = NULL;
     cost->nnotes = 0;
-    JSON_EACH (assumption, assumptions) {
-        bool sampled = strcmp(json_get_string(assumption, "basis", ""), "sampled") == 0;
-        const char *text = json_get_string(assumption, "text", "");
-        int line = (int)json_get_integer(assumption, "line", 0);
-        text = line ? arena_printf(arena, "line %d: %s", line, text) : text;
-        add_note(arena, cost, (CostNote){sampled ? BASIS_SAMPLED : BASIS_ASSUMED, text});
-    }
+    JSON_EACH (assumption, assumptions)
+        add_note(arena, cost, note_of(arena, assumption));
     for (int i = 0; i < count; i++)
         add_note(arena, cost, notes[i]);
 }
@@ -112,11 +116,39 @@ static void explain_broadcast(Cost *cost, const LoweredOutput *output)
             cost->tensors[i].why = "returned as a broadcast view of this";
 }
 
+static Cost *count_lowered(Arena *arena, const Lowered *lowered, Diag *diag)
+{
+    const Sizes *sizes = lowered ? sizes_bind(arena, lowered->kernel, NULL, 0, diag) : NULL;
+    return sizes ? count_kernel(arena, sizes, (ValueSource){0}, diag) : NULL;
+}
+
+static bool same_bound(const Cost *a, const Cost *b)
+{
+    return mpz_cmp(a->work.contraction, b->work.contraction) == 0 &&
+           mpz_cmp(a->read, b->read) == 0 && mpz_cmp(a->written, b->written) == 0;
+}
+
+/* A result does not rest on the values of masks that spare nothing. */
+static Cost *settle_masks(Arena *arena, Cost *cost, const Json *graph, const Source *reference,
+                          Diag *diag)
+{
+    const Json *masks = json_get(graph, "masks");
+    if (!masks || !masks->count || cost->basis == BASIS_EXACT)
+        return cost;
+    Cost *plain = count_lowered(arena, lower_graph_unmasked(arena, graph, reference, diag), diag);
+    if (!plain || same_bound(cost, plain))
+        return plain;
+    JSON_EACH (mask, masks)
+        if (json_get(mask, "text"))
+            add_note(arena, cost, note_of(arena, mask));
+    return cost;
+}
+
 Cost *graph_cost(Arena *arena, const Json *graph, const Source *reference, Diag *diag)
 {
     const Lowered *lowered = lower_graph(arena, graph, reference, diag);
-    const Sizes *sizes = lowered ? sizes_bind(arena, lowered->kernel, NULL, 0, diag) : NULL;
-    Cost *cost = sizes ? count_kernel(arena, sizes, (ValueSource){0}, diag) : NULL;
+    Cost *cost = count_lowered(arena, lowered, diag);
+    cost = cost ? settle_masks(arena, cost, graph, reference, diag) : NULL;
     if (!lowered || !cost)
         return NULL;
     merge_rows(arena, cost, reference);

@@ -18,7 +18,7 @@ static void set_integers(Arena *arena, Data *data, const Tensor *tensor, const i
     for (int64_t i = 0; i < count; i++)
         format_store_integer(tensor->format, data->arrays[tensor->id], i, values[i]);
     data->values[tensor->id] =
-        arena_copy(arena, &(Values){values, count, BASIS_EXACT}, 1, sizeof(Values));
+        arena_copy(arena, &(Values){values, count, .basis = BASIS_EXACT}, 1, sizeof(Values));
 }
 
 static int64_t *draw_integers(Arena *arena, const Sizes *sizes, const Tensor *tensor,

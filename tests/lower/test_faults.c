@@ -41,11 +41,11 @@ static void an_unknown_dtype_is_named(void **state)
     assert_refused(g, true,
                    "cannot lower the input 'x': the dtype float8_e4m3fnuz is not supported");
 
-    View bits = input(g, "x", "float32", SHAPE(4));
-    bits.dtype = "int32";
-    output(g, node(g, "neg.default", "int32", bits.window, "'self': %s",
+    View bits = input(g, "x", "float64", SHAPE(4));
+    bits.dtype = "int64";
+    output(g, node(g, "neg.default", "int64", bits.window, "'self': %s",
                    view(g, bits, bits.window).json));
-    assert_refused(g, true, "it takes the bits of float32 as int32");
+    assert_refused(g, true, "it takes the bits of float64 as int64");
 }
 
 static void a_malformed_graph_is_an_error(void **state)

@@ -270,6 +270,109 @@ static const Case cases[] = {
      .flops = 3840,
      .read = 608,
      .written = 480},
+    /* Masks that are no plain tests on indices. The window has 8 * 9 / 2 + 504 * 8 pairs. */
+    {{"painted_by_rows", "q:bfloat16[512,16] k:bfloat16[512,16] v:bfloat16[512,16]",
+      .body = "m = torch.full((512, 512), float('-inf'), dtype=q.dtype)\n"
+              "for i in range(512):\n"
+              "    m[i, max(0, i - 7):i + 1] = 0\n"
+              "return (q @ k.T + m).softmax(-1) @ v"},
+     .flops = 4 * 16 * 4068,
+     .read = 49152,
+     .written = 16384},
+    /* 36 places with themselves, and 2 * 6 * 5 edges both ways. */
+    {{"neighbours_by_distance", "q:bfloat16[36,16] k:bfloat16[36,16] v:bfloat16[36,16]",
+      .body = "y, x = torch.arange(36) // 6, torch.arange(36) % 6\n"
+              "m = (y[:, None] - y) ** 2 + (x[:, None] - x) ** 2 <= 1\n"
+              "return F.scaled_dot_product_attention(q, k, v, m)"},
+     .flops = 4 * 16 * 156,
+     .read = 3456,
+     .written = 1152},
+    {{"masked_by_lengths", "q:bfloat16[2,1,16] k:bfloat16[2,64,16] v:bfloat16[2,64,16] n:int32[2]",
+      "m = torch.arange(64) >= n[:, None, None]\n"
+      "return (q @ k.mT).masked_fill(m, -1e9).softmax(-1) @ v",
+      .made = "n=torch.tensor([10, 30]).int()"},
+     .flops = 4 * 16 * 40,
+     .read = 64 + 2 * 40 * 32 + 8,
+     .written = 64},
+    /* Four causal blocks of 16 * 17 / 2 pairs. */
+    {{"masked_by_documents", "q:bfloat16[64,16] k:bfloat16[64,16] v:bfloat16[64,16] d:int64[64]",
+      "m = (d[:, None] == d).tril()\n"
+      "return F.scaled_dot_product_attention(q, k, v, m)",
+      .made = "d=torch.arange(64) // 16"},
+     .flops = 4 * 16 * 544,
+     .read = 6144 + 512,
+     .written = 2048},
+    {{"integer_mask_is_data", "x:float32[64,8] m:int64[64,1]", "return x.masked_fill(m == 0, 0)",
+      .made = "m=(torch.arange(64)[:, None] < 8).long()"},
+     .flops = 0,
+     .read = 2048 + 512,
+     .written = 2048},
+    /* Written for all 8 experts, but each token weighs only one, and they are 4 in all. */
+    {{"experts_weighted_by_zero",
+      "x:bfloat16[32,16] e:int64[32,1] p:bfloat16[32,1] w:bfloat16[8,16,16]",
+      "weights = x.new_zeros(32, 8).scatter(1, e, p)\n"
+      "return (x @ w * weights.T[..., None]).sum(0)",
+      .made = "e=torch.arange(32)[:, None] % 4"},
+     .flops = 2 * 32 * 256,
+     .read = 1024 + 256 + 64 + 2048,
+     .written = 1024},
+    {{"cache_by_where", "cache:bfloat16[4096,128] new:bfloat16[128]",
+      .body = "return cache.copy_(torch.where(torch.arange(4096)[:, None] == 17, new, cache))"},
+     .flops = 0,
+     .read = 256,
+     .written = 256},
+    {{"cleared_by_mask", "cache:bfloat16[64,128] m:bool[64]",
+      "cache[m] = 0\n"
+      "return cache",
+      .made = "m=torch.arange(64) < 3"},
+     .flops = 0,
+     .read = 64,
+     .written = 768},
+    {{"broadcast_input", "a:float32[64,16] c:float32[64,16]", "return a + c",
+      .made = "a=torch.randn(16).expand(64, 16)"},
+     .flops = 0,
+     .read = 64 + 4096,
+     .written = 4096},
+    {{"rounded_in_a_real_dtype", "a:float32[16,32] w:int8[32,8]",
+      .body = "return (((a * 9).round().clamp(-128, 127) - 3) / 9) @ w.float()"},
+     .flops = 8192,
+     .read = 2304,
+     .written = 512,
+     .format = "i8"},
+    {{"fp4_by_table", "a:uint8[16,32] w:uint8[32,8]",
+      "table = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6])\n"
+      "return table[a.long()] @ table[w.long()]",
+      .made = "a=torch.arange(512).view(16, 32).byte() % 8, w=torch.ones(32, 8).byte()"},
+     .flops = 8192,
+     .read = 768,
+     .written = 512,
+     .format = "e2m1"},
+    /* 16 * 15 / 2 coefficients for each of 4 columns; the diagonal is read too. */
+    {{"triangular_system", "a:float32[16,16] c:float32[16,4]",
+      "return torch.linalg.solve_triangular(a, c, upper=False)", .made = "a=torch.eye(16) + 0.1"},
+     .flops = 2 * 120 * 4,
+     .read = 4 * 136 + 256,
+     .written = 256},
+    {{"grouped", "x:bfloat16[64,32] w:bfloat16[4,32,32] ends:int32[4]",
+      "return torch._grouped_mm(x, w, ends)", .made = "ends=torch.tensor([16, 16, 48, 64]).int()"},
+     .flops = 131072,
+     .read = 4096 + 3 * 2048,
+     .written = 4096},
+    {{"written_for_a_gpu", "a:float32[16,16]",
+      .body = "assert a.is_cuda\n"
+              "torch.cuda.synchronize()\n"
+              "with torch.cuda.stream(torch.cuda.Stream()), torch.autocast('cuda'):\n"
+              "    return a @ a.to(0)"},
+     .flops = 8192,
+     .read = 1024,
+     .written = 512},
+    {{"causal_flex", "q:bfloat16[1,4,512,64] k:bfloat16[1,4,512,64] v:bfloat16[1,4,512,64]",
+      .body = "from torch.nn.attention.flex_attention import create_block_mask, flex_attention\n"
+              "m = create_block_mask(lambda b, h, i, j: i >= j, None, None, 512, 512)\n"
+              "return flex_attention(q, k, v, lambda s, b, h, i, j: s.tanh(), m)"},
+     .flops = 134479872,
+     .read = 786432,
+     .written = 262144},
 };
 
 static ProcessResult traced, printed;

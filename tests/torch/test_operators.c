@@ -41,6 +41,33 @@ static const Group groups[] = {
                 "(i % 120 + 128).byte().view(torch.float8_e5m2).float(); "
                 "(i % 9 + 123).byte().view(torch.float8_e8m0fnu).float(); "
                 "(i * 37).byte().view(torch.int8) // 2"},
+    {"bit_views", REALS,
+     .results = "x.view(torch.int32) >> 8; (x.view(torch.int32) & ~0xFFF).view(torch.float32); "
+                "x.to(torch.float8_e4m3fn).view(torch.uint8); x.half().view(torch.int8); "
+                "x.bfloat16().view(torch.int32); x.view(torch.bfloat16)[..., 1::2].float(); "
+                "x.view(torch.int64) % 1000; x.exp().to(torch.float8_e8m0fnu).view(torch.uint8)"},
+    {"rarer", REALS,
+     .results = "x.asinh(); (x.abs() + 1).acosh(); x.log().fmax(y); x.fmin(y.log()); "
+                "x.round(decimals=1); x.logcumsumexp(1); x.round().cummax(2); x.cummin(0); "
+                "x.median(); x.median(1); x.kthvalue(2); x.histc(4, -1, 1); "
+                "torch.addbmm(y[:5], x, x.mT); torch.cdist(x, x + y, 1); F.pdist(x[0]); "
+                "torch.cdist(x, x + y, compute_mode='use_mm_for_euclid_dist'); "
+                "F.bilinear(x[1, :, :5], x[0], x); x.tensor_split(torch.tensor([1, 3])); "
+                "torch.view_as_real(torch.complex(x, -x) @ torch.complex(x, x * y).mT); "
+                "torch._foreach_add([x, y], [y, y], alpha=2)"},
+    {"solves", "a:float32[2,4,4] c:float32[4,4]",
+     "torch.linalg.solve_triangular(a + 5 * torch.eye(4), c[:, :3], upper=False); "
+     "torch.linalg.solve_triangular(a, c, upper=True, unitriangular=True); "
+     "torch.linalg.solve_triangular(a + 5 * torch.eye(4), c[:1], upper=False, left=False)",
+     .backward = true},
+    {"reducing_scatters", INDEXED,
+     "x.scatter_reduce(1, i, -x, 'amax'); x.scatter_reduce(0, i, x * 2, 'amin', "
+     "include_self=False); "
+     "x.scatter_reduce(1, i, x, 'prod'); x.scatter_reduce(1, i, x.T, 'mean'); "
+     "x.scatter_reduce(1, i, x.T, 'mean', include_self=False); "
+     "x.index_reduce(0, i[0], x[:3], 'amax'); x.put(i, x[:2, :3], True); "
+     "F.embedding_bag(i, x); F.embedding_bag(i, x, mode='max', padding_idx=0)",
+     .made = INDICES},
     {"activations", REALS,
      "x.tanh(); x.sigmoid(); F.silu(x); F.gelu(x); F.gelu(x, approximate='tanh'); "
      "F.leaky_relu(x, 0.3); F.elu(x, 0.5); F.selu(x); F.softplus(x, 2, 1); F.mish(x); "

@@ -118,20 +118,61 @@ Term *hold(Lowering *l, const char *name, Term *term)
     return regions->size <= LARGEST_MASK ? regions : read;
 }
 
+static bool is_own_value(const Term *element, const Term *term)
+{
+    if (term->kind == TERM_CAST && term->op == (int)element->format)
+        term = term->args[0];
+    if (term->kind != TERM_READ || term->tensor != element->tensor)
+        return false;
+    for (int i = 0; i < term->nargs; i++)
+        if (term->args[i] != element->args[i])
+            return false;
+    return true;
+}
+
+/* Returns what is left of the term where it is not the element itself, or NULL, and stores the test
+ * for that. */
+static Term *changed_part(Terms *t, const Term *element, Term *term, Term **changes)
+{
+    if (!term_splits(term)) {
+        *changes = term_bool(t, !is_own_value(element, term));
+        return term_is(*changes, true) ? term : NULL;
+    }
+    Term *tests[2], *then = changed_part(t, element, term->args[1], &tests[0]);
+    Term *otherwise = changed_part(t, element, term->args[2], &tests[1]);
+    *changes = term_select(t, term->args[0], tests[0], tests[1]);
+    return then && otherwise ? term_select(t, term->args[0], then, otherwise)
+           : then            ? then
+                             : otherwise;
+}
+
 void define_store(Lowering *l, const Scope *outer, StmtKind kind, const Point *domain,
                   const Term *element, Term *term)
 {
-    Term *terms[1 + MAX_RANK] = {term};
+    Term *terms[2 + MAX_RANK] = {term}, *changes = term_bool(l->terms, true);
+    if (kind == STMT_ASSIGN && !(terms[0] = changed_part(l->terms, element, term, &changes)))
+        return;
     for (int i = 0; i < element->nargs; i++)
         terms[1 + i] = element->args[i];
+    terms[1 + element->nargs] = changes;
     Axes axes = {variables_of(domain), variables_of(domain)};
     if (!outer)
-        terms_split(l->terms, terms, 1 + element->nargs, &axes);
+        terms_split(l->terms, terms, 2 + element->nargs, &axes);
 
     Scope scope = outer ? *outer : (Scope){.builder = &l->builder};
     Domain indices = bind_all(&scope, &axes.variables);
+    scope_guard(&scope, &indices, terms[1 + element->nargs]);
     Expr *exprs[1 + MAX_RANK] = {0};
     for (int i = 0; i <= element->nargs; i++)
         exprs[i] = term_to_expr(&scope, terms[i]);
     build_assign(&l->builder, kind, indices, element->tensor, exprs + 1, exprs[0]);
+}
+
+Scope scan_begin(Lowering *l, Term *step)
+{
+    Scope scope = {.builder = &l->builder};
+    Domain steps = {0};
+    scope_bind(&scope, &steps, step->kind == TERM_VARIABLE ? step : fresh_axis(l, 1));
+    build_loop_begin(&l->builder, STMT_SCAN, steps);
+    return scope;
 }

@@ -52,6 +52,7 @@ typedef struct Lowering {
     Term **definitions; /* By Tensor.id: the term of a let that hold defined, or NULL. */
     int64_t states;     /* How many states of changing tensors were told apart so far. */
 
+    bool follows_masks;
     int node;
     const char *op;   /* With its overload. */
     const char *name; /* For the tensors that the node defines. */
@@ -129,9 +130,13 @@ Term *held_work(Lowering *l, const Term *read);
 Tensor *define_local(Lowering *l, const char *name, Role role, const Point *axes, Term *term);
 /* Reads a local that define_local made with these axes. */
 Term *read_local(Lowering *l, Tensor *tensor, const Point *axes);
-/* Over the variables in the domain. outer binds those of the loops around; it may be NULL. */
+/* Over the variables in the domain. outer binds those of the loops around; it may be NULL. Where
+ * the term splits and is the element itself, nothing is assigned. */
 void define_store(Lowering *l, const Scope *outer, StmtKind kind, const Point *domain,
                   const Term *element, Term *term);
+
+/* Opens a scan over the variable, or of one step if that is 0. build_loop_end closes it. */
+Scope scan_begin(Lowering *l, Term *step);
 
 /* storage.c: reading and writing values. */
 
@@ -148,9 +153,26 @@ Term *value_gather(Lowering *l, const Value *value, const Point *point);
 Term *value_subscript(Lowering *l, const Value *value, const Point *point, int64_t wrap);
 /* Writes every element, rounding it. The point has a variable for each axis longer than 1. */
 void value_write(Lowering *l, const Value *value, const Point *point, Term *term);
+/* The element of the storage's var, or inout, for a statement to change; value_changed follows. */
+Term *value_element(Lowering *l, const Value *value, const Point *subscripts);
+void value_changed(Lowering *l, const Value *value);
 /* Stores or adds the term at the subscripts, for each point of the domain. */
 void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *domain,
                    const Point *subscripts, Term *term);
+
+/* bits.c: views in another format than their storage's. */
+
+bool bits_can_convert(FormatId format);
+/* A term in the storage's coordinates as one in the value's formals. */
+Term *bits_reinterpret(Lowering *l, const Value *value, Term *contents);
+
+/* masks.c: the graph's records of masks. */
+
+/* Makes the mask a structural test in its storage's contents. */
+void mask_apply(Lowering *l, Storage *storage, const Json *record);
+/* The structural test that a test on masks holds all along the variable. Unless it is plain that
+ * this never happens, the count assumes so, which spares such rows all work. */
+Term *mask_covers_row(Lowering *l, Term *test, Term *along);
 
 /* outputs.c */
 

@@ -50,46 +50,15 @@ Point value_point(Lowering *l, const Value *value)
     return point;
 }
 
-/* The number that a byte stands for in an 8-bit real format, NaN and infinity aside. */
-static Term *decoded(Terms *t, FormatId format, Term *byte)
-{
-    const Format *f = &formats[format];
-    int64_t steps = INT64_C(1) << f->mantissa_bits, codes = steps << f->exponent_bits;
-    Term *code = term_remainder(t, byte, codes), *exponent = term_quotient(t, code, steps);
-    Term *size = term_integer(t, 1), *two = term_number(t, FMT_F32, 2);
-    if (f->mantissa_bits) {
-        /* Subnormal numbers share the lowest exponent and have no leading 1. */
-        exponent = term_call(t, FN_MAX, exponent, size);
-        size = term_shift(t, term_add_scaled(t, code, exponent, -steps), steps);
-        size = term_select(t, term_call(t, FN_LT, byte, term_integer(t, codes)), size,
-                           term_scale(t, size, -1));
-    }
-    int64_t bias = (INT64_C(1) << (f->exponent_bits - 1)) - 1 + f->mantissa_bits;
-    return term_call(t, FN_MUL, size, term_call(t, FN_POW, two, term_shift(t, exponent, -bias)));
-}
-
-/* Takes bytes as any 8-bit format. */
-static Term *reinterpreted(Lowering *l, const Value *value, Term *contents)
-{
-    FormatId stored = value->storage->format, seen = value->format;
-    if (seen == stored || (stored != FMT_U8 && stored != FMT_I8) || seen == FMT_COUNT ||
-        formats[seen].bits != 8) {
-        check_format(l, value);
-        return contents;
-    }
-    Terms *t = l->terms;
-    if (contents && type_is_real(seen))
-        return hold(l, "decoded",
-                    term_cast(t, seen, decoded(t, seen, term_cast(t, FMT_U8, contents))));
-    return contents ? term_cast(t, seen, contents) : NULL;
-}
-
 /* A term in the storage's coordinates as one in the value's formals. */
 static Term *seen_through(Lowering *l, const Value *value, Term *contents)
 {
-    contents = reinterpreted(l, value, contents);
+    if (!bits_can_convert(value->format) || !bits_can_convert(value->storage->format))
+        check_format(l, value);
     if (!contents || window_size(&value->window) == 0)
         return term_number(l->terms, format_arithmetic(value->format), 0);
+    if (value->format != value->storage->format)
+        return bits_reinterpret(l, value, contents);
     Point coordinates = window_coordinates(l->terms, &value->window, &value->storage->layout);
     return term_at(l->terms, contents, &coordinates);
 }
@@ -148,7 +117,7 @@ static const Values *known_values(Lowering *l, Storage *storage)
         elements[i] = item->kind == JSON_INTEGER ? item->integer : graph_constant(l, item)->integer;
         storage->has_negative |= elements[i] < 0;
     }
-    Values values = {elements, data->count, BASIS_EXACT};
+    Values values = {elements, data->count, .basis = BASIS_EXACT};
     while (values.basis < BASIS_ASSUMED && strcmp(basis, basis_names[values.basis]) != 0)
         values.basis++;
     return arena_copy(l->builder.arena, &values, 1, sizeof values);
@@ -196,40 +165,48 @@ static void forget_known(Storage *storage)
     storage->lookup = NULL;
 }
 
-static bool is_own_value(const Term *element, FormatId format, const Term *term)
+/* Puts a choice back in place of the let that holds it, if one side is what the target holds now:
+ * x.copy_(where(mask, y, x)) changes only a part of x. */
+static Term *unheld_choice(Lowering *l, Term *term, const Term *now)
 {
-    if (term->kind == TERM_CAST && term->op == (int)format)
-        term = term->args[0];
-    if (term->kind != TERM_READ || term->tensor != element->tensor)
-        return false;
-    for (int i = 0; i < term->nargs; i++)
-        if (term->args[i] != element->args[i])
-            return false;
-    return true;
+    Term *choice = held_work(l, term);
+    if (!choice || !term_splits(choice))
+        return term;
+    if (choice->args[1] == now)
+        return term_select(l->terms, choice->args[0], choice->args[1], term);
+    return choice->args[2] == now ? term_select(l->terms, choice->args[0], term, choice->args[2])
+                                  : term;
 }
 
-void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *domain,
-                   const Point *subscripts, Term *term)
+Term *value_element(Lowering *l, const Value *value, const Point *subscripts)
 {
     Terms *t = l->terms;
     Storage *storage = value->storage;
     check_format(l, value);
-    if (window_size(&value->window) == 0)
-        return;
     Point formals = window_formals(t, &storage->layout);
     if (!storage->tensor) {
         Term *zero = term_number(t, format_arithmetic(storage->format), 0);
         storage->tensor = define_local(l, l->name, ROLE_VAR, &formals,
                                        storage->contents ? storage->contents : zero);
     }
-    Term *element = term_read(t, storage->tensor, storage->tensor->format, formals.at, 0);
-    element = at_point(l, value, seen_through(l, value, element), subscripts);
-    term = term_cast(t, storage->format, term);
-    /* x[i] += y ends by copying x[i] to itself. */
-    if (kind == STMT_ADD || !is_own_value(element, storage->format, term))
-        define_store(l, NULL, kind, domain, element, term);
-    follow_tensor(l, storage);
-    forget_known(storage);
+    Term *element = term_read(t, storage->tensor, storage->format, formals.at, 0);
+    return at_point(l, value, seen_through(l, value, element), subscripts);
+}
+
+void value_changed(Lowering *l, const Value *value)
+{
+    follow_tensor(l, value->storage);
+    forget_known(value->storage);
+}
+
+void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *domain,
+                   const Point *subscripts, Term *term)
+{
+    if (window_size(&value->window) == 0)
+        return;
+    Term *element = value_element(l, value, subscripts);
+    define_store(l, NULL, kind, domain, element, term_cast(l->terms, value->format, term));
+    value_changed(l, value);
 }
 
 /* True if a write to a part is worth keeping as a select: it paints a mask, or fills a padded
@@ -258,6 +235,7 @@ void value_write(Lowering *l, const Value *value, const Point *point, Term *term
     bool whole = window_size(&value->window) == window_size(&storage->layout);
     bool external = storage->tensor && !tensor_is_local(storage->tensor);
     if (external || !(whole || is_patch(l, storage, term))) {
+        term = external ? unheld_choice(l, term, value_read(l, value, point)) : term;
         value_scatter(l, value, STMT_ASSIGN, point, point, term);
         return;
     }

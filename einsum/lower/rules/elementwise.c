@@ -2,6 +2,7 @@
  * PyTorch's kernels do. */
 #include "einsum/lower/rules/rules.h"
 
+#include <math.h>
 #include <string.h>
 
 Term *operand(Lowering *l, const char *name, const Point *point)
@@ -44,12 +45,43 @@ void element_write(const Element *e, Term *term)
     value_write(e->l, e->out, &e->point, term);
 }
 
+/* The last call in the work behind an element, or NULL. */
+static const Term *call_behind(Lowering *l, Term *x)
+{
+    const Term *work = held_work(l, x);
+    work = work && work->kind == TERM_CAST ? work->args[0] : work;
+    return work && work->kind == TERM_CALL ? work : NULL;
+}
+
+/* A whole number between these ends is quantised, though the program keeps it in a real dtype. */
+static Term *quantised(Lowering *l, Term *x, const Term *least, const Term *most)
+{
+    if (!least || !most || least->kind != TERM_CONSTANT || most->kind != TERM_CONSTANT)
+        return x;
+    double low = term_value(least), high = term_value(most);
+    FormatId format = high <= INT8_MAX ? FMT_I8 : FMT_U8;
+    bool fits = format_round(format, low) == low && format_round(format, high) == high;
+    return fits && low < high ? term_cast(l->terms, format, x) : x;
+}
+
+static Term *rounded_to_whole(Lowering *l, Term *x)
+{
+    const Term *upper = call_behind(l, x), *lower = upper ? upper->args[0] : NULL;
+    x = unary(l, FN_ROUND, x);
+    bool is_clamped =
+        upper && upper->op == FN_MIN && lower->kind == TERM_CALL && lower->op == FN_MAX;
+    return is_clamped ? quantised(l, x, lower->args[1], upper->args[1]) : x;
+}
+
 static void lower_unary(Lowering *l, int function)
 {
     Element e = element_begin(l);
-    if (arg_integer(l, "decimals", 0))
-        lower_unsupported(l, "it rounds to decimals");
-    element_write(&e, unary(l, function, e.x));
+    Term *shift = number(l, pow(10, (double)arg_integer(l, "decimals", 0)));
+    if (function == FN_ROUND && type_is_real(e.x->type))
+        element_write(&e,
+                      binary(l, FN_DIV, rounded_to_whole(l, binary(l, FN_MUL, e.x, shift)), shift));
+    else
+        element_write(&e, unary(l, function, e.x));
 }
 
 static void lower_binary(Lowering *l, int function)
@@ -177,8 +209,11 @@ Term *clamped(Lowering *l, Term *x, Term *least, Term *most)
 static void lower_clamp(Lowering *l, int hardtanh)
 {
     Element e = element_begin(l);
-    element_write(&e, clamped(l, e.x, operand(l, hardtanh ? "min_val" : "min", &e.point),
-                              operand(l, hardtanh ? "max_val" : "max", &e.point)));
+    Term *least = operand(l, hardtanh ? "min_val" : "min", &e.point);
+    Term *most = operand(l, hardtanh ? "max_val" : "max", &e.point);
+    const Term *before = call_behind(l, e.x);
+    Term *x = clamped(l, e.x, least, most);
+    element_write(&e, before && before->op == FN_ROUND ? quantised(l, x, least, most) : x);
 }
 
 static Term *rounded(const Element *e, Term *term)

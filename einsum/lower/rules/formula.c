@@ -130,6 +130,41 @@ static Term *atanh_of(const Element *e)
         binary(l, FN_SUB, unary(l, FN_LOG1P, e->x), unary(l, FN_LOG1P, unary(l, FN_NEG, e->x))));
 }
 
+static Term *asinh_of(const Element *e)
+{
+    Lowering *l = e->l;
+    Term *size = unary(l, FN_ABS, term_cast(l->terms, FMT_F64, e->x));
+    Term *root = unary(l, FN_SQRT, one_plus(e, FN_ADD, square(e, size)));
+    return binary(l, FN_MUL, unary(l, FN_SIGN, e->x),
+                  unary(l, FN_LOG, binary(l, FN_ADD, size, root)));
+}
+
+static Term *acosh_of(const Element *e)
+{
+    Lowering *l = e->l;
+    Term *root = unary(l, FN_SQRT, binary(l, FN_SUB, square(e, e->x), number(l, 1)));
+    return unary(l, FN_LOG, binary(l, FN_ADD, e->x, root));
+}
+
+static Term *past_nan(const Element *e, FunctionId function)
+{
+    Lowering *l = e->l;
+    Term *y = element_operand(e, "other"), *both = binary(l, function, e->x, y);
+    if (!type_is_real(both->type))
+        return both;
+    return choose(l, unary(l, FN_ISNAN, e->x), y, choose(l, unary(l, FN_ISNAN, y), e->x, both));
+}
+
+static Term *fmax_of(const Element *e)
+{
+    return past_nan(e, FN_MAX);
+}
+
+static Term *fmin_of(const Element *e)
+{
+    return past_nan(e, FN_MIN);
+}
+
 static Term *erfc_of(const Element *e)
 {
     return one_plus(e, FN_SUB, unary(e->l, FN_ERF, term_cast(e->l->terms, FMT_F64, e->x)));
@@ -168,7 +203,8 @@ static Term *copied_sign(const Element *e)
     ROW("hardswish", hardswish) ROW("xlogy", xlogy) ROW("sinh", sinh_of) \
     ROW("cosh", cosh_of) ROW("asin", asin_of) ROW("acos", acos_of) \
     ROW("atanh", atanh_of) ROW("erfc", erfc_of) ROW("hypot", hypot_of) \
-    ROW("signbit", sign_bit) ROW("copysign", copied_sign)
+    ROW("signbit", sign_bit) ROW("copysign", copied_sign) ROW("asinh", asinh_of) \
+    ROW("acosh", acosh_of) ROW("fmax", fmax_of) ROW("fmin", fmin_of)
 #define NUMBER(name, formula) NUMBER_##formula,
 #define FUNCTION(name, formula) formula,
 #define RULE(name, formula) {name, lower_formula, NUMBER_##formula, REAL_ONLY},

@@ -135,19 +135,67 @@ static void lower_gather(Lowering *l, int along_axis)
     value_write(l, result(l, 0), &point, value_gather(l, arg_tensor(l, "self"), &at));
 }
 
+static ReductionId scatter_reduction(const char *name)
+{
+    if (strcmp(name, "amax") == 0 || strcmp(name, "amin") == 0)
+        return strcmp(name, "amax") == 0 ? RED_MAX : RED_MIN;
+    return strcmp(name, "prod") == 0 || strcmp(name, "multiply") == 0 ? RED_PROD : RED_SUM;
+}
+
+/* Only sums may meet in an element at once; other reductions take turns along the axis. */
+static void scatter_in_turns(Lowering *l, ReductionId reduction, const Point *point,
+                             const Point *at, Term *source)
+{
+    Value *out = result(l, 0);
+    int axis = axis_of(l, out, arg_integer(l, "dim", 0));
+    Term *element = value_element(l, out, at);
+    Point others = point_with(point, axis, integer(l, 0));
+    Term *combined = binary(l, reductions[reduction].combine, element, source);
+    Scope scope = scan_begin(l, point->rank ? point->at[axis] : integer(l, 0));
+    define_store(l, &scope, STMT_ASSIGN, &others, element,
+                 term_cast(l->terms, out->format, combined));
+    build_loop_end(&l->builder);
+    value_changed(l, out);
+}
+
+/* Divides each element by the number of terms that were added up in it. */
+static void divide_by_hits(Lowering *l, const Point *point, const Point *at, bool with_self)
+{
+    Value *out = result(l, 0);
+    Point all = value_point(l, out);
+    Term *hits =
+        read_local(l, define_local(l, "hits", ROLE_VAR, &all, integer(l, with_self)), &all);
+    Term *images[MAX_VARIABLES] = {0};
+    for (int i = 0; i < all.rank; i++)
+        if (all.at[i]->kind == TERM_VARIABLE)
+            images[all.at[i]->op] = at->at[i];
+    define_store(l, NULL, STMT_ADD, point, term_substitute(l->terms, hits, images), integer(l, 1));
+    value_write(l, out, &all,
+                binary(l, type_is_real(out->format) ? FN_DIV : FN_FLOOR_DIV,
+                       value_read(l, out, &all), binary(l, FN_MAX, hits, integer(l, 1))));
+}
+
 static void lower_scatter(Lowering *l, int adds)
 {
-    const char *reduce = json_get_string(l->args, "reduce", NULL);
-    if (reduce && strcmp(reduce, "add") != 0 && strcmp(reduce, "sum") != 0)
-        lower_unsupported(l, "it reduces by '%s'", reduce);
-    if (!arg_integer(l, "include_self", true))
-        lower_unsupported(l, "it leaves out the elements of self");
+    const char *reduce = json_get_string(l->args, "reduce", adds ? "sum" : NULL);
+    bool with_self = arg_integer(l, "include_self", true);
     Value *out = destination(l), *index = arg_tensor(l, "index");
     if (window_size(&index->window) == 0)
         return;
     Point point = value_point(l, index), at = redirected(l, &point, false);
-    value_scatter(l, out, adds || reduce ? STMT_ADD : STMT_ASSIGN, &point, &at,
-                  required(l, arg(l, "src") ? "src" : "value", &point));
+    Term *source = required(l, arg(l, "src") ? "src" : "value", &point);
+    ReductionId reduction = reduce ? scatter_reduction(reduce) : RED_SUM;
+    if (!with_self) {
+        bool extreme = reduction == RED_MAX || reduction == RED_MIN;
+        value_scatter(l, out, STMT_ASSIGN, &point, &at,
+                      extreme ? source : number(l, reductions[reduction].identity));
+    }
+    if (reduction == RED_SUM)
+        value_scatter(l, out, reduce ? STMT_ADD : STMT_ASSIGN, &point, &at, source);
+    else
+        scatter_in_turns(l, reduction, &point, &at, source);
+    if (reduce && strcmp(reduce, "mean") == 0)
+        divide_by_hits(l, &point, &at, with_self);
 }
 
 /* index_add, index_copy and index_fill. */

@@ -24,7 +24,7 @@ static Term *row_is_live(Terms *t, Term *masked, Term *along)
 }
 
 /* Puts -inf in place of finite mask values. That changes a softmax only in a row that is masked
- * throughout, which is uniform; a row that may be such a one is left as data. */
+ * throughout, which is uniform; a row that indices may cover so is left as data. */
 static Term *with_infinite_masks(Lowering *l, Term *x, Term *along)
 {
     Terms *t = l->terms;
@@ -41,9 +41,14 @@ static Term *with_infinite_masks(Lowering *l, Term *x, Term *along)
     }
     if (masked == infinite)
         return x;
-    Term *live = row_is_live(t, masked, along);
+    Term *live = masked->listed ? term_bool(t, true) : row_is_live(t, masked, along);
     if (!term_is(live, true) || !rest)
         rest = hold_whole(l, "scores", x);
+    if (masked->listed) {
+        Term *uniform = mask_covers_row(l, masked, along);
+        rest = choose(l, uniform, number(l, 0), rest);
+        live = term_not(t, uniform);
+    }
     return choose(l, term_or(t, infinite, term_and(t, masked, live)), number(l, -INFINITY), rest);
 }
 

@@ -167,23 +167,32 @@ static void lower_logsumexp(Lowering *l, int variant)
     value_write(l, result(l, 0), &r.kept, binary(l, FN_ADD, unary(l, FN_LOG, total), shift));
 }
 
+static Term *log_add_exp(Lowering *l, Term *x, Term *y)
+{
+    Term *gap = unary(l, FN_ABS, binary(l, FN_SUB, x, y));
+    gap = choose(l, binary(l, FN_EQ, x, y), number(l, 0), gap); /* Both may be infinite. */
+    return binary(l, FN_ADD, binary(l, FN_MAX, x, y), unary(l, FN_SOFTPLUS, unary(l, FN_NEG, gap)));
+}
+
+enum { LOG_SUM_EXP = -1 }; /* Beside the reductions of the IR. */
+
 /* scan t { total = total FUNCTION x[t]; running[t] = total; } for every row. */
-Term *running(Lowering *l, ReductionId reduction, const Point *point, int axis, Term *x)
+Term *running(Lowering *l, int reduction, const Point *point, int axis, Term *x)
 {
     Terms *t = l->terms;
-    Term *start = term_number(t, x->type, reductions[reduction].identity);
+    const Reduction *row = &reductions[reduction == LOG_SUM_EXP ? RED_MAX : reduction];
+    Term *start = term_number(t, x->type, row->identity);
     Point rows = point_with(point, axis, integer(l, 0));
     Term *total = read_local(l, define_local(l, "total", ROLE_VAR, &rows, start), &rows);
     Term *all = read_local(l, define_local(l, l->name, ROLE_VAR, point, start), point);
 
-    Scope scope = {.builder = &l->builder};
-    Domain steps = {0};
-    scope_bind(&scope, &steps, point->at[axis]);
-    build_loop_begin(&l->builder, STMT_SCAN, steps);
+    Scope scope = scan_begin(l, point->at[axis]);
     if (reduction == RED_SUM)
         define_store(l, &scope, STMT_ADD, &rows, total, x);
     else
-        define_store(l, &scope, STMT_ASSIGN, &rows, total, binary(l, FN_MUL, total, x));
+        define_store(l, &scope, STMT_ASSIGN, &rows, total,
+                     reduction == LOG_SUM_EXP ? log_add_exp(l, total, x)
+                                              : binary(l, row->combine, total, x));
     define_store(l, &scope, STMT_ASSIGN, &rows, all, total);
     build_loop_end(&l->builder);
     return all;
@@ -204,6 +213,23 @@ static void lower_running(Lowering *l, int reduction)
             x = running(l, reduction, &point, axis, x);
     }
     value_write(l, out, &point, x);
+}
+
+/* cummax and cummin, whose positions are those of the last element that equalled the extreme. */
+static void lower_running_extreme(Lowering *l, int reduction)
+{
+    lower_running(l, reduction);
+    if (!result_if_read(l, 1))
+        return;
+    Value *out = result(l, 0);
+    Point point = value_point(l, out);
+    int axis = axis_of(l, out, arg_integer(l, "dim", 0));
+    Term *place = integer(l, 0);
+    if (window_extent(&out->window, axis) > 1) {
+        Term *sets = binary(l, FN_EQ, required(l, "self", &point), value_read(l, out, &point));
+        place = running(l, RED_MAX, &point, axis, choose(l, sets, point.at[axis], place));
+    }
+    value_write(l, result(l, 1), &point, place);
 }
 
 const Rule reduction_rules[] = {
@@ -227,5 +253,8 @@ const Rule reduction_rules[] = {
     {"logsumexp", lower_logsumexp, 0, REAL_ONLY},
     {"cumsum", lower_running, RED_SUM, REAL_ONLY},
     {"cumprod", lower_running, RED_PROD, REAL_ONLY},
+    {"logcumsumexp", lower_running, LOG_SUM_EXP, REAL_ONLY},
+    {"cummax", lower_running_extreme, RED_MAX, REAL_ONLY},
+    {"cummin", lower_running_extreme, RED_MIN, REAL_ONLY},
     {0},
 };

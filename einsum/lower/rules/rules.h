@@ -16,7 +16,7 @@ typedef struct Rule {
 /* Each ends with a row that has no name. */
 extern const Rule elementwise_rules[], formula_rules[], random_rules[], creation_rules[],
     layout_rules[], indexing_rules[], reduction_rules[], norm_rules[], product_rules[],
-    sliding_rules[], resample_rules[], order_rules[], complex_rules[];
+    sliding_rules[], resample_rules[], order_rules[], complex_rules[], solve_rules[];
 
 /* For an operator on complex tensors whose own rule knows only reals. */
 void lower_complex_arithmetic(Lowering *l, const char *name);
@@ -58,7 +58,7 @@ typedef struct Moments {
 
 Moments moments_of(Lowering *l, const Reduced *reduced, Term *x);
 /* The reduction of x up to each place on an axis, whose subscript is a variable. */
-Term *running(Lowering *l, ReductionId reduction, const Point *point, int axis, Term *x);
+Term *running(Lowering *l, int reduction, const Point *point, int axis, Term *x);
 /* Along one variable. If safe is set, a row of -inf gives zeros. */
 Term *softmax_of(Lowering *l, Term *x, Term *along, bool safe);
 /* A sum that the counter takes for a contraction, even over a single point. guard may be NULL. */

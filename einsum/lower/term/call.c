@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+enum { LONGEST_UNROLLED = 10 };
+
 static FormatId operand_type(FunctionId function, const Term *x, const Term *y)
 {
     Signature signature = functions[function].signature;
@@ -44,7 +46,9 @@ static Term *decided(Terms *t, FunctionId function, Term *constant, Term *other,
         return constant;
     if (term_is_masking(constant) && (function == FN_ADD || (function == FN_SUB && first)))
         return constant;
-    return NULL;
+    /* A scale that is not positive would make the softmax that follows NaN. */
+    bool scales = function == FN_MUL || (function == FN_DIV && first);
+    return scales && term_is(constant, -INFINITY) && !term_splits(other) ? constant : NULL;
 }
 
 /* The call with one operand, the first or the second, put in place. */
@@ -252,6 +256,19 @@ static void separate(Terms *t, Term *guard, uint64_t variables, Term **inner, Te
     *side = term_and(t, *side, guard);
 }
 
+/* False only where a guard that reads a mask holds at no point of a short sum: a token's weight for
+ * an expert is 0 unless one of its picks is that expert. */
+static Term *somewhere(Terms *t, Term *guard, Term *variable)
+{
+    const Term *read = guard->kind == TERM_CALL && guard->op == FN_NOT ? guard->args[0] : guard;
+    if (!term_is_mask(read) || variable->integer > LONGEST_UNROLLED)
+        return term_bool(t, true);
+    Term *found = term_bool(t, false);
+    for (int64_t i = 0; i < variable->integer; i++)
+        found = term_or(t, found, term_replace(t, guard, variable, term_integer(t, i)));
+    return found;
+}
+
 Term *term_reduce(Terms *t, ReductionId reduction, const Point *over, Term *guard, Term *body)
 {
     bool position = reduction == RED_ARGMAX || reduction == RED_ARGMIN;
@@ -276,6 +293,8 @@ Term *term_reduce(Terms *t, ReductionId reduction, const Point *over, Term *guar
             variables |= over->at[i]->variables;
         }
     separate(t, guard, variables, &args[1], &outer);
+    if (nargs == 3)
+        outer = term_and(t, outer, somewhere(t, args[1], args[2]));
     Term *result = position ? neutral : body;
     if (variables)
         result = term_intern(

@@ -19,7 +19,7 @@ Term *term_not(Terms *t, Term *x)
         return term_select(t, x->args[0], term_not(t, x->args[1]), term_not(t, x->args[2]));
     if (x->kind == TERM_CALL && x->op == FN_NOT)
         return x->args[0];
-    if (x->data)
+    if (x->data || term_is_mask(x))
         return term_plain_call(t, FN_NOT, x, NULL);
     if (is_compound(x))
         return term_plain_call(t, x->op == FN_AND ? FN_OR : FN_AND, term_not(t, x->args[0]),

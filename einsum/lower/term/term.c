@@ -142,6 +142,7 @@ static void inherit(Term *term)
         const Term *arg = term->args[i];
         term->data |= arg->data;
         term->costly |= arg->costly;
+        term->listed |= arg->listed;
         term->variables |= arg->variables;
         term->bound |= arg->bound;
         term->size = (int)lesser(term->size + arg->size, LARGEST_TREE);
@@ -168,7 +169,8 @@ static void describe(Term *term)
         break;
     case TERM_READ:
         term->costly |= term->data || term->integer != 0;
-        term->data = true;
+        term->data |= !term_is_mask(term);
+        term->listed |= term_is_mask(term);
         break;
     case TERM_CALL:
         if (term->data || !describe_structural_call(term))
@@ -250,6 +252,26 @@ Term *term_read(Terms *t, Tensor *tensor, FormatId format, Term *const *subscrip
                                  .tensor = tensor});
 }
 
+/* Tests are joined in any order, so a mask may be read where another test makes that pointless.
+ * The subscripts are clamped to keep such a read inside it. */
+Term *term_read_mask(Terms *t, Tensor *mask, Term *const *subscripts)
+{
+    Term *inside[MAX_RANK];
+    for (int i = 0; i < mask->rank; i++) {
+        Term *last = term_integer(t, mask->axes[i]->hi->integer - 1), *at = subscripts[i];
+        inside[i] = at->data
+                        ? at
+                        : term_call(t, FN_MIN, term_call(t, FN_MAX, at, term_integer(t, 0)), last);
+    }
+    return term_intern(t, (Term){.kind = TERM_READ,
+                                 .type = FMT_BOOL,
+                                 .format = FMT_BOOL,
+                                 .op = 1,
+                                 .nargs = mask->rank,
+                                 .args = inside,
+                                 .tensor = mask});
+}
+
 Term *term_plain_call(Terms *t, FunctionId function, Term *x, Term *y)
 {
     FormatId type = functions[function].signature == SIG_TEST ? FMT_BOOL : x->type;
@@ -313,6 +335,8 @@ static Term *substitute(const Substitution *s, Term *term)
         for (int i = 0; i < term->nargs; i++)
             args[i] = substitute(s, term->args[i]);
         INVARIANT(term->nargs == term->tensor->rank);
+        if (term_is_mask(term))
+            return term_read_mask(t, term->tensor, args);
         return term_read(t, term->tensor, term->format, args, term->integer);
     case TERM_CALL:
         return term_call(t, term->op, substitute(s, term->args[0]),

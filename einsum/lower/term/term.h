@@ -1,8 +1,8 @@
 /* Terms: the scalar expressions that the lowering works with before they become IR. They are
  * interned, so equal terms are the same pointer, and every constructor simplifies.
  *
- * A term without data is "structural": made from variables and constants alone. A select on a
- * structural test "splits", as in the IR; a constant under such selects is a constant region. */
+ * A term without data is "structural": made from variables, constants and masks alone. A select on
+ * a structural test "splits", as in the IR; a constant under such selects is a constant region. */
 #pragma once
 
 #include "einsum/ir/build.h"
@@ -13,7 +13,7 @@ typedef enum TermKind {
     TERM_CONSTANT,
     TERM_VARIABLE, /* Number op; runs from 0 to integer. */
     TERM_LINEAR,   /* integer + the sum of factors[i] * args[i]; structural and bounded. */
-    TERM_READ,     /* tensor[args]; integer tells apart the states of one that will change. */
+    TERM_READ,     /* tensor[args]; integer tells apart its states, and op is 1 for a mask. */
     TERM_CALL,     /* op is a FunctionId. */
     TERM_CAST,     /* op is a FormatId. */
     TERM_SELECT,
@@ -35,6 +35,7 @@ struct Term {
     FormatId format; /* One that holds every value of the term. */
     bool data;       /* It is more than an index expression or a guard on variables. */
     bool costly;     /* It does work or reads what will change, so it may not be inlined. */
+    bool listed;     /* It reads a mask. */
     int size;        /* Nodes, as a tree. */
     int id;          /* In order of creation. */
     uint64_t variables, bound; /* The numbers of the free and of the bound variables. */
@@ -69,6 +70,8 @@ Term *term_variable(Terms *t, int number, int64_t extent);
 /* format is what the elements were rounded to. state is 0 unless the tensor will be written again.
  */
 Term *term_read(Terms *t, Tensor *tensor, FormatId format, Term *const *subscripts, int64_t state);
+/* Reads a mask, a bool let whose runs are known. That is structural, unless a subscript is data. */
+Term *term_read_mask(Terms *t, Tensor *mask, Term *const *subscripts);
 /* A call that is not simplified. */
 Term *term_plain_call(Terms *t, FunctionId function, Term *x, Term *y);
 /* Replaces each variable, free or bound, whose number has an image. */
@@ -82,6 +85,11 @@ bool term_is_bounded(const Term *term);
 bool term_splits(const Term *term);
 /* True if every value of the one format is a value of the other. */
 bool format_within(FormatId narrow, FormatId wide);
+
+static inline bool term_is_mask(const Term *term)
+{
+    return term->kind == TERM_READ && term->op;
+}
 
 static inline bool type_is_real(FormatId type)
 {

@@ -1,0 +1,180 @@
+"""Decompositions that PyTorch lacks. Like its own, each only calls other operators."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .record import Operator
+
+aten = torch.ops.aten
+BAG_MODES = ("sum", "mean", "amax")
+
+
+def _addbmm(c: Tensor, a: Tensor, b: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    return torch.addmm(c, a.transpose(0, 1).flatten(1), b.flatten(0, 1), beta=beta, alpha=alpha)
+
+
+def _trilinear(*args: Any) -> Tensor:
+    """Each operand lacks the axes in its list; the fourth list is summed."""
+    tensors, lacking, summed = args[:3], args[3:6], args[6]
+    letters = "abcdefghijkl"[: tensors[0].dim() + len(lacking[0])]
+    *sides, kept = (
+        "".join(letter for i, letter in enumerate(letters) if i not in axes)
+        for axes in (*lacking, summed)
+    )
+    return torch.einsum(f"{','.join(sides)}->{kept}", *tensors)
+
+
+def _grouped_mm(
+    a: Tensor, b: Tensor, offs: Tensor | None = None, bias: Any = None, out_dtype: Any = None
+) -> Any:
+    """The offsets part the rows of a, the columns of b, or the axis that is summed."""
+    if bias is not None:
+        return NotImplemented
+    if offs is None:
+        return torch.bmm(a, b).to(out_dtype or a.dtype)
+    parts = [slice(*ends) for ends in pairwise([0, *map(int, offs.unbind())])]
+    if a.dim() == b.dim():
+        return torch.stack([a[:, part] @ b[part] for part in parts]).to(out_dtype or a.dtype)
+    out = a.new_zeros(a.shape[-2], b.shape[-1], dtype=out_dtype)
+    for group, part in enumerate(parts):
+        if a.dim() == 2:
+            out[part] = a[part] @ b[group]
+        else:
+            out[:, part] = a[group] @ b[:, part]
+    return out
+
+
+def _kthvalue(x: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, ...]:
+    found = x.sort(stable=True, dim=dim)
+    found = [part.narrow(dim, k - 1, 1) if x.dim() else part for part in found]
+    return tuple((part if keepdim else part.squeeze(dim)).clone() for part in found)
+
+
+def _median(x: Tensor, dim: int, keepdim: bool = False) -> tuple[Tensor, ...]:
+    return _kthvalue(x, (x.size(dim) + 1) // 2 if x.dim() else 1, dim, keepdim)
+
+
+def _histc(x: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
+    low, high = (min, max) if min != max else x.aminmax()
+    margin = (low == high) * 1.0
+    low, high = low - margin, high + margin
+    flat = x.flatten()
+    place = ((flat - low) * bins / (high - low)).long().clamp(0, bins - 1)
+    return x.new_zeros(bins).scatter_add_(0, place, ((flat >= low) & (flat <= high)).to(x.dtype))
+
+
+def _multinomial(odds: Tensor, count: int, replacement: bool = False, **_: Any) -> Tensor:
+    if count == 1 or not replacement:
+        return (odds / torch.empty_like(odds).exponential_()).topk(count).indices
+    edges = odds.cumsum(-1)
+    draws = torch.rand(*odds.shape[:-1], count) * edges[..., -1:]
+    return torch.searchsorted(edges, draws).clamp_max(odds.shape[-1] - 1)
+
+
+def _index_reduce(
+    x: Tensor, dim: int, index: Tensor, source: Tensor, *how: Any, **rest: Any
+) -> Any:
+    shape = [-1 if axis == dim % source.dim() else 1 for axis in range(source.dim())]
+    return x.scatter_reduce(dim, index.view(shape).expand_as(source), source, *how, **rest)
+
+
+def _put(x: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    return x.flatten().index_put((index.flatten(),), source.flatten(), accumulate).view(x.shape)
+
+
+def _as_strided_scatter(x: Tensor, source: Tensor, *place: Any, **rest: Any) -> Tensor:
+    out = x.clone()
+    out.as_strided(*place, **rest).copy_(source)
+    return out
+
+
+def _pdist(x: Tensor, p: float = 2) -> Tensor:
+    first, second = torch.triu_indices(len(x), len(x), 1)
+    return torch.norm(x[first] - x[second], p, -1)  # type: ignore[no-any-return]
+
+
+def _triangular_solve(
+    b: Tensor, a: Tensor, upper: bool = True, transpose: bool = False, unitriangular: bool = False
+) -> tuple[Tensor, Tensor]:
+    x = torch.linalg.solve_triangular(
+        a.mT if transpose else a, b, upper=upper != transpose, unitriangular=unitriangular
+    )
+    return x, a.expand(*x.shape[:-2], -1, -1).clone()
+
+
+def _scaled_mm_v2(a: Tensor, b: Tensor, *args: Any) -> Tensor:
+    """The shapes of the scales tell their recipes. NVFP4 has a second one for the whole tensor."""
+    scales_a, _, _, scales_b, _, _, bias, dtype = args[:8]
+    out = torch._scaled_mm(a, b, scales_a[0], scales_b[0], out_dtype=torch.float32)
+    out = math.prod([*scales_a[1:], *scales_b[1:]], start=out)
+    return (out if bias is None else out + bias).to(dtype or a.dtype)
+
+
+def complex_product(a: Tensor, b: Tensor) -> Any:
+    if not a.is_complex():
+        return NotImplemented
+    return torch.complex(a.real @ b.real - a.imag @ b.imag, a.real @ b.imag + a.imag @ b.real)
+
+
+def for_each(operator: Operator, *args: Any, **kwargs: Any) -> Any:
+    """An operator on lists of tensors, such as _foreach_add_."""
+    single = getattr(aten, operator.overloadpacket.__name__.removeprefix("_foreach_"), None)
+    if single is None:
+        return NotImplemented
+    if operator._schema.arguments[len(args) - 1].name == "value":  # A keyword of the single one.
+        args, kwargs = args[:-1], kwargs | {"value": args[-1]}
+    results = [
+        single(*(item[i] if isinstance(item, list) else item for item in args), **kwargs)
+        for i in range(len(args[0]))
+    ]
+    return None if operator._schema.is_mutable else results
+
+
+DECOMPOSITIONS: dict[Operator, Callable[..., Any]] = {
+    aten.addbmm.default: _addbmm,
+    aten._trilinear.default: _trilinear,
+    aten._grouped_mm.default: _grouped_mm,
+    aten._scaled_mm_v2.default: _scaled_mm_v2,
+    aten._weight_int8pack_mm.default: lambda x, w, scales: (x @ w.to(x.dtype).T) * scales,
+    aten.kthvalue.default: _kthvalue,
+    aten.median.dim: _median,
+    aten.median.default: lambda x: _median(x.flatten(), 0)[0],
+    aten.histc.default: _histc,
+    aten.multinomial.default: _multinomial,
+    aten.index_reduce.default: _index_reduce,
+    aten.put.default: _put,
+    aten.as_strided_scatter.default: _as_strided_scatter,
+    aten._pdist_forward.default: _pdist,
+    aten.triangular_solve.default: _triangular_solve,
+}
+
+
+def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "") -> Tensor:
+    """Euclidean distances between many points go through a product, as in PyTorch."""
+    many = max(x1.shape[-2], x2.shape[-2]) > 25 or compute_mode == "use_mm_for_euclid_dist"
+    if p == 2 and many and not compute_mode.startswith("donot"):
+        squares = x1.square().sum(-1, True) + x2.square().sum(-1, True).mT
+        return (squares - 2 * (x1 @ x2.mT)).clamp_min(0).sqrt()
+    gaps = x1.unsqueeze(-2) - x2.unsqueeze(-3)
+    return torch.linalg.vector_norm(gaps, p, -1)  # type: ignore[no-any-return]
+
+
+def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, *options: Any) -> Any:
+    """Takes the arguments of torch.embedding_bag as torch.nn.functional passes them."""
+    _, mode, _, scales, has_last_offset, padding = options
+    rows = weight[indices] if scales is None else weight[indices] * scales[:, None]
+    bags = torch.searchsorted(offsets, torch.arange(len(indices)), right=True) - 1
+    count = len(offsets) - has_last_offset
+    if padding is not None:
+        bags = bags.masked_fill(indices == padding % len(weight), count)
+    spare = padding is not None or has_last_offset  # A bag for what belongs to none.
+    out = weight.new_zeros(count + spare, math.prod(weight.shape[1:]))
+    out = out.scatter_reduce(
+        0, bags[:, None].expand_as(rows), rows, BAG_MODES[mode], include_self=mode == 0
+    )
+    return out[:count], None, None, None

@@ -1,0 +1,87 @@
+/* A mask that is no plain test on indices comes with a list of where it holds. It becomes a bool
+ * let with those runs as its known values, and reading that is a structural test like any other. */
+#include "einsum/lower/graph/graph.h"
+
+#include <string.h>
+
+static Values read_runs(Lowering *l, const Json *record)
+{
+    const char *basis = graph_member(l, record, "basis", JSON_STRING)->string;
+    Values values = {.basis = BASIS_EXACT, .runs = true};
+    while (values.basis < BASIS_LEAST && strcmp(basis, basis_names[values.basis]) != 0)
+        values.basis++;
+    if (values.basis == BASIS_LEAST)
+        return values;
+    const Json *runs = graph_member(l, record, "runs", JSON_ARRAY);
+    int64_t *lengths = ARENA_ARRAY(l->builder.arena, int64_t, runs->count);
+    JSON_EACH (length, runs) {
+        if (length->kind != JSON_INTEGER || length->integer < 0)
+            lower_malformed(l, "a run of a mask has no length");
+        lengths[values.count++] = length->integer;
+    }
+    values.data = lengths;
+    return values;
+}
+
+static Term *define_mask(Lowering *l, const char *name, const Point *axes, Term *holds,
+                         Values values)
+{
+    Tensor *mask = define_local(l, name, ROLE_LET, axes, holds);
+    mask->values = arena_copy(l->builder.arena, &values, 1, sizeof values);
+    return term_read_mask(l->terms, mask, axes->at);
+}
+
+void mask_apply(Lowering *l, Storage *storage, const Json *record)
+{
+    Terms *t = l->terms;
+    Values values = read_runs(l, record);
+    Term *contents = storage->contents;
+    const Json *number = json_get(record, "fill");
+    if (!contents || !number || (values.basis == BASIS_LEAST && !contents->data))
+        return;
+    Term *fill = term_cast(t, storage->format, graph_constant(l, number));
+    Term *holds = contents->type == FMT_BOOL ? contents : term_call(t, FN_NE, contents, fill);
+    Point formals = window_formals(t, &storage->layout), axes = {0};
+    for (int i = 0; i < formals.rank; i++)
+        if (formals.at[i]->kind == TERM_VARIABLE)
+            axes.at[axes.rank++] = formals.at[i];
+    Term *test = define_mask(l, "mask", &axes, holds, values);
+    if (json_get(record, "other"))
+        contents = term_cast(t, storage->format, graph_constant(l, json_get(record, "other")));
+    storage->contents = contents->type == FMT_BOOL ? test : term_select(t, test, contents, fill);
+}
+
+static bool leaves_every_row(const Term *test, const Term *along)
+{
+    bool negated = test->kind == TERM_CALL && test->op == FN_NOT;
+    const Term *read = negated ? test->args[0] : test;
+    if (!term_is_mask(read) || !read->nargs || read->args[read->nargs - 1] != along)
+        return false;
+    for (int i = 0; i < read->nargs - 1; i++)
+        if (read->args[i]->variables & along->variables)
+            return false;
+    const Values *values = read->tensor->values;
+    int64_t width = along->integer, begin = 0;
+    if (read->tensor->axes[read->nargs - 1]->hi->integer != width)
+        return false;
+    for (int64_t i = 0; i < values->count; begin += values->data[i++]) {
+        int64_t next_row = (begin + width - 1) / width * width;
+        if (i % 2 != negated && next_row + width <= begin + values->data[i])
+            return false;
+    }
+    return values->count > 0;
+}
+
+Term *mask_covers_row(Lowering *l, Term *test, Term *along)
+{
+    Terms *t = l->terms;
+    if (leaves_every_row(test, along))
+        return term_bool(t, false);
+    Term *covered = term_reduce(t, RED_ALL, &(Point){1, {along}}, NULL, test);
+    Point rows = term_axes(covered).variables;
+    int64_t *count = ARENA_NEW(l->builder.arena, int64_t);
+    *count = 1;
+    for (int i = 0; i < rows.rank; i++)
+        *count *= rows.at[i]->integer;
+    return define_mask(l, "wholly_masked", &rows, covered, (Values){count, 1, BASIS_ASSUMED, true});
+}
