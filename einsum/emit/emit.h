@@ -20,3 +20,5 @@ typedef enum EmitTarget { EMIT_C, EMIT_CUDA } EmitTarget;
 void emit_kernel(Text *out, const Kernel *kernel, EmitTarget target);
 /* A solution for a user to fill in: the includes, the native call's signature and the shapes. */
 void emit_skeleton(Text *out, const Kernel *kernel, EmitTarget target);
+/* The same in Python, with the outputs passed in. */
+void emit_python_skeleton(Text *out, const Kernel *kernel);

@@ -1,5 +1,5 @@
-/* A solution for a user to fill in. It keeps the problem's names, but for those that C, C++ or
- * their headers have taken. */
+/* A solution for a user to fill in. It keeps the problem's names, but for those that C, C++, their
+ * headers or Python have taken. */
 #include <string.h>
 
 #include "einsum/emit/emitter.h"
@@ -14,7 +14,9 @@ static const char taken[] =
     " short signed sizeof static static_assert static_cast struct switch template this thread_local"
     " throw true try typedef typeid typename typeof union unix unsigned using virtual void volatile"
     " while xor xor_eq blockDim blockIdx gridDim threadIdx warpSize stdin stdout stderr BUFSIZ"
-    " BIG_ENDIAN BYTE_ORDER LITTLE_ENDIAN EOF INFINITY MAXFLOAT NAN NULL NZERO SNAN ";
+    " BIG_ENDIAN BYTE_ORDER LITTLE_ENDIAN EOF INFINITY MAXFLOAT NAN NULL NZERO SNAN"
+    " False None True as assert async await def del elif except finally from global import in is"
+    " lambda nonlocal pass raise with yield torch ";
 
 static bool is_taken(Arena *arena, const char *name)
 {
@@ -64,10 +66,10 @@ static const char *element_type(Arena *arena, FormatId format, EmitTarget target
     return arena_printf(arena, "%sint%d_t", f->least < 0 ? "" : "u", f->bits < 8 ? 8 : f->bits);
 }
 
-static void describe_tensor(Text *out, Arena *arena, const Tensor *tensor)
+static void describe_tensor(Text *out, Arena *arena, const char *margin, const Tensor *tensor)
 {
-    text_printf(out, " *   %-6s %s: %s", role_names[tensor->role], plain_name(arena, tensor->name),
-                formats[tensor->format].name);
+    text_printf(out, "%s   %-6s %s: %s", margin, role_names[tensor->role],
+                plain_name(arena, tensor->name), formats[tensor->format].name);
     for (int i = 0; i < tensor->rank; i++) {
         text_puts(out, i ? ", " : "[");
         expr_print(out, tensor->axes[i]->hi);
@@ -78,20 +80,25 @@ static void describe_tensor(Text *out, Arena *arena, const Tensor *tensor)
     text_puts(out, tensor->format == FMT_E2M1 ? ", two to a byte, the even index low\n" : "\n");
 }
 
-static void write_comment(Text *out, Arena *arena, const Kernel *kernel, EmitTarget target)
+static void describe_kernel(Text *out, Arena *arena, const char *margin, const Kernel *kernel)
 {
-    text_printf(out, "/* A solution to %s. Tensors are dense and row-major%s.\n *\n",
-                plain_name(arena, kernel->name), target == EMIT_CUDA ? ", in device memory" : "");
     for (int i = 0; i < kernel->ntensors; i++)
         if (!tensor_is_local(kernel->tensors[i]))
-            describe_tensor(out, arena, kernel->tensors[i]);
+            describe_tensor(out, arena, margin, kernel->tensors[i]);
     for (int i = 0; i < kernel->ndims; i++) {
         if (kernel->dims[i]->value) {
-            text_printf(out, " *   where  %s = ", plain_name(arena, kernel->dims[i]->name));
+            text_printf(out, "%s   where  %s = ", margin, plain_name(arena, kernel->dims[i]->name));
             expr_print(out, kernel->dims[i]->value);
             text_putc(out, '\n');
         }
     }
+}
+
+static void write_comment(Text *out, Arena *arena, const Kernel *kernel, EmitTarget target)
+{
+    text_printf(out, "/* A solution to %s. Tensors are dense and row-major%s.\n *\n",
+                plain_name(arena, kernel->name), target == EMIT_CUDA ? ", in device memory" : "");
+    describe_kernel(out, arena, " *", kernel);
     text_puts(out, " */\n");
 }
 
@@ -143,5 +150,19 @@ void emit_skeleton(Text *out, const Kernel *kernel, EmitTarget target)
     }
     text_printf(out, "%s)\n{\n    /* %s every element of each output. */\n}\n", count ? "" : "void",
                 target == EMIT_CUDA ? "Launch kernels that write" : "Write");
+    arena_free(arena);
+}
+
+void emit_python_skeleton(Text *out, const Kernel *kernel)
+{
+    Arena *arena = arena_new();
+    text_printf(out, "# A solution to %s.\n#\n", plain_name(arena, kernel->name));
+    describe_kernel(out, arena, "#", kernel);
+    text_puts(out, "import torch\n\n\ndef run(");
+    int count = 0;
+    const Parameter *parameters = native_parameters(arena, kernel, &count);
+    for (int i = 0; i < count && parameters[i].tensor; i++)
+        text_printf(out, "%s%s", i ? ", " : "", c_name(arena, parameters, count, i));
+    text_puts(out, "):\n    \"\"\"Write every element of each output.\"\"\"\n");
     arena_free(arena);
 }

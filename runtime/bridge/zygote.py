@@ -21,13 +21,22 @@ GREETING_BYTES = 256
 OLDEST_TORCH = "2.10"
 
 
+def _warm_triton() -> None:
+    """Before its first kernel Triton hashes its own files and compiles its link to the driver.
+    Neither needs a GPU or a solution, so both are done here, once, while PyTorch is imported."""
+    with suppress(Exception):  # Other releases then do it in each worker.
+        importlib.import_module("triton.runtime.cache").triton_key()
+        singleton = importlib.import_module("triton.backends.nvidia.driver").CudaUtils
+        if singleton() is singleton.__new__(singleton):
+            singleton.__init__ = lambda self: None
+
+
 def _start_triton() -> threading.Thread | None:
-    """Triton hashes its own files before it first compiles, which can overlap importing PyTorch."""
     try:
-        key = importlib.import_module("triton.runtime.cache").triton_key
+        importlib.import_module("triton")
     except Exception:  # A solution that needs it will say so.
         return None
-    thread = threading.Thread(target=key)
+    thread = threading.Thread(target=_warm_triton)
     thread.start()
     return thread
 
@@ -73,7 +82,7 @@ def _versions() -> bytes:
 
 def main(control: socket.socket, finder: Any, library_path: str, with_triton: bool) -> None:
     gc.disable()
-    hashing = _start_triton() if with_triton else None
+    warming = _start_triton() if with_triton else None
     import torch
 
     from .guest import open_library
@@ -83,8 +92,8 @@ def main(control: socket.socket, finder: Any, library_path: str, with_triton: bo
     if torch.__version__ < OLDEST_TORCH:
         sys.exit(f"PyTorch {torch.__version__} is too old: {OLDEST_TORCH} is needed")
     library = open_library(library_path)
-    if hashing:
-        hashing.join()
+    if warming:
+        warming.join()
     for name in [name for name in sys.modules if name.split(".")[0] in ("einsum", "runtime")]:
         del sys.modules[name]  # A solution may have modules of these names.
     sys.meta_path.remove(finder)

@@ -11,7 +11,7 @@ typedef struct Baselines {
 
 /* Starts the builds and workers of those that have a workload to time. */
 void baselines_start(const Baselines *baselines);
-/* Waits for all that was started, which would otherwise disturb a measurement. */
+/* Loads those that were started, which would otherwise disturb a measurement. */
 void baselines_settle(const Baselines *baselines);
 /* Returns the fastest, or NULL if none passed. Adds to the verdict's flags and log. */
 const Runner *baselines_time(Arena *arena, const Baselines *baselines, const Stage *stage,

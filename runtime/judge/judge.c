@@ -239,9 +239,6 @@ static const Layout *plan(Arena *arena, Judge *judge, const Workload *workload, 
     if (!layout)
         return NULL;
     start_build(judge, runner, layout);
-    for (int i = 0; i < judge->trial->nsolutions; i++)
-        if (judge->solutions[i]->build)
-            build_wait(judge->solutions[i]->build);
     baselines_settle(&judge->baselines);
     if (!judge->deadline_ns && judge->trial->timeout_s > 0)
         set_deadline(judge, clock_after(judge->trial->timeout_s));
@@ -285,12 +282,30 @@ static bool try_workload(Arena *arena, Judge *judge, Outcome *outcome, bool own_
     return !own_on_host;
 }
 
-/* Other runs need not wait for our compiler, and waiting for them does not count against --timeout.
- */
+/* Waits for compilers, and for processes to have their contexts. No solution's code runs yet. */
+static void await_starts(const Judge *judge)
+{
+    if (judge->ein)
+        build_wait(judge->ein->build);
+    for (int i = 0; i < judge->trial->nsolutions; i++)
+        if (judge->solutions[i]->build)
+            build_wait(judge->solutions[i]->build);
+    for (int i = 0; i < judge->baselines.count; i++)
+        if (judge->baselines.runners[i]->remote.started)
+            build_wait(judge->baselines.runners[i]->build);
+    for (int i = 0; i < judge->room.nusers; i++) {
+        Remote *remote = judge->room.users[i];
+        Verdict ignored = {0}; /* The workload meets any failure again. */
+        if (remote->started && !remote->loaded)
+            remote_ask(remote, REQUEST_REST, "", NULL, &ignored);
+        text_free(&ignored.log);
+    }
+}
+
+/* Other runs need not wait for our start, and waiting for them does not count against --timeout. */
 static bool await_turn(Judge *judge, Verdict *verdict)
 {
-    if (judge->selected->build)
-        build_wait(judge->selected->build);
+    await_starts(judge);
     int64_t start = clock_ns();
     if (!device_lock_take(judge->turn, judge->diag))
         return verdict_harness_fault(verdict, "the device cannot be locked");

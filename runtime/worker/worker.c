@@ -80,10 +80,10 @@ static void prepare_process(void)
 /* Sends every cache and temporary file of the compilers that run in a worker to its own folder. */
 static void move_in(const char *home)
 {
-    static const char *const folders[] = {"HOME", "TMPDIR", "XDG_CACHE_HOME"};
-    static const char *const overrides[] = {"TRITON_CACHE_DIR",        "TRITON_HOME",
-                                            "TORCHINDUCTOR_CACHE_DIR", "TORCH_EXTENSIONS_DIR",
-                                            "CUDA_CACHE_PATH",         "CUTE_DSL_CACHE_DIR"};
+    static const char *const folders[] = {"HOME", "TMPDIR", "XDG_CACHE_HOME", "TRITON_HOME"};
+    static const char *const overrides[] = {"TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR",
+                                            "TORCH_EXTENSIONS_DIR", "CUDA_CACHE_PATH",
+                                            "CUTE_DSL_CACHE_DIR"};
     for (int i = 0; i < COUNT_OF(folders); i++)
         setenv(folders[i], home, 1);
     for (int i = 0; i < COUNT_OF(overrides); i++)

@@ -4,13 +4,25 @@
 #include "runtime/cli/command.h"
 #include "runtime/cli/flags.h"
 #include "runtime/device/device.h"
+#include "runtime/solution/prototype.h"
+
+static const char model_skeleton[] = "import torch\n\n\n"
+                                     "class ModelNew(torch.nn.Module):\n"
+                                     "    def __init__(self, *arguments):\n"
+                                     "        super().__init__()\n"
+                                     "        # Make Model's layers, in its order: both start from "
+                                     "one seed, and get the same weights.\n\n"
+                                     "    def forward(self, *inputs):\n"
+                                     "        raise NotImplementedError\n";
 
 static int new_main(Arena *arena, int argc, char **argv, Diag *diag)
 {
     const char *device_name = "cuda", *kernel = NULL;
+    bool python = false;
     const FlagSpec flags[] = {
         {"device", 0, TAKES_TEXT, &device_name, "DEVICE",
          "cpu for a solution in C, or cuda (cuda)"},
+        {"python", 0, TAKES_NOTHING, &python, NULL, "in Python, as always for KernelBench"},
         {"kernel", 0, TAKES_TEXT, &kernel, "NAME", "which kernel of a file that has several"},
     };
     Usage usage = {"usage: solrun new PROBLEM [options]\n\n"
@@ -30,12 +42,16 @@ static int new_main(Arena *arena, int argc, char **argv, Diag *diag)
     if (operands.count != 1 || !path_must_exist(operands.items[0], diag))
         return EXIT_USAGE;
     const Problem *problem = problem_choose(arena, operands.items[0], kernel, diag);
-    if (problem && !problem->kernel)
-        diag_unsupported(diag, NOWHERE, "'%s' is a PyTorch problem", problem->path);
-    if (!problem || !problem->kernel)
+    if (!problem)
         return EXIT_FAILED;
+    const Kernel *outline = problem_outline(arena, problem);
     Text text = {0};
-    emit_skeleton(&text, problem->kernel, device.kind == DEVICE_CPU ? EMIT_C : EMIT_CUDA);
+    if (!outline)
+        text_puts(&text, model_skeleton);
+    else if (python)
+        emit_python_skeleton(&text, outline);
+    else
+        emit_skeleton(&text, outline, device.kind == DEVICE_CPU ? EMIT_C : EMIT_CUDA);
     return deliver(text_finish(&text, arena), stdout, "the output", diag) ? EXIT_PASSED
                                                                           : EXIT_FAILED;
 }
