@@ -8,6 +8,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -27,7 +28,8 @@ bool path_is_folder(const char *path)
 bool path_has_suffix(const char *path, const char *suffix)
 {
     size_t length = strlen(path), n = strlen(suffix);
-    return length >= n && strcmp(path + length - n, suffix) == 0;
+    bool data = strncmp(suffix, ".json", 5) == 0 || strcmp(suffix, ".ein") == 0;
+    return length >= n && (data ? strcasecmp : strcmp)(path + length - n, suffix) == 0;
 }
 
 const char *path_join(Arena *arena, const char *folder, const char *name)

@@ -5,6 +5,7 @@
 
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
+/* Case counts, as it does to compilers, except in .json, .jsonl and .ein. */
 bool path_has_suffix(const char *path, const char *suffix);
 /* Returns name itself if it is absolute. */
 const char *path_join(Arena *arena, const char *folder, const char *name);

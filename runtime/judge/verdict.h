@@ -14,6 +14,7 @@ typedef enum Status {
     STATUS_INCORRECT_SHAPE,
     STATUS_INCORRECT_DTYPE,
 } Status;
+enum { STATUS_COUNT = STATUS_INCORRECT_DTYPE + 1 };
 
 typedef enum Flag {
     FLAG_BELOW_BOUND,

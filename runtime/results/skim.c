@@ -153,8 +153,10 @@ const char *slice_string(Arena *arena, Slice value)
 double slice_number(Slice value)
 {
     char digits[LONGEST_NUMBER];
+    if (value.length > 2 && value.text[0] == '"')
+        value = (Slice){value.text + 1, value.length - 2};
     if (!value.length || value.length >= sizeof digits ||
-        !pass_number(value.text, value.text + value.length))
+        pass_number(value.text, value.text + value.length) != value.text + value.length)
         return NAN;
     memcpy(digits, value.text, value.length);
     digits[value.length] = '\0';

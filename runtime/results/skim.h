@@ -39,5 +39,5 @@ Slice skim_value(Skim *skim);
 
 /* NULL if the value is no string. */
 const char *slice_string(Arena *arena, Slice value);
-/* NAN if the value is no finite number. */
+/* NAN if the value is no finite number, bare or in quotes. */
 double slice_number(Slice value);

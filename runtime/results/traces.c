@@ -2,11 +2,13 @@
 #include "runtime/results/traces.h"
 
 #include <stdint.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "einsum/support/files.h"
+#include "runtime/judge/verdict.h"
 
 enum { RELEASE_EVERY = 1024, DEEPEST_FOLDER = 16 };
 
@@ -99,7 +101,13 @@ static const char *read_axes(Arena *arena, Skim *skim)
         text_puts(&text, text.length ? " " : "");
         text_puts(&text, slice_string(arena, (Slice){key.text - 1, key.length + 2}));
         text_putc(&text, '=');
-        text_append(&text, value.text, value.length);
+        double size = memchr(value.text, '.', value.length) || memchr(value.text, '"', value.length)
+                          ? slice_number(value)
+                          : NAN;
+        if (size == floor(size))
+            text_printf(&text, "%.0f", size);
+        else
+            text_append(&text, value.text, value.length);
     }
     return text_finish(&text, arena);
 }
@@ -138,6 +146,15 @@ static double positive(double ms)
     return ms > 0 ? ms : NAN;
 }
 
+/* The usual spelling of a status, or NULL if it is none that we know. */
+static const char *known_status(const char *status)
+{
+    for (int i = 0; i < STATUS_COUNT; i++)
+        if (strcasecmp(status, status_names[i]) == 0)
+            return status_names[i];
+    return NULL;
+}
+
 static Trace *read_record(Arena *arena, Skim *skim)
 {
     Trace *trace = ARENA_NEW(arena, Trace);
@@ -149,6 +166,8 @@ static Trace *read_record(Arena *arena, Skim *skim)
         return NULL;
     trace->text = (Slice){first, (size_t)(skim->at - first)};
     trace->axes = trace->axes ? trace->axes : "";
+    if (trace->status && known_status(trace->status))
+        trace->status = known_status(trace->status);
     trace->latency_ms = trace_passed(trace) ? positive(trace->latency_ms) : NAN;
     trace->reference_ms = positive(trace->reference_ms);
     trace->t_baseline_ms = positive(trace->t_baseline_ms);
@@ -230,6 +249,22 @@ static bool nothing_follows(const Skim *skim)
     return c == skim->end;
 }
 
+/* The full reader says what is wrong, where a skim knows only that something is. */
+static void report_cause(const TraceFile *file, const Skim *skim, const char *record, Diag *diag)
+{
+    enum { AHEAD = 4096 };
+    size_t length = (size_t)(skim->end - skim->at > AHEAD ? skim->at + AHEAD - file->text.text
+                                                          : skim->end - file->text.text);
+    if (length > INT32_MAX || record == skim->end)
+        return;
+    Arena *arena = arena_new();
+    const char *text = arena_strndup(arena, file->text.text, length);
+    JsonStream stream = {.source = source_from_text(arena, file->path, text, length),
+                         .offset = (size_t)(record - file->text.text)};
+    json_next(arena, &stream, diag);
+    arena_free(arena);
+}
+
 static bool report_fault(const TraceFile *file, const Skim *skim, const char *record, Diag *diag)
 {
     size_t line = file_line(file, record);
@@ -246,6 +281,8 @@ static bool report_fault(const TraceFile *file, const Skim *skim, const char *re
         diag_error(diag, NOWHERE,
                    "%s:%zu: this is no trace: it needs 'definition' and 'workload.uuid'",
                    file->path, line);
+    if (skim->failed)
+        report_cause(file, skim, record, diag);
     return false;
 }
 
@@ -255,6 +292,7 @@ static bool read_file(Arena *arena, const char *path, TraceList *traces, Diag *d
     if (!file_open(&file, diag))
         return false;
     Skim skim = skim_of(file.text);
+    bool warned = false;
     while (skim_peek(&skim) || !nothing_follows(&skim)) {
         bool array = skim_peek(&skim) == '[' && skim_enter(&skim, '[');
         for (bool more = !array || skim_item(&skim); more; more = array && skim_item(&skim)) {
@@ -263,6 +301,10 @@ static bool read_file(Arena *arena, const char *path, TraceList *traces, Diag *d
             Trace *trace = read_record(arena, &skim);
             if (!trace)
                 return report_fault(&file, &skim, record, diag);
+            if (!warned && (warned = trace->status && !known_status(trace->status)))
+                diag_warning(diag, NOWHERE,
+                             "%s:%zu: the status '%s' is unknown, and counts as a failure", path,
+                             file_line(&file, record), trace->status);
             trace->mapping = file.mapped ? file.text : (Slice){0};
             ARENA_PUSH(arena, traces->items, traces->count, trace);
             traces_release(traces, traces->count - 1);

@@ -107,16 +107,17 @@ Problem *torch_load(Arena *arena, const char *path, Diag *diag)
     torch->file = source_read(arena, path, diag);
     if (!torch->file)
         return NULL;
-    Hash hash = {0};
-    hash_string(&hash, torch->file->text);
-    torch->digest = hash_digest(&hash);
-
     Problem *problem = ARENA_NEW(arena, Problem);
     *problem =
         (Problem){.path = torch->file->path, .folder = path_folder(arena, path), .torch = torch};
     bool loaded = path_has_suffix(path, ".py") ? load_kernelbench(arena, problem, torch, diag)
                                                : load_definition(arena, problem, torch, diag);
-    return loaded ? problem : NULL;
+    if (!loaded)
+        return NULL;
+    Hash hash = {0};
+    hash_string(&hash, torch->text);
+    torch->digest = hash_digest(&hash);
+    return problem;
 }
 
 bool torch_check_define(const Problem *problem, const char *name, Diag *diag)

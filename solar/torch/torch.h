@@ -11,7 +11,7 @@ struct TorchProblem {
     const Source *file;      /* The definition or the Python file. */
     const Source *reference; /* The Python text, for messages and line numbers. */
     const char *text;        /* For the bridge: the Python file, or definition_put_json. */
-    Digest digest;           /* Of the file. */
+    Digest digest;           /* Of text. */
 };
 
 /* True for the name of a .json or .py file. */

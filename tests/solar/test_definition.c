@@ -206,6 +206,7 @@ static void test_trace_sets(void **state)
     assert_contains(problem->workloads, "set/workloads/gemm/d.jsonl");
     assert_string_equal(path_name(f->arena, problem->folder), "set");
     assert_int_equal(load(f, "alone/definition.json")->definition->dialect, DIALECT_EXECBENCH);
+    assert_non_null(load(f, "alone/COPY.JSON")->definition);
 }
 
 static bool read_tolerance(Fixture *f, const char *tolerance, WorkloadList *list)

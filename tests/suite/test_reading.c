@@ -89,7 +89,7 @@ static void a_fault_before_the_end_is_an_error(void **state)
     static const char *const faults[][2] = {
         {"{'definition': 'p', 'wor", "t.jsonl:2: invalid JSON"},
         {"{'a': [1 2]}\n", "t.jsonl:2: invalid JSON"},
-        {"{'a': 1,}\n", "t.jsonl:2: invalid JSON"},
+        {"{'a': 1,}\n", "t.jsonl:2:9: error: invalid JSON: no comma"},
         {"{'a': nul}\n", "t.jsonl:2: invalid JSON"},
         {"{'uuid': 'a', 'axes': {}}\n", "t.jsonl:2: this is no trace"},
         {"7\n", "t.jsonl:2: this is no trace"},
@@ -175,12 +175,30 @@ static void wrong_anchors_are_refused(void **state)
     }
 }
 
+static void spellings_of_numbers_and_statuses_are_read(void **state)
+{
+    const Scratch *scratch = *state;
+    Reading r = read_text(
+        scratch,
+        quoted(scratch,
+               "{'definition': 'd', 'workload': {'uuid': 'a', 'axes': {'M': 16.0, 'N': '8'}}, "
+               "'evaluation':"
+               " {'status': 'passed', 'performance': {'latency_ms': '2.5', 'reference_latency_ms': "
+               "'5,0'}}}\n"
+               "{'definition': 'd', 'workload': {'uuid': 'b'}, 'evaluation': {'status': 'OK'}}"));
+    assert_true(r.ok && trace_passed(r.traces.items[0]) && !trace_passed(r.traces.items[1]));
+    assert_string_equal(r.traces.items[0]->axes, "M=16 N=8");
+    assert_true(r.traces.items[0]->latency_ms == 2.5 && isnan(r.traces.items[0]->reference_ms));
+    assert_contains(r.log, "t.jsonl:2: the status 'OK' is unknown");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(arrays_escapes_and_untried_workloads_are_read),
         SCRATCH_TEST(an_amended_trace_is_one_line_and_keeps_the_rest),
         SCRATCH_TEST(a_file_cut_anywhere_loses_only_its_last_record),
+        SCRATCH_TEST(spellings_of_numbers_and_statuses_are_read),
         SCRATCH_TEST(a_fault_before_the_end_is_an_error),
         SCRATCH_TEST(a_tree_gives_each_solution_all_workloads_seen),
         SCRATCH_TEST(anchors_of_any_form_have_one_digest),
