@@ -37,6 +37,16 @@ static bool read_protocol(Protocol *protocol, const Texts *texts, Diag *diag)
     return (end && !*end) || flag_refuse("seed", "a whole number", texts->seed, diag);
 }
 
+bool run_options_define(Arena *arena, RunOptions *options, WordList defines, Diag *diag)
+{
+    options->ndefines = defines.count;
+    options->defines = ARENA_ARRAY(arena, Define, defines.count);
+    for (int i = 0; i < defines.count; i++)
+        if (!define_parse(arena, defines.items[i], &options->defines[i], diag))
+            return false;
+    return true;
+}
+
 static bool read_texts(Arena *arena, RunOptions *options, const Texts *texts, Diag *diag)
 {
     Trial *trial = &options->trial;
@@ -50,12 +60,8 @@ static bool read_texts(Arena *arena, RunOptions *options, const Texts *texts, Di
     if (!read_either("flush", texts->flush, "dirty", "clean", &trial->clean_flush, diag) ||
         !read_either("judge-memory", texts->memory, "auto", "host", &trial->own_on_host, diag))
         return false;
-    options->ndefines = texts->defines.count;
-    options->defines = ARENA_ARRAY(arena, Define, options->ndefines);
-    for (int i = 0; i < options->ndefines; i++)
-        if (!define_parse(arena, texts->defines.items[i], &options->defines[i], diag))
-            return false;
-    return read_protocol(&trial->protocol, texts, diag);
+    return run_options_define(arena, options, texts->defines, diag) &&
+           read_protocol(&trial->protocol, texts, diag);
 }
 
 static bool are_solutions(WordList names, Diag *diag)
@@ -118,13 +124,18 @@ static bool read_operands(Arena *arena, RunOptions *options, WordList operands,
     return are_solutions(options->solutions, diag) && are_solutions(options->baselines, diag);
 }
 
-int run_options_parse(Arena *arena, int argc, char **argv, const char *commands, RunOptions *o,
-                      Diag *diag)
+RunOptions run_options_default(void)
 {
-    *o = (RunOptions){
+    return (RunOptions){
         .warmups = -1,
         .iterations = -1,
         .trial = {.protocol = default_protocol, .call_timeout_s = 20, .compile_timeout_s = 300}};
+}
+
+int run_options_parse(Arena *arena, int argc, char **argv, const char *commands, RunOptions *o,
+                      Diag *diag)
+{
+    *o = run_options_default();
     Trial *trial = &o->trial;
     Texts texts = {0};
     const FlagSpec flags[] = {

@@ -15,6 +15,9 @@ typedef struct RunOptions {
     Trial trial; /* The fields that flags set directly. */
 } RunOptions;
 
+RunOptions run_options_default(void);
+/* Reads the values of -D. Reports and returns false if one is wrong. */
+bool run_options_define(Arena *arena, RunOptions *options, WordList defines, Diag *diag);
 /* Returns as flags_read does. The help lists the commands, a line each. */
 int run_options_parse(Arena *arena, int argc, char **argv, const char *commands,
                       RunOptions *options, Diag *diag);

@@ -75,8 +75,7 @@ static char *before(const Stage *stage, const Call *call)
     return stage->shared->data + call->shift;
 }
 
-/* Makes the reference's results the frozen ones, and gives it its inputs back. */
-static bool rewind_reference(const Stage *stage, const Call *call, Verdict *verdict)
+bool rewind_reference(const Stage *stage, const Call *call, Verdict *verdict)
 {
     stage_freeze(stage, stage->own->data);
     copy_inouts(stage, stage->own->data, before(stage, call));

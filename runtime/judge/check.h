@@ -27,3 +27,6 @@ Check call_check(const Stage *stage, const Call *call, Accuracy *accuracy, Verdi
 void stage_freeze(const Stage *stage, const char *base);
 /* Waits for the device. */
 bool stage_finish(const Stage *stage, Verdict *verdict);
+/* Makes the reference's results the frozen ones, and gives it its inputs back, for which the shared
+ * buffer must hold the inouts as they were before the call. */
+bool rewind_reference(const Stage *stage, const Call *call, Verdict *verdict);

@@ -9,7 +9,7 @@
 /* Even FP4 results are within half of this of their own size, where a constant is off by most. */
 static const double loose_error = 0.3;
 
-static double element_at(const Stage *stage, const Slot *slot, const char *data, int64_t i)
+double element_at(const Stage *stage, const Slot *slot, const char *data, int64_t i)
 {
     char pair[16] = {0}; /* Two elements always start at a whole byte. */
     stage->device->ops->copy(stage->device, pair, data + format_bytes(slot->format, i - i % 2),
@@ -76,9 +76,11 @@ static bool passes_guards(const Stage *stage, const Slot *slot, const Tally *tal
     return true;
 }
 
-static bool result_matches(const Stage *stage, const Slot *slot, const char *before,
-                           Inspection *inspection)
+bool result_matches(const Stage *stage, const Slot *slot, const char *before,
+                    Inspection *inspection)
 {
+    if (slot->selects)
+        return selection_matches(stage, slot, &inspection->complaint);
     const Tolerance *tolerance = &stage->layout->rule.tolerance;
     Comparison comparison = {
         .encoding = encoding_of(slot->format),
@@ -107,9 +109,7 @@ static bool result_matches(const Stage *stage, const Slot *slot, const char *bef
 bool results_match(const Stage *stage, const char *before, Inspection *inspection)
 {
     EACH_SLOT (slot, stage->layout)
-        if (slot_is_result(slot) &&
-            !(slot->selects ? selection_matches(stage, slot, &inspection->complaint)
-                            : result_matches(stage, slot, before, inspection)))
+        if (slot_is_result(slot) && !result_matches(stage, slot, before, inspection))
             return false;
     return true;
 }

@@ -14,3 +14,8 @@ typedef struct Inspection {
 
 /* What tensors that are updated in place held before the call lies at their offsets from before. */
 bool results_match(const Stage *stage, const char *before, Inspection *inspection);
+/* The same for one of them. */
+bool result_matches(const Stage *stage, const Slot *slot, const char *before,
+                    Inspection *inspection);
+/* Of a tensor on the device. */
+double element_at(const Stage *stage, const Slot *slot, const char *data, int64_t i);

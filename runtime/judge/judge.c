@@ -245,8 +245,11 @@ static const Layout *plan(Arena *arena, Judge *judge, const Workload *workload, 
     return layout;
 }
 
-static void time_baselines(Arena *arena, Judge *judge, const Stage *stage, Outcome *outcome)
+static void time_entrants(Arena *arena, const Stage *stage, Outcome *outcome, void *context)
 {
+    Judge *judge = context;
+    if (!runner_run(arena, judge->selected, stage, false, &outcome->measurement, &outcome->verdict))
+        return;
     const Runner *fastest = baselines_time(arena, &judge->baselines, stage, outcome->workload,
                                            &outcome->baseline_ms, &outcome->verdict);
     if (fastest)
@@ -254,7 +257,8 @@ static void time_baselines(Arena *arena, Judge *judge, const Stage *stage, Outco
 }
 
 /* Returns whether the judge's own buffer was on the device. */
-static bool try_workload(Arena *arena, Judge *judge, Outcome *outcome, bool own_on_host)
+static bool try_workload(Arena *arena, Judge *judge, Outcome *outcome, Visitor visitor,
+                         bool own_on_host)
 {
     const Trial *trial = judge->trial;
     Verdict *verdict = &outcome->verdict;
@@ -276,9 +280,8 @@ static bool try_workload(Arena *arena, Judge *judge, Outcome *outcome, bool own_
         .precision = outcome->limit->precision,
     };
     if (room_make(&judge->room, layout, own_on_host, verdict) &&
-        judge->reference->ops->attach(&stage, verdict) &&
-        runner_run(arena, judge->selected, &stage, false, &outcome->measurement, verdict))
-        time_baselines(arena, judge, &stage, outcome);
+        judge->reference->ops->attach(&stage, verdict))
+        visitor.visit(arena, &stage, outcome, visitor.context);
     return !own_on_host;
 }
 
@@ -354,7 +357,7 @@ static void free_log(void *log)
     text_free(log);
 }
 
-Outcome *judge_workload(Arena *arena, Judge *judge, int workload)
+Outcome *judge_visit(Arena *arena, Judge *judge, int workload, Visitor visitor)
 {
     const Trial *trial = judge->trial;
     Outcome *outcome = ARENA_NEW(arena, Outcome);
@@ -372,14 +375,21 @@ Outcome *judge_workload(Arena *arena, Judge *judge, int workload)
     } else if (remote_is_overdue(&judge->selected->remote)) {
         verdict_fail(verdict, STATUS_TIMEOUT, OVERDUE);
     } else if (await_turn(judge, verdict)) {
-        if (try_workload(arena, judge, outcome, trial->own_on_host) && verdict->out_of_memory) {
+        if (try_workload(arena, judge, outcome, visitor, trial->own_on_host) &&
+            verdict->out_of_memory) {
             text_free(&verdict->log);
             *verdict = (Verdict){0};
             room_release(&judge->room);
-            try_workload(arena, judge, outcome, true);
+            try_workload(arena, judge, outcome, visitor, true);
         }
         device_lock_release(judge->turn);
     }
+    return outcome;
+}
+
+Outcome *judge_workload(Arena *arena, Judge *judge, int workload)
+{
+    Outcome *outcome = judge_visit(arena, judge, workload, (Visitor){time_entrants, judge});
     score(arena, judge, outcome);
     return outcome;
 }

@@ -37,3 +37,11 @@ void judge_renew(Judge *judge, int solution);
 void judge_dismiss(Judge *judge, bool standby);
 /* Takes the number of one of the trial's workloads. The outcome lives in the arena. */
 Outcome *judge_workload(Arena *arena, Judge *judge, int workload);
+
+typedef struct Visitor {
+    void (*visit)(Arena *arena, const Stage *stage, Outcome *outcome, void *context);
+    void *context;
+} Visitor;
+
+/* Sets the stage as judge_workload does, but for another use. The verdict says if that fails. */
+Outcome *judge_visit(Arena *arena, Judge *judge, int workload, Visitor visitor);

@@ -66,6 +66,10 @@ static Limit *derive(const Limits *limits, const Roof *roof, const Workload *wor
             mpz_get_d(work->contraction) + mpz_get_d(work->vector) + mpz_get_d(work->special);
         limit->written = mpz_get_d(cost->written);
         limit->bytes = mpz_get_d(cost->read) + limit->written;
+        for (const TensorCost *t = cost->tensors; t < cost->tensors + cost->ntensors; t++)
+            if (t->role == ROLE_INPUT && t->rank > 0 && t->basis != BASIS_LEAST &&
+                mpz_sgn(t->declared) && !mpz_sgn(t->read))
+                words_add(limits->arena, &limit->unread, arena_strdup(limits->arena, t->name));
     }
     arena_free(scratch);
     return limit;

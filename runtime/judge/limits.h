@@ -12,6 +12,7 @@ typedef struct Limit {
     Bound bound;
     Basis basis;
     double flops, bytes, written;
+    Words unread;        /* Inputs that no output depends on. */
     Precision precision; /* Is always set, if only to what was asked for. */
 } Limit;
 

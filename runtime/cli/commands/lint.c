@@ -1,0 +1,154 @@
+/* solrun lint: says what is wrong with a problem. */
+#include "runtime/judge/lint.h"
+
+#include "runtime/cli/command.h"
+#include "runtime/cli/setup.h"
+#include "solar/report/table.h"
+
+typedef struct Remark {
+    Lint lint;
+    const char *workloads; /* Their numbers. */
+} Remark;
+
+typedef struct Remarks {
+    int count;
+    Remark *items;
+} Remarks;
+
+static void note(Arena *arena, Remarks *remarks, const Lint *lint, int number)
+{
+    for (Remark *known = remarks->items; known && known < remarks->items + remarks->count;
+         known++) {
+        if (strcmp(known->lint.message, lint->message) == 0) {
+            known->workloads = arena_printf(arena, "%s, %d", known->workloads, number);
+            return;
+        }
+    }
+    ARENA_PUSH(arena, remarks->items, remarks->count,
+               (Remark){{lint->kind, NULL, arena_strdup(arena, lint->message)},
+                        arena_printf(arena, "%d", number)});
+}
+
+static void put_json(Text *out, const Trial *trial, const Workload *workload, Lints lints)
+{
+    json_open_object(out, NULL);
+    json_put_integer(out, "format", 1);
+    json_put_string(out, "problem", trial->problem->name);
+    json_put_string(out, "workload", workload->uuid);
+    json_open_array(out, "findings");
+    for (int i = 0; i < lints.count; i++) {
+        const Lint *lint = &lints.items[i];
+        json_open_object(out, NULL);
+        json_put_string(out, "kind", lint_table[lint->kind].name);
+        json_put_bool(out, "serious", lint_table[lint->kind].serious);
+        json_put_string(out, "tensor", lint->tensor);
+        json_put_string(out, "message", lint->message);
+        json_close_object(out);
+    }
+    json_close_array(out);
+    json_close_object(out);
+    text_putc(out, '\n');
+}
+
+static void put_text(Arena *arena, Text *out, const Trial *trial, Remarks remarks)
+{
+    bool colour = stream_takes_colour(stdout);
+    for (int i = 0; i < remarks.count; i++) {
+        const Lint *lint = &remarks.items[i].lint;
+        bool serious = lint_table[lint->kind].serious;
+        put_styled(out, serious ? "error" : "warning", serious ? STYLE_RED : STYLE_YELLOW, colour);
+        put_styled(
+            out,
+            arena_printf(arena, ": %s (workload %s)", lint->message, remarks.items[i].workloads),
+            STYLE_PLAIN, colour);
+        text_putc(out, '\n');
+    }
+    int count = trial->workloads.count;
+    put_styled(out,
+               arena_printf(arena, "%s: %d finding%s in %d workload%s", trial->problem->name,
+                            remarks.count, remarks.count == 1 ? "" : "s", count,
+                            count == 1 ? "" : "s"),
+               STYLE_BOLD, colour);
+    text_putc(out, '\n');
+}
+
+static int lint(Arena *arena, const Trial *trial, const int *numbers, bool json, Diag *diag)
+{
+    Judge *judge = judge_open(trial, diag);
+    if (!judge)
+        return EXIT_FAILED;
+    Remarks remarks = {0};
+    bool serious = false, written = true;
+    Text text = {0};
+    for (int i = 0; written && i < trial->workloads.count; i++) {
+        Arena *scratch = arena_new();
+        Lints lints = lint_workload(scratch, judge, i);
+        for (int k = 0; k < lints.count; k++) {
+            serious |= lint_table[lints.items[k].kind].serious;
+            note(arena, &remarks, &lints.items[k], numbers[i]);
+        }
+        if (json)
+            put_json(&text, trial, &trial->workloads.items[i], lints);
+        written = deliver(text_finish(&text, scratch), stdout, "the findings", diag);
+        arena_free(scratch);
+    }
+    judge_close(judge);
+    if (!json)
+        put_text(arena, &text, trial, remarks);
+    written = written && deliver(text_finish(&text, arena), stdout, "the findings", diag);
+    return written && !serious ? EXIT_PASSED : EXIT_FAILED;
+}
+
+/* Nothing is timed, so any device will do. */
+static DeviceId quickest_device(void)
+{
+    Diag ignored = {0};
+    Device *gpu = device_open((DeviceId){DEVICE_CUDA, 0}, &ignored);
+    DeviceId id = {gpu ? DEVICE_CUDA : DEVICE_CPU, 0};
+    device_close(gpu);
+    text_free(&ignored.log);
+    return id;
+}
+
+static int lint_main(Arena *arena, int argc, char **argv, Diag *diag)
+{
+    RunOptions options = run_options_default();
+    const char *device = NULL;
+    WordList defines = {0}, operands;
+    const FlagSpec flags[] = {
+        {"kernel", 0, TAKES_TEXT, &options.kernel, "NAME", "the one to lint, of a file's several"},
+        {"workload", 0, TAKES_PATH, &options.workloads, "FILE", "in place of the problem's own"},
+        {NULL, 'D', TAKES_TEXTS, &defines, "DIM=N[,N...]", "set a dim in every workload"},
+        {"only", 0, TAKES_TEXT, &options.only, "LIST", "numbers, ranges or uuids of workloads"},
+        {"device", 0, TAKES_TEXT, &device, "DEVICE", "cpu, cuda or cuda:N (a GPU if there is one)"},
+        {"json", 0, TAKES_NOTHING, &options.json, NULL, "print a line of JSON for each workload"},
+    };
+    Usage usage = {
+        "usage: solrun lint PROBLEM [options]\n\n"
+        "Finds outputs that a trivial answer passes, inputs that are unread or constant,\n"
+        "and references that disagree with themselves.\n",
+        "Exits with 1 if it finds an error, and 0 if only warnings or nothing.\n", flags,
+        COUNT_OF(flags)};
+    int status = flags_read(arena, &usage, argc, argv, &operands, diag);
+    if (status != FLAGS_READ)
+        return status;
+    if (operands.count != 1)
+        diag_error(diag, NOWHERE, "give one problem");
+    if (operands.count != 1 || !path_must_exist(operands.items[0], diag) ||
+        !run_options_define(arena, &options, defines, diag) ||
+        (device && !device_id_parse(device, &options.trial.device) &&
+         !flag_refuse("device", "cpu, cuda or cuda:N", device, diag)))
+        return EXIT_USAGE;
+    if (!device)
+        options.trial.device = quickest_device();
+    options.has_device = true;
+    options.problem = operands.items[0];
+    options.solutions = options.baselines = (WordList){1, (const char *[]){"reference"}};
+    Trial trial;
+    const int *numbers = NULL;
+    status = trial_set_up(arena, &options, &trial, &numbers, diag);
+    trial.nbaselines = 0;
+    return status == FLAGS_READ ? lint(arena, &trial, numbers, options.json, diag) : status;
+}
+
+const Subcommand lint_command = {"lint", "find a problem's weaknesses", lint_main};
