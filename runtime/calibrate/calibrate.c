@@ -8,7 +8,7 @@
 enum {
     LEAST_BYTES = 4 << 10,
     FINE_STEPS_FROM = 1 << 20,
-    LATENCY_BYTES = 64 << 10,
+    LATENCY_BYTES = 256 << 10,
     LEAST_SIDE = 64,
     MOST_SIDE = 8192,
 };
@@ -55,11 +55,11 @@ static double measure_rate(Prober *prober, ProbeKind kind)
     }
 }
 
-/* What the kind of probe takes beyond a plain copy, to the nanosecond. */
-static double measure_latency(Prober *prober, ProbeKind kind)
+/* What one kind of probe takes beyond another, to the nanosecond. */
+static double measure_latency(Prober *prober, ProbeKind kind, ProbeKind plain)
 {
-    double us = time_probe(prober, kind, LATENCY_BYTES);
-    return fmax(round(1e3 * (us - time_probe(prober, PROBE_COPY, LATENCY_BYTES))) / 1e3, 0);
+    double us = time_probe(prober, kind, LATENCY_BYTES) - time_probe(prober, plain, LATENCY_BYTES);
+    return fmax(round(1e3 * us) / 1e3, 0);
 }
 
 static Attained measure_all(Arena *arena, Prober *prober, const Roof *roof)
@@ -71,8 +71,9 @@ static Attained measure_all(Arena *arena, Prober *prober, const Roof *roof)
     attained.vector_tflops = measure_rate(prober, PROBE_VECTOR);
     attained.special_tops = measure_rate(prober, PROBE_SPECIAL);
     attained.launch_us = time_probe(prober, PROBE_EMPTY, 0);
-    attained.gather_us = measure_latency(prober, PROBE_GATHER);
-    attained.reduction_us = measure_latency(prober, PROBE_REDUCE);
+    attained.gather_us = measure_latency(prober, PROBE_GATHER, PROBE_COPY);
+    attained.reduction_us = measure_latency(prober, PROBE_REDUCE, PROBE_COPY);
+    attained.exchange_us = measure_latency(prober, PROBE_EXCHANGE, PROBE_REDUCE);
     for (Flow flow = 0; flow < FLOW_COUNT; flow++)
         attained.flows[flow] = measure_flow(arena, prober, flow_probes[flow]);
     for (Unit unit = 0; unit < UNIT_SFU; unit++)

@@ -128,7 +128,8 @@ static double time_once(Team *team, Probe probe, int threads)
 static double cpu_time(Prober *prober, Probe probe)
 {
     Team *team = (Team *)prober;
-    if (probe.kind == PROBE_GATHER || probe.kind == PROBE_REDUCE || probe.kind == PROBE_PRODUCT)
+    if (probe.kind == PROBE_GATHER || probe.kind == PROBE_REDUCE || probe.kind == PROBE_EXCHANGE ||
+        probe.kind == PROBE_PRODUCT)
         return 0;
     int cores = team->device->cores;
     int64_t useful = probe.size / SHARED_FROM;

@@ -7,14 +7,15 @@
 
 typedef enum ProbeKind {
     PROBE_EMPTY,
-    PROBE_READ, /* The size is the bytes moved, from here to PROBE_REDUCE. */
+    PROBE_READ, /* The size is the bytes moved, from here to PROBE_EXCHANGE. */
     PROBE_COPY,
     PROBE_WRITE,
-    PROBE_GATHER,  /* A copy whose addresses are loaded first. */
-    PROBE_REDUCE,  /* A copy whose stores wait for a sum over a block. */
-    PROBE_VECTOR,  /* The size is FLOPs, of fp32 multiply-adds. */
-    PROBE_SPECIAL, /* The size is results. */
-    PROBE_PRODUCT, /* The size is the side of square matrices. */
+    PROBE_GATHER,   /* A copy whose addresses are loaded first. */
+    PROBE_REDUCE,   /* A copy whose stores wait for a sum over a block. */
+    PROBE_EXCHANGE, /* The same for a sum over all blocks, of which there are 32. */
+    PROBE_VECTOR,   /* The size is FLOPs, of fp32 multiply-adds. */
+    PROBE_SPECIAL,  /* The size is results. */
+    PROBE_PRODUCT,  /* The size is the side of square matrices. */
 } ProbeKind;
 
 typedef struct Probe {

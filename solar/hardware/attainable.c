@@ -6,15 +6,27 @@
 #include <math.h>
 #include <string.h>
 
-/* What an H200 attains. It stands in where a spec says nothing. */
+/* What an H100 or an H200 attains. It stands in where a spec says nothing. */
 static const double usual_launch_us = 0.64, usual_dram_share = 0.9, usual_compute_share = 0.8;
+static const double usual_load_us = 0.7;
+static const Attained usual_latencies = {.gather_us = 0.3, .reduction_us = 0.15, .exchange_us = 1};
+/* Reading also pushes the flush's dirty lines out of L2: this share of what is read beyond what is
+ * written, and at most this share of L2. */
+static const double usual_write_back = 0.37, most_write_back = 0.5;
 
 /* A cost does not say which reductions wait for which, and long chains of them are rare. */
 enum { LONGEST_CHAIN = 4 };
+/* The registers of an SM. */
+static const double longest_row_bytes = 256 << 10;
 
 static double known_or(double figure, double usual)
 {
     return figure > 0 ? figure : usual;
+}
+
+static bool is_gpu(const Hardware *hardware)
+{
+    return hardware->per_clock[UNIT_FP16] > 0;
 }
 
 static double launch_us(const Roof *roof)
@@ -53,6 +65,18 @@ static double slowdown(const Roof *roof)
     return known_or(roof->hardware->attained.clock_mhz, roof->clock_mhz) / roof->clock_mhz;
 }
 
+static double unmeasured_traffic_us(const Roof *roof, double read, double written, double bound_us)
+{
+    const Hardware *hardware = roof->hardware;
+    double pushed = fmin(usual_write_back * fmax(read - written, 0),
+                         most_write_back * (double)hardware->l2_bytes);
+    bool gpu = is_gpu(hardware);
+    if (gpu && !roof->writes_stay_in_l2)
+        bound_us += pushed / hardware->dram_gb_per_s / 1e3;
+    return launch_us(roof) + (gpu && read > 0 ? usual_load_us : 0) +
+           bound_us / known_or(hardware->attained.dram_share, usual_dram_share);
+}
+
 /* Any mix of reads and writes lies between a copy and pure reading or pure writing. */
 static double traffic_us(const Roof *roof, const Cost *cost, const Bound *bound)
 {
@@ -62,8 +86,7 @@ static double traffic_us(const Roof *roof, const Cost *cost, const Bound *bound)
     const Curve *copy = &attained->flows[FLOW_COPY];
     const Curve *pure = &attained->flows[read > written ? FLOW_READ : FLOW_WRITE];
     if (!copy->count || bytes == 0)
-        return launch_us(roof) +
-               1e3 * bound->memory_ms / known_or(attained->dram_share, usual_dram_share);
+        return unmeasured_traffic_us(roof, read, written, 1e3 * bound->memory_ms);
     double purity = pure->count ? fabs(read - written) / bytes : 0;
     return (1 - purity) * curve_us(copy, bytes) + (purity ? purity * curve_us(pure, bytes) : 0);
 }
@@ -101,24 +124,34 @@ static double arithmetic_us(const Roof *roof, const Work *work)
            1e6 * fmax(vector / vector_per_s, mpz_get_d(work->special) / special_per_s);
 }
 
-/* An integer input is taken for an index, which must arrive before what it picks can be loaded. */
-static double latency_us(const Attained *attained, const Cost *cost)
+/* An integer input is taken for an index, which must arrive before what it picks can be loaded.
+ * Reductions are taken to run along the inputs' last axes. */
+static double latency_us(const Hardware *hardware, const Cost *cost)
 {
-    bool gathers = false;
+    bool measured =
+        hardware->attained.flows[FLOW_COPY].count || hardware->attained.reduction_us > 0;
+    const Attained *attained =
+        measured || !is_gpu(hardware) ? &hardware->attained : &usual_latencies;
+    bool gathers = false, long_rows = false;
     for (int i = 0; i < cost->ntensors; i++) {
         const TensorCost *tensor = &cost->tensors[i];
         const Format *format = &formats[tensor->format];
-        gathers |= format->integer && format->bits >= 32 && mpz_sgn(tensor->read) > 0;
+        if (mpz_sgn(tensor->read) == 0)
+            continue;
+        double row = tensor->rank ? (double)tensor->shape[tensor->rank - 1] : 1;
+        gathers |= format->integer && format->bits >= 32;
+        long_rows |= row * format->bits / 8 > longest_row_bytes;
     }
     int chain = 0;
     for (int i = 0; i < cost->nops && chain < LONGEST_CHAIN; i++)
         chain += strcmp(cost->ops[i].kind, "reduction") == 0;
-    return gathers * attained->gather_us + chain * attained->reduction_us;
+    return gathers * attained->gather_us + chain * attained->reduction_us +
+           (chain && long_rows ? attained->exchange_us : 0);
 }
 
 double attainable_ms(const Roof *roof, const Cost *cost, const Bound *bound)
 {
-    double moving = traffic_us(roof, cost, bound) + latency_us(&roof->hardware->attained, cost);
+    double moving = traffic_us(roof, cost, bound) + latency_us(roof->hardware, cost);
     double working =
         fmax(products_us(roof, &cost->work, bound->precision), arithmetic_us(roof, &cost->work));
     return fmax(1e-3 * fmax(moving, working), roof_launch_ms(roof) + bound->sol_ms);

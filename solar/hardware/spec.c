@@ -158,13 +158,14 @@ static void read_curves(const Parser *parser, const Json *section, const char *c
 
 static void read_attained(Parser *parser, const Json *root)
 {
-    static const char *const names[] = {
-        "launch_us",    "gather_us", "reduction_us", "dram_share", "compute_share", "vector_tflops",
-        "special_tops", "at_mhz",    "gb_per_s",     "tflops",     "note"};
+    static const char *const names[] = {"launch_us",     "gather_us",    "reduction_us",
+                                        "exchange_us",   "dram_share",   "compute_share",
+                                        "vector_tflops", "special_tops", "at_mhz",
+                                        "gb_per_s",      "tflops",       "note"};
     Attained *a = &parser->hardware->attained;
-    double *const figures[] = {&a->launch_us,    &a->gather_us,     &a->reduction_us,
-                               &a->dram_share,   &a->compute_share, &a->vector_tflops,
-                               &a->special_tops, &a->clock_mhz};
+    double *const figures[] = {&a->launch_us,     &a->gather_us,    &a->reduction_us,
+                               &a->exchange_us,   &a->dram_share,   &a->compute_share,
+                               &a->vector_tflops, &a->special_tops, &a->clock_mhz};
     const Json *section = json_optional(root, "attained", JSON_OBJECT, parser->diag);
     if (!section)
         return;

@@ -50,6 +50,7 @@ typedef struct Curve {
 typedef struct Attained {
     double launch_us;                 /* An empty kernel. */
     double gather_us, reduction_us;   /* What a load through an index, and a reduction, add. */
+    double exchange_us;               /* What a reduction adds on top if it spans several SMs. */
     double dram_share, compute_share; /* Of the peaks; they stand in for missing curves. */
     double vector_tflops, special_tops;
     double clock_mhz;           /* The device's highest, when it was measured. */

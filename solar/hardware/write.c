@@ -118,6 +118,7 @@ static void put_attained(Writer *writer, const Hardware *hardware)
     put_figure(writer, hardware, "launch_us", rounded(attained->launch_us));
     put_figure(writer, hardware, "gather_us", rounded(attained->gather_us));
     put_figure(writer, hardware, "reduction_us", rounded(attained->reduction_us));
+    put_figure(writer, hardware, "exchange_us", rounded(attained->exchange_us));
     put_figure(writer, hardware, "dram_share", rounded(attained->dram_share));
     put_figure(writer, hardware, "compute_share", rounded(attained->compute_share));
     put_figure(writer, hardware, "vector_tflops", rounded(attained->vector_tflops));

@@ -21,6 +21,7 @@ static double known_time(Prober *prober, Probe probe)
         [PROBE_WRITE] = 2 + size / known->write,
         [PROBE_GATHER] = copy + 0.5,
         [PROBE_REDUCE] = copy + 0.25,
+        [PROBE_EXCHANGE] = copy + 1.25,
         [PROBE_VECTOR] = size / 50e6,
         [PROBE_SPECIAL] = size / 4e6,
         [PROBE_PRODUCT] = probe.unit == UNIT_BF16 ? 3 + 2 * pow(size, 3) / known->bf16 : 0,
@@ -103,6 +104,10 @@ static void dependent_steps_add_their_latency(void **state)
     assert_close(estimate_us(arena, cost, 0), 17.25);
     ARENA_PUSH(arena, cost->tensors, cost->ntensors, {.format = FMT_I32, .read = cost->read});
     assert_close(estimate_us(arena, cost, 0), 17.75);
+    const int64_t shape[] = {2, 100000};
+    ARENA_PUSH(arena, cost->tensors, cost->ntensors,
+               {.format = FMT_F32, .rank = 2, .shape = shape, .read = cost->read});
+    assert_close(estimate_us(arena, cost, 0), 18.75);
 }
 
 static void the_bound_stays_as_it_was(void **state)

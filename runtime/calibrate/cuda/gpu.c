@@ -21,12 +21,12 @@ typedef struct Variant {
 } Variant;
 
 static const Variant variants[] = {
-    {"probe_empty", PROBE_EMPTY, 1},     {"probe_read_1", PROBE_READ, 1},
-    {"probe_read_4", PROBE_READ, 4},     {"probe_copy_1", PROBE_COPY, 1},
-    {"probe_copy_4", PROBE_COPY, 4},     {"probe_write_1", PROBE_WRITE, 1},
-    {"probe_write_4", PROBE_WRITE, 4},   {"probe_gather", PROBE_GATHER, 1},
-    {"probe_reduce", PROBE_REDUCE, 1},   {"probe_vector", PROBE_VECTOR, 0},
-    {"probe_special", PROBE_SPECIAL, 0},
+    {"probe_empty", PROBE_EMPTY, 1},   {"probe_read_1", PROBE_READ, 1},
+    {"probe_read_4", PROBE_READ, 4},   {"probe_copy_1", PROBE_COPY, 1},
+    {"probe_copy_4", PROBE_COPY, 4},   {"probe_write_1", PROBE_WRITE, 1},
+    {"probe_write_4", PROBE_WRITE, 4}, {"probe_gather", PROBE_GATHER, 1},
+    {"probe_reduce", PROBE_REDUCE, 1}, {"probe_exchange", PROBE_EXCHANGE, 1},
+    {"probe_vector", PROBE_VECTOR, 0}, {"probe_special", PROBE_SPECIAL, 0},
 };
 
 typedef struct Gpu {
@@ -36,6 +36,7 @@ typedef struct Gpu {
     CUfunction kernels[COUNT_OF(variants)];
     Products *products;
     char *data;
+    unsigned launches;
 } Gpu;
 
 /* An arithmetic probe does whole rounds on every SM, which comes only near its size. */
@@ -60,7 +61,8 @@ static bool launch(Gpu *gpu, Probe probe, int variant)
     int64_t count = words ? probe.size / WORD / (one_way ? 1 : 2) : rounds_of(gpu, probe);
     int64_t blocks = words ? (count + words * THREADS - 1) / (words * THREADS)
                            : (int64_t)gpu->device->cores * BLOCKS_PER_SM;
-    void *arguments[] = {(void *)&from, (void *)&to, &count};
+    void *arguments[] = {(void *)&from, (void *)&to, &count, &gpu->launches};
+    gpu->launches++;
     return DRIVER_CALL(&gpu->driver, cuLaunchKernel, gpu->kernels[variant],
                        blocks ? (unsigned)blocks : 1, 1, 1, THREADS, 1, 1, 0, NULL, arguments,
                        NULL);

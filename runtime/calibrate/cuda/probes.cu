@@ -2,11 +2,11 @@
  * same arguments, and blocks of THREADS. */
 #include <stdint.h>
 
-constexpr int THREADS = 256, CHAINS = 8, STEPS = 32;
+constexpr int THREADS = 256, CHAINS = 8, STEPS = 32, MOST_POLLS = 100000;
 
 #define PROBE(name)                                                                                \
-    extern "C" __global__ void __launch_bounds__(THREADS)                                          \
-        name(const uint4 *__restrict__ from, uint4 *__restrict__ to, int64_t count)
+    extern "C" __global__ void __launch_bounds__(THREADS) name(                                    \
+        const uint4 *__restrict__ from, uint4 *__restrict__ to, int64_t count, unsigned launch)
 
 /* A thread moves WORDS words of 16 bytes, with all its loads in flight before the first store. */
 template <int WORDS, bool READS, bool WRITES>
@@ -70,19 +70,54 @@ PROBE(probe_gather)
     to[blockIdx.x * THREADS + threadIdx.x] = from[row * THREADS + threadIdx.x];
 }
 
-PROBE(probe_reduce)
+static __device__ float warp_sum(float sum)
 {
-    __shared__ float partial[THREADS / 32];
-    uint4 word = from[blockIdx.x * THREADS + threadIdx.x];
-    float sum = (float)(word.x ^ word.y) + (float)(word.z ^ word.w);
     for (int lanes = 16; lanes > 0; lanes /= 2)
         sum += __shfl_xor_sync(~0U, sum, lanes);
+    return sum;
+}
+
+static __device__ float block_sum(uint4 word)
+{
+    __shared__ float partial[THREADS / 32];
+    float sum = warp_sum((float)(word.x ^ word.y) + (float)(word.z ^ word.w));
     if (threadIdx.x % 32 == 0)
         partial[threadIdx.x / 32] = sum;
     __syncthreads();
     sum = 0;
     for (float part : partial)
         sum += part;
-    word.x ^= __float_as_uint(1 / sum);
+    return sum;
+}
+
+PROBE(probe_reduce)
+{
+    uint4 word = from[blockIdx.x * THREADS + threadIdx.x];
+    word.x ^= __float_as_uint(1 / block_sum(word));
+    to[blockIdx.x * THREADS + threadIdx.x] = word;
+}
+
+/* Each of 32 blocks posts its sum behind the output, under this launch's number, and waits for the
+ * others'; not for ever, in case they cannot all run at once. */
+PROBE(probe_exchange)
+{
+    __shared__ float whole;
+    volatile uint64_t *notice = (uint64_t *)(to + count) + threadIdx.x % 32;
+    if (threadIdx.x < 32)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(notice));
+    uint4 word = from[blockIdx.x * THREADS + threadIdx.x];
+    float sum = block_sum(word);
+    if (threadIdx.x == blockIdx.x)
+        *notice = (uint64_t)launch << 32 | __float_as_uint(sum);
+    if (threadIdx.x < 32) {
+        uint64_t seen = *notice;
+        for (int i = 0; i < MOST_POLLS && __any_sync(~0U, seen >> 32 != launch); i++)
+            seen = *notice;
+        sum = warp_sum(__uint_as_float((unsigned)seen));
+        if (threadIdx.x == 0)
+            whole = sum;
+    }
+    __syncthreads();
+    word.x ^= __float_as_uint(1 / whole);
     to[blockIdx.x * THREADS + threadIdx.x] = word;
 }
