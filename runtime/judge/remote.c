@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -56,7 +57,7 @@ bool remote_start(Remote *remote)
         return false;
     }
     fcntl(output[0], F_SETFL, O_NONBLOCK);
-    launch(remote, sockets[1], remote->verbose ? STDERR_FILENO : output[1]);
+    launch(remote, sockets[1], output[1]);
     close(sockets[1]);
     close(output[1]);
     remote->channel = sockets[0];
@@ -75,11 +76,18 @@ bool remote_start(Remote *remote)
 
 static void read_printed(Remote *remote)
 {
-    char block[1 << 16];
-    ssize_t length = read(remote->output, block, sizeof block);
+    char block[(1 << 16) + 1];
+    ssize_t length = read(remote->output, block, sizeof block - 1);
     if (length <= 0)
         return;
     Text *printed = &remote->printed;
+    if (remote->verbose) {
+        block[length] = '\0';
+        text_put_harmless(printed, block, (size_t)length);
+        fputs(printed->data, stderr);
+        text_clear(printed);
+        return;
+    }
     text_append(printed, block, (size_t)length);
     if (printed->length > PRINTED_BYTES) {
         memcpy(block, printed->data + printed->length - PRINTED_BYTES, PRINTED_BYTES);
@@ -184,7 +192,7 @@ static Received await_reply(Remote *remote, int64_t deadline_ns)
         if (received != RECEIVED_NOTHING || clock_ns() >= deadline_ns)
             return received;
         struct pollfd ends[] = {{remote->channel, POLLIN, 0}, {remote->output, POLLIN, 0}};
-        poll(ends, remote->verbose ? 1 : 2, 20);
+        poll(ends, 2, 20);
         if (ends[1].revents & POLLIN)
             read_printed(remote);
         else if (ends[1].revents) /* It has closed its output. */

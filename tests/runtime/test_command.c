@@ -202,6 +202,16 @@ static void the_skeleton_compiles_and_is_not_yet_right(void **state)
     assert_contains(SOLRUN(*state, "new", twice).output, "extern \"C\" void run(");
 }
 
+static void what_a_solution_prints_cannot_steer_the_terminal(void **state)
+{
+    const char *loud = scratch_write(*state, "loud.c",
+                                     "#include <stdio.h>\n"
+                                     "void run(void) { fputs(\"\\033[2Jloud\\n\", stderr); }\n");
+    Run run = TWICE(*state, loud, "-DN=8", "--verbose");
+    assert_contains(run.errors, "?[2Jloud");
+    assert_null(strchr(run.errors, '\033'));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +225,7 @@ int main(void)
         SCRATCH_TEST(the_baseline_is_found_checked_and_cached),
         SCRATCH_TEST(builds_are_cached_by_content_and_survive_a_kill),
         SCRATCH_TEST(a_solution_json_names_sources_entry_and_flags),
+        SCRATCH_TEST(what_a_solution_prints_cannot_steer_the_terminal),
         SCRATCH_TEST(the_skeleton_compiles_and_is_not_yet_right),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
