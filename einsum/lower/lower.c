@@ -184,8 +184,16 @@ static Lowered *lower_all(Lowering *l, const Json *graph, const Source *source)
     return lowered;
 }
 
+static void refuse_shapes(void *context)
+{
+    Lowering *l = context;
+    lower_malformed(l, "the operands of %s do not fit each other", l->op);
+}
+
 static Lowered *lower_or_fail(Lowering *l, const Json *graph, const Source *source)
 {
+    l->terms->refuse = refuse_shapes;
+    l->terms->context = l;
     if (setjmp(l->failure))
         return NULL;
     return lower_all(l, graph, source);

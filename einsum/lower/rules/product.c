@@ -147,8 +147,8 @@ static Term *read_shared(Lowering *l, const Value *value, const Point *point, Te
     at.at[at.rank - 1] = column;
     if (arg_integer(l, "enable_gqa", false)) {
         int axis = axis_of(l, result(l, 0), -3);
-        int64_t group =
-            result(l, 0)->window.shape[axis] / value->window.shape[axis_of(l, value, -3)];
+        int64_t heads = value->window.shape[axis_of(l, value, -3)];
+        int64_t group = heads ? result(l, 0)->window.shape[axis] / heads : 0;
         at.at[axis] = term_quotient(l->terms, at.at[axis], group);
     }
     return value_broadcast(l, value, &at);

@@ -203,8 +203,16 @@ static Term *quotient_of_rest(Terms *t, Term *x, int64_t divisor)
     return term_plain_call(t, FN_FLOOR_DIV, x, term_integer(t, divisor));
 }
 
+static void check_divisor(const Terms *t, int64_t divisor)
+{
+    if (divisor < 1 && t->refuse)
+        t->refuse(t->context);
+    INVARIANT(divisor >= 1);
+}
+
 Term *term_quotient(Terms *t, Term *x, int64_t divisor)
 {
+    check_divisor(t, divisor);
     if (divisor == 1)
         return x;
     if (!term_is_bounded(x))
@@ -215,6 +223,7 @@ Term *term_quotient(Terms *t, Term *x, int64_t divisor)
 
 Term *term_remainder(Terms *t, Term *x, int64_t divisor)
 {
+    check_divisor(t, divisor);
     if (divisor == 1)
         return term_integer(t, 0);
     if (!term_is_bounded(x))

@@ -49,6 +49,9 @@ typedef struct Terms {
     Arena *arena;
     Term **buckets;
     int count, nbuckets;
+    /* Does not return. For a divisor below 1, which only shapes that contradict each other give. */
+    void (*refuse)(void *context);
+    void *context;
 } Terms;
 
 /* Subscripts, or the variables of a domain. */
