@@ -56,7 +56,7 @@ def main() -> int:
     parser.add_argument("--hw", help="a spec, as from solrun calibrate")
     args = parser.parse_args()
     saved = [json.loads(line) for path in args.traces for line in path.read_text().splitlines()]
-    traces = [t for t in saved or measure() if Path(t["solution"]).stem in TUNED]
+    traces = [t for t in saved or measure() if t["solution"] not in ("baseline", "reference")]
     if not traces or any(t["evaluation"]["status"] != "PASSED" for t in traces):
         sys.exit("there are no tuned kernels among the traces, or some did not pass")
     print(traces[0]["evaluation"]["environment"]["hardware"])
