@@ -168,7 +168,8 @@ def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, *options: An
     """Takes the arguments of torch.embedding_bag as torch.nn.functional passes them."""
     _, mode, _, scales, has_last_offset, padding = options
     rows = weight[indices] if scales is None else weight[indices] * scales[:, None]
-    bags = torch.searchsorted(offsets, torch.arange(len(indices)), right=True) - 1
+    starts = torch.zeros(len(indices) + 1, dtype=torch.int64)
+    bags = starts.index_add_(0, offsets, starts.new_ones(len(offsets))).cumsum(0)[:-1] - 1
     count = len(offsets) - has_last_offset
     if padding is not None:
         bags = bags.masked_fill(indices == padding % len(weight), count)

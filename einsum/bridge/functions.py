@@ -11,6 +11,7 @@ from torch.overrides import TorchFunctionMode
 from . import compositions
 from .filling import fill
 from .record import Traced
+from .rewrites import decomposition
 from .tracer import Tracer, suspended
 
 aten = torch.ops.aten
@@ -76,7 +77,7 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
 @contextmanager
 def keeping_whole(tracer: Tracer) -> Iterator[None]:
     """Records attention and long einsums as such, which PyTorch decomposes before it dispatches.
-    Calls that autograd follows are left to it. Two others are taken apart here, where autograd can
+    Calls that autograd follows are left to it. Some others are taken apart here, where autograd can
     follow the parts."""
     plain_einsum = torch.einsum
     plain_attention = torch.nn.functional.scaled_dot_product_attention
@@ -101,7 +102,12 @@ def keeping_whole(tracer: Tracer) -> Iterator[None]:
         with suspended():
             return tracer.record(operator, (query, key, value, *args), kwargs)
 
+    def grid_sampler(images: Tensor, *args: Any) -> Any:
+        flat = decomposition(aten.grid_sampler_2d.default) if images.dim() == 4 else None
+        return (flat or aten.grid_sampler)(images, *args)
+
     with (
+        replaced(torch, "grid_sampler", grid_sampler),
         replaced(torch, "einsum", einsum),
         replaced(torch.nn.functional, "scaled_dot_product_attention", attention),
         replaced(torch, "cdist", compositions.cdist),

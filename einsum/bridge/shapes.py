@@ -33,7 +33,7 @@ def _call_meta(operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
     kernel = _decomp.meta_table.get(operator) or _decomp.decomposition_table.get(operator)
     try:
         return operator(*args, **kwargs)
-    except RuntimeError:
+    except (RuntimeError, IndexError):  # That of index_add trips over an empty source.
         if kernel is None:
             raise
     return kernel(*args, **kwargs)

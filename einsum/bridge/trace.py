@@ -14,7 +14,7 @@ from .functions import OnCpu, keeping_whole, replaced
 from .gpu_only import without_a_gpu
 from .graph import GraphWriter
 from .programs import Call
-from .record import Basis, Node, Traced, Window, leaves
+from .record import Basis, Node, Traced, Window, leaves, replace
 from .tracer import Assumption, Tracer, suspended
 
 SEED = 200
@@ -82,7 +82,8 @@ def _differentiate(call: Call, seed_for: SeedFor) -> dict[str, torch.Tensor]:
         if tensor.is_floating_point() and tensor.dtype.itemsize > 1
     }
     with torch.enable_grad():
-        outputs = call.function(*call.arguments.values())
+        copies = replace(call.arguments, torch.Tensor, torch.Tensor.clone)  # To be written to.
+        outputs = call.function(*copies.values())
     outputs = {name: output for name, output in outputs.items() if output.requires_grad}
     if not outputs:
         raise WrongInputError("no output has a gradient with respect to an input")

@@ -105,6 +105,18 @@ static void explain_outer_products(Arena *arena, Cost *cost, const Json *graph, 
     }
 }
 
+/* A count of the matrix operators that PyTorch runs misses these. */
+static void explain_summed_products(Arena *arena, Cost *cost)
+{
+    const char *why = "a matrix product written as a sum";
+    for (int i = 0; i < cost->nops; i++) {
+        OpCost *op = &cost->ops[i];
+        bool is_sum = strcmp(op->name, "sum") == 0 || strcmp(op->name, "mean") == 0;
+        if (is_sum && mpz_sgn(op->work.contraction))
+            op->why = op->why ? arena_printf(arena, "%s; %s", why, op->why) : why;
+    }
+}
+
 /* The IR declares only the storage behind an output. */
 static void explain_broadcast(Cost *cost, const LoweredOutput *output)
 {
@@ -153,6 +165,7 @@ Cost *graph_cost(Arena *arena, const Json *graph, const Source *reference, Diag 
         return NULL;
     merge_rows(arena, cost, reference);
     explain_outer_products(arena, cost, graph, reference->nlines);
+    explain_summed_products(arena, cost);
     for (int i = 0; i < lowered->noutputs; i++)
         explain_broadcast(cost, &lowered->outputs[i]);
     merge_notes(arena, cost, json_get(graph, "assumptions"));

@@ -1,11 +1,9 @@
 """Prints the coverage, soundness, tightness and speed of solarc on the public problems."""
 
 import argparse
+import ctypes
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,8 +15,10 @@ from .dataset import Problem, load_problems
 from .dense import dense_count
 from .index_files import write_index_files
 from .running import Run, Solarc
+from .speed import measure_speed
 
 PARTS = ("bounds", "files", "kernelbench", "verify", "speed")
+PR_SET_CHILD_SUBREAPER = 36
 LAUNCH_MS = 0.0004  # What the leaderboard adds to every bound.
 # The problems whose published bounds agree with a dense count at the declared dtypes.
 AGREEING = frozenset(
@@ -50,7 +50,7 @@ def pairs(problem: Problem, results: Results) -> list[tuple[dict[str, Any], dict
 def show_coverage(title: str, problems: list[Problem], run: Run) -> None:
     total = sum(len(problem.workloads) for problem in problems)
     print(f"{title}: {len(run.lines)} of {total} workloads of {len(problems)} problems")
-    print(f"  {run.seconds:.1f} s, peak memory {run.peak_bytes / 1e9:.2f} GB")
+    print(f"  {run.times}, peak memory {run.peak_bytes / 1e9:.2f} GB")
     print(f"  basis: {dict(Counter(line['basis'] for line in run.lines))}")
     show_failures(run)
 
@@ -71,7 +71,7 @@ def names_a_difference(result: dict[str, Any]) -> bool:
 
 def show_dense(problems: list[Problem], results: Results) -> None:
     """On each problem's first workload."""
-    equal, named, unnamed = [], [], []
+    equal, named, unnamed, above = [], [], [], []
     for problem in problems:
         if (result := results.get(problem.workloads[0]["uuid"])) is None:
             continue
@@ -80,6 +80,8 @@ def show_dense(problems: list[Problem], results: Results) -> None:
         same_size = size == result["bytes"]["read"] + result["bytes"]["written"]
         flops_named = same_flops or any(op.get("why") for op in result["ops"])
         size_named = same_size or any(tensor["why"] for tensor in result["tensors"])
+        if result["flops"]["contraction"] > flops:
+            above.append(problem.number)
         if same_flops and same_size:
             equal.append(problem.number)
         elif flops_named and size_named:
@@ -88,6 +90,7 @@ def show_dense(problems: list[Problem], results: Results) -> None:
             unnamed.append(f"{problem.number}({'bytes' if flops_named else 'FLOPs'})")
     print(f"  against a dense count: {len(equal)} equal, {len(named)} differ and say why,")
     print(f"    {len(unnamed)} differ and do not: {listing(unnamed)}")
+    print(f"    more FLOPs than it finds: {listing(above)}")
 
 
 def show_tightness(problems: list[Problem], results: Results) -> None:
@@ -119,7 +122,6 @@ def measure_bounds(solarc: Solarc, problems: list[Problem]) -> None:
     run = solarc.run(problem.folder for problem in problems)
     show_coverage("Without outside files", problems, run)
     if run.lines:
-        print(f"  cached: {solarc.run(problem.folder for problem in problems).seconds:.2f} s")
         show_soundness(problems, run.by_workload())
         show_tightness(problems, run.by_workload())
         show_dense(problems, run.by_workload())
@@ -136,29 +138,18 @@ def measure_files(solarc: Solarc, problems: list[Problem]) -> None:
 def measure_kernelbench(solarc: Solarc, root: Path) -> None:
     files = sorted(root.glob("level[123]/*.py"))
     run = solarc.run(files)
-    print(f"KernelBench: {len(run.lines)} of {len(files)} in {run.seconds:.1f} s")
+    print(f"KernelBench: {len(run.lines)} of {len(files)} in {run.times}")
+    print(f"  basis: {dict(Counter(line['basis'] for line in run.lines))}")
     show_failures(run)
 
 
 def measure_verify(solarc: Solarc, problems: list[Problem]) -> None:
     run = solarc.run(["verify", *(problem.folder for problem in problems)])
-    print(f"Verify: {dict(Counter(line['outcome'] for line in run.lines))} in {run.seconds:.0f} s")
+    print(f"Verify: {dict(Counter(line['outcome'] for line in run.lines))} in {run.times}")
     for problem, line in zip(problems, run.lines, strict=False):
         if line["outcome"] == "failed":
             print(f"  problem {problem.number} failed")
     show_failures(run)
-
-
-def measure_speed(solarc: Solarc, problem: Problem) -> None:
-    imports, runs = [], []
-    for _ in range(5):
-        start = time.monotonic()
-        subprocess.run([sys.executable, "-c", "import os, torch; os._exit(0)"], check=True)
-        imports.append(time.monotonic() - start)
-        solarc.empty_cache()
-        runs.append(solarc.run([problem.folder]).seconds)
-    print(f"Problem {problem.number}, cold: {statistics.median(runs):.2f} s", end="")
-    print(f" (median of 5; import torch: {statistics.median(imports):.2f} s)")
 
 
 def main() -> None:
@@ -166,25 +157,27 @@ def main() -> None:
     parser.add_argument("problems", type=Path, help="the folder of the numbered problems")
     parser.add_argument("--kernelbench", type=Path, help="the folder of level1 to level3")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--numbers", nargs="+", type=int, help="only these problems")
     parser.add_argument("--solarc", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
     problems = load_problems(options.problems)
+    problems = [p for p in problems if not options.numbers or p.number in options.numbers]
     plain = [problem for problem in problems if not problem.needs_files]
-    if not plain:
+    if not problems:
         parser.error(f"{options.problems} holds no numbered problem folders")
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     startup.start(many_problems=False)
     with tempfile.TemporaryDirectory() as scratch:
         solarc = Solarc(options.solarc, Path(scratch))
-        if "speed" in options.only:
-            measure_speed(solarc, plain[0])
-        if "bounds" in options.only:
-            solarc.empty_cache()
+        if "speed" in options.only and plain:
+            measure_speed(solarc, plain)
+        if "bounds" in options.only and plain:
             measure_bounds(solarc, plain)
-        if "files" in options.only:
+        if "files" in options.only and len(plain) < len(problems):
             measure_files(solarc, [problem for problem in problems if problem.needs_files])
         if "kernelbench" in options.only and options.kernelbench:
             measure_kernelbench(solarc, options.kernelbench)
-        if "verify" in options.only:
+        if "verify" in options.only and plain:
             measure_verify(solarc, plain)
 
 

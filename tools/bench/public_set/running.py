@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import tempfile
 import time
@@ -19,7 +20,12 @@ class Run:
     lines: list[dict[str, Any]]
     messages: list[str]  # The errors and refusals.
     seconds: float
+    cpu_seconds: float  # Of all its processes.
     peak_bytes: int
+
+    @property
+    def times(self) -> str:
+        return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f} s of CPU)"
 
     def by_workload(self) -> dict[str, dict[str, Any]]:
         return {line["workload"]["uuid"]: line for line in self.lines}
@@ -36,6 +42,15 @@ def _memory(pid: int) -> int:
     return total
 
 
+def children_cpu_seconds() -> float:
+    """Of the processes that have ended. Orphans count too, since main adopts them."""
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 class Solarc:
     def __init__(self, program: Path, scratch: Path) -> None:
         self.program = program
@@ -49,7 +64,7 @@ class Solarc:
         command = [str(self.program), *map(str, arguments), "--json"]
         settings = {"SOL_CACHE_DIR": self.cache, "FLASHINFER_TRACE_DIR": str(self.scratch)}
         with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-            start, peak = time.monotonic(), 0
+            cpu_before, start, peak = children_cpu_seconds(), time.monotonic(), 0
             process = subprocess.Popen(
                 command, stdout=output, stderr=errors, env=os.environ | settings
             )
@@ -63,4 +78,5 @@ class Solarc:
             messages = [m.strip() for m in errors if "error: " in m or "unsupported: " in m]
             if process.returncode < 0:
                 messages.append(f"solarc died of signal {-process.returncode}")
-            return Run([json.loads(line) for line in output], messages, seconds, peak)
+            lines = [json.loads(line) for line in output]
+            return Run(lines, messages, seconds, children_cpu_seconds() - cpu_before, peak)
