@@ -60,7 +60,7 @@ ON_BITS = _names(
 )
 CHOOSERS = _names("topk sort argmax argmin max min")
 USES = _names("where masked_fill masked_scatter mul add sub minimum") | values.PRODUCTS
-CARRIERS = _names("clone _to_copy div _softmax")
+CARRIERS = _names("clone _to_copy div _softmax sigmoid exp repeat")
 PLACES = ("index", "indices")
 
 
