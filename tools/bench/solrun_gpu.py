@@ -4,6 +4,7 @@
 timer       solrun's medians against a bare CUPTI loop's, and against each other
 loop        the wall time of a whole run of RMSNorm workloads, with its builds cached
 guards      the same, with and without confinement and the device lock
+memory      the GPU's memory in use, against the size of a workload's tensors
 solutions   every CUDA solution in problems/, on all its workloads
 references  every problem's emitted CUDA reference, on its first workload
 """
@@ -141,6 +142,26 @@ def guards(args: argparse.Namespace) -> bool:
     return medians["guarded"] < 1.1 * min(medians.values())
 
 
+def peak_bytes(args: argparse.Namespace, *flags: object) -> tuple[float, Trace]:
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "-lms", "20"]
+    with subprocess.Popen(query, stdout=subprocess.PIPE) as watcher:
+        (trace,) = solrun(args, RMSNORM, TUNED, "--only=1", "--fresh-baseline", *flags)
+        watcher.terminate()
+        return 2.0**20 * max(map(int, watcher.communicate()[0].split())), trace
+
+
+def memory(args: argparse.Namespace) -> bool:
+    idle, _ = peak_bytes(args)
+    print(f"three contexts and their flush buffers: {idle / 1e9:.2f} GB")
+    ok = True
+    for flags in (["--iterations=5"], ["--iterations=100"]):
+        used, trace = peak_bytes(args, "-Dbatch_size=262144", "-Dhidden_size=4096", *flags)
+        copies = (used - idle) / trace["sol"]["bytes"]
+        print(f"{flags[0]}: {copies:.2f} copies of {trace['sol']['bytes'] / 1e9:.1f} GB")
+        ok = ok and passed(trace) and copies <= 3.2
+    return ok
+
+
 def fill_build_cache(args: argparse.Namespace, jobs: Sequence[tuple[Path, object]]) -> None:
     """Runs side by side, so nothing that these runs measure is used."""
     with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 2)) as pool:
@@ -186,7 +207,7 @@ def references(args: argparse.Namespace) -> bool:
 
 
 def main() -> int:
-    benchmarks = {run.__name__: run for run in (timer, loop, guards, solutions, references)}
+    benchmarks = {run.__name__: run for run in (timer, loop, guards, memory, solutions, references)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
