@@ -243,6 +243,24 @@ static void integers_computed_from_known_ones_are_known(void **state)
     assert_count(cost->tensors[1].read, "28");
 }
 
+static void a_select_on_masks_splits(void **state)
+{
+    /* m holds at 2, 3, 4 and 7, and n from 4 on. */
+    const char *form = "input L: i32[8]; input A, B, C: f32[8]; output Y: f32[8];"
+                       "let m[i in 8] = L[i] > 0; known m = %s;"
+                       "let n[i in 8] = L[i] > 1; known n = exact[runs[4, 4]];"
+                       "Y[i] = m[i] and not n[i] ? A[i] : m[i] ? B[i] : C[i];";
+    const Cost *cost = count_body(*state, arena_printf(*state, form, "sampled[runs[2, 3, 2, 1]]"));
+    assert_int_equal(cost->basis, BASIS_SAMPLED);
+    assert_count(cost->tensors[0].read, "32");
+    assert_count(cost->tensors[1].read, "8");
+    assert_count(cost->tensors[2].read, "8");
+    assert_count(cost->tensors[3].read, "16");
+    cost = count_body(*state, arena_printf(*state, form, "least"));
+    assert_int_equal(cost->basis, BASIS_LEAST);
+    assert_count(cost->read, "32");
+}
+
 static void hundreds_of_gathers_and_scatters_stay_exact(void **state)
 {
     /* Expert e takes the tokens t with t * t % 101 == e, and every token goes to one. */
@@ -321,6 +339,7 @@ int main(void)
         ARENA_TEST(operands_keep_the_format_that_they_were_rounded_in),
         ARENA_TEST(unknown_values_give_the_fewest_possible),
         ARENA_TEST(integers_computed_from_known_ones_are_known),
+        ARENA_TEST(a_select_on_masks_splits),
         ARENA_TEST(hundreds_of_gathers_and_scatters_stay_exact),
         ARENA_TEST(broken_rules_are_named),
         ARENA_TEST(a_set_without_a_closed_form_gives_a_lower_count),

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static Values read_runs(Lowering *l, const Json *record)
+static Values read_runs(Lowering *l, const Json *record, int64_t left)
 {
     const char *basis = graph_member(l, record, "basis", JSON_STRING)->string;
     Values values = {.basis = BASIS_EXACT, .runs = true};
@@ -15,8 +15,9 @@ static Values read_runs(Lowering *l, const Json *record)
     const Json *runs = graph_member(l, record, "runs", JSON_ARRAY);
     int64_t *lengths = ARENA_ARRAY(l->builder.arena, int64_t, runs->count);
     JSON_EACH (length, runs) {
-        if (length->kind != JSON_INTEGER || length->integer < 0)
-            lower_malformed(l, "a run of a mask has no length");
+        if (length->kind != JSON_INTEGER || length->integer < 0 || length->integer > left)
+            lower_malformed(l, "a run of a mask does not fit its storage");
+        left -= length->integer;
         lengths[values.count++] = length->integer;
     }
     values.data = lengths;
@@ -34,7 +35,7 @@ static Term *define_mask(Lowering *l, const char *name, const Point *axes, Term 
 void mask_apply(Lowering *l, Storage *storage, const Json *record)
 {
     Terms *t = l->terms;
-    Values values = read_runs(l, record);
+    Values values = read_runs(l, record, window_size(&storage->layout));
     Term *contents = storage->contents;
     const Json *number = json_get(record, "fill");
     if (!contents || !number || (values.basis == BASIS_LEAST && !contents->data))
