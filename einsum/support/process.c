@@ -75,8 +75,6 @@ _Noreturn static void become(const Command *command, const char **environment,
         (!command->folder || chdir(command->folder) == 0)) {
         if (input > STDERR_FILENO)
             close(input);
-        if (command->prepare)
-            command->prepare(command->context);
         execvpe(command->argv[0], (char *const *)command->argv, (char *const *)environment);
     }
     int error = errno;

@@ -10,9 +10,6 @@ typedef struct Command {
     const char *input;              /* A file to be its stdin; NULL for none. */
     double timeout_s;               /* 0 for no limit. */
     bool merge_errors;              /* Its stderr goes to output too. */
-    /* If set, is called with the context in the child, just before the program starts. */
-    void (*prepare)(const void *context);
-    const void *context;
 } Command;
 
 typedef enum ProcessEnd {

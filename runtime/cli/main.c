@@ -6,6 +6,7 @@
 #include "runtime/cli/command.h"
 #include "runtime/cli/run.h"
 #include "runtime/device/clock_lock.h"
+#include "runtime/solution/step.h"
 #include "runtime/worker/worker.h"
 
 #define COMMAND(name) extern const Subcommand name##_command;
@@ -48,6 +49,8 @@ int main(int argc, char **argv)
                     native_guest);
     if (argc == 2 && strcmp(argv[1], CLOCK_GUARDIAN) == 0)
         return clock_guardian_main();
+    if (argc > 1 && strcmp(argv[1], STEP_LAUNCHER) == 0)
+        return step_launcher_main(argv + 2);
     signal(SIGCHLD, SIG_DFL); /* If it came ignored, no child could be waited for. */
 
     Arena *arena = arena_new();

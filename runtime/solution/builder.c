@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "einsum/support/files.h"
+#include "runtime/host/confine.h"
 #include "runtime/solution/kits.h"
 #include "runtime/solution/recipe.h"
 #include "runtime/solution/store.h"
@@ -202,6 +203,7 @@ void build_start(Build *build)
 {
     if (build->running || build->ok || build->error)
         return;
+    confine_probe(); /* Its first call forks, which is best done before there are threads. */
     build->running = pthread_create(&build->thread, NULL, compile, build) == 0;
     if (!build->running)
         compile(build);

@@ -1,9 +1,12 @@
-/* Stages, confines, runs and keeps. */
+/* Stages, confines, runs and keeps. Confining takes a process of its own, since the child of one
+ * with threads may not allocate. */
 #include "runtime/solution/step.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,7 +19,6 @@
 #define STEP_BYTES ((int64_t)3 << 30)
 
 static sem_t free_slots;
-static Means means;
 
 int step_slots(void)
 {
@@ -29,43 +31,48 @@ int step_slots(void)
 static void set_up(void)
 {
     sem_init(&free_slots, 0, (unsigned)step_slots());
-    means = confine_probe();
 }
 
-static void confine_child(const void *confinement)
+/* The arguments are: MEANS SCRATCH HIDDEN READABLE... -- COMMAND... */
+int step_launcher_main(char **argv)
 {
-    confine_or_exit(confinement);
-}
-
-static const char *const *ended(Arena *arena, Words words, Words more)
-{
-    Words all = {0};
-    words_add_all(arena, &all, words);
-    words_add_all(arena, &all, more);
-    words_add(arena, &all, NULL);
-    return all.items;
+    char **command = argv;
+    while (*command && strcmp(*command, "--") != 0)
+        command++;
+    if (command - argv < 3 || !command[0] || !command[1])
+        return CONFINE_FAILED_STATUS;
+    *command++ = NULL;
+    confine_or_exit(&(Confinement){.means = (Means)strtoul(argv[0], NULL, 10),
+                                   .folder = argv[1],
+                                   .hidden = (const char *[]){argv[2], NULL},
+                                   .readable = (const char *const *)argv + 3});
+    execv(command[0], command);
+    fprintf(stderr, "cannot start '%s': %s\n", command[0], strerror(errno));
+    _exit(CONFINE_FAILED_STATUS);
 }
 
 static ProcessResult run_confined(Arena *arena, const Step *step, const char *scratch,
                                   const char *made, double timeout_s)
 {
     const char *cache = path_folder(arena, path_folder(arena, path_folder(arena, scratch)));
-    Confinement confinement = {.means = means,
-                               .folder = scratch,
-                               .readable = ended(arena, step->readable, (Words){0}),
-                               .hidden = (const char *[]){cache, NULL}};
+    Words argv = {0};
+    words_add_all(arena, &argv,
+                  WORDS("/proc/self/exe", STEP_LAUNCHER, arena_printf(arena, "%u", confine_probe()),
+                        scratch, cache));
+    words_add_all(arena, &argv, step->readable);
+    words_add(arena, &argv, "--");
+    words_add_all(arena, &argv, step->command);
+    words_add_all(arena, &argv, WORDS("-o", made, NULL));
     /* Messages are read here, and so must be in English. */
     const char *environment[] = {arena_printf(arena, "TMPDIR=%s", scratch),
                                  arena_printf(arena, "HOME=%s", scratch), "LC_ALL=C",
                                  "CCACHE_DISABLE=1", NULL};
     return process_run(arena,
-                       &(Command){.argv = ended(arena, step->command, WORDS("-o", made)),
+                       &(Command){.argv = argv.items,
                                   .environment = environment,
                                   .folder = arena_printf(arena, "%s/src/%s", scratch, step->folder),
                                   .timeout_s = timeout_s,
-                                  .merge_errors = true,
-                                  .prepare = confine_child,
-                                  .context = &confinement});
+                                  .merge_errors = true});
 }
 
 static bool is_harness_fault(const ProcessResult *run)

@@ -27,3 +27,7 @@ typedef struct StepResult {
  * processors and the memory allow, and the time limit starts when this one does. */
 StepResult step_run(Arena *arena, const Step *step, double timeout_s);
 int step_slots(void);
+
+/* A step starts this program with that first argument, and main hands the rest to the launcher. */
+#define STEP_LAUNCHER "confined-compiler"
+int step_launcher_main(char **argv);
