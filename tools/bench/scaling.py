@@ -1,20 +1,22 @@
 #!/usr/bin/env python3
-"""Shows that solarc's time and memory grow no faster than its input.
+"""Shows that the commands' time and memory grow no faster than their input.
 
-Each case is run at a base size and at 10 and 100 times that. Times are CPU time (user and system),
-the best of several runs; memory is measured by GNU time. The last column is the growth of the time
-from the second size to the third, where starting up no longer counts: 10 is linear.
+Each case is run at a base size and at 10 and 100 times that, with an empty cache. Times are CPU
+time, children included, the best of several runs. Memory is that of the largest process, by GNU
+time. The last column is the growth of the time from the second size to the third: 10 is linear.
 """
 
 import argparse
 import json
+import os
+import resource
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from solarc_speed import ROOT, cpu_seconds, peak_megabytes
-
+ROOT = Path(__file__).resolve().parents[2]
 HEAD = "dim N; input X: f32[N]; output Y: f32[N];"
 
 
@@ -85,6 +87,35 @@ def problems(folder: Path, n: int) -> list[str]:
     return [str(folder), "-D", "N=4096"]
 
 
+def definition(folder: Path, body: str, workloads: int) -> list[str]:
+    tensor = {"shape": ["N"], "dtype": "float32"}
+    fields = {"name": "d", "axes": {"N": {}}, "inputs": {"x": tensor}, "outputs": {"y": tensor}}
+    reference = f"def run(x):\n{body}    return x\n"
+    (folder / "definition.json").write_text(json.dumps(fields | {"reference": reference}))
+    return [str(folder), "-D", "N=" + ",".join(str(1000 + i) for i in range(workloads))]
+
+
+def traced_operators(folder: Path, n: int) -> list[str]:
+    return definition(folder, "    x = x.exp()\n" * n, 1)
+
+
+def traced_workloads(folder: Path, n: int) -> list[str]:
+    return definition(folder, "    x = x.exp()\n", n)
+
+
+def solrun_workloads(folder: Path, n: int) -> list[str]:
+    sizes = "N=" + ",".join(str(1000 + i) for i in range(n))
+    return [
+        *kernel(folder, HEAD, "Y[i] = 2 * X[i];"),
+        "-D",
+        sizes,
+        "--solution",
+        "reference",
+        "--device",
+        "cpu",
+    ]
+
+
 CASES: list[tuple[Callable[[Path, int], list[str]], int]] = [
     (workloads, 500),
     (workloads_in_one_array, 500),
@@ -96,13 +127,39 @@ CASES: list[tuple[Callable[[Path, int], list[str]], int]] = [
     (statements_in_one_loop, 200),
     (kernels, 200),
     (problems, 50),
+    (traced_operators, 200),
+    (traced_workloads, 16),
+    (solrun_workloads, 2),
 ]
+
+
+def measure_once(command: list[str]) -> tuple[float, float]:
+    """Milliseconds and megabytes."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    with tempfile.TemporaryDirectory() as cache:
+        result = subprocess.run(
+            ["time", "-f", "%M", *command],
+            check=True,
+            env=os.environ | {"SOL_CACHE_DIR": cache},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        )
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return 1e3 * seconds, int(result.stderr.split()[-1]) * 1024 / 1e6
+
+
+def measure(command: list[str]) -> tuple[float, float]:
+    runs = [measure_once(command)]
+    while len(runs) < 5 and sum(ms for ms, _ in runs) < 1500:
+        runs.append(measure_once(command))
+    return min(runs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="default: all")
-    parser.add_argument("--solarc", type=Path, default=ROOT / "build/bin/solarc")
+    parser.add_argument("--bin", type=Path, default=ROOT / "build/bin")
     arguments = parser.parse_args()
     if not shutil.which("time"):
         parser.error("GNU time is missing (Debian's package 'time')")
@@ -110,12 +167,12 @@ def main() -> None:
     for make, base in CASES:
         if arguments.cases and make.__name__ not in arguments.cases:
             continue
-        times, sizes = [], []
+        tool = arguments.bin / ("solrun" if make is solrun_workloads else "solarc")
+        results = []
         for factor in (1, 10, 100):
             with tempfile.TemporaryDirectory() as folder:
-                command = [str(arguments.solarc), *make(Path(folder), base * factor), "--json"]
-                times.append(1e3 * cpu_seconds(command, 5))
-                sizes.append(peak_megabytes(command))
+                results.append(measure([str(tool), *make(Path(folder), base * factor), "--json"]))
+        times, sizes = zip(*results, strict=True)
         figures = [f"{ms:8.1f}" for ms in times] + [f"{mb:6.1f}" for mb in sizes]
         print(f"{make.__name__:<24} {base:>6}", *figures, f"{times[2] / times[1]:7.1f}", flush=True)
 

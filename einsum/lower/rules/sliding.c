@@ -8,13 +8,22 @@ typedef struct Slide {
     int64_t stride, pad, dilation;
 } Slide;
 
+/* Far more than any window or tensor has along one axis, and little enough to add up. */
+#define LONGEST_SLIDE (INT64_C(1) << 57)
+
+static int64_t length_item(Lowering *l, const char *name, int axis, int64_t fallback, int64_t least)
+{
+    int64_t length = arg_item(l, name, axis, fallback);
+    if (length < least || length > LONGEST_SLIDE)
+        lower_malformed(l, "a %s of %s is out of range", name, l->op);
+    return length;
+}
+
 static Slide slide_of(Lowering *l, int axis, int64_t default_stride)
 {
-    Slide slide = {arg_item(l, "stride", axis, default_stride), arg_item(l, "padding", axis, 0),
-                   arg_item(l, "dilation", axis, 1)};
-    if (slide.stride < 1)
-        lower_malformed(l, "a stride of %s is not positive", l->op);
-    return slide;
+    return (Slide){length_item(l, "stride", axis, default_stride, 1),
+                   length_item(l, "padding", axis, 0, -LONGEST_SLIDE),
+                   length_item(l, "dilation", axis, 1, 0)};
 }
 
 static void require_within(Terms *t, Term **guard, Term *x, int64_t begin, int64_t end)
@@ -32,7 +41,9 @@ static Term *covered(Terms *t, Slide slide, Term *place, Term *tap)
 static Term *covering(Terms *t, Slide slide, Term *element, Term *tap, int64_t places, Term **guard)
 {
     Term *start = term_add_scaled(t, term_shift(t, element, slide.pad), tap, -slide.dilation);
-    require_within(t, guard, start, 0, (places - 1) * slide.stride + 1);
+    require_within(t, guard, start, 0,
+                   places > LONGEST_SLIDE / slide.stride ? 4 * LONGEST_SLIDE
+                                                         : (places - 1) * slide.stride + 1);
     *guard = term_and(t, *guard, term_is_zero(t, term_remainder(t, start, slide.stride)));
     return term_quotient(t, start, slide.stride);
 }
@@ -168,9 +179,20 @@ typedef struct Pool {
 static Window kernel_of(Lowering *l, int naxes)
 {
     Window kernel = {.rank = naxes};
+    double size = 1;
     for (int i = 0; i < naxes; i++)
-        kernel.shape[i] = arg_item(l, "kernel_size", i, 1);
+        size *= (double)(kernel.shape[i] = length_item(l, "kernel_size", i, 1, 1));
+    if (size > (double)LONGEST_SLIDE)
+        lower_malformed(l, "the window of %s is too large", l->op);
     return kernel;
+}
+
+/* An axis, counted from the end, of a value and of a point that goes with it. */
+static int pooled_axis(Lowering *l, const Value *value, const Point *point, int axis)
+{
+    if (point->rank != value->window.rank || point->rank == 0)
+        lower_malformed(l, "the operands of %s do not fit each other", l->op);
+    return axis_of(l, value, axis);
 }
 
 /* The number of elements of [start, start + length) that lie in [begin, end). */
@@ -187,7 +209,7 @@ static Pool pool_at(Lowering *l, const Point *place, const Point *taps)
     const Value *self = arg_tensor(l, "self");
     Pool pool = {*taps, *place, term_bool(t, true), integer(l, 1)};
     for (int i = 0; i < taps->rank; i++) {
-        int axis = axis_of(l, self, i - taps->rank);
+        int axis = pooled_axis(l, self, place, i - taps->rank);
         int64_t length = arg_item(l, "kernel_size", i, 1), extent = self->window.shape[axis];
         Slide slide = slide_of(l, i, length);
         pool.at.at[axis] = covered(t, slide, place->at[axis], taps->at[i]);
@@ -258,7 +280,7 @@ static Pool adaptive_pool(Lowering *l, const Value *out, const Point *place, int
     const Value *self = arg_tensor(l, "self");
     Pool pool = {.at = *place, .inside = term_bool(t, true), .count = integer(l, 1)};
     for (int i = 0; i < naxes; i++) {
-        int axis = axis_of(l, self, i - naxes);
+        int axis = pooled_axis(l, self, place, i - naxes);
         int64_t extent = self->window.shape[axis], n = out->window.shape[axis];
         Term *scaled = term_scale(t, place->at[axis], extent), *begin = term_quotient(t, scaled, n);
         Term *end = term_quotient(t, term_shift(t, scaled, extent + n - 1), n);
@@ -297,7 +319,7 @@ static Pool covering_places(Lowering *l, const Value *gradient, const Point *ele
                  .at = *element,
                  .inside = term_bool(l->terms, true)};
     for (int i = 0; i < naxes; i++) {
-        int axis = axis_of(l, gradient, i - naxes);
+        int axis = pooled_axis(l, gradient, element, i - naxes);
         Slide slide = slide_of(l, i, arg_item(l, "kernel_size", i, 1));
         pool.at.at[axis] = covering(l->terms, slide, element->at[axis], pool.taps.at[i],
                                     gradient->window.shape[axis], &pool.inside);
