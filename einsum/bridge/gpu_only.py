@@ -96,6 +96,11 @@ class StandIn(ModuleType):
 
     is_package = False
 
+    def install(self) -> None:
+        package, _, name = self.__name__.rpartition(".")
+        sys.modules[self.__name__] = self
+        setattr(importlib.import_module(package), name, self)
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and not (name == "__path__" and self.is_package):
             raise AttributeError(name)
@@ -113,9 +118,9 @@ def replace_modules() -> None:
     """For the rest of the process."""
     torch.nn.attention.sdpa_kernel = _any_backend
     for name, members in MODULES.items():
-        module = sys.modules[name] = StandIn(name)
+        module = StandIn(name)
         vars(module).update(members)
-        setattr(torch.nn.attention, name.rpartition(".")[2], module)
+        module.install()
 
 
 @contextmanager

@@ -61,6 +61,8 @@ ON_BITS = _names(
 CHOOSERS = _names("topk sort argmax argmin max min")
 USES = _names("where masked_fill masked_scatter mul add sub minimum") | values.PRODUCTS
 CARRIERS = _names("clone _to_copy div _softmax sigmoid exp repeat")
+UPDATES = _names("masked_fill copy")
+HEEDED_ON_DATA = FILLS | CHOOSERS | UPDATES
 PLACES = ("index", "indices")
 
 
@@ -167,8 +169,10 @@ class Masks:
 
     def _take(self, node: Node) -> None:
         """A truth table is listed last where it is still one, and before a broadcast grows it."""
-        stem, results = _stem(node), [window.version for window in node.written()]
-        kinds = [self._kind(operand) for operand in node.operands]
+        stem, kinds = _stem(node), [self._kind(operand) for operand in node.operands]
+        if min(kinds, default=None) == Kind.DATA and stem not in HEEDED_ON_DATA:
+            return
+        results = [window.version for window in node.written()]
         is_use = Kind.DATA in kinds
         for i, operand in enumerate(node.operands if Kind.FEW in kinds else ()):
             version = operand.version
@@ -186,7 +190,7 @@ class Masks:
             one_by_one = any(place.version.storage.elements >= count for place in places)
             if one_by_one and all(self._kind(place) != Kind.DATA for place in places):
                 self._candidates[results[0]] = None
-        if stem in ("masked_fill", "copy") and results[0].storage in self._inputs:
+        if stem in UPDATES and results[0].storage in self._inputs:
             self._note_update(node if stem == "masked_fill" else node.operands[-1].version.node)
 
     def _note_update(self, choice: Node) -> None:

@@ -30,6 +30,8 @@ class Answer(NamedTuple):
 def _call_meta(operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
     if operator is aten._convolution.default:  # PyTorch 2.10 has no meta kernel for it.
         operator, args = aten.convolution.default, args[:9]
+    if operator in (aten.abs.default, aten.relu.default) and args[0].is_floating_point():
+        operator = aten.neg.default  # Their own kernels import SymPy, which is slow.
     kernel = _decomp.meta_table.get(operator) or _decomp.decomposition_table.get(operator)
     try:
         return operator(*args, **kwargs)

@@ -12,6 +12,7 @@ from torch import _decomp, _meta_registrations
 from . import gpu_only
 
 OLDEST_TORCH = "2.10"
+SYMBOLIC_SHAPES = "torch.fx.experimental.symbolic_shapes"
 NATIVE_KEYS = (
     "Meta",
     "CompositeExplicitAutograd",
@@ -50,6 +51,16 @@ class _CompilerNotYetImported(gpu_only.StandIn):
     disable = staticmethod(_unchanged)
 
 
+class _SymPyNotYetImported(gpu_only.StandIn):
+    """Meta kernels import SymPy for tests on symbolic sizes, which here are plain integers."""
+
+    guard_or_false = guard_or_true = guard_size_oblivious = statically_known_true = bool
+    expect_true = staticmethod(lambda test, skip=0: test)
+    is_nested_int = staticmethod(lambda _: False)
+    sym_and = staticmethod(lambda *tests: all(tests))
+    sym_or = staticmethod(lambda *tests: any(tests))
+
+
 def _prefer_plain_operators() -> None:
     """Keeps PyTorch from choosing fused CPU kernels, which hide the arithmetic."""
     torch._C._set_mkldnn_enabled(False)
@@ -62,11 +73,13 @@ def start(many_problems: bool) -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     sys.modules.setdefault("torch._dynamo", _CompilerNotYetImported("torch._dynamo"))
+    if not many_problems and SYMBOLIC_SHAPES not in sys.modules:
+        _SymPyNotYetImported(SYMBOLIC_SHAPES).install()
     _prefer_native_meta_kernels()
     _prefer_plain_operators()
     gpu_only.replace_modules()
     if many_problems:  # Or each problem's process would import these.
-        importlib.import_module("torch.fx.experimental.symbolic_shapes")
+        importlib.import_module(SYMBOLIC_SHAPES)
         if "numpy" in sys.modules:
             importlib.import_module("numpy.random")
     # A trace only grows, so looking for garbage in it is wasted time.
