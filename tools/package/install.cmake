@@ -10,7 +10,10 @@ install(DIRECTORY docs DESTINATION share/doc/sol)
 install(FILES README.md DESTINATION share/doc/sol OPTIONAL)
 
 set(package ${CMAKE_CURRENT_LIST_DIR})
-install(FILES ${package}/completions/sol.zsh DESTINATION share/zsh/vendor-completions RENAME _sol)
+# Debian's zsh looks in the first below /usr, and in the second below /usr/local.
+foreach(folder vendor-completions site-functions)
+  install(FILES ${package}/completions/sol.zsh DESTINATION share/zsh/${folder} RENAME _sol)
+endforeach()
 set(pages "")
 foreach(program solarc solrun)
   install(FILES ${package}/completions/sol.bash DESTINATION share/bash-completion/completions
