@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "solar/problem/python_outline.h"
+
 enum { LONGEST_TEXT = 4096, DEEPEST_NESTING = 100, MOST_BITS = 1000 };
 
 typedef struct Value {
@@ -131,18 +133,13 @@ static Value apply(Parser *parser, char op, Value a, Value b)
                                       : (Value){.real = apply_to_reals(op, x, y)});
 }
 
-static bool in_name(char c)
-{
-    return isalnum((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
-}
-
 /* Moves past a literal and returns it without its underscores, or NULL if one is misplaced. */
 static const char *take_literal(Parser *parser, int base)
 {
     const char *begin = parser->at, *c = begin;
     bool placed = true;
     Text digits = {0};
-    for (; in_name(*c) || *c == '.' ||
+    for (; python_in_name(*c) || *c == '.' ||
            (base == 10 && (*c == '+' || *c == '-') && tolower((unsigned char)c[-1]) == 'e');
          c++) {
         if (*c != '_')
@@ -183,7 +180,7 @@ static Value parse_number(Parser *parser)
 static Value parse_name(Parser *parser)
 {
     const char *begin = parser->at;
-    while (in_name(*parser->at))
+    while (python_in_name(*parser->at))
         parser->at++;
     const char *name = arena_strndup(parser->arena, begin, (size_t)(parser->at - begin));
     if (accept(parser, "("))
@@ -205,7 +202,8 @@ static Value parse_atom(Parser *parser)
     }
     if (isdigit((unsigned char)*parser->at) || *parser->at == '.')
         return parse_number(parser);
-    return in_name(*parser->at) ? parse_name(parser) : fail_here(parser, "a number or an axis");
+    return python_in_name(*parser->at) ? parse_name(parser)
+                                       : fail_here(parser, "a number or an axis");
 }
 
 static Value parse_factor(Parser *parser)

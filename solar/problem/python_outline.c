@@ -11,7 +11,7 @@ typedef struct Scanner {
     bool doubtful;           /* A string was left open. */
 } Scanner;
 
-static bool in_name(char c)
+bool python_in_name(char c)
 {
     return isalnum((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
 }
@@ -36,10 +36,10 @@ static bool advance(Scanner *scanner)
     scanner->begin = c;
     if (*c == '"' || *c == '\'')
         c = skip_string(scanner, c);
-    else if (*c && !in_name(*c))
+    else if (*c && !python_in_name(*c))
         c++;
     else
-        while (in_name(*c))
+        while (python_in_name(*c))
             c++;
     scanner->end = c;
     return c > scanner->begin;
@@ -75,10 +75,10 @@ static void read_parameters(Arena *arena, Scanner scanner, PythonName *found)
     while (found->defined && !token_is(&scanner, ")") && advance(&scanner) &&
            !token_is(&scanner, ")")) {
         if (token_is(&scanner, "*")) {
-            found->starred = advance(&scanner) && in_name(*scanner.begin);
+            found->starred = advance(&scanner) && python_in_name(*scanner.begin);
             return;
         }
-        bool named = in_name(*scanner.begin);
+        bool named = python_in_name(*scanner.begin);
         if (named)
             ARENA_PUSH(arena, found->parameters, found->nparameters,
                        arena_strndup(arena, scanner.begin, (size_t)(scanner.end - scanner.begin)));

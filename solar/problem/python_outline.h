@@ -10,6 +10,8 @@ typedef struct PythonName {
     const char **parameters; /* The positional ones. */
 } PythonName;
 
+/* True for a byte of an identifier or a number. */
+bool python_in_name(char c);
 /* False only if the module cannot bind the name: it stands nowhere outside strings and comments,
  * and nothing is imported with a star. */
 bool python_find_name(Arena *arena, const char *text, const char *name, PythonName *found);

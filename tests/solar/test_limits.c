@@ -12,6 +12,8 @@ typedef struct Extreme {
     const char *outcome; /* Part of the message, or of the result if it starts with a quote. */
 } Extreme;
 
+static const char solarc[] = SOL_BIN "/solarc";
+
 static const char *spelt_out(Fixture *f, const Extreme *extreme)
 {
     Text text = {0};
@@ -31,12 +33,9 @@ static void check_outcome(Fixture *f, const char *program, const char *workloads
 {
     const char *head = "kernel k { dim N; input X: f32[N]; output Y: f32[N];";
     const char *argv[] = {
-        SOL_BIN "/solarc",
-        write_quoted(f, "p.ein", arena_printf(f->arena, "%s %s }", head, program)),
-        "--workload",
-        write_quoted(f, "w.jsonl", workloads),
-        "--json",
-        "--no-ops",
+        solarc,       write_quoted(f, "p.ein", arena_printf(f->arena, "%s %s }", head, program)),
+        "--workload", write_quoted(f, "w.jsonl", workloads),
+        "--json",     "--no-ops",
         NULL};
     ProcessResult result = process_run(f->arena, &(Command){.argv = argv});
     bool bounded = *outcome == '"';

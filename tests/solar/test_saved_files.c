@@ -18,6 +18,8 @@ static const char *const clean[][2] = {
                   "'memory': {'dram_gb_per_s': 897.5}, 'clocks_mhz': {'boost': 1530}}\n"},
 };
 
+static const char solarc[] = SOL_BIN "/solarc";
+
 typedef struct Saving {
     const char *encoding, *start, *line_end, *end;
 } Saving;
@@ -42,12 +44,8 @@ static void save(Fixture *f, const char *path, const char *text, Saving saving)
 static ProcessResult run(Fixture *f, const char *folder, const char *form,
                          const char *const *environment)
 {
-    const char *argv[] = {SOL_BIN "/solarc",
-                          folder,
-                          "--hw",
-                          arena_printf(f->arena, "%s/spec.json", folder),
-                          form,
-                          NULL};
+    const char *argv[] = {solarc, folder, "--hw", arena_printf(f->arena, "%s/spec.json", folder),
+                          form,   NULL};
     return process_run(f->arena,
                        &(Command){.argv = argv, .folder = f->folder, .environment = environment});
 }
