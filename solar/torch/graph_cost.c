@@ -85,8 +85,9 @@ static bool sums_nothing(const Json *node, const Json *values)
     if (strcmp(op, "mm.default") != 0 && strcmp(op, "bmm.default") != 0)
         return false;
     int64_t left = json_get_integer(json_get(json_get(node, "args"), "self"), "value", 0);
-    const Json *shape = json_get(&values->items[left], "shape");
-    return shape->items[shape->count - 1].integer == 1;
+    const Json *shape =
+        left >= 0 && left < values->count ? json_get(&values->items[left], "shape") : NULL;
+    return shape && shape->count && shape->items[shape->count - 1].integer == 1;
 }
 
 /* The IR no longer shows that these were written as matrix products. */
@@ -95,7 +96,7 @@ static void explain_outer_products(Arena *arena, Cost *cost, const Json *graph, 
     bool *has_one = ARENA_ARRAY(arena, bool, nlines + 1);
     JSON_EACH (node, json_get(graph, "nodes")) {
         int64_t line = json_get_integer(node, "line", 0);
-        if (line <= nlines && sums_nothing(node, json_get(graph, "values")))
+        if (line >= 0 && line <= nlines && sums_nothing(node, json_get(graph, "values")))
             has_one[line] = true;
     }
     for (int i = 0; i < cost->nops; i++) {

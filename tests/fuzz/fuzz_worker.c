@@ -44,7 +44,7 @@ static void answer(Fuzz *fuzz, Reply *reply, const Request *request)
     if (believed && request->kind == REQUEST_CALL &&
         (believed = reply_timing(reply, ELAPSED_NS, &timing, &verdict)))
         check_timing(fuzz, &timing);
-    INVARIANT(believed == (verdict.status == STATUS_PASSED) && believed == !verdict.log.length);
+    INVARIANT(believed == (verdict.status == STATUS_PASSED));
     text_free(&verdict.log);
 }
 

@@ -69,11 +69,14 @@ static void read_window(Lowering *l, const Json *json, Value *value)
     if (strides->count != shape->count)
         lower_malformed(l, "a value's shape and strides differ in length");
     double size = parts, reach = (double)json_get_integer(json, "offset", 0);
+    if (reach < 0)
+        lower_malformed(l, "a value has a negative offset");
     for (int i = 0; i < shape->count; i++) {
-        if (shape->items[i].integer < 0 || strides->items[i].integer < 0 || reach < 0)
+        if (shape->items[i].integer < 0 || strides->items[i].integer < 0)
             lower_malformed(l, "a value has a negative size or stride");
-        size *= shape->items[i].integer ? (double)shape->items[i].integer : 1;
-        reach += (double)shape->items[i].integer * (double)strides->items[i].integer;
+        double extent = shape->items[i].integer ? (double)shape->items[i].integer : 1;
+        size *= extent;
+        reach += extent * (double)strides->items[i].integer;
     }
     if (size >= (double)(LARGEST_SIZE >> 3) || reach >= (double)(LARGEST_SIZE >> 3))
         lower_unsupported(l, "a tensor has 2^57 elements or more");
@@ -97,8 +100,8 @@ static void check_inside(Lowering *l, const Value *value)
     int64_t end = window->offset + 1;
     for (int i = 0; i < window->rank; i++)
         end += (window->shape[i] - 1) * window->strides[i];
-    if (window->offset < 0 || format_bytes(value->format, end) >
-                                  format_bytes(storage->format, window_size(&storage->layout)))
+    if (format_bytes(value->format, end) >
+        format_bytes(storage->format, window_size(&storage->layout)))
         lower_malformed(l, "a value reaches outside its storage");
 }
 
