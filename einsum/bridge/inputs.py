@@ -39,38 +39,59 @@ def parse_dtype(owner: str, name: Any) -> torch.dtype:
     return dtype
 
 
-def _mask(name: str, about: str, shape: Shape, dtype: torch.dtype) -> torch.Tensor | None:
+def _rule(name: str, about: str, shape: Shape) -> str:
+    """The first that matches, of those for the wide real dtypes."""
+    stem, about = name.rstrip("0123456789"), about.lower()
+    if norm := re.search(r"norm\d*_(weight|bias)$", name):
+        return "ones" if norm[1] == "weight" else "zeros"
     is_square = len(shape) >= 2 and shape[-1] == shape[-2]
     is_causal = "attention mask" in about and "causal" in about
     if is_square and (is_causal or name in ("attention_mask", "causal_mask")):
-        return torch.full(shape, torch.finfo(dtype).min, dtype=dtype).triu(1)
+        return "causal"
     if name in BINARY_MASKS or (name.endswith("_mask") and any(w in about for w in BINARY_WORDS)):
-        return torch.randint(2, shape)
-    return None
+        return "binary"
+    if name in DECAYS or name == "A_cumsum":
+        return name
+    if wave := re.fullmatch(r"(cos|sin)(?:_cached)?|rope_(cos|sin)", name):
+        return wave[1] or wave[2]
+    if re.search(r"(^|_)(rstd|std|var|variance)$", stem):
+        return "positive"
+    is_softmax = "softmax" in about and "output" in about
+    if is_softmax or name in ("attn_weights", "attention_weights", "routing_weights"):
+        return "softmax"
+    if len(shape) >= 2 and re.search(r"^weight$|_(weights?|projs?|weight_matrix)$", stem):
+        return "weight"
+    return "normal"
+
+
+def normal_law(name: str, about: str, shape: Shape) -> tuple[float, float] | None:
+    """The mean and deviation of a wide real input, if it is normal or a constant."""
+    rule = _rule(name, about, shape)
+    if rule == "weight":
+        return 0.0, 1 / math.sqrt(max(shape[-1], 1))
+    return {"ones": (1.0, 0.0), "zeros": (0.0, 0.0), "normal": (0.0, 1.0)}.get(rule)
 
 
 def _by_name(name: str, about: str, shape: Shape, dtype: torch.dtype) -> torch.Tensor:
-    stem = name.rstrip("0123456789")
-    if norm := re.search(r"norm\d*_(weight|bias)$", name):
-        return torch.full(shape, float(norm[1] == "weight"))
-    if (mask := _mask(name, about, shape, dtype)) is not None:
-        return mask
-    if name in DECAYS:
-        return torch.empty(shape).uniform_(*DECAYS[name])
-    if name == "A_cumsum":
+    if law := normal_law(name, about, shape):
+        mean, deviation = law
+        if not deviation:
+            return torch.full(shape, mean)
+        return torch.randn(shape) if deviation == 1 else torch.randn(shape) * deviation
+    rule = _rule(name, about, shape)
+    if rule == "causal":
+        return torch.full(shape, torch.finfo(dtype).min, dtype=dtype).triu(1)
+    if rule == "binary":
+        return torch.randint(2, shape)
+    if rule in DECAYS:
+        return torch.empty(shape).uniform_(*DECAYS[rule])
+    if rule == "A_cumsum":
         return torch.empty(shape).uniform_(-0.1, 0).cumsum(-1)
     normal = torch.randn(shape)
-    if wave := re.fullmatch(r"(cos|sin)(?:_cached)?|rope_(cos|sin)", name):
+    if rule in ("cos", "sin"):
         angles = normal.clamp(-math.pi, math.pi)
-        return angles.cos() if "cos" in wave.groups() else angles.sin()
-    if re.search(r"(^|_)(rstd|std|var|variance)$", stem):
-        return normal.abs() + 0.1
-    is_softmax = "softmax" in about and "output" in about
-    if is_softmax or name in ("attn_weights", "attention_weights", "routing_weights"):
-        return normal.softmax(-1)
-    if len(shape) >= 2 and re.search(r"^weight$|_(weights?|projs?|weight_matrix)$", stem):
-        return normal / math.sqrt(max(shape[-1], 1))
-    return normal
+        return angles.cos() if rule == "cos" else angles.sin()
+    return normal.softmax(-1) if rule == "softmax" else normal.abs() + 0.1
 
 
 def _random_e2m1(shape: Shape) -> torch.Tensor:
@@ -82,7 +103,7 @@ def _random_e2m1(shape: Shape) -> torch.Tensor:
 
 def random_input(name: str, about: str, shape: Shape, dtype: torch.dtype) -> torch.Tensor:
     if dtype in WIDE_REALS:
-        return _by_name(name, about.lower(), shape, dtype).to(dtype)
+        return _by_name(name, about, shape, dtype).to(dtype)
     if dtype == torch.float4_e2m1fn_x2:
         return _random_e2m1(shape).view(dtype)
     if dtype.is_floating_point:

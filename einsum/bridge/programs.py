@@ -14,7 +14,7 @@ import torch
 
 from .axes import resolve_axes, resolve_shape
 from .faults import WrongInputError
-from .inputs import parse_dtype, random_input, read_safetensors
+from .inputs import WIDE_REALS, normal_law, parse_dtype, random_input, read_safetensors
 from .record import leaves
 from .tracer import suspended
 
@@ -88,10 +88,26 @@ class Definition:
         if given.get("type") == "safetensors":
             with suspended():
                 return read_safetensors(given["path"], given["tensor_key"], shape, dtype)
-        about = declared.get("description") or ""
-        tensor = random_input(*((name, about) if self.name_rules else ("", "")), shape, dtype)
-        is_probability = name == "probs" and self.fields.get("op_type") == "sampling"
-        return tensor.softmax(-1) if is_probability else tensor
+        tensor = random_input(*self._hints(name), shape, dtype)
+        return tensor.softmax(-1) if self._is_probability(name) else tensor
+
+    def _hints(self, name: str) -> tuple[str, str]:
+        about = self.fields["inputs"][name].get("description") or ""
+        return (name, about) if self.name_rules else ("", "")
+
+    def _is_probability(self, name: str) -> bool:
+        return name == "probs" and self.fields.get("op_type") == "sampling"
+
+    def law(self, name: str, workload: Workload, item: Any) -> Any:
+        """All there is to say of how an input is drawn: a fixed number, or the mean and deviation
+        of a tensor's elements. None if it takes more. The item is one draw."""
+        kind = workload["inputs"].get(name, {}).get("type", "random")
+        if kind == "scalar":
+            return item
+        is_plain = kind == "random" and not self._is_probability(name)
+        if is_plain and getattr(item, "dtype", None) in WIDE_REALS:
+            return normal_law(*self._hints(name), tuple(item.shape))
+        return None
 
     def _custom_inputs(
         self, generate: Any, given: Workload, axes: dict[str, int], device: torch.device

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import torch
 
-REQUESTS = ("load", "map", "plan", "call", "rest", "draw", "run")
+REQUESTS = ("load", "map", "plan", "call", "rest", "draw", "run", "start", "prepare")
 OWN_FILES = ("<bridge ", "<frozen ")
 LONGEST_MESSAGE = 4000
 SPARE_BYTES = 1 << 30  # Freed memory beyond this is given back to the device.
@@ -83,13 +83,16 @@ class Guest:
         self.job = 0
         self.addresses: Sequence[int] = ()
 
-    def load(self, request: dict[str, Any]) -> None:
+    def start(self, _: Any) -> None:
         _adopt_environment()
         if self.device.type == "cpu":
             return
         if not torch.cuda.is_available():
             raise Failure(Reply.BROKEN, f"PyTorch {torch.__version__} cannot use this GPU")
         torch.cuda.set_device(self.device)
+        torch.zeros(
+            1, device=self.device
+        )  # The first use is slow, and the others are starting too.
 
     def rest(self, _: Any = None) -> None:
         if self.device.type == "cuda" and torch.cuda.memory_reserved() > SPARE_BYTES:

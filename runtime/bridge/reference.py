@@ -46,7 +46,6 @@ class Reference(Guest):
     function: Callable[..., dict[str, torch.Tensor]]
 
     def load(self, request: dict[str, Any]) -> None:
-        super().load(request)
         kind = KernelBenchFile if request["kernelbench"] else Definition
         self.program = kind(request["name"], request["text"], FILENAME)
         if isinstance(self.program, Definition):
@@ -103,6 +102,7 @@ class Reference(Guest):
         self.workload, self.native = request["workload"], request["native"]
         self._open()
         self.slots: list[dict[str, Any]] = []
+        self.scalars: dict[str, Any] = {}
         items: list[Any] = []
         for name, item in self._inputs(request["seed"]):
             role = "weight" if name.startswith("self.") else "input"
@@ -114,6 +114,9 @@ class Reference(Guest):
                     item = item.clone()
             else:
                 slot["integer"] = isinstance(item, int)
+                self.scalars[name] = item
+            if isinstance(self.program, Definition):
+                slot["law"] = self.program.law(name, self.workload, item)
             self.slots.append(slot)
             items.append(item)
         self._describe_results(items)
@@ -141,7 +144,6 @@ class Reference(Guest):
 
     def draw(self, request: dict[str, Any]) -> Any:
         self.on_host = request["on_host"]
-        self.scalars = {}
         for i, (name, item) in enumerate(self._inputs(request["seed"])):
             form = Form.of(item) if isinstance(item, torch.Tensor) else None
             if form != self.forms[i]:
@@ -178,6 +180,7 @@ class Reference(Guest):
 
     def run(self, request: dict[str, Any]) -> Any:
         """Answers whether it could be done, if asked for more precision than the reference has."""
+        self.on_host = request["on_host"]
         passed = [i for i, slot in enumerate(self.slots) if slot["role"] in ("input", "inout")]
         arguments = [self._argument(i) for i in passed]
         if request["precise"]:

@@ -75,7 +75,6 @@ class Solution(Guest):
     function: Any
 
     def load(self, request: dict[str, Any]) -> None:
-        super().load(request)
         self.solution = request
         _require(request["packages"])
         os.chdir(request["folder"])
@@ -120,15 +119,17 @@ class Solution(Guest):
     def _tensor(self, slot: dict[str, Any]) -> torch.Tensor:
         return slot["form"].at(self.addresses[slot["argument"]], self.device)
 
-    def call(self, scalars: dict[str, Any]) -> None:
+    def prepare(self, scalars: dict[str, Any]) -> None:
         self.results = []
-        inputs = [self._tensor(s) if s["form"] else scalars[s["name"]] for s in self.inputs]
+        slots = self.inputs + self.outputs if self.passes_outputs else self.inputs
+        self.arguments = [self._tensor(s) if s["form"] else scalars[s["name"]] for s in slots]
+
+    def call(self, _: Any) -> None:
+        returned = self.function(*self.arguments)
         if self.passes_outputs:
-            self.function(*inputs, *map(self._tensor, self.outputs))
             return
-        returned = self._in_order(self.function(*inputs))
-        for output, item in zip(self.outputs, returned, strict=False):
-            self._hand_over(output, self._plain(output, item), inputs)
+        for output, item in zip(self.outputs, self._in_order(returned), strict=False):
+            self._hand_over(output, self._plain(output, item), self.arguments)
 
     def _in_order(self, returned: Any) -> list[Any]:
         if self.is_model:

@@ -103,8 +103,36 @@ static const char *plan_for_python(Arena *arena, const Workload *workload, const
     return text_finish(&out, arena);
 }
 
-Layout *described_layout(Arena *arena, const Problem *problem, const Workload *workload,
-                         const char *answer, Diag *diag)
+static const char *read_laws(Arena *arena, Draws *draws, const Json *slots)
+{
+    Text scalars = {0};
+    bool known = true;
+    json_open_object(&scalars, NULL);
+    draws->supplies = ARENA_ARRAY(arena, Supply, draws->layout.nslots);
+    for (int i = 0; i < slots->count; i++) {
+        const Slot *slot = &draws->layout.slots[i];
+        const Json *law = json_get(&slots->items[i], "law");
+        known &= slot->role == ROLE_OUTPUT ||
+                 (law && json_is(law, JSON_ARRAY) == (slot->kind == SLOT_TENSOR));
+        if (!known || slot->role == ROLE_OUTPUT)
+            continue;
+        if (slot->kind == SLOT_SCALAR) {
+            json_put_json(&scalars, slot->name, law);
+            continue;
+        }
+        float mean = (float)law->items[0].real, deviation = (float)law->items[1].real;
+        draws->supplies[i] =
+            (Supply){.drawn = true,
+                     .draw = {deviation > 0 ? DRAW_NORMAL : DRAW_UNIFORM, encoding_of(slot->format),
+                              slot->count, .origin = mean, .scale = deviation}};
+    }
+    json_close_object(&scalars);
+    const char *text = text_finish(&scalars, arena);
+    return known ? text : NULL;
+}
+
+Described *described_read(Arena *arena, const Problem *problem, const Workload *workload,
+                          const char *answer, Diag *diag)
 {
     if (strlen(answer) == MESSAGE_TEXT - 1) {
         diag_unsupported(diag, NOWHERE, "the call has too many arguments; the limit is %d",
@@ -116,7 +144,8 @@ Layout *described_layout(Arena *arena, const Problem *problem, const Workload *w
         return NULL;
     const Definition *definition = problem->definition;
     int naxes = definition ? definition->naxes : 0;
-    Layout *layout = ARENA_NEW(arena, Layout);
+    Described *described = ARENA_NEW(arena, Described);
+    Layout *layout = &described->draws.layout;
     layout->rule = rule_of(problem, workload);
     layout->slots = ARENA_ARRAY(arena, Slot, slots->count + naxes);
     layout->plan = plan_for_python(arena, workload, slots);
@@ -129,7 +158,8 @@ Layout *described_layout(Arena *arena, const Problem *problem, const Workload *w
             layout->slots[layout->nslots++] =
                 (Slot){.kind = SLOT_DIM, .name = axis->name, .dim = given->value};
     }
-    return layout_place(layout, diag) ? layout : NULL;
+    described->scalars = read_laws(arena, &described->draws, slots);
+    return layout_place(layout, diag) ? described : NULL;
 }
 
 void described_scalars(const Layout *layout, const char *answer, Arguments *arguments)

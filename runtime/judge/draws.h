@@ -1,4 +1,4 @@
-/* How each call of a .ein problem gets its inputs. The same seed gives the same inputs. */
+/* How the judge draws each call's inputs. The same seed gives the same inputs. */
 #pragma once
 
 #include "runtime/judge/layout.h"
@@ -16,7 +16,7 @@ typedef struct Draws {
     Supply *supplies; /* By slot. */
 } Draws;
 
-/* Reports and returns NULL on failure. */
+/* For a .ein problem. Reports and returns NULL on failure. */
 Draws *draws_plan(Arena *arena, const Problem *problem, const Workload *workload, Diag *diag);
 /* Copies what is stored to the device. */
 void draws_store(const Draws *draws, Device *device, char *store);

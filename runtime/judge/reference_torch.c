@@ -1,9 +1,20 @@
-/* Talks to runtime/bridge/reference.py. It draws each call's inputs into the judge's own buffer, so
- * a generator need not give the same values twice. */
+/* Talks to runtime/bridge/reference.py. Unless the judge can draw a call's inputs itself, the
+ * helper puts them in the judge's own buffer, so a generator need not give the same values twice.
+ */
 #include "runtime/judge/described.h"
 #include "runtime/judge/reference.h"
 #include "runtime/judge/secret.h"
 #include "solar/torch/request.h"
+
+typedef struct TorchReference {
+    Reference reference;
+    const Described *described;
+} TorchReference;
+
+static const Described *described_of(const Stage *stage)
+{
+    return ((const TorchReference *)stage->reference)->described;
+}
 
 /* What goes wrong in the helper is never the solution's fault. */
 static const Reply *ask(Reference *reference, RequestKind kind, Text *text,
@@ -43,7 +54,7 @@ static const Layout *torch_plan(Reference *reference, Arena *arena, const Worklo
                                 bool native, Verdict *verdict)
 {
     Diag diag = {0};
-    const Layout *layout = NULL;
+    const Described *described = NULL;
     const char *request = request_workload(arena, reference->problem, workload, &diag);
     if (request && (reference->helper.loaded || load(reference, verdict))) {
         Text text = {0};
@@ -51,12 +62,13 @@ static const Layout *torch_plan(Reference *reference, Arena *arena, const Worklo
                     native ? "true" : "false", (unsigned)secret_word());
         const Reply *reply = ask(reference, REQUEST_PLAN, &text, NULL, verdict);
         if (reply)
-            layout = described_layout(arena, reference->problem, workload, reply->text, &diag);
+            described = described_read(arena, reference->problem, workload, reply->text, &diag);
     }
     if (diag_failures(&diag))
         verdict_fail(verdict, STATUS_INVALID_REFERENCE, "%s", text_string(&diag.log));
     text_free(&diag.log);
-    return layout;
+    ((TorchReference *)reference)->described = described;
+    return described ? &described->draws.layout : NULL;
 }
 
 static bool torch_attach(const Stage *stage, Verdict *verdict)
@@ -64,55 +76,62 @@ static bool torch_attach(const Stage *stage, Verdict *verdict)
     return remote_map(&stage->reference->helper, stage->own, verdict);
 }
 
-static const Reply *ask_on_stage(const Stage *stage, RequestKind kind, Text *text, Verdict *verdict)
+static const Reply *ask_on_stage(const Stage *stage, RequestKind kind, const Call *call,
+                                 bool precise, Verdict *verdict)
 {
+    if (!stage->reference->helper.loaded) {
+        verdict_fail(verdict, STATUS_INVALID_REFERENCE, "the reference failed on an earlier call");
+        return NULL;
+    }
     Arguments arguments = {0};
     layout_arguments(stage->layout, &arguments, 0);
-    if (stage->reference->helper.loaded)
-        return ask(stage->reference, kind, text, &arguments, verdict);
-    text_free(text);
-    verdict_fail(verdict, STATUS_INVALID_REFERENCE, "the reference failed on an earlier call");
-    return NULL;
+    Text text = {0};
+    text_printf(&text, "{\"seed\": %llu", (unsigned long long)call->seed);
+    json_put_bool(&text, "on_host", stage->own->share.fd && !stage->shared->share.fd);
+    json_put_bool(&text, "precise", precise);
+    json_close_object(&text);
+    return ask(stage->reference, kind, &text, &arguments, verdict);
 }
 
 static bool torch_draw(const Stage *stage, Call *call, Verdict *verdict)
 {
-    Text text = {0};
-    text_printf(&text, "{\"seed\": %llu, \"on_host\": %s}", (unsigned long long)call->seed,
-                stage->own->share.fd && !stage->shared->share.fd ? "true" : "false");
-    const Reply *reply = ask_on_stage(stage, REQUEST_DRAW, &text, verdict);
-    if (!reply)
-        return false;
-    text_puts(&call->scalars, reply->text);
-    described_scalars(stage->layout, reply->text, &call->arguments);
-    EACH_SLOT (slot, stage->layout)
-        if (slot->kind == SLOT_TENSOR && slot->role != ROLE_OUTPUT)
-            stage->device->ops->copy(stage->device,
-                                     stage->shared->data + call->shift + slot->offset,
-                                     stage_expected(stage, slot), slot->bytes);
+    const Described *described = described_of(stage);
+    const char *scalars = described->scalars;
+    char *base = stage->shared->data + call->shift;
+    if (scalars) {
+        draws_fill(&described->draws, stage->device, base, stage_store(stage), call->seed);
+    } else {
+        const Reply *reply = ask_on_stage(stage, REQUEST_DRAW, call, false, verdict);
+        if (!reply)
+            return false;
+        scalars = reply->text;
+        EACH_SLOT (slot, stage->layout)
+            if (slot->kind == SLOT_TENSOR && slot->role != ROLE_OUTPUT)
+                stage->device->ops->copy(stage->device, base + slot->offset,
+                                         stage_expected(stage, slot), slot->bytes);
+    }
+    text_puts(&call->scalars, scalars);
+    described_scalars(stage->layout, scalars, &call->arguments);
     return true;
 }
 
 static void torch_recall(const Stage *stage, const Call *call)
 {
-    (void)stage, (void)call;
+    const Described *described = described_of(stage);
+    if (described->scalars)
+        draws_fill(&described->draws, stage->device, stage->own->data, stage_store(stage),
+                   call->seed);
 }
 
 static bool torch_run(const Stage *stage, const Call *call, Verdict *verdict)
 {
-    (void)call;
-    Text text = {0};
-    text_puts(&text, "{\"precise\": false}");
-    return ask_on_stage(stage, REQUEST_RUN, &text, verdict);
+    return ask_on_stage(stage, REQUEST_RUN, call, false, verdict);
 }
 
 static bool torch_run_precisely(const Stage *stage, const Call *call)
 {
-    (void)call;
-    Text text = {0};
-    Verdict ignored = {0}; /* If the helper has died, the next draw says so. */
-    text_puts(&text, "{\"precise\": true}");
-    const Reply *reply = ask_on_stage(stage, REQUEST_RUN, &text, &ignored);
+    Verdict ignored = {0}; /* If the helper has died, the next request says so. */
+    const Reply *reply = ask_on_stage(stage, REQUEST_RUN, call, true, &ignored);
     text_free(&ignored.log);
     return reply && strcmp(reply->text, "true") == 0;
 }
@@ -126,7 +145,7 @@ Reference *torch_reference_open(Arena *arena, const Problem *problem, Remote hel
 {
     static const ReferenceOps ops = {torch_plan, torch_attach,        torch_draw, torch_recall,
                                      torch_run,  torch_run_precisely, torch_close};
-    Reference *reference = ARENA_NEW(arena, Reference);
+    Reference *reference = &ARENA_NEW(arena, TorchReference)->reference;
     *reference = (Reference){&ops, problem, helper};
     remote_start(&reference->helper); /* If this fails, the first workload reports it. */
     return reference;

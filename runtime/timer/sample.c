@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/timer/names.h"
 
@@ -31,6 +32,21 @@ bool sample_from_activities(Sample *sample, Activity *records, size_t count)
     }
     sample->span_ns = (int64_t)(covered - records[0].start_ns);
     return sample->busy_ns > 0;
+}
+
+bool activities_drop_lead(Activity *records, size_t *count, const Lead *lead)
+{
+    for (int k = 0; k < 2 && lead->names[k]; k++) {
+        Activity *first = NULL;
+        for (size_t i = 0; i < *count; i++)
+            if (records[i].stream == lead->stream && records[i].start_ns > 0 &&
+                (!first || records[i].start_ns < first->start_ns))
+                first = &records[i];
+        if (!first || !first->name || strcmp(first->name, lead->names[k]) != 0)
+            return false;
+        *first = records[--*count];
+    }
+    return true;
 }
 
 void timeline_from_activities(Timeline *timeline, const Activity *records, size_t count)

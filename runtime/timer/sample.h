@@ -22,6 +22,15 @@ typedef struct Sample {
  * the instrument's fault. */
 bool sample_from_activities(Sample *sample, Activity *records, size_t count);
 
+/* The harness's own work, which was queued on a stream just before a call. */
+typedef struct Lead {
+    uint32_t stream;
+    const char *names[2]; /* In order. The second may be NULL. */
+} Lead;
+
+/* Removes the first records of that stream. False if they do not have those names. */
+bool activities_drop_lead(Activity *records, size_t *count, const Lead *lead);
+
 enum { TIMELINE_EVENTS = 64, EVENT_NAME = 104 };
 
 typedef struct Event {

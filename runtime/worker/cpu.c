@@ -47,7 +47,8 @@ static void hand_over(const Job *job, const Widest *filler)
 static void cpu_call(Job *job)
 {
     int64_t start = clock_ns();
-    job_do(job);
+    job_do(job, REQUEST_PREPARE); /* Timed, since nothing else would see work done in it. */
+    job_do(job, REQUEST_CALL);
     int64_t span = clock_ns() - start;
     span = span > 0 ? span : 1;
     if (job->reply->kind != REPLY_DONE)

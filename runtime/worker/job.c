@@ -14,9 +14,10 @@ void job_answer(Job *job, int kind, const char *text)
     reply_fail(job->reply, (ReplyKind)kind, text);
 }
 
-void job_do(Job *job)
+void job_do(Job *job, RequestKind kind)
 {
-    job->guest(job, (int)job->request->kind, job->values, job->text);
+    if (job->reply->kind == REPLY_DONE)
+        job->guest(job, (int)kind, job->values, job->text);
 }
 
 uint64_t job_filler(const Job *job)

@@ -30,6 +30,9 @@ typedef enum RequestKind {
     REQUEST_REST, /* No call comes soon: give memory back. */
     REQUEST_DRAW, /* To the reference's helper: make the inputs of a seed. */
     REQUEST_RUN,  /* To the same: make their outputs. */
+    /* Steps that a worker has its guest take unasked. */
+    REQUEST_START,   /* Once, when the device is ready. */
+    REQUEST_PREPARE, /* Before a call: wrap its arguments. */
 } RequestKind;
 
 typedef enum ReplyKind {

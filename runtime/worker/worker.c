@@ -57,7 +57,7 @@ static void serve(Worker *worker, Job *job, int fd)
     if (request->kind == REQUEST_CALL) {
         worker->backend->call(job);
     } else {
-        job_do(job);
+        job_do(job, request->kind);
         worker->backend->settle(job->reply);
     }
     if (long_text)
@@ -112,6 +112,9 @@ _Noreturn void worker_main(int device_kind, int ordinal, const char *home, const
 
     job.guest = guest;
     job.request = &request;
+    job.text = "";
+    job.reply = &started;
+    job_do(&job, REQUEST_START);
     job.reply = &reply;
     double spin_s = home ? worker.backend->spin_s : fmin(worker.backend->spin_s, helper_spin_s);
     int fd = 0;

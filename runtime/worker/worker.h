@@ -42,7 +42,7 @@ typedef struct Backend {
 
 extern const Backend cpu_backend, cuda_backend;
 
-void job_do(Job *job);
+void job_do(Job *job, RequestKind kind);
 /* What a wiped tensor is filled with: a NaN in every real format that has one. */
 uint64_t job_filler(const Job *job);
 /* Turns the offsets of tensors into addresses. */

@@ -74,7 +74,7 @@ static double drain(Gpu *gpu)
     Sample sample = {0};
     const char *error = !gpu->device->ops->finish(gpu->device) ? gpu->device->error
                         : gpu->driver.error[0]                 ? gpu->driver.error
-                                                               : cupti_collect(&sample, NULL);
+                                                               : cupti_collect(&sample, NULL, NULL);
     if (!gpu->prober.error)
         gpu->prober.error = error;
     return (double)sample.span_ns / 1e3;

@@ -147,7 +147,7 @@ const char *cupti_start(void)
     return ok ? NULL : cupti.error;
 }
 
-const char *cupti_collect(Sample *sample, Timeline *timeline)
+const char *cupti_collect(Sample *sample, Timeline *timeline, const Lead *lead)
 {
     /* Not forced, which is far slower and needless after a drain. Records that are held back all
      * the same make a later sample longer than its call, and the judge refuses that. */
@@ -155,6 +155,7 @@ const char *cupti_collect(Sample *sample, Timeline *timeline)
     bool ok = check(cupti.cuptiActivityFlushAll(0), "to flush") &&
               check(cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped), "to count losses");
     pthread_mutex_lock(&cupti.lock);
+    bool led = !lead || activities_drop_lead(cupti.records, &cupti.count, lead);
     bool whole = sample_from_activities(sample, cupti.records, cupti.count) && !cupti.incomplete;
     if (whole && timeline)
         timeline_from_activities(timeline, cupti.records, cupti.count);
@@ -164,5 +165,6 @@ const char *cupti_collect(Sample *sample, Timeline *timeline)
     return !ok       ? cupti.error
            : dropped ? "CUPTI dropped records"
            : !whole  ? "CUPTI gave a record without valid times"
+           : !led    ? "CUPTI's records do not begin with the flush"
                      : NULL;
 }

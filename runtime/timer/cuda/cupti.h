@@ -6,5 +6,5 @@
 /* Call once, before the context is made. Returns NULL, or why CUPTI cannot be used. */
 const char *cupti_start(void);
 /* Takes all records since the last time. The device must have drained. Returns NULL, or what is
- * wrong with the records. The timeline may be NULL. */
-const char *cupti_collect(Sample *sample, Timeline *timeline);
+ * wrong with the records. The timeline may be NULL, and so may the lead, which is left out. */
+const char *cupti_collect(Sample *sample, Timeline *timeline, const Lead *lead);

@@ -18,7 +18,8 @@ static size_t usual_reservation; /* Of L2, for persisting lines. */
 static CUdeviceptr sweep;
 static size_t sweep_bytes;
 static CUfunction handover_kernel, sweep_kernel;
-static int64_t own_activities; /* Since records were last collected. */
+static uint32_t default_stream; /* As CUPTI numbers it. */
+static int64_t own_activities;  /* Since records were last collected. */
 
 static bool start_timing(void)
 {
@@ -31,6 +32,18 @@ static bool start_timing(void)
            DRIVER_CALL(&driver, cuModuleGetFunction, &sweep_kernel, module, "sol_sweep");
 }
 
+static const char *find_default_stream(void)
+{
+    static Timeline timeline;
+    driver.cuMemsetD8Async(sweep, 0, sweep_bytes, NULL);
+    driver.cuCtxSynchronize();
+    const char *error = cupti_collect(&(Sample){0}, &timeline, NULL);
+    if (!error && timeline.count == 0)
+        return "CUPTI gives no records";
+    default_stream = error ? 0 : (uint32_t)timeline.events[timeline.count - 1].stream;
+    return error;
+}
+
 static void cuda_start(int ordinal, bool timed, Reply *reply)
 {
     profiled = timed && getenv(PROFILED_VARIABLE);
@@ -40,6 +53,8 @@ static void cuda_start(int ordinal, bool timed, Reply *reply)
         error = cupti_start();
     if (!error && (!driver_start(&driver) || (timed && !start_timing())))
         error = driver.error;
+    if (!error && timing)
+        error = find_default_stream();
     if (error)
         reply_fail(reply, REPLY_BROKEN, error);
 }
@@ -90,7 +105,7 @@ static void cuda_settle(Reply *reply)
     if (!drain() && reply->kind == REPLY_DONE)
         reply_fail(reply, REPLY_FAILED, driver.error);
     if (timing)
-        cupti_collect(&(Sample){0}, NULL);
+        cupti_collect(&(Sample){0}, NULL, NULL);
     own_activities = 0;
 }
 
@@ -103,25 +118,26 @@ static void launch(CUfunction kernel, int64_t items, void **arguments)
     own_activities++;
 }
 
-/* The judge has flushed L2 already, but kernels that follow a change of context directly run a few
- * per cent faster than those that follow a flush, as in a one-process loop. A failure of the device
- * shows when the coming call drains. */
+/* The judge has flushed L2 already. This flush is not waited for, so that the call's first launches
+ * queue up behind it, as they do in SOL-ExecBench and in any loop that keeps a GPU busy. */
 static void flush_again(const Job *job)
 {
     driver.cuMemsetD8Async(sweep, 0, sweep_bytes, NULL);
-    own_activities++;
     int64_t pairs = (int64_t)(sweep_bytes / sizeof(Widest));
     if (job->request->clean_flush)
         launch(sweep_kernel, pairs, (void *[]){&sweep, &pairs});
+}
+
+/* A failure of the device shows when the coming call drains. */
+static void expect_silence(Reply *reply)
+{
     drain();
-    if (profiled)
-        return;
     Sample between;
-    const char *error = cupti_collect(&between, NULL);
-    if (error)
-        reply_fail(job->reply, REPLY_UNTIMED, error);
-    else if (between.activities > own_activities)
-        reply_fail(job->reply, REPLY_LATE, "");
+    const char *error = cupti_collect(&between, NULL, NULL);
+    if (reply->kind == REPLY_DONE && error)
+        reply_fail(reply, REPLY_UNTIMED, error);
+    else if (reply->kind == REPLY_DONE && between.activities > own_activities)
+        reply_fail(reply, REPLY_LATE, "");
     own_activities = 0;
 }
 
@@ -143,12 +159,14 @@ static bool hand_over(Job *job)
 static void call_for_profiler(Job *job)
 {
     static int calls;
+    flush_again(job);
+    drain();
     void *library = ++calls == 2 ? dlopen("libcuda.so.1", RTLD_NOW) : NULL;
     CUresult (*start)(void) = NULL, (*stop)(void) = NULL;
     bool marked = library && library_function(library, "cuProfilerStart", (void *)&start) &&
                   library_function(library, "cuProfilerStop", (void *)&stop) &&
                   start() == CUDA_SUCCESS;
-    job_do(job);
+    job_do(job, REQUEST_CALL);
     drain();
     if (marked)
         stop();
@@ -159,20 +177,24 @@ static void call_for_profiler(Job *job)
 static void cuda_call(Job *job)
 {
     Reply *reply = job->reply;
-    flush_again(job);
-    if (reply->kind != REPLY_DONE)
-        return;
+    job_do(job, REQUEST_PREPARE);
     if (profiled) {
         call_for_profiler(job);
         return;
     }
-    job_do(job);
+    expect_silence(reply);
+    if (reply->kind != REPLY_DONE)
+        return;
+    flush_again(job);
+    own_activities = 0;
+    job_do(job, REQUEST_CALL);
     if (!drain() && reply->kind == REPLY_DONE)
         reply_fail(reply, REPLY_FAILED, driver.error);
     if (reply->kind != REPLY_DONE)
         return;
     release_persisting_lines();
-    const char *error = cupti_collect(&reply->sample, &reply->timeline);
+    Lead flush = {default_stream, {"memset", job->request->clean_flush ? "sol_sweep" : NULL}};
+    const char *error = cupti_collect(&reply->sample, &reply->timeline, &flush);
     if (error)
         reply_fail(reply, REPLY_UNTIMED, error);
     else if (!hand_over(job))

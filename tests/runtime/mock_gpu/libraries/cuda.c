@@ -10,6 +10,8 @@
 
 #include "runtime/device/elements.h"
 #include "runtime/host/clock.h"
+#include "runtime/host/library.h"
+#include "tests/runtime/mock_gpu/libraries/cupti.h"
 
 /* Most of the driver's functions have nothing to do here. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -72,8 +74,17 @@ DOES(cuProfilerStop, (void))
 DOES(cuMemFree, (CUdeviceptr address))
 DOES(cuIpcCloseMemHandle, (CUdeviceptr address))
 DOES(cuMemcpy, (CUdeviceptr to, CUdeviceptr from, size_t n), memcpy((void *)to, (void *)from, n))
-DOES(cuMemsetD8Async, (CUdeviceptr to, unsigned char byte, size_t n, CUstream s),
-     memset((void *)to, byte, n))
+
+/* Only a worker has CUPTI loaded. */
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t n, CUstream stream)
+{
+    memset((void *)to, byte, n);
+    void *cupti = dlopen("libcupti.so", RTLD_NOW | RTLD_NOLOAD);
+    __typeof__(mock_cupti_record) *record = NULL;
+    if (cupti && library_function(cupti, "mock_cupti_record", (void *)&record))
+        record(CUPTI_ACTIVITY_KIND_MEMSET, 1, 2);
+    return CUDA_SUCCESS;
+}
 
 /* A function is its name. */
 DOES(cuModuleGetFunction, (CUfunction * function, CUmodule module, const char *name),
