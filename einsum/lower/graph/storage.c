@@ -229,7 +229,10 @@ void value_write(Lowering *l, const Value *value, const Point *point, Term *term
         return;
     if (!window_is_nested(&value->window))
         lower_unsupported(l, "it writes to a view whose elements overlap");
-    if (point->rank < value->window.rank)
+    uint64_t unbound = term->variables;
+    for (int i = 0; i < point->rank && i < value->window.rank; i++)
+        unbound &= ~point->at[i]->variables;
+    if (point->rank < value->window.rank || unbound)
         lower_malformed(l, "the result of %s has the wrong rank", l->op);
     term = term_cast(t, value->format, term);
     bool whole = window_size(&value->window) == window_size(&storage->layout);
