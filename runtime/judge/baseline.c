@@ -9,6 +9,7 @@
 typedef struct Remembered {
     double ms;
     Digest versions;
+    int64_t gpu_was_shared; /* Then it is timed again as soon as the GPU is not. */
 } Remembered;
 
 static void hash_number(Hash *hash, double real, int64_t integer)
@@ -124,7 +125,8 @@ static double time_one(Arena *arena, const Baselines *baselines, Runner *runner,
     Remembered remembered = {0};
     Digest versions = versions_of(runner);
     if (recall(baselines, runner, workload, &remembered) &&
-        memcmp(&remembered.versions, &versions, sizeof versions) == 0) {
+        memcmp(&remembered.versions, &versions, sizeof versions) == 0 &&
+        (!remembered.gpu_was_shared || verdict->flags[FLAG_GPU_SHARED])) {
         verdict->flags[FLAG_BASELINE_CACHED] = true;
         return remembered.ms;
     }
@@ -134,6 +136,8 @@ static double time_one(Arena *arena, const Baselines *baselines, Runner *runner,
     bool passed = runner_run(arena, runner, stage, trusted, &measurement, &own);
     remembered.ms = measurement.median_ms;
     remembered.versions = versions;
+    remembered.gpu_was_shared = own.flags[FLAG_GPU_SHARED];
+    verdict->flags[FLAG_GPU_SHARED] |= own.flags[FLAG_GPU_SHARED];
     if (passed)
         cache_store("baselines", key_of(baselines, runner, workload), &remembered,
                     sizeof remembered);

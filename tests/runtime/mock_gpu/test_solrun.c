@@ -143,6 +143,18 @@ static void clocks_are_recorded_and_flagged(void **state)
     unsetenv("MOCK_NVML");
 }
 
+static void a_baseline_from_a_shared_gpu_is_timed_again(void **state)
+{
+    use_mocks(state);
+    MockGpu *gpu = use_mock_state(*state);
+    for (int i = 0; i < 4; i++) {
+        *gpu = (MockGpu){.npids = i < 2 ? 2 : 0, .pids = {5000001, 5000002}};
+        Run run = MOCK_RUN(state, "-DMode=500");
+        assert_int_equal(trace_has_flag(&run, 0, "baseline_cached"), i % 2);
+    }
+    unsetenv("MOCK_NVML");
+}
+
 static void locked_clocks_set_the_bound_and_are_restored(void **state)
 {
     use_mocks(state);
@@ -196,6 +208,7 @@ int main(void)
         SCRATCH_TEST(times_come_from_cupti_and_bounds_from_the_spec),
         SCRATCH_TEST(the_profilers_bytes_stand_beside_the_needed_ones),
         SCRATCH_TEST(clocks_are_recorded_and_flagged),
+        SCRATCH_TEST(a_baseline_from_a_shared_gpu_is_timed_again),
         SCRATCH_TEST(locked_clocks_set_the_bound_and_are_restored),
         SCRATCH_TEST(a_child_with_a_context_is_rejected),
     };
