@@ -141,7 +141,7 @@ Scope scan_begin(Lowering *l, Term *step);
 /* storage.c: reading and writing values. */
 
 void storage_bind_input(Lowering *l, Value *value, const char *name);
-/* A fresh variable for each axis. */
+/* A fresh variable for each axis, and 0 beyond them, as a scalar has on its axis 0. */
 Point value_point(Lowering *l, const Value *value);
 Term *value_read(Lowering *l, const Value *value, const Point *point);
 /* Reads at the last subscripts of the point, repeating along axes of length 1. */

@@ -192,11 +192,14 @@ double arg_real(Lowering *l, const char *name, double fallback)
 int64_t arg_item(Lowering *l, const char *name, int i, int64_t fallback)
 {
     const Json *list = arg(l, name);
+    int64_t item = fallback;
     if (!json_is(list, JSON_ARRAY))
-        return arg_integer(l, name, fallback);
-    if (list->count == 1)
-        i = 0;
-    return i < list->count ? graph_constant(l, &list->items[i])->integer : fallback;
+        item = arg_integer(l, name, fallback);
+    else if (list->count == 1 || i < list->count)
+        item = graph_constant(l, &list->items[list->count == 1 ? 0 : i])->integer;
+    if (item < -(LARGEST_SIZE >> 3) || item > LARGEST_SIZE >> 3)
+        lower_unsupported(l, "its '%s' is beyond 2^57", name);
+    return item;
 }
 
 int axis_of(Lowering *l, const Value *value, int64_t axis)

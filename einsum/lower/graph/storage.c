@@ -45,8 +45,9 @@ void storage_bind_input(Lowering *l, Value *value, const char *name)
 Point value_point(Lowering *l, const Value *value)
 {
     Point point = {.rank = value->window.rank};
-    for (int i = 0; i < point.rank; i++)
-        point.at[i] = fresh_variable(l, value->window.shape[i]);
+    Term *zero = term_integer(l->terms, 0);
+    for (int i = 0; i < MAX_RANK; i++)
+        point.at[i] = i < point.rank ? fresh_variable(l, value->window.shape[i]) : zero;
     return point;
 }
 

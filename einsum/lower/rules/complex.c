@@ -34,6 +34,8 @@ static void write_complex(Lowering *l, const Point *point, Complex z)
 {
     Value *out = result(l, 0);
     Point at = *point;
+    if (point->rank + out->complex != out->window.rank)
+        lower_malformed(l, "the result of %s has the wrong rank", l->op);
     if (out->complex) {
         point_push(&at, fresh_variable(l, 2));
         z.re = choose(l, at.at[point->rank], hold(l, "im", z.im), hold(l, "re", z.re));

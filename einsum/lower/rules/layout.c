@@ -145,6 +145,8 @@ static void lower_repeat(Lowering *l, int variant)
     (void)variant;
     Value *self = arg_tensor(l, "self"), *out = result(l, 0);
     Point point = value_point(l, out), at = {0};
+    if (point.rank < self->window.rank)
+        lower_malformed(l, "the result of %s has the wrong rank", l->op);
     for (int i = 0; i < self->window.rank; i++)
         point_push(&at, term_remainder(l->terms, point.at[point.rank - self->window.rank + i],
                                        self->window.shape[i]));

@@ -14,7 +14,7 @@ typedef struct Slide {
 static int64_t length_item(Lowering *l, const char *name, int axis, int64_t fallback, int64_t least)
 {
     int64_t length = arg_item(l, name, axis, fallback);
-    if (length < least || length > LONGEST_SLIDE)
+    if (length < least)
         lower_malformed(l, "a %s of %s is out of range", name, l->op);
     return length;
 }
