@@ -107,6 +107,24 @@ def _triangular_solve(
     return x, a.expand(*x.shape[:-2], -1, -1).clone()
 
 
+def _replication_pad_backward(gradient: Tensor, x: Tensor, padding: list[int]) -> Tensor:
+    for i, before in enumerate(padding[::2]):
+        axis = x.dim() - 1 - i
+        places = (torch.arange(gradient.shape[axis]) - before).clamp(0, x.shape[axis] - 1)
+        shape = (*gradient.shape[:axis], *x.shape[axis:])
+        gradient = gradient.new_zeros(shape).index_add_(axis, places, gradient)
+    return gradient
+
+
+def _masked_scatter_backward(gradient: Tensor, mask: Tensor, shape: list[int]) -> Tensor:
+    taken = gradient.masked_select(mask)
+    return torch.nn.functional.pad(taken, (0, math.prod(shape) - len(taken))).view(shape)
+
+
+def _shrink_backward(gradient: Tensor, x: Tensor, width: float) -> Tensor:
+    return gradient.masked_fill(x.abs() <= width, 0)
+
+
 def _scaled_mm_v2(a: Tensor, b: Tensor, *args: Any) -> Tensor:
     """The shapes of the scales tell their recipes. NVFP4 has a second one for the whole tensor."""
     scales_a, _, _, scales_b, _, _, bias, dtype = args[:8]
@@ -141,6 +159,13 @@ DECOMPOSITIONS: dict[Operator, Callable[..., Any]] = {
     aten._grouped_mm.default: _grouped_mm,
     aten._scaled_mm_v2.default: _scaled_mm_v2,
     aten._weight_int8pack_mm.default: lambda x, w, scales: (x @ w.to(x.dtype).T) * scales,
+    aten.replication_pad1d_backward.default: _replication_pad_backward,
+    aten.replication_pad2d_backward.default: _replication_pad_backward,
+    aten.replication_pad3d_backward.default: _replication_pad_backward,
+    aten.masked_scatter_backward.default: _masked_scatter_backward,
+    aten.hardshrink_backward.default: _shrink_backward,
+    aten.softshrink_backward.default: _shrink_backward,
+    aten._efficientzerotensor.default: torch.zeros,
     aten.kthvalue.default: _kthvalue,
     aten.median.dim: _median,
     aten.median.default: lambda x: _median(x.flatten(), 0)[0],

@@ -1,7 +1,9 @@
 """What must be caught above the dispatcher: devices, reads of data, and calls to keep whole."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import isfunction, signature
 from typing import Any
 
 import torch
@@ -19,6 +21,7 @@ aten = torch.ops.aten
 SET_ITEM = Tensor.__setitem__
 SET_DATA = Tensor.data.__set__
 IS_CUDA = Tensor.is_cuda.__get__  # type: ignore[attr-defined]
+NO_GRADIENT = re.compile(r"is not differentiable with respect to argument '(\w+)'")
 READERS = (Tensor.tolist, Tensor.numpy, Tensor.__array__)
 SPLITTERS = (torch.tensor_split, Tensor.tensor_split)  # They read their places without dispatch.
 
@@ -61,7 +64,21 @@ class OnCpu(TorchFunctionMode):
         elif self.tracer and func == SET_DATA and isinstance(args[0], Traced):
             args = (args[0], self.tracer.lift(args[1]))
             args[0].become(args[1])
+        return _call(func, args, kwargs)
+
+
+def _call(func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """An argument that takes no gradient, such as a running mean, is a constant to this call."""
+    try:
         return func(*args, **kwargs)
+    except RuntimeError as error:
+        refused = NO_GRADIENT.search(str(error))
+        call = signature(func).bind(*args, **kwargs) if refused and isfunction(func) else None
+        tensor = call.arguments.get(refused[1]) if call and refused else None
+        if not (call and refused and isinstance(tensor, Tensor) and tensor.requires_grad):
+            raise
+        call.arguments[refused[1]] = tensor.detach()
+    return _call(func, call.args, call.kwargs)
 
 
 @contextmanager

@@ -48,13 +48,18 @@ static const Group groups[] = {
                 "x.view(torch.int64) % 1000; x.exp().to(torch.float8_e8m0fnu).view(torch.uint8)"},
     {"rarer", REALS,
      .results = "x.asinh(); (x.abs() + 1).acosh(); x.log().fmax(y); x.fmin(y.log()); "
-                "x.round(decimals=1); x.logcumsumexp(1); x.round().cummax(2); x.cummin(0); "
-                "x.median(); x.median(1); x.kthvalue(2); x.histc(4, -1, 1); "
+                "x.round(decimals=1); x.logcumsumexp(1); x.round().cummax(2)[1]; x.cummin(0)[0]; "
+                "x.median(); x.median(1)[1]; x.kthvalue(2)[0]; x.histc(4, -1, 1); "
                 "torch.addbmm(y[:5], x, x.mT); torch.cdist(x, x + y, 1); F.pdist(x[0]); "
                 "torch.cdist(x, x + y, compute_mode='use_mm_for_euclid_dist'); "
-                "F.bilinear(x[1, :, :5], x[0], x); x.tensor_split(torch.tensor([1, 3])); "
+                "F.bilinear(x[1, :, :5], x[0], x); x.tensor_split(torch.tensor([1, 3]))[1]; "
                 "torch.view_as_real(torch.complex(x, -x) @ torch.complex(x, x * y).mT); "
-                "torch._foreach_add([x, y], [y, y], alpha=2)"},
+                "torch._foreach_add([x, y], [y, y], alpha=2)[0]"},
+    {"rarer_gradients", REALS,
+     "F.pad(x, (2, 1, 0, 3), 'replicate'); F.softshrink(x); x.masked_scatter(y > 0, x.exp()); "
+     "F.batch_norm(x[0], y, y.exp(), y, y); F.cross_entropy(x[0], x[1].argmax(1), y.exp()); "
+     "F.grid_sample(x[None], x[None, ..., :2].tanh(), align_corners=False)",
+     .backward = true},
     {"solves", "a:float32[2,4,4] c:float32[4,4]",
      "torch.linalg.solve_triangular(a + 5 * torch.eye(4), c[:, :3], upper=False); "
      "torch.linalg.solve_triangular(a, c, upper=True, unitriangular=True); "
