@@ -118,19 +118,22 @@ static void launch(CUfunction kernel, int64_t items, void **arguments)
     own_activities++;
 }
 
-/* The judge has flushed L2 already. This flush is not waited for, so that the call's first launches
- * queue up behind it, as they do in SOL-ExecBench and in any loop that keeps a GPU busy. */
-static void flush_again(const Job *job)
+static void queue_flush(const Job *job)
 {
     driver.cuMemsetD8Async(sweep, 0, sweep_bytes, NULL);
+    own_activities++;
     int64_t pairs = (int64_t)(sweep_bytes / sizeof(Widest));
     if (job->request->clean_flush)
         launch(sweep_kernel, pairs, (void *[]){&sweep, &pairs});
 }
 
-/* A failure of the device shows when the coming call drains. */
-static void expect_silence(Reply *reply)
+/* Waits for a flush of our own, and so for the GPU to change from the judge's context to ours. That
+ * takes some 100 us, behind which the launch gaps of a whole call could hide. A failure of the
+ * device shows when the coming call drains. */
+static void take_over_device(const Job *job)
 {
+    Reply *reply = job->reply;
+    queue_flush(job);
     drain();
     Sample between;
     const char *error = cupti_collect(&between, NULL, NULL);
@@ -159,7 +162,7 @@ static bool hand_over(Job *job)
 static void call_for_profiler(Job *job)
 {
     static int calls;
-    flush_again(job);
+    queue_flush(job);
     drain();
     void *library = ++calls == 2 ? dlopen("libcuda.so.1", RTLD_NOW) : NULL;
     CUresult (*start)(void) = NULL, (*stop)(void) = NULL;
@@ -182,10 +185,12 @@ static void cuda_call(Job *job)
         call_for_profiler(job);
         return;
     }
-    expect_silence(reply);
+    take_over_device(job);
     if (reply->kind != REPLY_DONE)
         return;
-    flush_again(job);
+    /* Not waited for, so that the first launches queue up behind it, as they do in SOL-ExecBench.
+     */
+    queue_flush(job);
     own_activities = 0;
     job_do(job, REQUEST_CALL);
     if (!drain() && reply->kind == REPLY_DONE)
