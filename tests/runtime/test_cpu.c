@@ -34,6 +34,7 @@ static void picked_rows_change_and_stay_distinct(void **state)
 int main(void)
 {
     scenario_device = "cpu";
+    scenarios_filter();
     const struct CMUnitTest tests[] = {
         SCENARIOS,
         SCRATCH_TEST(an_update_in_place_is_judged_by_what_changes),

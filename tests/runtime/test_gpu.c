@@ -36,6 +36,7 @@ int main(void)
     if (!gpu_is_present())
         return EXIT_SKIPPED;
     scenario_device = "cuda";
+    scenarios_filter();
     const struct CMUnitTest tests[] = {
         SCENARIOS,
         SCRATCH_TEST(faults_on_the_device_are_named),
