@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/judge/stage.h"
-#include "runtime/judge/verdict.h"
+#include "runtime/results/verdict.h"
 
 /* Start from a zeroed one, and free its complaint. */
 typedef struct Inspection {

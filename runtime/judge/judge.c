@@ -8,7 +8,7 @@
 #include "runtime/judge/baseline.h"
 #include "runtime/judge/hardware.h"
 #include "runtime/judge/room.h"
-#include "runtime/judge/score.h"
+#include "runtime/results/score.h"
 
 struct Judge {
     Arena *arena;

@@ -3,8 +3,8 @@
 #include "runtime/judge/lint.h"
 
 #include "runtime/judge/compare.h"
-#include "runtime/judge/score.h"
 #include "runtime/judge/secret.h"
+#include "runtime/results/score.h"
 
 enum { PIECES = 64, PIECE_BYTES = 1024, SAMPLED_ELEMENTS = 257 };
 

@@ -3,8 +3,8 @@
 
 #include "runtime/device/tenants.h"
 #include "runtime/host/clock.h"
-#include "runtime/judge/score.h"
 #include "runtime/judge/secret.h"
+#include "runtime/results/score.h"
 
 const Protocol default_protocol = {.warmups = 10, .iterations = 50, .budget_s = 2};
 

@@ -1,7 +1,7 @@
 /* What a worker's message means. Nothing in it is believed before it is checked here. */
 #pragma once
 
-#include "runtime/judge/verdict.h"
+#include "runtime/results/verdict.h"
 #include "runtime/worker/protocol.h"
 
 typedef struct Timing {

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "einsum/support/process.h"
+#include "runtime/worker/protocol.h"
 #include "solar/report/table.h"
 
 #define READ_METRIC "dram__bytes_read.sum"

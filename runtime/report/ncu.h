@@ -3,10 +3,6 @@
 
 #include "einsum/support/diag.h"
 
-/* A worker that finds this variable set gives no times: it leaves CUPTI to the profiler, and marks
- * its second call as the one to profile. */
-#define PROFILED_VARIABLE "SOL_PROFILED"
-
 typedef struct Traffic {
     const char *kernel;
     double read, written; /* Bytes. */

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "einsum/support/files.h"
-#include "runtime/judge/verdict.h"
+#include "runtime/results/verdict.h"
 
 enum { RELEASE_EVERY = 1024, DEEPEST_FOLDER = 16 };
 

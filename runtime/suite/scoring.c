@@ -3,9 +3,9 @@
 #include "runtime/suite/scoring.h"
 
 #include "einsum/support/table.h"
-#include "runtime/judge/score.h"
 #include "runtime/results/anchors.h"
 #include "runtime/results/cohort.h"
+#include "runtime/results/score.h"
 #include "runtime/suite/bounds.h"
 
 typedef struct Scorer {

@@ -7,6 +7,10 @@
 
 enum { MAX_ARGUMENTS = 256, MESSAGE_TEXT = 48 << 10 };
 
+/* A worker that finds this variable set gives no times: it leaves CUPTI to the profiler, and marks
+ * its second call as the one to profile. */
+#define PROFILED_VARIABLE "SOL_PROFILED"
+
 /* One argument of the native call. The generated entry point (builder.c) has the same union. */
 typedef union Value {
     void *pointer;

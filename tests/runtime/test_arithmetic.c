@@ -2,7 +2,7 @@
 #include "runtime/device/device.h"
 #include "runtime/judge/hardware.h"
 #include "runtime/judge/rule.h"
-#include "runtime/judge/score.h"
+#include "runtime/results/score.h"
 #include "runtime/timer/sample.h"
 #include "tests/runtime/solrun.h"
 

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "einsum/support/files.h"
-#include "runtime/judge/score.h"
+#include "runtime/results/score.h"
 #include "tests/runtime/solrun.h"
 
 static const char twice[] = FIXTURES "twice.ein", modes[] = FIXTURES "modes.c";

@@ -2,7 +2,7 @@
  * several variants, and the best of their medians counts. */
 #include "runtime/calibrate/cuda/products.h"
 #include "runtime/device/cuda/driver.h"
-#include "runtime/judge/score.h"
+#include "runtime/results/score.h"
 #include "runtime/timer/cuda/cupti.h"
 
 __asm__(".pushsection .rodata\n"

@@ -1,6 +1,5 @@
 /* The worker on a GPU. A process has one context and one timer, so the state is global. */
 #include "runtime/device/cuda/driver.h"
-#include "runtime/report/ncu.h"
 #include "runtime/timer/cuda/cupti.h"
 #include "runtime/worker/worker.h"
 

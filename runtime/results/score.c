@@ -1,5 +1,5 @@
 /* S = 1 / (1 + (T_k - T_SOL) / (T_b - T_SOL)). */
-#include "runtime/judge/score.h"
+#include "runtime/results/score.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* The statuses are spelt as in SOL-ExecBench's traces. */
-#include "runtime/judge/verdict.h"
+#include "runtime/results/verdict.h"
 
 const char *const status_names[] = {
     [STATUS_PASSED] = "PASSED",
