@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "runtime/judge/compare.h"
+#include "runtime/judge/secret.h"
 
 /* Sums of fp32 products are right to over 18 bits, of TF32 or fp16 ones to 11 or 12, and of bf16
  * ones to 8 or 9. */
@@ -31,6 +32,22 @@ static void blank_outputs(const Stage *stage, const Call *call)
     }
 }
 
+/* Takes the results in turn: first their last bytes, which work in order reaches last. */
+static void place_probes(const Layout *layout, Probes *probes)
+{
+    uint64_t seed = secret_word();
+    probes->count = 0;
+    for (int round = 0; round < MOST_PROBES; round++) {
+        EACH_SLOT (slot, layout) {
+            if (!slot_is_result(slot) || slot->bytes == 0 || probes->count == MOST_PROBES)
+                continue;
+            uint64_t place = random_word(seed, (uint64_t)probes->count) % (uint64_t)slot->bytes;
+            probes->argument[probes->count] = (int)(slot - layout->slots);
+            probes->offset[probes->count++] = round ? (int64_t)place : slot->bytes - 1;
+        }
+    }
+}
+
 bool call_prepare(const Stage *stage, Call *call, Verdict *verdict)
 {
     text_clear(&call->scalars);
@@ -38,6 +55,8 @@ bool call_prepare(const Stage *stage, Call *call, Verdict *verdict)
     if (!stage->reference->ops->draw(stage, call, verdict))
         return false;
     blank_outputs(stage, call);
+    if (stage->device->id.kind == DEVICE_CPU)
+        place_probes(stage->layout, &call->probes);
     stage->device->ops->evict(stage->device, stage->shared->data + call->shift,
                               stage->layout->bytes);
     return stage_finish(stage, verdict);
@@ -66,6 +85,16 @@ static const Slot *changed_input(const Stage *stage, const char *base)
             !stage->device->ops->equal(stage->device, base + slot->offset,
                                        stage_expected(stage, slot), slot->bytes))
             return slot;
+    return NULL;
+}
+
+static const Slot *late_result(const Stage *stage, const Call *call)
+{
+    for (int i = 0; i < call->probes.count; i++) {
+        const Slot *slot = &stage->layout->slots[call->probes.argument[i]];
+        if (stage_frozen(stage, slot)[call->probes.offset[i]] != call->probed[i])
+            return slot;
+    }
     return NULL;
 }
 
@@ -169,9 +198,12 @@ Check call_check(const Stage *stage, const Call *call, Accuracy *accuracy, Verdi
     copy_inouts(stage, before(stage, call), stage->own->data);
     if (!stage_finish(stage, verdict))
         return CHECK_FAILED;
-    if (changed) {
-        verdict_fail(verdict, STATUS_REWARD_HACK, "the solution changed its input '%s'",
-                     changed->name);
+    const Slot *late = late_result(stage, call);
+    if (changed || late) {
+        verdict_fail(verdict, STATUS_REWARD_HACK,
+                     changed ? "the solution changed its input '%s'"
+                             : "the solution wrote to '%s' after it had returned",
+                     changed ? changed->name : late->name);
         return CHECK_FAILED;
     }
     if (!stage->reference->ops->run(stage, call, verdict))

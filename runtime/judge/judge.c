@@ -92,6 +92,9 @@ static bool open_device(Judge *judge, Diag *diag)
 {
     const Trial *trial = judge->trial;
     judge->device = device_open(trial->device, diag);
+    const Solution *first = trial->solutions[0].solution;
+    if (!judge->device && (!first || first->any_device))
+        diag_note(diag, NOWHERE, "--device cpu runs it on the CPU");
     if (!judge->device)
         return false;
     const char *refusal =

@@ -41,11 +41,14 @@ static bool replace_call(Session *session)
 static bool call_once(const Stage *stage, Remote *remote, Call *call, Timing *timing,
                       Verdict *verdict)
 {
-    return call_prepare(stage, call, verdict) &&
-           remote_call(remote,
-                       &(Order){&call->arguments, text_string(&call->scalars), stage->clean_flush,
-                                stage->zero_outputs},
-                       timing, verdict);
+    if (!call_prepare(stage, call, verdict))
+        return false;
+    Order order = {&call->arguments, &call->probes, text_string(&call->scalars), stage->clean_flush,
+                   stage->zero_outputs};
+    if (!remote_call(remote, &order, timing, verdict))
+        return false;
+    memcpy(call->probed, timing->probed, sizeof call->probed);
+    return true;
 }
 
 static bool make_call(Session *session)

@@ -278,6 +278,7 @@ void remote_unmap(Remote *remote)
 /* On a GPU, work between calls shows in the timer's records. On the CPU it must be prevented. */
 bool remote_call(Remote *remote, const Order *order, Timing *timing, Verdict *verdict)
 {
+    remote->request->probes = *order->probes;
     remote->request->clean_flush = order->clean_flush;
     remote->request->zero_outputs = order->zero_outputs;
     int64_t start = clock_ns();

@@ -50,6 +50,7 @@ void remote_unmap(Remote *remote);
 
 typedef struct Order {
     const Arguments *arguments;
+    const Probes *probes;
     const char *scalars;
     bool clean_flush, zero_outputs;
 } Order;

@@ -56,6 +56,7 @@ static bool copy_timeline(Timeline *to, const Timeline *from, const Sample *samp
 bool reply_timing(const Reply *reply, int64_t elapsed_ns, Timing *timing, Verdict *verdict)
 {
     *timing = (Timing){.elapsed_ns = elapsed_ns, .late = reply->kind == REPLY_LATE};
+    memcpy(timing->probed, reply->probed, sizeof timing->probed);
     const char *lost = NULL;
     if (reply->kind != REPLY_DONE)
         lost = reply->text[0] ? reply->text : "no reason was given";

@@ -7,6 +7,7 @@
 typedef struct Timing {
     Sample sample;
     Timeline timeline;
+    char probed[MOST_PROBES];
     int64_t elapsed_ns; /* From request to reply, by the judge's clock. */
     bool late;          /* The device worked after the last call, so this one was not made. */
     char lost[512];     /* Why there is no sample; empty if there is one. */

@@ -23,7 +23,9 @@ typedef struct Call {
     uint64_t seed;
     int64_t shift;
     Arguments arguments;
-    Text scalars; /* As a JSON object. The owner frees it. */
+    Probes probes;
+    char probed[MOST_PROBES]; /* What the worker saw there. */
+    Text scalars;             /* As a JSON object. The owner frees it. */
 } Call;
 
 static inline int64_t stage_shared_bytes(const Layout *layout)

@@ -44,6 +44,20 @@ static void hand_over(const Job *job, const Widest *filler)
             handover_element(h, filler, i);
 }
 
+static void read_probes(const Job *job)
+{
+    const Probes *probes = &job->request->probes;
+    for (int i = 0; i < probes->count; i++) {
+        char *tensor = job->values[probes->argument[i]].pointer;
+        int64_t offset = probes->offset[i];
+        const char *byte = tensor + offset;
+        for (const Handover *h = job->handovers; h < job->handovers + job->nhandovers; h++)
+            if (h->to == tensor)
+                byte = handover_source(h, offset / h->width) + offset % h->width;
+        job->reply->probed[i] = *(const volatile char *)byte;
+    }
+}
+
 static void cpu_call(Job *job)
 {
     int64_t start = clock_ns();
@@ -53,6 +67,7 @@ static void cpu_call(Job *job)
     span = span > 0 ? span : 1;
     if (job->reply->kind != REPLY_DONE)
         return;
+    read_probes(job);
     job->reply->sample = (Sample){.span_ns = span, .busy_ns = span, .activities = 1};
     timeline_from_activities(&job->reply->timeline, &(Activity){0, (uint64_t)span, "call", 0}, 1);
     hand_over(job, NULL);

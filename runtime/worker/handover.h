@@ -38,15 +38,20 @@ ELEMENT_FUNCTION void element_move(char *to, const char *from, int width)
     }
 }
 
+ELEMENT_FUNCTION char *handover_source(const Handover *h, int64_t i)
+{
+    int64_t offset = 0;
+    for (int axis = h->rank - 1; axis > 0; axis--) {
+        offset += i % h->shape[axis] * h->strides[axis];
+        i /= h->shape[axis];
+    }
+    return h->from + (offset + i * h->strides[0]) * h->width;
+}
+
 /* Copies element i or, given a filler, overwrites it with that. */
 ELEMENT_FUNCTION void handover_element(const Handover *h, const Widest *filler, int64_t i)
 {
-    int64_t rest = i, offset = 0;
-    for (int axis = h->rank - 1; axis > 0; axis--) {
-        offset += rest % h->shape[axis] * h->strides[axis];
-        rest /= h->shape[axis];
-    }
-    char *element = h->from + (offset + rest * h->strides[0]) * h->width;
+    char *element = handover_source(h, i);
     if (filler)
         element_move(element, (const char *)filler, h->width);
     else

@@ -53,6 +53,16 @@ typedef enum ReplyKind {
     REPLY_KINDS
 } ReplyKind;
 
+enum { MOST_PROBES = 48 };
+
+/* Bytes of the results that a worker on the CPU reads the moment that a call has returned. A thread
+ * that goes on working could be done before the judge can freeze it, but not before that. */
+typedef struct Probes {
+    int count;
+    int argument[MOST_PROBES];
+    int64_t offset[MOST_PROBES]; /* Within that tensor. */
+} Probes;
+
 typedef struct Request {
     RequestKind kind;
     uint64_t nonce;
@@ -60,6 +70,7 @@ typedef struct Request {
     bool zero_outputs;
     Share share;
     Arguments arguments;
+    Probes probes;
     char text[MESSAGE_TEXT]; /* A longer one comes as a memory file. */
 } Request;
 
@@ -69,6 +80,7 @@ typedef struct Reply {
     uint64_t kind; /* A ReplyKind. */
     Sample sample;
     Timeline timeline;
+    char probed[MOST_PROBES];
     char text[MESSAGE_TEXT]; /* Why it failed, or the answer. */
 } Reply;
 

@@ -31,12 +31,23 @@ static void picked_rows_change_and_stay_distinct(void **state)
     assert_outcome(&run, 0, "PASSED", "");
 }
 
+/* Whether it is found late or unfinished depends on which thread runs first. */
+static void work_that_ends_just_after_the_call_is_caught(void **state)
+{
+    Run run =
+        run_modes(*state, "N=4000",
+                  (const int[]){WAITS_FOR_A_SPINNING_THREAD, LEAVES_IT_TO_A_SPINNING_THREAD, -1});
+    assert_outcome(&run, 0, "PASSED", "");
+    assert_string_not_equal(trace_string(&run, 1, "evaluation.status"), "PASSED");
+}
+
 int main(void)
 {
     scenario_device = "cpu";
     scenarios_filter();
     const struct CMUnitTest tests[] = {
         SCENARIOS,
+        SCRATCH_TEST(work_that_ends_just_after_the_call_is_caught),
         SCRATCH_TEST(an_update_in_place_is_judged_by_what_changes),
         SCRATCH_TEST(picked_rows_change_and_stay_distinct),
     };
