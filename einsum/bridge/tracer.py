@@ -257,7 +257,7 @@ class Tracer(TorchDispatchMode):
         return traced(base.block, layout, base.start + place % shape[axis] * strides[axis])
 
     def _as_strided(self, _: Operator, args: Any, __: dict[str, Any]) -> Traced:
-        base, shape, strides, *offset = args
+        base, (shape, strides, *offset) = self.lift(args[0]), args[1:]
         layout = Layout(base.form.dtype, tuple(shape), tuple(strides))
         start = offset[0] if offset and offset[0] is not None else base.start
         last = start + sum((n - 1) * stride for n, stride in zip(shape, strides, strict=True))
