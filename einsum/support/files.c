@@ -213,6 +213,23 @@ const void *file_map(Arena *arena, const char *path, size_t *length, Diag *diag)
     return *length ? mapping->bytes : "";
 }
 
+const char *path_rereadable(Arena *arena, const char *path, Diag *diag)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+        return path;
+    const Source *source = source_read(arena, path, diag);
+    if (!source)
+        return NULL;
+    int copy = memfd_create("pipe", MFD_CLOEXEC);
+    if (copy >= 0 && write(copy, source->text, source->length) == (ssize_t)source->length)
+        return arena_printf(arena, "/proc/self/fd/%d", copy);
+    cannot(diag, "keep the text of", path, errno);
+    if (copy >= 0)
+        close(copy);
+    return NULL;
+}
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
     (void)status, (void)kind, (void)place;

@@ -30,5 +30,9 @@ bool file_write(const char *path, const void *bytes, size_t length, Diag *diag);
 /* A regular file's bytes, read-only, for as long as the arena lasts. No NUL follows them. */
 const void *file_map(Arena *arena, const char *path, size_t *length, Diag *diag);
 
+/* A path that gives the same text each time it is read: path itself, unless that is a pipe, whose
+ * text is then kept in memory for as long as the process lasts. */
+const char *path_rereadable(Arena *arena, const char *path, Diag *diag);
+
 /* Removes a file, or a folder with all in it, without following links. */
 bool path_remove(const char *path);

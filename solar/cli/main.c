@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "einsum/ir/print.h"
+#include "einsum/support/files.h"
 #include "einsum/support/installed.h"
 #include "solar/cli/options.h"
 #include "solar/cli/verify_command.h"
@@ -195,7 +196,10 @@ static void announce(Run *run, const char *path)
 
 static void handle_problems(Run *run)
 {
-    const Options *options = &run->options;
+    Options *options = &run->options;
+    if (options->workloads &&
+        !(options->workloads = path_rereadable(run->arena, options->workloads, &run->diag)))
+        return;
     const char **paths = NULL;
     int count = 0;
     for (int i = 0; i < options->npaths; i++)
