@@ -46,7 +46,8 @@ static void act_as_solrun(const Scratch *scratch, char **argv)
     bool alone = flock(lock, LOCK_EX | LOCK_NB) == 0;
     bool ready = strlen(solution) > 1 || path_is_file(scratch_path(scratch, built));
     if (strlen(solution) == 1)
-        meet(scratch, solution, strcmp(solution, "a") == 0 ? "b" : "a");
+        meet(scratch, arena_printf(scratch->arena, "%s used", device),
+             strcmp(device, "cuda:0") == 0 ? "cuda:3 used" : "cuda:0 used");
     for (long n = strtol(argument(argv, "--only="), NULL, 10); n <= WORKLOADS; n++) {
         if (n == 2 && strcmp(solution, "dies") == 0)
             raise(SIGKILL);
