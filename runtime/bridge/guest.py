@@ -1,6 +1,7 @@
 """Joins a Python object to the request loop of libsolworker.so (runtime/worker/worker.h)."""
 
 import ctypes
+import importlib
 import json
 import os
 import sys
@@ -13,7 +14,7 @@ from typing import Any, NoReturn
 import torch
 
 REQUESTS = ("load", "map", "plan", "call", "rest", "draw", "run", "start", "prepare")
-OWN_FILES = ("<bridge ", "<frozen ")
+OWN_FILES = ("<bridge ", "<frozen ", os.path.dirname(importlib.__file__))
 LONGEST_MESSAGE = 4000
 SPARE_BYTES = 1 << 30  # Freed memory beyond this is given back to the device.
 

@@ -11,7 +11,7 @@ from einsum.bridge.axes import resolve_axes, resolve_shape
 from einsum.bridge.inputs import parse_dtype
 from einsum.bridge.programs import Definition, KernelBenchFile, model_inputs, model_outputs
 
-from .guest import Failure, Guest, Reply
+from .guest import Failure, Guest, Reply, describe
 from .kernelbench import build_model, seed_everything
 from .memory import Form, copy_memory, dtype_name, overlap, share_elements, stored_elements
 
@@ -83,10 +83,15 @@ class Reference(Guest):
 
     def _inputs(self, seed: int) -> Inputs:
         seed_everything(seed)
-        for name, item in self._made():
-            item = self._conform(name, item) if self.native else item
-            yield name, item.to(self.device) if isinstance(item, torch.Tensor) else item
-            del item
+        try:
+            for name, item in self._made():
+                item = self._conform(name, item) if self.native else item
+                yield name, item.to(self.device) if isinstance(item, torch.Tensor) else item
+                del item
+        except Exception as error:
+            kind, message = describe(error)
+            kind = kind if kind == Reply.NO_MEMORY else Reply.BROKEN
+            raise Failure(kind, f"the inputs cannot be made: {message}") from None
 
     def _declared(self, name: str) -> dict[str, Any]:
         if not isinstance(self.program, Definition):

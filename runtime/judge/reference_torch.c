@@ -64,7 +64,9 @@ static const Layout *torch_plan(Reference *reference, Arena *arena, const Worklo
         if (reply)
             described = described_read(arena, reference->problem, workload, reply->text, &diag);
     }
-    if (diag_failures(&diag))
+    if (!request)
+        verdict_harness_fault(verdict, "the inputs cannot be made: %s", text_string(&diag.log));
+    else if (diag_failures(&diag))
         verdict_fail(verdict, STATUS_INVALID_REFERENCE, "%s", text_string(&diag.log));
     text_free(&diag.log);
     ((TorchReference *)reference)->described = described;

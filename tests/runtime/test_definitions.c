@@ -131,6 +131,35 @@ static void a_failing_or_unbounded_reference_is_not_the_solutions_fault(void **s
     assert_true(trace_real(&run, 3, "evaluation.performance.speedup_factor") > 0);
 }
 
+static void inputs_come_from_files_beside_the_problem(void **state)
+{
+    const Scratch *scratch = *state;
+    static const char header[] =
+        "{\"x\": {\"dtype\": \"F32\", \"shape\": [2], \"data_offsets\": [0, 8]}}";
+    Text file = {0};
+    text_append(&file, (const char *)&(uint64_t){sizeof header - 1}, 8);
+    text_puts(&file, header);
+    text_append(&file, (const char *)(const float[]){3, 5}, 8);
+    Diag diag = diag_to_stderr();
+    assert_true(file_write(path_join(scratch->arena, scratch->folder, "x.safetensors"), file.data,
+                           file.length, &diag));
+    text_free(&file);
+    const char *line = "{\"axes\": {\"N\": %d}, \"inputs\": {\"x\": {\"type\": \"safetensors\", "
+                       "\"path\": \"%s.safetensors\", \"tensor_key\": \"x\"}}}\n";
+    for (int i = 0; i < 3; i++)
+        text_printf(&file, line, i == 1 ? 3 : 2, i == 2 ? "absent" : "x");
+    const char *workloads = scratch_write(scratch, "w.jsonl", text_finish(&file, scratch->arena));
+    const char *solution =
+        scratch_write(scratch, "known.py", "def run(x): return x.new_tensor([6, 10])\n");
+    Run run = SOLRUN(scratch, definition_with(scratch, "  return 2 * x"), "--workload", workloads,
+                     "--solution", solution, "--device=cpu", "--json");
+    assert_outcome(&run, 0, "PASSED", "");
+    assert_outcome(&run, 1, "RUNTIME_ERROR", "is F32 [2], but");
+    assert_outcome(&run, 2, "RUNTIME_ERROR", "cannot find 'absent.safetensors'");
+    assert_true(trace_has_flag(&run, 1, "harness_fault") &&
+                trace_has_flag(&run, 2, "harness_fault"));
+}
+
 static void anchors_give_the_score_on_their_own_device(void **state)
 {
     const Scratch *scratch = *state;
@@ -209,6 +238,7 @@ int main(void)
         SCRATCH_TEST(a_folder_brings_its_solution_and_config),
         SCRATCH_TEST(native_code_solves_pytorch_problems),
         SCRATCH_TEST(a_failing_or_unbounded_reference_is_not_the_solutions_fault),
+        SCRATCH_TEST(inputs_come_from_files_beside_the_problem),
         SCRATCH_TEST(anchors_give_the_score_on_their_own_device),
         SCRATCH_TEST(watch_runs_each_saved_version),
         SCRATCH_TEST(skeletons_have_the_problems_signature),
