@@ -125,6 +125,13 @@ def _shrink_backward(gradient: Tensor, x: Tensor, width: float) -> Tensor:
     return gradient.masked_fill(x.abs() <= width, 0)
 
 
+def _hann_window(length: int, periodic: bool = True, **options: Any) -> Tensor:
+    if length <= 1:
+        return torch.ones(length, **options)
+    angles = torch.arange(length) * (2 * math.pi / (length - (not periodic)))
+    return (0.5 - 0.5 * angles.cos()).to(options.get("dtype") or angles.dtype)
+
+
 def _scaled_mm_v2(a: Tensor, b: Tensor, *args: Any) -> Tensor:
     """The shapes of the scales tell their recipes. NVFP4 has a second one for the whole tensor."""
     scales_a, _, _, scales_b, _, _, bias, dtype = args[:8]
@@ -166,6 +173,8 @@ DECOMPOSITIONS: dict[Operator, Callable[..., Any]] = {
     aten.hardshrink_backward.default: _shrink_backward,
     aten.softshrink_backward.default: _shrink_backward,
     aten._efficientzerotensor.default: torch.zeros,
+    aten.hann_window.default: _hann_window,
+    aten.hann_window.periodic: _hann_window,
     aten.kthvalue.default: _kthvalue,
     aten.median.dim: _median,
     aten.median.default: lambda x: _median(x.flatten(), 0)[0],

@@ -58,6 +58,7 @@ class GraphWriter:
         self._places: dict[Node, int] = {}
         self._deciding: dict[Version, Node] = {}
         self._names: set[str] = set()
+        self._broadcasts: list[str] = []
         self._state: dict[Storage, str] = {}
 
     def _unique(self, name: str) -> str:
@@ -72,11 +73,13 @@ class GraphWriter:
         storage = window.version.storage
         if storage not in self._storages:
             self._storages[storage] = len(self._storages)
-            layout = storage.layout
+            layout, repeats = storage.layout, window.layout.elements > storage.elements
             order = sorted(range(len(layout.shape)), key=lambda axis: -layout.strides[axis])
             if layout != Layout.dense(layout.dtype, layout.shape):
                 layout = Layout.dense(layout.dtype, tuple(layout.shape[axis] for axis in order))
-            self.inputs[self._unique(name)] = window = Window(window.version, layout, 0)
+            name = self._unique(name)
+            self.inputs[name] = window = Window(window.version, layout, 0)
+            self._broadcasts += [name] if repeats else []
             self._value(window)
 
     def name_state(self, name: str, window: Window) -> None:
@@ -215,6 +218,7 @@ class GraphWriter:
         return {
             "name": _identifier(name),
             "inputs": [{"name": n, "value": self._value(w)} for n, w in self.inputs.items()],
+            "broadcasts": self._broadcasts,
             "outputs": results,
             "values": [
                 {

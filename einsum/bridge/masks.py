@@ -83,6 +83,14 @@ def _named(node: Node, *names: str) -> list[Window]:
     return found
 
 
+def _scatters_a_constant(node: Node) -> bool:
+    """As in `scores[rows, columns] = -inf`."""
+    if node.name not in ("index_put_.default", "index_put.default") or any(node.args[3:]):
+        return False
+    source = node.operands[-1]
+    return source.layout.elements == 1 and source.version.node.operator is None
+
+
 def _keeps_affine(node: Node, stem: str, affine_operands: int) -> bool:
     if any(isinstance(item, float) and not item.is_integer() for item in node.args):
         return False
@@ -185,7 +193,7 @@ class Masks:
         for result in results:
             if (kind := self._result_kind(node, stem, result, kinds)) != Kind.DATA:
                 self._kinds[result] = kind
-        if is_use and stem in SCATTERS and kinds[0] == Kind.REGIONS:
+        if is_use and stem in SCATTERS and (kinds[0] == Kind.REGIONS or _scatters_a_constant(node)):
             places, count = _named(node, *PLACES), node.operands[-1].layout.elements
             one_by_one = any(place.version.storage.elements >= count for place in places)
             if one_by_one and all(self._kind(place) != Kind.DATA for place in places):
@@ -305,12 +313,13 @@ def _parts(version: Version, assume: bool) -> Listing:
 
 
 def _hits(version: Version, assume: bool) -> Listing:
-    """For data scattered into constants: repeats the scatter with ones into zeros."""
+    """For data scattered into a constant, or the reverse: repeats that with ones into zeros."""
     node = version.node
     target, places = node.args[0], _named(node, *PLACES)
-    before = values.compute(target, assume)
-    fill = before.flatten()[0].item()
-    if before.numel() != version.storage.elements or not bool((before == fill).all()):
+    is_fill = _scatters_a_constant(node)
+    constants = values.compute(node.args[2] if is_fill else target, assume)
+    fill = constants.flatten()[0].item()
+    if target.layout.elements != version.storage.elements or not bool((constants == fill).all()):
         return [torch.ones(version.storage.elements, dtype=torch.bool)], 0, []
 
     def stand_in(window: Window) -> torch.Tensor:
@@ -324,7 +333,7 @@ def _hits(version: Version, assume: bool) -> Listing:
         torch.empty(hits.numel(), dtype=torch.bool),
         node.written()[0].layout,
     )
-    flat.as_strided(shape, strides).copy_(hits)
+    flat.as_strided(shape, strides).copy_(hits != is_fill)
     return flat.split(PART), fill, places
 
 

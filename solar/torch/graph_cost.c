@@ -106,16 +106,30 @@ static void explain_outer_products(Arena *arena, Cost *cost, const Json *graph, 
     }
 }
 
-/* A count of the matrix operators that PyTorch runs misses these. */
-static void explain_summed_products(Arena *arena, Cost *cost)
+/* Why a row has more FLOPs than the shapes of PyTorch's matrix operators suggest, or NULL. */
+static const char *hidden_work(const OpCost *op)
 {
-    const char *why = "a matrix product written as a sum";
+    if (strcmp(op->name, "scaled_mm") == 0 && op->work.by_format[FMT_E2M1])
+        return "each byte holds two FP4 values";
+    bool is_sum = strcmp(op->name, "sum") == 0 || strcmp(op->name, "mean") == 0;
+    return is_sum && mpz_sgn(op->work.contraction) ? "a matrix product written as a sum" : NULL;
+}
+
+static void explain_hidden_work(Arena *arena, Cost *cost)
+{
     for (int i = 0; i < cost->nops; i++) {
         OpCost *op = &cost->ops[i];
-        bool is_sum = strcmp(op->name, "sum") == 0 || strcmp(op->name, "mean") == 0;
-        if (is_sum && mpz_sgn(op->work.contraction))
+        const char *why = hidden_work(op);
+        if (why)
             op->why = op->why ? arena_printf(arena, "%s; %s", why, op->why) : why;
     }
+}
+
+static void explain_tensor(Cost *cost, const char *name, const char *why)
+{
+    for (int i = 0; i < cost->ntensors; i++)
+        if (!cost->tensors[i].why && strcmp(cost->tensors[i].name, name) == 0)
+            cost->tensors[i].why = why;
 }
 
 /* The IR declares only the storage behind an output. */
@@ -124,9 +138,8 @@ static void explain_broadcast(Cost *cost, const LoweredOutput *output)
     bool repeats = false;
     for (int axis = 0; axis < output->rank; axis++)
         repeats |= output->shape[axis] > 1 && output->strides[axis] == 0;
-    for (int i = 0; repeats && i < cost->ntensors; i++)
-        if (!cost->tensors[i].why && strcmp(cost->tensors[i].name, output->tensor->name) == 0)
-            cost->tensors[i].why = "returned as a broadcast view of this";
+    if (repeats)
+        explain_tensor(cost, output->tensor->name, "returned as a broadcast view of this");
 }
 
 static Cost *count_lowered(Arena *arena, const Lowered *lowered, Diag *diag)
@@ -166,7 +179,10 @@ Cost *graph_cost(Arena *arena, const Json *graph, const Source *reference, Diag 
         return NULL;
     merge_rows(arena, cost, reference);
     explain_outer_products(arena, cost, graph, reference->nlines);
-    explain_summed_products(arena, cost);
+    explain_hidden_work(arena, cost);
+    JSON_EACH (name, json_get(graph, "broadcasts"))
+        if (name->kind == JSON_STRING)
+            explain_tensor(cost, name->string, "passed as a broadcast view of this");
     for (int i = 0; i < lowered->noutputs; i++)
         explain_broadcast(cost, &lowered->outputs[i]);
     merge_notes(arena, cost, json_get(graph, "assumptions"));

@@ -287,6 +287,14 @@ static const Case cases[] = {
      .flops = 4 * 16 * 156,
      .read = 3456,
      .written = 1152},
+    {{"causal_by_positions", "q:bfloat16[2,16,16] k:bfloat16[2,16,16] v:bfloat16[2,16,16]",
+      .body = "s = q @ k.mT\n"
+              "i, j = torch.triu_indices(16, 16, 1)\n"
+              "s[:, i, j] = float('-inf')\n"
+              "return s.softmax(-1) @ v"},
+     .flops = 4 * 2 * 16 * 136,
+     .read = 3072,
+     .written = 1024},
     {{"masked_by_lengths", "q:bfloat16[2,1,16] k:bfloat16[2,64,16] v:bfloat16[2,64,16] n:int32[2]",
       "m = torch.arange(64) >= n[:, None, None]\n"
       "return (q @ k.mT).masked_fill(m, -1e9).softmax(-1) @ v",

@@ -48,7 +48,8 @@ static const Group groups[] = {
                 "x.view(torch.int64) % 1000; x.exp().to(torch.float8_e8m0fnu).view(torch.uint8)"},
     {"rarer", REALS,
      .results = "x.asinh(); (x.abs() + 1).acosh(); x.log().fmax(y); x.fmin(y.log()); "
-                "x.as_strided((3, 2), (7, 2), 1) + 1; x.round(decimals=1); x.logcumsumexp(1); "
+                "torch.hann_window(6) * x; torch.hann_window(6, False) * x; x.as_strided((3, 2), "
+                "(7, 2), 1) + 1; x.round(decimals=1); x.logcumsumexp(1); "
                 "x.round().cummax(2)[1]; x.cummin(0)[0]; "
                 "x.median(); x.median(1)[1]; x.kthvalue(2)[0]; x.histc(4, -1, 1); "
                 "torch.addbmm(y[:5], x, x.mT); torch.cdist(x, x + y, 1); F.pdist(x[0]); "
