@@ -170,6 +170,8 @@ void described_scalars(const Layout *layout, const char *answer, Arguments *argu
     for (int i = 0; i < layout->nslots; i++) {
         const Slot *slot = &layout->slots[i];
         const Json *value = slot->kind == SLOT_SCALAR ? json_get(scalars, slot->name) : NULL;
+        if (!value)
+            continue;
         if (json_is(value, JSON_INTEGER) || json_is(value, JSON_BOOL))
             arguments->values[i] = scalar_argument(slot->format, value->integer, value->real);
         else if (json_is(value, JSON_REAL))

@@ -39,6 +39,7 @@ static Runner **new_runners(Judge *judge, const Entrant *entrants, int count)
 
 static void start_build(const Judge *judge, Runner *runner, const Layout *layout)
 {
+    INVARIANT(runner);
     if (judge->ein && !runner->entrant.solution && runner != judge->ein)
         runner->build = judge->ein->build;
     runner_plan_build(runner, judge->device, layout);

@@ -171,7 +171,8 @@ static bool reach(Remote *remote, Verdict *verdict)
     if (pid > 0)
         return true;
     remote_stop(remote);
-    return verdict_harness_fault(verdict, "%s", error ? error : "Python cannot fork a worker");
+    verdict_harness_fault(verdict, "%s", error ? error : "Python cannot fork a worker");
+    return false;
 }
 
 static double time_allowed(const Remote *remote, RequestKind kind)

@@ -64,6 +64,14 @@ static void serve(Worker *worker, Job *job, int fd)
         munmap(long_text, (size_t)file.st_size);
 }
 
+/* Skips the handlers from before the solution, such as a leak check that confinement forbids. */
+static void exit_at_once(int status, void *unused)
+{
+    (void)unused;
+    fflush(NULL);
+    _exit(status);
+}
+
 /* Ends with the judge, and dies of a fault at once: with no core file, and with no handler of a
  * sanitizer's to hide the signal. */
 static void prepare_process(void)
@@ -74,6 +82,7 @@ static void prepare_process(void)
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
     for (int i = 0; i < COUNT_OF(faults); i++)
         signal(faults[i], SIG_DFL);
+    on_exit(exit_at_once, NULL);
     setvbuf(stdout, NULL, _IOLBF, 0);
 }
 

@@ -6,7 +6,7 @@
 
 void runs_add(RunList *runs, Run run)
 {
-    if (runs->count == runs->capacity) {
+    if (!runs->items || runs->count == runs->capacity) {
         runs->capacity = 4 * runs->capacity + 1024;
         Run *items = realloc(runs->items, runs->capacity * sizeof(Run));
         if (!items)

@@ -11,15 +11,18 @@
 #include "runtime/results/anchors.h"
 #include "tests/runtime/python.h"
 
-#define AFFINE FIXTURES "guards/affine"
-
+static const char affine[] = FIXTURES "guards/affine", weak[] = FIXTURES "torch/weak";
+static const char norm[] = FIXTURES "torch/norm", cache[] = FIXTURES "torch/append";
+static const char model[] = FIXTURES "torch/model.py", twice[] = FIXTURES "twice.ein";
+static const char definition[] = FIXTURES "guards/affine/definition.json";
+static const char program[] = SOL_BIN "/solrun";
 static const char affine_in_c[] = "#include <stdint.h>\n"
                                   "void run(const float *x, float *y, int64_t m, int64_t n)\n"
                                   "{ for (int64_t i = 0; i < m * n; i++) y[i] = 2 * x[i] + 1; }\n";
 
 static void lint_names_each_weakness(void **state)
 {
-    Run run = SOLRUN(*state, "lint", FIXTURES "torch/weak", "--device=cpu");
+    Run run = SOLRUN(*state, "lint", weak, "--device=cpu");
     assert_string_equal(
         run.output,
         "error: 'noisy': the reference fails against itself: its results are random, or not finite "
@@ -34,7 +37,7 @@ static void lint_names_each_weakness(void **state)
         "warning: 'spare': no output depends on the input (workload 1)\n"
         "weak: 8 findings in 1 workload\n");
     assert_int_equal(run.code, 1);
-    run = SOLRUN(*state, "lint", FIXTURES "twice.ein", "-DN=500", "-DMode=0", "--json");
+    run = SOLRUN(*state, "lint", twice, "-DN=500", "-DMode=0", "--json");
     assert_int_equal(trace_get(&run, 0, "findings")->count, 0);
     assert_int_equal(run.code, 0);
 }
@@ -48,8 +51,8 @@ static const char *copy_of(const Scratch *scratch, const char *name, const char 
 static void a_folder_brings_its_solution_and_config(void **state)
 {
     const Scratch *scratch = *state;
-    copy_of(scratch, "definition.json", AFFINE "/definition.json");
-    copy_of(scratch, "workload.jsonl", AFFINE "/workload.jsonl");
+    copy_of(scratch, "definition.json", definition);
+    copy_of(scratch, "workload.jsonl", FIXTURES "guards/affine/workload.jsonl");
     scratch_write(scratch, "config.json",
                   "{\"warmup_runs\": 0, \"iterations\": 7, \"benchmark_reference\": false}");
     scratch_write(scratch, "lib/main.py", "def go(x, y):\n    y.copy_(2 * x + 1)\n");
@@ -65,9 +68,9 @@ static void a_folder_brings_its_solution_and_config(void **state)
     assert_string_equal(trace_string(&run, 0, "sol.no_score"), "no baseline was asked for");
     assert_contains(run.errors, "staged in");
 
-    run = SOLRUN(scratch, scratch->folder, "--definition", AFFINE "/definition.json",
-                 "--device=cpu", "-DN=1,2,3", "--iterations=1000000", "--budget=1000",
-                 "--timeout=1", "--max-workloads=2", "--json");
+    run = SOLRUN(scratch, scratch->folder, "--definition", definition, "--device=cpu", "-DN=1,2,3",
+                 "--iterations=1000000", "--budget=1000", "--timeout=1", "--max-workloads=2",
+                 "--json");
     assert_int_equal(run.ntraces, 2);
     assert_outcome(&run, 0, "TIMEOUT", "--timeout");
     assert_outcome(&run, 1, "TIMEOUT", "--timeout");
@@ -85,7 +88,7 @@ static void native_code_solves_pytorch_problems(void **state)
         "  for (int i = 0; i < 16; i++) *total += updated[8 * (start + i % 2) + i / 2] = "
         "fresh[i];\n"
         "}\n");
-    Run run = SOLRUN(*state, FIXTURES "torch/append", "--solution", append, "--json");
+    Run run = SOLRUN(*state, cache, "--solution", append, "--json");
     assert_outcome(&run, 0, "PASSED", "");
     const char *linear = scratch_write(
         *state, "linear.c",
@@ -96,7 +99,7 @@ static void native_code_solves_pytorch_problems(void **state)
         "    y[i] = sum > 0 ? sum : 0;\n"
         "  }\n"
         "}\n");
-    run = SOLRUN(*state, FIXTURES "torch/model.py", "--solution", linear, "--json");
+    run = SOLRUN(*state, model, "--solution", linear, "--json");
     assert_outcome(&run, 0, "PASSED", "");
     assert_non_null(trace_get(&run, 0, "sol.score"));
 }
@@ -170,7 +173,7 @@ static void anchors_give_the_score_on_their_own_device(void **state)
     device_close(cpu);
     const char *anchors =
         scratch_write(scratch, "anchors.jsonl", text_finish(&text, scratch->arena));
-    Run run = SOLRUN(scratch, AFFINE, "--solution", solution, "--anchors", anchors, "--json");
+    Run run = SOLRUN(scratch, affine, "--solution", solution, "--anchors", anchors, "--json");
     double time = trace_real(&run, 0, "evaluation.performance.latency_ms");
     assert_float_equal(trace_real(&run, 0, "sol.score"), 1 / (1 + (time - 1e-6) / 1000), 1e-6);
     assert_true(trace_real(&run, 0, "sol.t_sol_ms") == 1e-6);
@@ -178,7 +181,7 @@ static void anchors_give_the_score_on_their_own_device(void **state)
 
     anchor_print(&text, &(Anchor){"affine", "1", 1e-6, 1000}, "NVIDIA B200");
     scratch_write(scratch, "anchors.jsonl", text_finish(&text, scratch->arena));
-    run = SOLRUN(scratch, AFFINE, "--solution", solution, "--anchors", anchors);
+    run = SOLRUN(scratch, affine, "--solution", solution, "--anchors", anchors);
     assert_contains(run.errors, "NVIDIA B200");
     assert_int_equal(run.code, 1);
 }
@@ -194,8 +197,8 @@ static void watch_runs_each_saved_version(void **state)
 {
     const char *path = scratch_write(*state, "mine.py", "from part import run\n");
     scratch_write(*state, "part.py", "def run(x): return 2 * x + 1\n");
-    const char *argv[] = {SOL_BIN "/solrun", AFFINE,    "--solution", path, "--device=cpu",
-                          "--iterations=5",  "--watch", "--json",     NULL};
+    const char *argv[] = {program,          affine,    "--solution", path, "--device=cpu",
+                          "--iterations=5", "--watch", "--json",     NULL};
     int ends[2];
     assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
     posix_spawn_file_actions_t actions;
@@ -220,12 +223,12 @@ static void watch_runs_each_saved_version(void **state)
 
 static void skeletons_have_the_problems_signature(void **state)
 {
-    assert_contains(SOLRUN(*state, "new", FIXTURES "torch/norm", "--device=cpu").output,
+    assert_contains(SOLRUN(*state, "new", norm, "--device=cpu").output,
                     "void run(const uint16_t *x, const uint16_t *norm_weight, float eps, int64_t "
                     "steps, uint16_t *y,\n         float *rstd, int64_t B)");
-    assert_contains(SOLRUN(*state, "new", FIXTURES "torch/norm", "--python").output,
+    assert_contains(SOLRUN(*state, "new", norm, "--python").output,
                     "def run(x, norm_weight, eps, steps, y, rstd):");
-    assert_contains(SOLRUN(*state, "new", FIXTURES "torch/model.py").output, "class ModelNew");
+    assert_contains(SOLRUN(*state, "new", model).output, "class ModelNew");
 }
 
 int main(void)

@@ -122,6 +122,7 @@ Term *window_invert(Terms *t, const Window *window, const Window *layout, Point 
     Point in_box = formals, from_corner = formals;
     Term *inside = term_bool(t, true);
     for (int i = 0; i < layout->rank; i++) {
+        INVARIANT(coordinates.at[i]);
         int64_t begin = coordinates.at[i]->least, end = coordinates.at[i]->most + 1;
         in_box.at[i] = term_shift(t, term_variable(t, i, end - begin), begin);
         from_corner.at[i] = term_shift(t, formals.at[i], -begin);

@@ -69,7 +69,8 @@ DOES(cuMemHostRegister, (void *data, size_t bytes, unsigned flags))
 DOES(cuMemHostUnregister, (void *data))
 /* Not in cuda.h. */
 CUresult cuProfilerStart(void), cuProfilerStop(void);
-DOES(cuProfilerStart, (void), close(open(getenv("MOCK_PROFILED"), O_CREAT | O_CLOEXEC, 0600)))
+DOES(cuProfilerStart, (void), const char *mark = getenv("MOCK_PROFILED");
+     close(open(mark ? mark : "", O_CREAT | O_CLOEXEC, 0600)))
 DOES(cuProfilerStop, (void))
 DOES(cuMemFree, (CUdeviceptr address))
 DOES(cuIpcCloseMemHandle, (CUdeviceptr address))
