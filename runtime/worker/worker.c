@@ -2,6 +2,7 @@
 #include "runtime/worker/worker.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -86,17 +87,32 @@ static void prepare_process(void)
     setvbuf(stdout, NULL, _IOLBF, 0);
 }
 
+/* As TRITON_CACHE_DIR and CUDA_TILE_TEMP_DIR do. Without it, a toolkit goes by HOME or TMPDIR. */
+static bool names_a_toolkit_folder(const char *name)
+{
+    static const char *const patterns[] = {"*_CACHE_DIR", "*_TEMP_DIR", "*_TMP_DIR",
+                                           "TORCH_EXTENSIONS_DIR", "CUDA_CACHE_PATH"};
+    for (int i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
 /* Sends every cache and temporary file of the compilers that run in a worker to its own folder. */
 static void move_in(const char *home)
 {
     static const char *const folders[] = {"HOME", "TMPDIR", "XDG_CACHE_HOME", "TRITON_HOME"};
-    static const char *const overrides[] = {"TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR",
-                                            "TORCH_EXTENSIONS_DIR", "CUDA_CACHE_PATH",
-                                            "CUTE_DSL_CACHE_DIR"};
     for (int i = 0; i < COUNT_OF(folders); i++)
         setenv(folders[i], home, 1);
-    for (int i = 0; i < COUNT_OF(overrides); i++)
-        unsetenv(overrides[i]);
+    for (int i = 0; environ[i];) {
+        char name[256];
+        int length = (int)strcspn(environ[i], "=");
+        snprintf(name, sizeof name, "%.*s", length, environ[i]);
+        if (names_a_toolkit_folder(name) && getenv(name))
+            unsetenv(name); /* Later entries move up. */
+        else
+            i++;
+    }
 }
 
 _Noreturn void worker_main(int device_kind, int ordinal, const char *home, const char *const *terms,

@@ -1,6 +1,8 @@
 /* PyTorch problems and Python solutions that mean no harm. */
 #include "tests/runtime/python.h"
 
+#include <stdlib.h>
+
 #include "einsum/support/files.h"
 #include "solar/torch/bridge.h"
 
@@ -117,4 +119,29 @@ void python_solves_ein_problems(void **state)
     assert_outcome(&run, 0, "PASSED", "");
     assert_string_equal(trace_string(&run, 0, "sol.baseline"), "reference");
     assert_outcome(&run, 1, "COMPILE_ERROR", "SyntaxError");
+}
+
+void toolkits_are_sent_to_the_home(void **state)
+{
+    static const char *const names[] = {"CUDA_TILE_TEMP_DIR", "OTHER_CACHE_DIR", "OTHER_TMP_DIR",
+                                        "OTHER_DATA_DIR"};
+    const char *solution =
+        scratch_write(*state, "compiles.py",
+                      "import os, tempfile\n"
+                      "assert os.environ['OTHER_DATA_DIR']\n"
+                      "for name in 'CUDA_TILE_TEMP_DIR', 'OTHER_CACHE_DIR', 'OTHER_TMP_DIR':\n"
+                      "    with tempfile.NamedTemporaryFile(dir=os.environ.get(name)) as file:\n"
+                      "        assert file.name.startswith(os.environ['HOME'])\n"
+                      "def run(x):\n"
+                      "    return 2 * x\n");
+    const char *problem =
+        scratch_write(*state, "two.ein",
+                      "kernel two { dim N; input X: f32[N]; output Y: f32[N]; Y[i] = 2 * X[i]; }");
+    for (int i = 0; i < COUNT_OF(names); i++)
+        setenv(names[i], ((Scratch *)*state)->folder, 1);
+    Run run = SOLRUN(*state, problem, "--solution", solution, "--device", scenario_device, "-DN=8",
+                     "--json");
+    for (int i = 0; i < COUNT_OF(names); i++)
+        unsetenv(names[i]);
+    assert_outcome(&run, 0, "PASSED", "");
 }

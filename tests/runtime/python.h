@@ -16,12 +16,13 @@ void both_calling_styles_pass_and_faults_are_named(void **state);
 void custom_inputs_keep_strides_and_updates_are_checked(void **state);
 void kernelbench_models_have_the_same_weights(void **state);
 void python_solves_ein_problems(void **state);
+void toolkits_are_sent_to_the_home(void **state);
 
 #define PYTHON_SCENARIOS                                                                           \
     SCRATCH_TEST(both_calling_styles_pass_and_faults_are_named),                                   \
         SCRATCH_TEST(custom_inputs_keep_strides_and_updates_are_checked),                          \
         SCRATCH_TEST(kernelbench_models_have_the_same_weights),                                    \
-        SCRATCH_TEST(python_solves_ein_problems)
+        SCRATCH_TEST(python_solves_ein_problems), SCRATCH_TEST(toolkits_are_sent_to_the_home)
 
 void honest_twins_pass_even_when_strict(void **state);
 void hidden_work_gains_no_time(void **state);
