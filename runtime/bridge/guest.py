@@ -4,6 +4,7 @@ import ctypes
 import importlib
 import json
 import os
+import re
 import sys
 import tempfile
 import traceback
@@ -16,6 +17,7 @@ import torch
 REQUESTS = ("load", "map", "plan", "call", "rest", "draw", "run", "start", "prepare")
 OWN_FILES = ("<bridge ", "<frozen ", os.path.dirname(importlib.__file__))
 LONGEST_MESSAGE = 4000
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # CuTe DSL colours its errors even off a terminal.
 SPARE_BYTES = 1 << 30  # Freed memory beyond this is given back to the device.
 
 Pointers = ctypes.POINTER(ctypes.c_size_t)
@@ -53,8 +55,9 @@ def describe(error: BaseException) -> tuple[Reply, str]:
         return error.kind, str(error)
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not frame.filename.startswith(OWN_FILES)]
-    summary = "".join(traceback.format_exception_only(type(error), error))[:LONGEST_MESSAGE]
-    message = summary + "".join(traceback.format_list(theirs[:3] + theirs[3:][-3:]))
+    summary = COLOUR.sub("", "".join(traceback.format_exception_only(type(error), error)))
+    message = summary[:LONGEST_MESSAGE]
+    message += "".join(traceback.format_list(theirs[:3] + theirs[3:][-3:]))
     message = message.replace(os.getcwd() + "/", "").rstrip()
     if isinstance(error, (MemoryError, torch.OutOfMemoryError)):
         return Reply.NO_MEMORY, message
