@@ -84,17 +84,29 @@ static Region *split(Meter *meter, Region *region, const Expr *select, bool side
     return region_new(self, points);
 }
 
+/* The key's axes, with those that follow from them, which change no count but may spare a walk. */
+static Access access_of_key(Counter *c, Set points, const Key *key)
+{
+    uint32_t whole = 0;
+    FOR_VARS (slot, key->mask)
+        whole |= key->grain[slot] == 1 ? UINT32_C(1) << slot : 0;
+    uint32_t told = set_axes_told_by(&c->z, points, whole);
+    Access access;
+    access.rank = 0;
+    FOR_VARS (slot, key->mask | told)
+        access.axes[access.rank++] =
+            (Subscript){NULL, (int)slot, told >> slot & 1 ? 1 : key->grain[slot]};
+    return access;
+}
+
 static void measure(Meter *meter, Region *region, const Key *key, mpz_ptr points)
 {
     SetMeter *self = (SetMeter *)meter;
-    Access access;
     bool plain = true;
-    access.rank = 0;
-    FOR_VARS (slot, key->mask) {
-        access.axes[access.rank++] = (Subscript){NULL, (int)slot, key->grain[slot]};
+    FOR_VARS (slot, key->mask)
         plain &= key->grain[slot] == 1;
-    }
-    if (region->points.count && plain && access.rank == region->points.cells[0]->rank)
+    if (region->points.count && plain &&
+        __builtin_popcount(key->mask) == region->points.cells[0]->rank)
         region->measured_whole = true;
     for (int i = 0; plain && i < region->nmeasures; i++) {
         if (region->measures[i].mask == key->mask) {
@@ -102,6 +114,7 @@ static void measure(Meter *meter, Region *region, const Key *key, mpz_ptr points
             return;
         }
     }
+    Access access = access_of_key(self->c, region->points, key);
     Set keys = points_image(self->c, region->points, &access);
     self->basis = basis_weaker(self->basis, set_count(&self->c->z, keys, points));
     if (plain && region->nmeasures < REMEMBERED) {

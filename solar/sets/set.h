@@ -39,6 +39,9 @@ Set set_slice(Algebra *z, Set set, int axis, Interval range);
 /* Holds every value of the axis. */
 Interval set_range(Set set, int axis);
 
+/* segments.c: some other axes whose values follow from those of the axes in the mask. */
+uint32_t set_axes_told_by(Algebra *z, Set set, uint32_t axes);
+
 /* Returns the basis of the count, which is least if it is too low. */
 Basis set_count(Algebra *z, Set set, mpz_ptr count);
 /* True only where that is proved. */

@@ -98,6 +98,42 @@ static void counts_are_exact_at_any_size(void **state)
     assert_count(count_example(*state, "gemm", "M=0 N=4 K=4")->read, "0");
 }
 
+static void long_ragged_rows_are_exact(void **state)
+{
+    /* Two rows of n = 2^36 tokens, each with n (n + 1) / 2 pairs of 2 D FLOPs. */
+    const Cost *cost = count_body(
+        *state, "dim n = 68719476736, D = 4; input Q, K: bf16[2 * n, D]; output Y: f32[2 * n];"
+                "let start[b in 3] = i64(b) * i64(n);"
+                "for b in 2, t in start[b] .. start[b + 1] {"
+                "  Y[t] = max(sum(Q[t, d] * K[k, d] for d in D) for k in start[b] .. t + 1); }");
+    assert_count(cost->work.contraction, "37778931863506917523456");
+    assert_int_equal(cost->basis, BASIS_EXACT);
+}
+
+/* Work at a token that two rows share counts once, so a token tells its row only if none do. */
+static void ragged_rows_may_overlap(void **state)
+{
+    static const char *const ranges[] = {
+        "start[b] .. start[b + 1]",     "start[b] .. start[b + 1] + 1",
+        "start[b] + 1 .. start[b + 1]", "start[b] + 1 .. start[b + 1] + 1",
+        "start[b] .. start[b + 2]",     "start[b] .. end[b + 1]",
+        "start[b] + b .. start[b + 1]", "start[b // 2] .. start[b // 2 + 1]"};
+    static const int64_t starts[][6] = {{0, 2, 2, 5, 6, 9}, {0, 6, 2, 8, 1, 9}, {3, 3, 3, 3, 3, 3}};
+    for (int i = 0; i < COUNT_OF(ranges) * COUNT_OF(starts); i++) {
+        Diag diag = diag_to_stderr();
+        const char *text = arena_printf(
+            *state,
+            "kernel k { input start, end: i32[6] in 10; input Q, K: bf16[11, 2]; output Y: f32[4];"
+            "Y[b] = sum(exp(sum(Q[t, d] * K[k, d] for d in 2)) for t in %s, k in t + 1); }",
+            ranges[i / COUNT_OF(starts)]);
+        const Sizes *sizes = bind_dims(*state, compile_text(*state, text), "", &diag);
+        Data data = data_new(*state, sizes, &(Random){(uint64_t)i});
+        data_set(*state, &data, sizes, "start", starts[i % COUNT_OF(starts)]);
+        data_set(*state, &data, sizes, "end", (const int64_t[]){4, 5, 6, 7, 8, 9});
+        assert_int_equal(hold_against_run(*state, sizes, &data, false), VERDICT_EQUAL);
+    }
+}
+
 static void long_scans_are_exact(void **state)
 {
     const Cost *cost = count_example(*state, "cumsum", "B=3 T=1000000000");
@@ -330,6 +366,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(the_examples_count_what_they_do),
         ARENA_TEST(counts_are_exact_at_any_size),
+        ARENA_TEST(long_ragged_rows_are_exact),
+        ARENA_TEST(ragged_rows_may_overlap),
         ARENA_TEST(long_scans_are_exact),
         ARENA_TEST(only_what_outputs_need_is_counted),
         ARENA_TEST(a_mask_written_as_a_zero_is_still_a_mask),
