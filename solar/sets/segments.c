@@ -2,35 +2,69 @@
  * b. An image that drops b has as many points as one that keeps it, which needs no walk along t. */
 #include "solar/sets/set.h"
 
-/* The one lookup of values in an inequality, if it has that coefficient and the rest is known. */
-static const Var *lone_lookup(const Cell *cell, const Affine *row, int64_t coef, VarMask known)
+/* sign * table[position] + rest >= 0. Both forms are over axes, so that cells can be compared. */
+typedef struct Border {
+    const Lookup *table;
+    int64_t sign;
+    Affine position, rest;
+} Border;
+
+static bool over_axes(Algebra *z, const Cell *cell, Affine form, Affine *result)
 {
-    VarMask open = row->mask & ~known;
-    if (row->equality || !open || open & (open - 1))
-        return NULL;
-    int v = __builtin_ctzll(open);
-    const Var *var = &cell->vars[v];
-    bool is_lookup = cell->derived & open && var->lookup && var->lookup->values;
-    return is_lookup && affine_coef(row, v) == coef ? var : NULL;
+    *result = affine_constant(form.constant);
+    for (int axis = 0; axis < cell->rank; axis++)
+        if (form.mask & VAR_BIT(cell->axes[axis]))
+            affine_add_term(z, result, affine_remove(&form, cell->axes[axis]), axis);
+    return !form.mask;
 }
 
-/* True for x - first >= 0 and next - x - 1 >= 0, or narrower, with the same x. */
-static bool encloses(const Affine *lower, const Affine *upper, VarMask known)
+static bool read_border(Algebra *z, const Cell *cell, int row, Border *border)
 {
-    FOR_VARS (v, (lower->mask | upper->mask) & known)
-        if (affine_coef(lower, (int)v) != -affine_coef(upper, (int)v))
-            return false;
-    return lower->constant + upper->constant < 0;
+    Affine rest = cell->rows[row];
+    VarMask derived = rest.mask & cell->derived;
+    if (rest.equality || !derived)
+        return false;
+    const Var *var = &cell->vars[__builtin_ctzll(derived)];
+    border->table = var->lookup;
+    border->sign = affine_remove(&rest, __builtin_ctzll(derived));
+    return var->lookup && var->lookup->values &&
+           over_axes(z, cell, *var->source, &border->position) &&
+           over_axes(z, cell, rest, &border->rest);
 }
 
-/* The variable that steps through the table, if the two are neighbouring entries of one. */
-static VarMask stepping_var(const Var *first, const Var *next, VarMask known)
+static bool same_form(const Affine *a, const Affine *b)
 {
-    VarMask open = first->source->mask & ~known;
-    bool neighbours = first->lookup == next->lookup &&
-                      affine_parallel(first->source, next->source) > 0 &&
-                      next->source->constant == first->source->constant + 1;
-    return neighbours && !(open & (open - 1)) ? open : 0;
+    return affine_parallel(a, b) > 0 && a->constant == b->constant;
+}
+
+static bool cell_has_border(Algebra *z, const Cell *cell, const Border *border)
+{
+    Border own;
+    for (int row = 0; row < cell->nrows; row++)
+        if (read_border(z, cell, row, &own) && own.table == border->table &&
+            own.sign == border->sign && same_form(&own.position, &border->position) &&
+            same_form(&own.rest, &border->rest))
+            return true;
+    return false;
+}
+
+/* True if that row of the first cell is a border of all cells. */
+static bool shared_border(Algebra *z, Set set, int row, Border *border)
+{
+    bool shared = read_border(z, set.cells[0], row, border);
+    for (int i = 1; shared && i < set.count; i++)
+        shared = cell_has_border(z, set.cells[i], border);
+    return shared;
+}
+
+/* True for table[p] <= x < table[p + 1], or narrower. */
+static bool enclose(const Border *lower, const Border *upper)
+{
+    return lower->table == upper->table && lower->sign == -1 && upper->sign == 1 &&
+           affine_parallel(&lower->position, &upper->position) > 0 &&
+           upper->position.constant == lower->position.constant + 1 &&
+           affine_parallel(&lower->rest, &upper->rest) < 0 &&
+           lower->rest.constant + upper->rest.constant < 0;
 }
 
 /* Beyond its ends a table gives its least value, which leaves the segments there empty. */
@@ -43,32 +77,19 @@ static bool never_falls(Algebra *z, const Lookup *table)
     return i >= table->size;
 }
 
-static VarMask told_vars(Algebra *z, const Cell *cell, VarMask known)
-{
-    VarMask told = 0;
-    for (const Affine *lower = cell->rows; lower < cell->rows + cell->nrows; lower++) {
-        const Var *first = lone_lookup(cell, lower, -1, known);
-        for (const Affine *upper = cell->rows; first && upper < cell->rows + cell->nrows; upper++) {
-            const Var *next = lone_lookup(cell, upper, 1, known);
-            VarMask var = next ? stepping_var(first, next, known) : 0;
-            if (var & ~told && encloses(lower, upper, known) && never_falls(z, first->lookup))
-                told |= var;
-        }
-    }
-    return told;
-}
-
 uint32_t set_axes_told_by(Algebra *z, Set set, uint32_t axes)
 {
-    if (set.count != 1 || !set.cells[0]->derived)
-        return 0;
-    const Cell *cell = set.cells[0];
-    VarMask known = 0;
-    FOR_VARS (axis, axes)
-        known |= VAR_BIT(cell->axes[axis]);
-    VarMask vars = told_vars(z, cell, known);
-    uint32_t told = 0;
-    for (int axis = 0; axis < cell->rank; axis++)
-        told |= vars & VAR_BIT(cell->axes[axis]) ? UINT32_C(1) << axis : 0;
-    return told;
+    VarMask told = 0, unknown = ~(VarMask)axes;
+    int nrows = set.count ? set.cells[0]->nrows : 0;
+    Border lower, upper;
+    for (int i = 0; i < nrows; i++) {
+        if (!shared_border(z, set, i, &lower) || lower.rest.mask & unknown)
+            continue;
+        VarMask open = lower.position.mask & unknown;
+        for (int j = 0; j < nrows && __builtin_popcountll(open & ~told) == 1; j++)
+            if (shared_border(z, set, j, &upper) && enclose(&lower, &upper) &&
+                never_falls(z, lower.table))
+                told |= open;
+    }
+    return (uint32_t)told;
 }

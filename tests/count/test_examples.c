@@ -100,24 +100,39 @@ static void counts_are_exact_at_any_size(void **state)
 
 static void long_ragged_rows_are_exact(void **state)
 {
-    /* Two rows of n = 2^36 tokens, each with n (n + 1) / 2 pairs of 2 D FLOPs. */
-    const Cost *cost = count_body(
-        *state, "dim n = 68719476736, D = 4; input Q, K: bf16[2 * n, D]; output Y: f32[2 * n];"
+    /* Two rows of n = 2^36 tokens, with n (n + 1) / 2 or n (n - 1) pairs each, of 2 D FLOPs. */
+    static const char *const cases[][2] = {{"t + 1", "37778931863506917523456"},
+                                           {"start[b + 1] if k != t", "75557863724814811791360"}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const Cost *cost = count_body(
+            *state,
+            arena_printf(
+                *state,
+                "dim n = 68719476736, D = 4; input Q, K: bf16[2 * n, D]; output Y: f32[2 * n];"
                 "let start[b in 3] = i64(b) * i64(n);"
                 "for b in 2, t in start[b] .. start[b + 1] {"
-                "  Y[t] = max(sum(Q[t, d] * K[k, d] for d in D) for k in start[b] .. t + 1); }");
-    assert_count(cost->work.contraction, "37778931863506917523456");
-    assert_int_equal(cost->basis, BASIS_EXACT);
+                "  Y[t] = max(sum(Q[t, d] * K[k, d] for d in D) for k in start[b] .. %s); }",
+                cases[i][0]));
+        assert_count(cost->work.contraction, cases[i][1]);
+        assert_int_equal(cost->basis, BASIS_EXACT);
+    }
 }
 
 /* Work at a token that two rows share counts once, so a token tells its row only if none do. */
 static void ragged_rows_may_overlap(void **state)
 {
-    static const char *const ranges[] = {
-        "start[b] .. start[b + 1]",     "start[b] .. start[b + 1] + 1",
-        "start[b] + 1 .. start[b + 1]", "start[b] + 1 .. start[b + 1] + 1",
-        "start[b] .. start[b + 2]",     "start[b] .. end[b + 1]",
-        "start[b] + b .. start[b + 1]", "start[b // 2] .. start[b // 2 + 1]"};
+    static const char *const ranges[] = {"start[b] .. start[b + 1]",
+                                         "start[b] .. start[b + 1] + 1",
+                                         "start[b] + 1 .. start[b + 1]",
+                                         "start[b] + 1 .. start[b + 1] + 1",
+                                         "start[b] .. start[b + 2]",
+                                         "start[b] .. end[b + 1]",
+                                         "start[b] .. (b < 2 ? start[b + 1] : end[b + 1])",
+                                         "start[b] .. (b < 2 ? end[b + 1] : start[b + 1])",
+                                         "(b < 3 ? start[b] : 0) .. start[b + 1]",
+                                         "(b == 3 ? 0 : start[b]) .. start[b + 1]",
+                                         "start[b] + b .. start[b + 1]",
+                                         "start[b // 2] .. start[b // 2 + 1]"};
     static const int64_t starts[][6] = {{0, 2, 2, 5, 6, 9}, {0, 6, 2, 8, 1, 9}, {3, 3, 3, 3, 3, 3}};
     for (int i = 0; i < COUNT_OF(ranges) * COUNT_OF(starts); i++) {
         Diag diag = diag_to_stderr();
