@@ -29,6 +29,7 @@
     X(cuLaunchKernel)                                                                              \
     X(cuMemAlloc)                                                                                  \
     X(cuMemGetInfo)                                                                                \
+    X(cuMemHostAlloc)                                                                              \
     X(cuMemHostRegister)                                                                           \
     X(cuMemHostUnregister)                                                                         \
     X(cuMemFree)                                                                                   \

@@ -20,12 +20,20 @@ static CUfunction handover_kernel, sweep_kernel;
 static uint32_t default_stream; /* As CUPTI numbers it. */
 static int64_t own_activities;  /* Since records were last collected. */
 
+/* As any program does that has read a value from the GPU through PyTorch. The driver then serves
+ * small requests, such as cudnnCreate's, from the same block; else it pins a new one for each. */
+static bool hold_pinned_memory(void)
+{
+    void *held = NULL;
+    return DRIVER_CALL(&driver, cuMemHostAlloc, &held, 8, 0);
+}
+
 static bool start_timing(void)
 {
     driver.cuCtxGetLimit(&usual_reservation, CU_LIMIT_PERSISTING_L2_CACHE_SIZE);
     sweep_bytes = 2 * (size_t)driver_attribute(&driver, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     CUmodule module = NULL;
-    return DRIVER_CALL(&driver, cuMemAlloc, &sweep, sweep_bytes) &&
+    return hold_pinned_memory() && DRIVER_CALL(&driver, cuMemAlloc, &sweep, sweep_bytes) &&
            DRIVER_CALL(&driver, cuModuleLoadData, &module, worker_kernels) &&
            DRIVER_CALL(&driver, cuModuleGetFunction, &handover_kernel, module, "sol_handover") &&
            DRIVER_CALL(&driver, cuModuleGetFunction, &sweep_kernel, module, "sol_sweep");
@@ -187,8 +195,7 @@ static void cuda_call(Job *job)
     take_over_device(job);
     if (reply->kind != REPLY_DONE)
         return;
-    /* Not waited for, so that the first launches queue up behind it, as they do in SOL-ExecBench.
-     */
+    /* Not waited for, so that the first launches queue up behind it, as in SOL-ExecBench. */
     queue_flush(job);
     own_activities = 0;
     job_do(job, REQUEST_CALL);

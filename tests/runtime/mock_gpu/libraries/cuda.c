@@ -65,6 +65,7 @@ DOES(cuCtxSetLimit, (CUlimit limit, size_t value))
 DOES(cuCtxResetPersistingL2Cache, (void))
 DOES(cuModuleLoadData, (CUmodule * module, const void *image), *module = (CUmodule)image)
 DOES(cuMemGetInfo, (size_t * free_bytes, size_t *total), *free_bytes = *total = 3U << 30)
+DOES(cuMemHostAlloc, (void **data, size_t bytes, unsigned flags))
 DOES(cuMemHostRegister, (void *data, size_t bytes, unsigned flags))
 DOES(cuMemHostUnregister, (void *data))
 /* Not in cuda.h. */
