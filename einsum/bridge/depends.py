@@ -7,6 +7,8 @@ from typing import Any
 
 import torch.version
 
+from . import bytecode
+
 SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/")
 
 
@@ -14,7 +16,8 @@ class Dependencies:
     """Make one a process: an audit hook cannot be removed."""
 
     def __init__(self, spool: str) -> None:
-        installed = (sys.prefix, sys.base_prefix, *site.getsitepackages(), spool)
+        ours = (spool, bytecode.folder or spool)
+        installed = (sys.prefix, sys.base_prefix, *site.getsitepackages(), *ours)
         self._ignored = (*SYSTEM_FOLDERS, *(os.path.join(folder, "") for folder in installed))
         self._modules = set(sys.modules)
         self._opened: set[str] = set()

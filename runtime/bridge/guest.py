@@ -14,6 +14,8 @@ from typing import Any, NoReturn
 
 import torch
 
+from einsum.bridge import bytecode
+
 REQUESTS = ("load", "map", "plan", "call", "rest", "draw", "run", "start", "prepare")
 OWN_FILES = ("<bridge ", "<frozen ", os.path.dirname(importlib.__file__))
 LONGEST_MESSAGE = 4000
@@ -115,7 +117,8 @@ class Guest:
 
     def serve(self, home: str | None, terms: list[str]) -> NoReturn:
         cuda, folder = self.device.type == "cuda", os.fsencode(home) if home else None
-        python = (*sys.path, sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix)
+        prefixes = (sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix)
+        python = (*sys.path, *prefixes, bytecode.folder)
         words = [os.fsencode(term) for term in (*terms, *(f"read={path}" for path in python))]
         array = (ctypes.c_char_p * (len(words) + 1))(*words)
         self.library.worker_main(cuda, self.device.index or 0, folder, array, Callback(self._serve))

@@ -16,6 +16,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from einsum.bridge import bytecode
+
 CHANNEL_FD = 3
 GREETING_BYTES = 256
 OLDEST_TORCH = "2.10"
@@ -36,6 +38,8 @@ def _start_triton() -> threading.Thread | None:
         importlib.import_module("triton")
     except Exception:  # A solution that needs it will say so.
         return None
+    with suppress(Exception):  # Or each worker's first launch would.
+        importlib.import_module("triton.experimental.gluon.nvidia.hopper")
     thread = threading.Thread(target=_warm_triton)
     thread.start()
     return thread
@@ -80,10 +84,16 @@ def _versions() -> bytes:
     return json.dumps(found).encode().ljust(GREETING_BYTES)
 
 
-def main(control: socket.socket, finder: Any, library_path: str, with_triton: bool) -> None:
+def main(
+    control: socket.socket, finder: Any, library_path: str, with_triton: bool, cache: str
+) -> None:
     gc.disable()
-    warming = _start_triton() if with_triton else None
-    import torch
+    usual_interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-4)  # Triton's thread needs the lock briefly for each MiB it hashes.
+    with bytecode.kept_in(cache):
+        warming = _start_triton() if with_triton else None
+        import torch
+    sys.setswitchinterval(usual_interval)
 
     from .guest import open_library
     from .reference import Reference

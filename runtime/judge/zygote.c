@@ -50,7 +50,7 @@ static const char launcher[] =
     "        exec(compile(sources[name], f'<bridge {name}>', 'exec'), vars(module))\n"
     "sys.meta_path.insert(0, Bridges())\n"
     "from runtime.bridge.zygote import main\n"
-    "main(control, sys.meta_path[0], sys.argv[1], sys.argv[2] == '1')\n";
+    "main(control, sys.meta_path[0], sys.argv[1], sys.argv[2] == '1', sys.argv[3])\n";
 
 static void put_package(Arena *arena, Text *out, const char *layer, const EmbeddedFile *files)
 {
@@ -100,7 +100,13 @@ static const char *spawn(Zygote *zygote, bool with_triton)
     zygote->control = ends[0];
     zygote->log = memfd_create("python", MFD_CLOEXEC);
     arena_defer(arena, zygote_end, zygote);
-    const char *argv[] = {zygote->python, "-c", launcher, library, with_triton ? "1" : "0", NULL};
+    const char *argv[] = {zygote->python,
+                          "-c",
+                          launcher,
+                          library,
+                          with_triton ? "1" : "0",
+                          bridge_bytecode_folder(arena),
+                          NULL};
     /* PyTorch's OpenMP reads this as it is imported. See runtime/worker/cpu.c. */
     bool ours = !getenv("OMP_WAIT_POLICY") && setting_suggest("GOMP_SPINCOUNT", "1000");
     zygote->pid = child_start(&(Launch){.argv = argv, .output = zygote->log, .channel = ends[1]});

@@ -32,7 +32,10 @@ struct Bridge {
 /* The working folder comes off the module path, so that no file in it can pose as a module. */
 static const char launcher[] = "import sys\n"
                                "sys.path = [sys.argv[1]] + [p for p in sys.path if p]\n"
-                               "from sol_bridge.server import main\n"
+                               "import gc, sol_bridge.bytecode\n"
+                               "gc.disable()\n"
+                               "with sol_bridge.bytecode.kept_in(sys.argv.pop()):\n"
+                               "    from sol_bridge.server import main\n"
                                "main()";
 
 const char *bridge_python(Arena *arena)
@@ -42,6 +45,14 @@ const char *bridge_python(Arena *arena)
         return process_find(arena, named);
     const char *found = process_find(arena, "python3");
     return found ? found : process_find(arena, "python");
+}
+
+const char *bridge_bytecode_folder(Arena *arena)
+{
+    Diag ignored = {0};
+    const char *folder = cache_folder(arena, "bytecode", &ignored);
+    text_free(&ignored.log);
+    return folder ? path_absolute(arena, folder) : "";
 }
 
 int bridge_processes(void)
@@ -90,6 +101,7 @@ static int spawn(Bridge *bridge, int socket, bool many_problems)
                           bridge->spool,
                           arena_printf(arena, "%d", bridge_processes()),
                           arena_printf(arena, "%d", many_problems),
+                          bridge_bytecode_folder(arena),
                           NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);

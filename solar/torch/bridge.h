@@ -7,6 +7,8 @@ typedef struct Bridge Bridge;
 
 /* $SOL_PYTHON, else python3 or python on PATH; NULL if there is none. */
 const char *bridge_python(Arena *arena);
+/* For einsum/bridge/bytecode.py; empty if there is no cache. */
+const char *bridge_bytecode_folder(Arena *arena);
 /* How many jobs run side by side. */
 int bridge_processes(void);
 
