@@ -28,6 +28,7 @@ Limits *limits_start(Arena *arena, const Trial *trial)
         limits->counter = torch_counter_new(false, true, &limits->progress);
         arena_defer(arena, stop_counter, limits);
         torch_expect(limits->counter, trial->problem, &trial->workloads);
+        torch_begin(limits->counter);
     }
     return limits;
 }

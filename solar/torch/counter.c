@@ -142,6 +142,12 @@ static void submit_from(TorchCounter *counter, int first)
             counter->jobs[i].number = bridge_submit(counter->bridge, counter->jobs[i].request);
 }
 
+void torch_begin(TorchCounter *counter)
+{
+    if (counter->njobs > 0)
+        submit_from(counter, 0);
+}
+
 static void show_progress(TorchCounter *counter, const Problem *problem)
 {
     int interval_s = counter->ntickets > 1 ? PROGRESS_S : LONE_PROGRESS_S;

@@ -34,6 +34,8 @@ void torch_counter_free(TorchCounter *counter);
 /* Announces workloads in the order in which they will be asked for, so that they are traced ahead
  * and side by side. Nothing is borrowed. */
 void torch_expect(TorchCounter *counter, const Problem *problem, const WorkloadList *workloads);
+/* Begins to trace what was announced, for a caller that has other things to do first. */
+void torch_begin(TorchCounter *counter);
 
 /* Both report and return NULL on failure. */
 Cost *torch_cost(Arena *arena, TorchCounter *counter, const Problem *problem,
