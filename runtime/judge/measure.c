@@ -177,7 +177,7 @@ static bool take_sample(Session *session, bool picked)
         if (!make_call(session))
             return false;
         clocks_read(session->stage->clocks);
-        if (picked && !works_alone(session))
+        if (picked && !session->trusted && !works_alone(session))
             return false;
         bool quick =
             (double)sample->span_ns < clearly_faster * (double)session->quickest_checked_ns;
