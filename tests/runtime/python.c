@@ -134,13 +134,11 @@ void toolkits_are_sent_to_the_home(void **state)
                       "        assert file.name.startswith(os.environ['HOME'])\n"
                       "def run(x):\n"
                       "    return 2 * x\n");
-    const char *problem =
-        scratch_write(*state, "two.ein",
-                      "kernel two { dim N; input X: f32[N]; output Y: f32[N]; Y[i] = 2 * X[i]; }");
     for (int i = 0; i < COUNT_OF(names); i++)
         setenv(names[i], ((Scratch *)*state)->folder, 1);
-    Run run = SOLRUN(*state, problem, "--solution", solution, "--device", scenario_device, "-DN=8",
-                     "--json");
+    const char *problem = FIXTURES "twice.ein";
+    Run run = SOLRUN(*state, problem, "-DMode=0", "--solution", solution, "--device",
+                     scenario_device, "-DN=8", "--json");
     for (int i = 0; i < COUNT_OF(names); i++)
         unsetenv(names[i]);
     assert_outcome(&run, 0, "PASSED", "");
