@@ -19,6 +19,7 @@ from pathlib import Path
 from solrun_gpu import ROOT, Trace, latency_us, passed
 
 RERUNS = 3
+CACHES = ("SOL_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
 
 
 def solution_of(folder: Path) -> Path:
@@ -103,9 +104,12 @@ def loop(args: argparse.Namespace, scratch: Path) -> bool:
     solution.write_bytes(solution_of(folder).read_bytes())
     flags = [str(folder), "--solution", str(solution), "--json"]
     ours, theirs = [args.solrun, *flags], [*shlex.split(args.peer), *flags]
-    caches = ("SOL_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
-    environment = os.environ | {name: str(scratch / name) for name in caches}
-    cold = wall_time(theirs, environment), wall_time(ours, environment)
+    colds = []
+    for i in range(args.rounds + 1):  # The first only brings both programs in from the disk.
+        environment = os.environ | {name: str(scratch / f"{name}.{i}") for name in CACHES}
+        colds.append((wall_time(theirs, environment), wall_time(ours, environment)))
+        print("from empty caches: peer {:.2f} s, solrun {:.2f} s".format(*colds[-1]), flush=True)
+    cold = [statistics.median(times) for times in zip(*colds[1:], strict=True)]
     warm = wall_time(theirs, environment), wall_time(ours, environment)
     watched = warm[0], statistics.median(rerun_times(ours, environment, solution))
     for title, (peer, own) in (("cold", cold), ("again", warm), ("--watch", watched)):
@@ -123,6 +127,7 @@ def main() -> int:
     parser.add_argument("--solrun", default=str(ROOT / "build/bin/solrun"), help="the program")
     parser.add_argument("--peer", default="sol-execbench", help="the other harness's command")
     parser.add_argument("--keep", type=Path, help="for examples: a folder for the traces")
+    parser.add_argument("--rounds", type=int, default=3, help="for loop: starts from empty caches")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.chmod(scratch, 0o755)
