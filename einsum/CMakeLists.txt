@@ -12,7 +12,7 @@ set_source_files_properties(${BISON_parser_OUTPUT_SOURCE} PROPERTIES COMPILE_OPT
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(einsum STATIC ${sources} ${BISON_parser_OUTPUTS} ${FLEX_scanner_OUTPUTS})
 target_include_directories(einsum PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROJECT_BINARY_DIR})
-target_link_libraries(einsum PUBLIC PkgConfig::CJSON PkgConfig::GMP m)
+target_link_libraries(einsum PUBLIC PkgConfig::CJSON PkgConfig::GMP PkgConfig::MD m)
 include(emit/prelude.cmake OPTIONAL)
 
 file(GLOB bridge CONFIGURE_DEPENDS bridge/*.py)

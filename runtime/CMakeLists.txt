@@ -26,7 +26,7 @@ endif()
 
 find_package(Threads REQUIRED)
 add_library(runtime STATIC ${sources})
-target_link_libraries(runtime PUBLIC solar Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(runtime PUBLIC solar PkgConfig::SECCOMP Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB bridge CONFIGURE_DEPENDS bridge/*.py)
 set(embed ${PROJECT_SOURCE_DIR}/einsum/bridge/embed.cmake)
@@ -44,7 +44,7 @@ set_target_properties(solworker PROPERTIES C_VISIBILITY_PRESET hidden
 target_include_directories(solworker PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(solworker PRIVATE -fno-sanitize=all)
 target_link_options(solworker PRIVATE -fno-sanitize=all -Wl,--no-undefined)
-target_link_libraries(solworker PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(solworker PRIVATE PkgConfig::SECCOMP Threads::Threads ${CMAKE_DL_LIBS} m)
 
 if(SOL_HAS_CUDA)
   set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/device/cuda/kernels.cu)
