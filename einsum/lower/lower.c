@@ -199,8 +199,8 @@ static Lowered *lower_or_fail(Lowering *l, const Json *graph, const Source *sour
     return lower_all(l, graph, source);
 }
 
-static Lowered *lower(Arena *arena, const Json *graph, const Source *source, bool follows_masks,
-                      Diag *diag)
+static Lowered *lower(Arena *arena, const Json *graph, const Source *source, const Oracle *oracle,
+                      bool follows_masks, Diag *diag)
 {
     const char *name = arena_strdup(arena, json_get_string(graph, "name", "traced"));
     Terms terms = {.arena = arena_new()};
@@ -208,6 +208,7 @@ static Lowered *lower(Arena *arena, const Json *graph, const Source *source, boo
                   .terms = &terms,
                   .scratch = terms.arena,
                   .diag = diag,
+                  .oracle = oracle,
                   .follows_masks = follows_masks,
                   .node = -1,
                   .op = "the graph"};
@@ -216,12 +217,14 @@ static Lowered *lower(Arena *arena, const Json *graph, const Source *source, boo
     return lowered;
 }
 
-Lowered *lower_graph(Arena *arena, const Json *graph, const Source *source, Diag *diag)
+Lowered *lower_graph(Arena *arena, const Json *graph, const Source *source, const Oracle *oracle,
+                     Diag *diag)
 {
-    return lower(arena, graph, source, true, diag);
+    return lower(arena, graph, source, oracle, true, diag);
 }
 
-Lowered *lower_graph_unmasked(Arena *arena, const Json *graph, const Source *source, Diag *diag)
+Lowered *lower_graph_unmasked(Arena *arena, const Json *graph, const Source *source,
+                              const Oracle *oracle, Diag *diag)
 {
-    return lower(arena, graph, source, false, diag);
+    return lower(arena, graph, source, oracle, false, diag);
 }

@@ -25,12 +25,22 @@ typedef struct Lowered {
     LoweredOutput *outputs;
 } Lowered;
 
-/* The graph's lines are those of source, which may be NULL. Nothing points into the graph
+/* Whoever captured the graph, and can compute what its tensors hold. ask returns the answer in the
+ * arena, or NULL if the other side has failed. docs/graph-format.md lists the questions. */
+typedef struct Oracle {
+    const Json *(*ask)(void *context, Arena *arena, const Json *question);
+    void *context;
+} Oracle;
+
+/* Without an oracle, nothing can be asked.
+ * The graph's lines are those of source, which may be NULL. Nothing points into the graph
  * afterwards. Reports and returns NULL on failure: an operator without a rule is unsupported. */
-Lowered *lower_graph(Arena *arena, const Json *graph, const Source *source, Diag *diag);
+Lowered *lower_graph(Arena *arena, const Json *graph, const Source *source, const Oracle *oracle,
+                     Diag *diag);
 
 /* The same, but the masks that the graph lists are left as data. */
-Lowered *lower_graph_unmasked(Arena *arena, const Json *graph, const Source *source, Diag *diag);
+Lowered *lower_graph_unmasked(Arena *arena, const Json *graph, const Source *source,
+                              const Oracle *oracle, Diag *diag);
 
 /* The operators that have a rule, by name without overload ("add", "_softmax"), ended by NULL.
  * The rule serves every overload, and the in-place form ("add_") too. */

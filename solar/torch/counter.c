@@ -190,7 +190,7 @@ Cost *torch_cost(Arena *arena, TorchCounter *counter, const Problem *problem,
     if (cost)
         return cost;
     const Json *graph = take_graph(arena, counter, problem, request, diag);
-    cost = graph ? graph_cost(arena, graph, reference, diag) : NULL;
+    cost = graph ? graph_cost(arena, graph, reference, NULL, diag) : NULL;
     if (!cost)
         problem_name_workload(workload, diag);
     else if (counter->store)
@@ -204,6 +204,6 @@ Kernel *torch_kernel(Arena *arena, TorchCounter *counter, const Problem *problem
     const char *request = request_workload(arena, problem, workload, diag);
     const Json *graph = request ? take_graph(arena, counter, problem, request, diag) : NULL;
     const Lowered *lowered =
-        graph ? lower_graph(arena, graph, problem->torch->reference, diag) : NULL;
+        graph ? lower_graph(arena, graph, problem->torch->reference, NULL, diag) : NULL;
     return lowered ? lowered->kernel : NULL;
 }

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "einsum/lower/lower.h"
 #include "solar/count/count.h"
 
 typedef struct LineRows {
@@ -156,12 +155,13 @@ static bool same_bound(const Cost *a, const Cost *b)
 
 /* A result does not rest on the values of masks that spare nothing. */
 static Cost *settle_masks(Arena *arena, Cost *cost, const Json *graph, const Source *reference,
-                          Diag *diag)
+                          const Oracle *oracle, Diag *diag)
 {
     const Json *masks = json_get(graph, "masks");
     if (!masks || !masks->count || cost->basis == BASIS_EXACT)
         return cost;
-    Cost *plain = count_lowered(arena, lower_graph_unmasked(arena, graph, reference, diag), diag);
+    Cost *plain =
+        count_lowered(arena, lower_graph_unmasked(arena, graph, reference, oracle, diag), diag);
     if (!plain || same_bound(cost, plain))
         return plain;
     JSON_EACH (mask, masks)
@@ -170,11 +170,12 @@ static Cost *settle_masks(Arena *arena, Cost *cost, const Json *graph, const Sou
     return cost;
 }
 
-Cost *graph_cost(Arena *arena, const Json *graph, const Source *reference, Diag *diag)
+Cost *graph_cost(Arena *arena, const Json *graph, const Source *reference, const Oracle *oracle,
+                 Diag *diag)
 {
-    const Lowered *lowered = lower_graph(arena, graph, reference, diag);
+    const Lowered *lowered = lower_graph(arena, graph, reference, oracle, diag);
     Cost *cost = count_lowered(arena, lowered, diag);
-    cost = cost ? settle_masks(arena, cost, graph, reference, diag) : NULL;
+    cost = cost ? settle_masks(arena, cost, graph, reference, oracle, diag) : NULL;
     if (!lowered || !cost)
         return NULL;
     merge_rows(arena, cost, reference);

@@ -201,7 +201,7 @@ static bool compare_all(Check *check, const Lowered *lowered)
 static bool check_graph(Check *check, const Json *graph, const Source *reference)
 {
     Arena *arena = check->arena;
-    const Lowered *lowered = lower_graph(arena, graph, reference, check->diag);
+    const Lowered *lowered = lower_graph(arena, graph, reference, NULL, check->diag);
     check->sizes = lowered ? sizes_bind(arena, lowered->kernel, NULL, 0, check->diag) : NULL;
     check->tolerance = tolerance_of(graph);
     bool same = lowered && check->sizes && prepare_files(check, lowered) &&

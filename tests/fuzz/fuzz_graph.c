@@ -10,5 +10,5 @@ void fuzz_one(Fuzz *fuzz)
     const Json *graph = json_parse(fuzz->arena, fuzz_part(fuzz, "graph.json"), &fuzz->diag);
     const Source *reference = source_from_text(fuzz->arena, "reference.py", python, strlen(python));
     if (fuzz_accepted(fuzz, graph))
-        fuzz_accepted(fuzz, graph_cost(fuzz->arena, graph, reference, &fuzz->diag));
+        fuzz_accepted(fuzz, graph_cost(fuzz->arena, graph, reference, NULL, &fuzz->diag));
 }

@@ -148,7 +148,8 @@ Lowered *try_lowering(Graph *g, Diag *diag)
         json_parse(g->arena, source_from_text(g->arena, "g", text, strlen(text)), diag);
     assert_non_null(graph);
     return lower_graph(g->arena, graph,
-                       source_from_text(g->arena, "ref.py", reference, strlen(reference)), diag);
+                       source_from_text(g->arena, "ref.py", reference, strlen(reference)), NULL,
+                       diag);
 }
 
 Lowered *lowered(Graph *g)

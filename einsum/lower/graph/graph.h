@@ -43,6 +43,7 @@ typedef struct Lowering {
     Terms *terms;
     Arena *scratch;
     Diag *diag;
+    const Oracle *oracle;
     jmp_buf failure;
 
     int nvalues, nstorages;
