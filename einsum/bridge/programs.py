@@ -5,7 +5,6 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from inspect import signature
 from types import CodeType, ModuleType
 from typing import Any, Protocol
@@ -13,22 +12,13 @@ from typing import Any, Protocol
 import torch
 
 from .axes import resolve_axes, resolve_shape
+from .boundary import Call
 from .faults import WrongInputError
 from .inputs import WIDE_REALS, normal_law, parse_dtype, random_input, read_safetensors
 from .record import leaves
 from .tracer import suspended
 
 Workload = dict[str, Any]
-
-
-@dataclass
-class Call:
-    """A function with its arguments made. It returns its outputs by name."""
-
-    function: Callable[..., dict[str, torch.Tensor]]
-    arguments: dict[str, Any]
-    parameters: dict[str, torch.Tensor] = field(default_factory=dict)
-    buffers: dict[str, torch.Tensor] = field(default_factory=dict)
 
 
 class Program(Protocol):

@@ -11,8 +11,9 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from .boundary import Call
 from .faults import Refusal
-from .programs import Call, Program, Workload
+from .programs import Program, Workload
 from .record import replace
 from .shrink import Axes, small_sizes
 from .trace import perform, running, trace

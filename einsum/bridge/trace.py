@@ -9,11 +9,11 @@ from typing import Any, cast
 
 import torch
 
+from .boundary import Call
 from .faults import WrongInputError
 from .functions import OnCpu, keeping_whole, replaced
 from .gpu_only import without_a_gpu
 from .graph import GraphWriter
-from .programs import Call
 from .record import Basis, Node, Traced, Window, leaves, replace
 from .tracer import Assumption, Tracer, suspended
 
