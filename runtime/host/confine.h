@@ -51,6 +51,18 @@ enum { CONFINE_FAILED_STATUS = 125 };
 /* The same, but prints a message and exits with that status unless every means took effect. */
 void confine_or_exit(const Confinement *confinement);
 
+/* What would keep a process so confined from a file: each is the length of the innermost such part
+ * of the file's path, or 0. */
+typedef struct Obstacles {
+    size_t hidden;
+    size_t closed; /* To the user nobody; or replaced by a private folder. */
+} Obstacles;
+
+/* The path is absolute, and has no links. */
+Obstacles confine_obstacles(const Confinement *confinement, const char *path);
+/* Whether path lies in folder, at any depth, going by their text. */
+bool path_contains(const char *folder, const char *path);
+
 /* The means that $SOL_CONFINE asks for: by default all. */
 Means confine_asked(void);
 /* Those of them that work here. Tries them in a child, once. */

@@ -20,19 +20,21 @@ static void add_neighbour(const Gathering *g, const char *folder, const char *na
     const char *on_disk = path_join(g->arena, g->home, path);
     if (name[0] == '/' || solution_file(g->solution, path) || !path_is_file(on_disk))
         return;
-    const char *text = solution_read(g->arena, g->solution, on_disk, g->diag);
-    ARENA_PUSH(g->arena, g->solution->files, g->solution->nfiles,
-               (SourceFile){path, text ? text : "", .compiled = false});
+    const Source *source = solution_read(g->arena, g->solution, on_disk, false, g->diag);
+    if (source)
+        ARENA_PUSH(g->arena, g->solution->files, g->solution->nfiles,
+                   (SourceFile){path, source->text, .compiled = false});
 }
 
 static void add_included(const Gathering *g, SourceFile file)
 {
     Words names = scan_includes(g->arena, &file);
+    const char *folder = path_folder(g->arena, file.path);
     for (int i = 0; i < names.count; i++) {
         if (names.items[i][0] != '"')
             continue;
-        add_neighbour(g, path_folder(g->arena, file.path), names.items[i] + 1);
-        if (!strstr(names.items[i], "../"))
+        add_neighbour(g, folder, names.items[i] + 1);
+        if (strcmp(folder, ".") != 0 && !strstr(names.items[i], "../"))
             add_neighbour(g, ".", names.items[i] + 1);
     }
 }
@@ -110,15 +112,15 @@ static const char *importable_file(Arena *arena, const char *stem)
 bool bare_load(Arena *arena, Solution *solution, Diag *diag)
 {
     int failures = diag_failures(diag);
-    const char *text = solution_read(arena, solution, solution->origin, diag);
-    if (!text)
+    const Source *entry = solution_read(arena, solution, solution->origin, true, diag);
+    if (!entry)
         return false;
     const char *name = path_name(arena, solution->origin);
     bool python = path_has_suffix(name, ".py");
     solution->name = arena_strndup(arena, name, (size_t)(strrchr(name, '.') - name));
     solution->entry_file = python ? importable_file(arena, solution->name) : name;
     ARENA_PUSH(arena, solution->files, solution->nfiles,
-               (SourceFile){solution->entry_file, text, .compiled = !python});
+               (SourceFile){solution->entry_file, entry->text, .compiled = !python});
 
     Gathering g = {arena, solution, path_folder(arena, solution->origin), diag};
     if (python)

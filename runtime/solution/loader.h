@@ -22,8 +22,10 @@ bool manifest_load(Arena *arena, Solution *solution, Diag *diag);
 const char *path_normal(Arena *arena, const char *path);
 /* True for the suffixes of C, C++ and CUDA files that are not headers. */
 bool path_is_compiled(const char *path);
-/* Reads a file, and notes it among the solution's paths. Reports and returns NULL on failure. */
-const char *solution_read(Arena *arena, Solution *solution, const char *path, Diag *diag);
+/* Reads a file, and notes it among the solution's paths. Reports and returns NULL on failure: with
+ * a warning only, if the solution may not read a file that is not required. */
+const Source *solution_read(Arena *arena, Solution *solution, const char *path, bool required,
+                            Diag *diag);
 void solution_use_language(Arena *arena, Solution *solution, const Language *language);
 /* The binding that the C or C++ sources are written for. */
 Calling solution_binding(Arena *arena, const Solution *solution);

@@ -62,11 +62,13 @@ static const char *read_content(const Manifest *m, const Json *item, const Json 
         return content->string;
     const char *folder = path_folder(m->arena, m->solution->origin);
     const char *beside = path_join(m->arena, folder, path->string);
+    const Source *source = NULL;
     if (path_is_file(beside))
-        return solution_read(m->arena, m->solution, beside, m->diag);
-    diag_error(m->diag, path->span, "this source has no content, and there is no file '%s'",
-               beside);
-    return NULL;
+        source = solution_read(m->arena, m->solution, beside, true, m->diag);
+    else
+        diag_error(m->diag, path->span, "this source has no content, and there is no file '%s'",
+                   beside);
+    return source ? source->text : "";
 }
 
 static void read_source(const Manifest *m, const Json *item)
@@ -84,7 +86,7 @@ static void read_source(const Manifest *m, const Json *item)
     const char *text = read_content(m, item, given);
     bool compiled = path_is_compiled(path) && (m->flashinfer || !strchr(path, '/'));
     ARENA_PUSH(m->arena, m->solution->files, m->solution->nfiles,
-               (SourceFile){path, text ? text : "", compiled});
+               (SourceFile){path, text, compiled});
 }
 
 static bool is_identifier(const char *name, bool ascii)
@@ -283,8 +285,8 @@ static void read_spec(const Manifest *m)
 bool manifest_load(Arena *arena, Solution *solution, Diag *diag)
 {
     int failures = diag_failures(diag);
-    words_add(arena, &solution->paths, solution->origin);
-    Manifest m = {arena, solution, json_read(arena, solution->origin, diag), .diag = diag};
+    const Source *source = solution_read(arena, solution, solution->origin, true, diag);
+    Manifest m = {arena, solution, source ? json_parse(arena, source, diag) : NULL, .diag = diag};
     if (!m.json || !json_expect(m.json, JSON_OBJECT, diag))
         return false;
     const Json *name = require_text(&m, m.json, "name");

@@ -13,6 +13,7 @@
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
 #include "runtime/host/confine.h"
+#include "runtime/solution/access.h"
 #include "runtime/solution/store.h"
 
 /* About what nvcc takes for a file that includes PyTorch's headers. */
@@ -33,19 +34,26 @@ static void set_up(void)
     sem_init(&free_slots, 0, (unsigned)step_slots());
 }
 
-/* The arguments are: MEANS SCRATCH HIDDEN READABLE... -- COMMAND... */
+/* Ends a list of arguments at its "--", and returns what follows. */
+static char **split_list(char **list)
+{
+    while (*list && strcmp(*list, "--") != 0)
+        list++;
+    if (*list)
+        *list++ = NULL;
+    return list;
+}
+
+/* The arguments are: MEANS SCRATCH HIDDEN... -- READABLE... -- COMMAND... */
 int step_launcher_main(char **argv)
 {
-    char **command = argv;
-    while (*command && strcmp(*command, "--") != 0)
-        command++;
-    if (command - argv < 3 || !command[0] || !command[1])
+    char **readable = split_list(argv), **command = split_list(readable);
+    if (!argv[0] || !argv[1] || !command[0])
         return CONFINE_FAILED_STATUS;
-    *command++ = NULL;
     confine_or_exit(&(Confinement){.means = (Means)strtoul(argv[0], NULL, 10),
                                    .folder = argv[1],
-                                   .hidden = (const char *[]){argv[2], NULL},
-                                   .readable = (const char *const *)argv + 3});
+                                   .hidden = (const char *const *)argv + 2,
+                                   .readable = (const char *const *)readable});
     execv(command[0], command);
     fprintf(stderr, "cannot start '%s': %s\n", command[0], strerror(errno));
     _exit(CONFINE_FAILED_STATUS);
@@ -54,11 +62,12 @@ int step_launcher_main(char **argv)
 static ProcessResult run_confined(Arena *arena, const Step *step, const char *scratch,
                                   const char *made, double timeout_s)
 {
-    const char *cache = path_folder(arena, path_folder(arena, path_folder(arena, scratch)));
     Words argv = {0};
     words_add_all(arena, &argv,
                   WORDS("/proc/self/exe", STEP_LAUNCHER, arena_printf(arena, "%u", confine_probe()),
-                        scratch, cache));
+                        scratch));
+    words_add_all(arena, &argv, access_hidden(arena));
+    words_add(arena, &argv, "--");
     words_add_all(arena, &argv, step->readable);
     words_add(arena, &argv, "--");
     words_add_all(arena, &argv, step->command);

@@ -66,7 +66,7 @@ static void grant_reading(const Rules *rules, const Places *places, const char *
             continue;
         if (strcmp(places->items[i].path, path) == 0)
             return;
-        hides_some |= place_contains(path, places->items[i].path);
+        hides_some |= path_contains(path, places->items[i].path);
     }
     if (!hides_some) {
         grant(rules, path, MAY_READ | MAY_EXECUTE, O_NOFOLLOW);

@@ -14,7 +14,7 @@ static const char *const search_variables[] = {
     "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "PYTHONPATH",   "CUDA_HOME",
     "CUDA_PATH",      "CONDA_PREFIX",       "VIRTUAL_ENV",  "SOL_CONFINE_READ"};
 
-bool place_contains(const char *folder, const char *path)
+bool path_contains(const char *folder, const char *path)
 {
     size_t length = strlen(folder);
     return strncmp(folder, path, length) == 0 && path[length] &&
@@ -137,4 +137,31 @@ void places_free(Places *places)
         free(places->items[i].path);
     free(places->items);
     *places = (Places){0};
+}
+
+Obstacles confine_obstacles(const Confinement *confinement, const char *path)
+{
+    Places places = places_new(confinement);
+    PlaceKind kind = PLACE_READABLE;
+    size_t length = 0;
+    for (int i = 0; i < places.count; i++) {
+        const Place *place = &places.items[i];
+        if (place->kind != PLACE_CLOSED &&
+            (strcmp(place->path, path) == 0 || path_contains(place->path, path)))
+            kind = place->kind, length = strlen(place->path);
+    }
+    places_free(&places);
+    bool hides = confinement->means & (CONFINE_LANDLOCK | CONFINE_MOUNTS);
+    Obstacles at = {.hidden = hides && kind == PLACE_HIDDEN ? length : 0,
+                    .closed = kind == PLACE_EPHEMERAL ? length : 0};
+    char part[PATH_MAX];
+    for (size_t end = length; confinement->means & CONFINE_USER && end <= strlen(path); end++) {
+        struct stat status;
+        if (path[end] && path[end] != '/')
+            continue;
+        snprintf(part, sizeof part, "%.*s", (int)end, path);
+        if (stat(part, &status) == 0 && !(status.st_mode & (path[end] ? S_IXOTH : S_IROTH)))
+            at.closed = end;
+    }
+    return at;
 }

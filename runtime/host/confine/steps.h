@@ -32,8 +32,6 @@ typedef struct Places {
 
 Places places_new(const Confinement *confinement);
 void places_free(Places *places);
-/* Whether path lies in folder, at any depth. */
-bool place_contains(const char *folder, const char *path);
 
 /* In a new mount namespace. */
 bool mounts_arrange(const Places *places, int64_t ephemeral_bytes);
