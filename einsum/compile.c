@@ -29,7 +29,7 @@ Program *einsum_compile(Arena *arena, const Source *source, Diag *diag)
         return NULL;
     int failures = diag_failures(diag);
     Program *program = ARENA_NEW(arena, Program);
-    Table names = {0};
+    HashTable names = {0};
     for (int i = 0; i < parse.kernels.count && diag_failures(diag) - failures < MOST_ERRORS; i++) {
         AstKernel *ast = parse.kernels.items[i];
         void **earlier = table_slot(arena, &names, ast->name.text);

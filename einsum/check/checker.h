@@ -19,7 +19,7 @@ typedef enum SymbolKind {
 typedef struct Symbol {
     struct Symbol *previous; /* In scope. */
     SymbolKind kind;
-    Name name;
+    AstName name;
     bool read, written;
     bool may_go_unread;
     const Dim *dim;
@@ -31,7 +31,7 @@ typedef struct Symbol {
 typedef struct Checker {
     Builder b;
     Diag *diag;
-    Table names;
+    HashTable names;
     Symbol *latest;
     int nindices; /* In scope. */
     int nloops;   /* Around the current statement. */
@@ -42,12 +42,12 @@ typedef struct Checker {
 /* scope.c */
 Symbol *scope_find(const Checker *c, const char *name);
 /* Reports an unknown name, and returns NULL for a broken one too. */
-Symbol *scope_use(Checker *c, Name name);
+Symbol *scope_use(Checker *c, AstName name);
 /* The symbol starts as SYMBOL_BROKEN. */
-Symbol *scope_declare(Checker *c, Name name);
+Symbol *scope_declare(Checker *c, AstName name);
 /* Ends the scope of what was declared after mark, an earlier value of c->latest. */
 void scope_leave(Checker *c, const Symbol *mark);
-Index *scope_declare_index(Checker *c, Name name, Expr *lo, Expr *hi);
+Index *scope_declare_index(Checker *c, AstName name, Expr *lo, Expr *hi);
 const char *symbol_describe(const Symbol *symbol);
 
 /* expr.c */
@@ -63,13 +63,13 @@ bool check_range(Checker *c, AstRange ast, Expr **lo, Expr **hi);
 bool check_domain(Checker *c, const AstDomain *ast, Domain *domain);
 /* The definition of a let that only abbreviates an index expression or a guard, at the given
  * subscripts; NULL for any other tensor. */
-Expr *expand_abbreviation(Checker *c, const Tensor *tensor, Expr *const *subscripts);
+Expr *inline_index_let(Checker *c, const Tensor *tensor, Expr *const *subscripts);
 
 /* decl.c */
 void check_decl(Checker *c, const AstDecl *ast);
 
 /* stmt.c */
-void check_block(Checker *c, List stmts);
+void check_block(Checker *c, AstList stmts);
 
 /* known.c */
 void check_known(Checker *c, const AstStmt *ast);

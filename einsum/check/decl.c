@@ -197,7 +197,7 @@ static void check_tensors(Checker *c, const AstDecl *ast)
     Expr *shape[MAX_RANK];
     bool valid = check_type(c, ast, &format, shape);
     for (int i = 0; i < ast->names.count && c->diag->errors < MOST_ERRORS; i++) {
-        const Name *name = ast->names.items[i];
+        const AstName *name = ast->names.items[i];
         Tensor *tensor = NULL;
         if (valid) {
             c->b.span = name->span;

@@ -41,7 +41,7 @@ static Expr *check_read(Checker *c, const AstExpr *ast, Tensor *tensor)
         return NULL;
     }
     c->b.span = ast->span;
-    Expr *expanded = expand_abbreviation(c, tensor, subscripts);
+    Expr *expanded = inline_index_let(c, tensor, subscripts);
     if (expanded)
         return expanded;
     Expr *read = build_read(&c->b, tensor, subscripts);

@@ -1,7 +1,7 @@
 /* Checks what makes up iteration domains and access functions: subscripts, ranges and guards. */
 #include "einsum/check/checker.h"
 
-enum { LARGEST_ABBREVIATION = 64 }; /* Nodes. Keeps a chain of lets from growing exponentially. */
+enum { LARGEST_INLINED = 64 }; /* Nodes. Keeps a chain of lets from growing exponentially. */
 
 static Expr *check_while_indexing(Checker *c, const AstExpr *ast)
 {
@@ -122,7 +122,7 @@ static bool measure(const Expr *expr, void *context)
     return *budget >= 0;
 }
 
-Expr *expand_abbreviation(Checker *c, const Tensor *tensor, Expr *const *subscripts)
+Expr *inline_index_let(Checker *c, const Tensor *tensor, Expr *const *subscripts)
 {
     if (tensor->role != ROLE_LET || tensor->definition->kind != STMT_ASSIGN || tensor->values)
         return NULL;
@@ -130,7 +130,7 @@ Expr *expand_abbreviation(Checker *c, const Tensor *tensor, Expr *const *subscri
     if ((value->uses & USES_DATA && !c->indexing) ||
         !(expr_is_index(value) || expr_is_guard(value)))
         return NULL;
-    int budget = LARGEST_ABBREVIATION;
+    int budget = LARGEST_INLINED;
     expr_walk(value, measure, &budget);
     for (int i = 0; i < tensor->rank; i++)
         expr_walk(subscripts[i], measure, &budget);

@@ -80,7 +80,7 @@ static Stmt *check_intrinsic(Checker *c, const AstStmt *ast)
         !(length = check_constant(c, ast->value->args.items[row->noperands], true, "a length")))
         return NULL;
     for (int i = 0; i < row->nresults; i++)
-        names[i] = ((const Name *)ast->names.items[i])->text;
+        names[i] = ((const AstName *)ast->names.items[i])->text;
     c->b.span = ast->span;
     return build_intrinsic(&c->b, intrinsic, operands, length, names);
 }
@@ -89,7 +89,7 @@ void check_unpack(Checker *c, const AstStmt *ast)
 {
     Stmt *stmt = check_intrinsic(c, ast);
     for (int i = 0; i < ast->names.count; i++) {
-        Symbol *symbol = scope_declare(c, *(const Name *)ast->names.items[i]);
+        Symbol *symbol = scope_declare(c, *(const AstName *)ast->names.items[i]);
         if (stmt) {
             symbol->kind = SYMBOL_TENSOR;
             symbol->tensor = stmt->results[i];

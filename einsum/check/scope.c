@@ -9,7 +9,7 @@ Symbol *scope_find(const Checker *c, const char *name)
     return table_get(&c->names, name);
 }
 
-Symbol *scope_use(Checker *c, Name name)
+Symbol *scope_use(Checker *c, AstName name)
 {
     Symbol *symbol = scope_find(c, name.text);
     if (symbol)
@@ -22,7 +22,7 @@ Symbol *scope_use(Checker *c, Name name)
     return NULL;
 }
 
-Symbol *scope_declare(Checker *c, Name name)
+Symbol *scope_declare(Checker *c, AstName name)
 {
     Symbol *symbol = ARENA_NEW(c->b.arena, Symbol);
     symbol->name = name;
@@ -40,7 +40,7 @@ Symbol *scope_declare(Checker *c, Name name)
 
 static void check_use(Checker *c, const Symbol *symbol)
 {
-    Name name = symbol->name;
+    AstName name = symbol->name;
     if (symbol->tensor->role == ROLE_OUTPUT && !symbol->written)
         diag_error(c->diag, name.span, "output '%s' is never written", name.text);
     if (!tensor_is_local(symbol->tensor) || symbol->read || symbol->may_go_unread)
@@ -67,7 +67,7 @@ void scope_leave(Checker *c, const Symbol *mark)
             check_use(c, first);
 }
 
-Index *scope_declare_index(Checker *c, Name name, Expr *lo, Expr *hi)
+Index *scope_declare_index(Checker *c, AstName name, Expr *lo, Expr *hi)
 {
     Symbol *symbol = scope_declare(c, name);
     if (symbol != c->latest || !lo || !hi)

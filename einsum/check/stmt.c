@@ -141,7 +141,7 @@ static void check_loop(Checker *c, const AstStmt *ast)
     scope_leave(c, mark);
 }
 
-void check_block(Checker *c, List stmts)
+void check_block(Checker *c, AstList stmts)
 {
     for (int i = 0; i < stmts.count && c->diag->errors < MOST_ERRORS; i++) {
         const AstStmt *ast = stmts.items[i];

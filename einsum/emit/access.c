@@ -48,12 +48,12 @@ static const char *both(Emitter *e, const char *first, const char *second)
     return first ? emit_text(e, "%s && %s", first, second) : second;
 }
 
-static Element locate(Emitter *e, const Tensor *tensor, const char *const *position,
-                      const bool *doubtful)
+static ElementRef locate(Emitter *e, const Tensor *tensor, const char *const *position,
+                         const bool *checked)
 {
     TensorPlan *plan = &e->tensors[tensor->id];
     plan->last_use = e->step.stmt;
-    Element element = {.data = slot_value(e, plan->slot)};
+    ElementRef element = {.data = slot_value(e, plan->slot)};
     if (tensor_is_local(tensor) && tensor->definition->parent)
         element.at = emit_text(e, "%s - %s", row_name(e, tensor->definition->parent),
                                slot_value(e, plan->slot + 1));
@@ -62,7 +62,7 @@ static Element locate(Emitter *e, const Tensor *tensor, const char *const *posit
         const char *offset = axis_offset(e, axis, position[i]), *extent = axis_extent(e, axis);
         element.at =
             element.at ? emit_text(e, "(%s) * %s + %s", element.at, extent, offset) : offset;
-        if (doubtful && doubtful[i])
+        if (checked && checked[i])
             element.valid = both(e, element.valid, emit_text(e, "inside(%s, %s)", offset, extent));
     }
     if (!element.at)
@@ -70,20 +70,20 @@ static Element locate(Emitter *e, const Tensor *tensor, const char *const *posit
     return element;
 }
 
-Element emit_element_at(Emitter *e, const Tensor *tensor, const char *const *position)
+ElementRef emit_element_at(Emitter *e, const Tensor *tensor, const char *const *position)
 {
     return locate(e, tensor, position, NULL);
 }
 
-Element emit_element(Emitter *e, const Tensor *tensor, Expr *const *subscripts)
+ElementRef emit_element(Emitter *e, const Tensor *tensor, Expr *const *subscripts)
 {
     const char *position[MAX_RANK] = {0};
-    bool doubtful[MAX_RANK] = {0};
+    bool checked[MAX_RANK] = {0};
     for (int i = 0; i < tensor->rank; i++) {
         position[i] = emit_expr_as(e, subscripts[i], FMT_I64);
-        doubtful[i] = !spans_axis(subscripts[i], tensor->axes[i]);
+        checked[i] = !spans_axis(subscripts[i], tensor->axes[i]);
     }
-    Element element = locate(e, tensor, position, doubtful);
+    ElementRef element = locate(e, tensor, position, checked);
     if (tensor_is_masked(tensor) && tensor->definition != e->step.stmt &&
         (element.valid || tensor->definition->domain.nguards > 0)) {
         const char *mask = slot_value(e, e->tensors[tensor->id].slot + 2);
@@ -93,13 +93,13 @@ Element emit_element(Emitter *e, const Tensor *tensor, Expr *const *subscripts)
     return element;
 }
 
-const char *element_load(Emitter *e, const Tensor *tensor, Element element)
+const char *element_load(Emitter *e, const Tensor *tensor, ElementRef element)
 {
     return emit_text(e, "%s(%s, %s)", format_helper(e, "load", tensor->format), element.data,
                      element.at);
 }
 
-void emit_store(Emitter *e, const Tensor *tensor, Element element, const char *value)
+void emit_store(Emitter *e, const Tensor *tensor, ElementRef element, const char *value)
 {
     emit_line(e, "%s(%s, %s, %s);", format_helper(e, "store", tensor->format), element.data,
               element.at, value);
@@ -165,7 +165,7 @@ const char *emit_read(Emitter *e, const Expr *read)
         return emit_text(e, "%s(%s)", format_helper(e, "value", read->type),
                          slot_value(e, e->tensors[tensor->id].slot));
     note_read(&e->step, read);
-    Element element = emit_element(e, tensor, read->args);
+    ElementRef element = emit_element(e, tensor, read->args);
     if (!element.valid)
         return emit_constant(e, read->type, element_load(e, tensor, element));
     const char *name = emit_fresh_name(e);

@@ -4,7 +4,7 @@
 
 const char *staged_pair(Emitter *e)
 {
-    return emit_text(e, "((Pair *)POINTER(%s))[point - %s]", slot_value(e, e->stage),
+    return emit_text(e, "((StagedPair *)POINTER(%s))[point - %s]", slot_value(e, e->stage),
                      slot_value(e, e->stage + 1));
 }
 
@@ -52,7 +52,7 @@ static const char *new_value(Emitter *e, const Stmt *stmt, const char *old, cons
     return converted(e, value, type, format);
 }
 
-static void emit_update(Emitter *e, const Stmt *stmt, Element element, const char *value)
+static void emit_update(Emitter *e, const Stmt *stmt, ElementRef element, const char *value)
 {
     const Tensor *target = stmt->target;
     emit_store(e, target, element, new_value(e, stmt, element_load(e, target, element), value));
@@ -69,7 +69,7 @@ static const char *atomic_type(const Stmt *stmt)
     return c_type(format);
 }
 
-static void emit_atomic_add(Emitter *e, const Stmt *stmt, Element element, const char *value)
+static void emit_atomic_add(Emitter *e, const Stmt *stmt, ElementRef element, const char *value)
 {
     const char *type = atomic_type(stmt);
     if (type) {
@@ -93,9 +93,10 @@ static void write_commit_step(Emitter *e, const Stmt *stmt)
     e->step.collides = may_collide(stmt);
     emit_open(e, "EACH_POINT (INT64_MAX)");
     emit_line(e, "const int64_t point = column;");
-    emit_line(e, "const Pair pair = %s;", staged_pair(e));
+    emit_line(e, "const StagedPair pair = %s;", staged_pair(e));
     emit_line(e, "if (pair.integer[0] < 0) continue;");
-    Element element = {slot_value(e, e->tensors[stmt->target->id].slot), "pair.integer[0]", NULL};
+    ElementRef element = {slot_value(e, e->tensors[stmt->target->id].slot), "pair.integer[0]",
+                          NULL};
     const char *value =
         emit_text(e, "%s(pair.integer[1])", format_helper(e, "value", value_type(stmt)));
     if (e->step.collides && e->target == EMIT_CUDA)
@@ -106,7 +107,7 @@ static void write_commit_step(Emitter *e, const Stmt *stmt)
 }
 
 /* Stores the value of the step's statement, or lists it if the statement is staged. */
-static void emit_write(Emitter *e, Element element, const char *value, bool staged)
+static void emit_write(Emitter *e, ElementRef element, const char *value, bool staged)
 {
     const Stmt *stmt = e->step.stmt;
     if (element.valid)
@@ -149,14 +150,14 @@ void plan_assignment(Emitter *e, const Stmt *stmt)
     step_begin(e, stmt);
     open_points(e, &stmt->domain);
     const char *value = emit_expr_as(e, stmt->value, value_type(stmt));
-    Element element = emit_element(e, stmt->target, stmt->subscripts);
+    ElementRef element = emit_element(e, stmt->target, stmt->subscripts);
     bool reads = e->step.reads_target, in_teams = e->step.trips != NULL;
     bool staged = may_collide(stmt) || e->step.reads_target_elsewhere || (reads && in_teams);
     if (in_teams && e->target == EMIT_CUDA)
         emit_line(e, "if (LANE != 0) continue;");
     emit_write(e, element, value, staged);
 
-    Op op = {.kind = "OP_RUN", .shape = domain_shape(e, &stmt->domain), .step = step_end(e)};
+    PlannedOp op = {.kind = "OP_RUN", .shape = domain_shape(e, &stmt->domain), .step = step_end(e)};
     if (staged) {
         write_commit_step(e, stmt);
         op.kind = "OP_STAGED";

@@ -18,7 +18,7 @@ static void bind_tensor(Emitter *e, const Tensor *tensor, const char *parameter)
 static void write_parameters(Text *out, Emitter *e)
 {
     int count = 0;
-    const Parameter *parameters = native_parameters(e->arena, e->kernel, &count);
+    const NativeParameter *parameters = native_parameters(e->arena, e->kernel, &count);
     for (int i = 0; i < count; i++) {
         const Tensor *tensor = parameters[i].tensor;
         const Dim *dim = parameters[i].dim;
@@ -48,7 +48,7 @@ static void write_run(Text *out, Emitter *e)
             emit_line(e, "%s = %s;", slot_value(e, SLOT_FIRST_DIM + i),
                       emit_expr_as(e, e->kernel->dims[i]->value, FMT_I64));
     for (int i = 0; i < e->nwidths; i++) {
-        const Slot *slot = &e->slots[e->widths[i]];
+        const SlotInfo *slot = &e->slots[e->widths[i]];
         const char *lo = emit_expr(e, slot->lo), *hi = emit_expr(e, slot->hi);
         emit_line(e, "%s = width_of(%s, %s);", slot_value(e, e->widths[i]), lo, hi);
     }
@@ -85,12 +85,12 @@ static void write_tables(Text *out, Emitter *e)
                 text_string(&e->faults));
     text_puts(out, text_string(&e->lists));
     if (e->nsteps)
-        text_printf(out, "\nstatic const Step steps[] = {\n%s};\n", text_string(&e->steps));
+        text_printf(out, "\nstatic const StepEntry steps[] = {\n%s};\n", text_string(&e->steps));
     if (!e->nops)
         return;
-    text_puts(out, "\nstatic const Op ops[] = {\n");
+    text_puts(out, "\nstatic const DriverOp ops[] = {\n");
     for (int i = 0; i < e->nops; i++) {
-        const Op *op = &e->ops[i];
+        const PlannedOp *op = &e->ops[i];
         text_printf(out, "    {%s, %s, %s, %d, %d, %d, %d, %d, %d, %s, %s},\n", op->kind, op->shape,
                     op->step == NO_STEP ? "NULL" : emit_text(e, "&steps[%d]", op->step), op->slot,
                     op->end, op->restart, op->bytes, op->masked, op->cleared,

@@ -13,10 +13,10 @@
 
 #define EMIT_FORMAT __attribute__((format(printf, 2, 3)))
 
-typedef struct Slot {
+typedef struct SlotInfo {
     const Expr *lo, *hi; /* Of a slot that holds the width of a constant range. */
     int step;            /* The last step that took it as an argument. */
-} Slot;
+} SlotInfo;
 
 typedef struct SlotList {
     int count;
@@ -24,11 +24,11 @@ typedef struct SlotList {
 } SlotList;
 
 /* A row of the driver's table. */
-typedef struct Op {
+typedef struct PlannedOp {
     const char *kind, *shape, *line, *transform;
     int step, slot, end, restart, bytes;
     bool masked, cleared;
-} Op;
+} PlannedOp;
 
 enum { NO_STEP = -1 };
 
@@ -45,11 +45,11 @@ typedef struct StmtPlan {
 } StmtPlan;
 
 /* An expression that already has a name, for as long as the scope is open. */
-typedef struct Known {
+typedef struct NamedExpr {
     const Expr *expr;
     const char *name;
     int scope;
-} Known;
+} NamedExpr;
 
 /* The step being written. */
 typedef struct StepDraft {
@@ -71,9 +71,9 @@ typedef struct Emitter {
     bool on_host; /* Expressions are constants, computed by the host. */
 
     int nslots, nwidths, nops, nsteps, nlists, nfaults, most_args;
-    Slot *slots;
+    SlotInfo *slots;
     int *widths; /* The slots that hold widths of constant ranges. */
-    Op *ops;
+    PlannedOp *ops;
     int *index_slots; /* By Index.id: its width, then a measured one's origin and extent; or 0. */
     TensorPlan *tensors;
     StmtPlan *stmts;
@@ -85,11 +85,11 @@ typedef struct Emitter {
 
     StepDraft step;
     int nscopes, scope, nknown, known_capacity;
-    struct Scope {
+    struct NameScope {
         int parent;
         bool open;
     } * scopes;
-    Known *known; /* A hash table. */
+    NamedExpr *known; /* A hash table. */
 } Emitter;
 
 /* SLOT_LONG stands for the width of a range that is unknown but probably long. */
@@ -158,26 +158,26 @@ void open_points(Emitter *e, const Domain *domain);
 const char *table_entry(Emitter *e, const Stmt *loop);
 
 /* access.c: elements of tensors. */
-typedef struct Element {
+typedef struct ElementRef {
     const char *data, *at;
     const char *valid; /* The test that it lies in the tensor's domain, or NULL if it must. */
-} Element;
+} ElementRef;
 
 bool uses_index(const Expr *expr, const Index *index);
 bool tensor_is_masked(const Tensor *tensor);
-Element emit_element(Emitter *e, const Tensor *tensor, Expr *const *subscripts);
+ElementRef emit_element(Emitter *e, const Tensor *tensor, Expr *const *subscripts);
 /* For a position that is known to be inside. */
-Element emit_element_at(Emitter *e, const Tensor *tensor, const char *const *position);
-const char *element_load(Emitter *e, const Tensor *tensor, Element element);
+ElementRef emit_element_at(Emitter *e, const Tensor *tensor, const char *const *position);
+const char *element_load(Emitter *e, const Tensor *tensor, ElementRef element);
 /* The value must already be in the tensor's format. */
-void emit_store(Emitter *e, const Tensor *tensor, Element element, const char *value);
-/* Notes a fault, in the else branch of a test of Element.valid. */
+void emit_store(Emitter *e, const Tensor *tensor, ElementRef element, const char *value);
+/* Notes a fault, in the else branch of a test of ElementRef.valid. */
 void emit_access_fault(Emitter *e, const Tensor *tensor, const char *verb);
 const char *emit_read(Emitter *e, const Expr *read);
 
 /* plan.c, assign.c and intrinsic.c: statements. */
 void plan_kernel(Emitter *e);
-int add_op(Emitter *e, Op op);
+int add_op(Emitter *e, PlannedOp op);
 /* Measures each index whose bounds are not constant. */
 void plan_measures(Emitter *e, const Stmt *stmt);
 void plan_local(Emitter *e, const Tensor *tensor, int restart);
@@ -191,11 +191,11 @@ void plan_intrinsic(Emitter *e, const Stmt *stmt);
 const char *staged_pair(Emitter *e);
 
 /* signature.c: the parameters of the native call, in order. */
-typedef struct Parameter {
+typedef struct NativeParameter {
     const Tensor *tensor; /* Either this */
     const Dim *dim;       /* or this. */
-} Parameter;
+} NativeParameter;
 
-Parameter *native_parameters(Arena *arena, const Kernel *kernel, int *count);
+NativeParameter *native_parameters(Arena *arena, const Kernel *kernel, int *count);
 /* float, double or int64_t. */
 const char *scalar_c_type(FormatId format);

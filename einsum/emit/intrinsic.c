@@ -76,7 +76,7 @@ void plan_intrinsic(Emitter *e, const Stmt *stmt)
     Domain line = {.nindices = 1, .indices = &operand->axes[operand->rank - 1]};
     bool fft = stmt->intrinsic == INTRINSIC_FFT;
     int step = fft ? write_fft_steps(e, stmt, &domain) : write_sort_steps(e, stmt, &domain);
-    Op op = {
+    PlannedOp op = {
         .kind = "OP_STAGED", .shape = domain_shape(e, &domain), .step = step, .slot = e->stage};
     op.line = domain_shape(e, &line);
     op.transform = fft ? "fft_lines" : "sort_lines";

@@ -2,7 +2,7 @@
  * lives of locals. */
 #include "einsum/emit/emitter.h"
 
-int add_op(Emitter *e, Op op)
+int add_op(Emitter *e, PlannedOp op)
 {
     ARENA_PUSH(e->arena, e->ops, e->nops, op);
     return e->nops - 1;
@@ -21,7 +21,7 @@ void plan_measures(Emitter *e, const Stmt *stmt)
         const char *lo = emit_expr(e, index->lo), *hi = emit_expr(e, index->hi);
         emit_line(e, "if (%s < %s) note_range(%s, %s, width_of(%s, %s));", lo, hi, lo, hi, lo, hi);
         int step = step_end(e), slot = e->index_slots[index->id] = new_slots(e, 3);
-        add_op(e, (Op){"OP_MEASURE", domain_shape(e, &earlier), .step = step, .slot = slot});
+        add_op(e, (PlannedOp){"OP_MEASURE", domain_shape(e, &earlier), .step = step, .slot = slot});
     }
 }
 
@@ -34,10 +34,10 @@ void plan_local(Emitter *e, const Tensor *tensor, int restart)
     }
     TensorPlan *plan = &e->tensors[tensor->id];
     plan->slot = new_slots(e, 3);
-    plan->op = add_op(e, (Op){"OP_RESERVE", slot_list_text(e, &extents), .step = NO_STEP,
-                              .slot = plan->slot, .restart = restart,
-                              .bytes = formats[tensor->format].bits / 8,
-                              .masked = tensor_is_masked(tensor)});
+    plan->op = add_op(e, (PlannedOp){"OP_RESERVE", slot_list_text(e, &extents), .step = NO_STEP,
+                                     .slot = plan->slot, .restart = restart,
+                                     .bytes = formats[tensor->format].bits / 8,
+                                     .masked = tensor_is_masked(tensor)});
 }
 
 /* The step that fills an irregular loop's table (see points.c). For a for it has a point for each
@@ -66,10 +66,11 @@ static int plan_table(Emitter *e, const Stmt *loop, int restart)
 {
     int slot = e->stmts[loop->id].table = new_slots(e, 3);
     const char *one = domain_shape(e, &(Domain){0});
-    int op = add_op(e, (Op){"OP_RESERVE", one, .step = NO_STEP, .slot = slot, .restart = restart,
-                            .bytes = (loop->domain.nindices + 1) * (int)sizeof(int64_t),
-                            .cleared = true});
-    add_op(e, (Op){"OP_RUN", one, .step = write_table_step(e, loop)});
+    int op =
+        add_op(e, (PlannedOp){"OP_RESERVE", one, .step = NO_STEP, .slot = slot, .restart = restart,
+                              .bytes = (loop->domain.nindices + 1) * (int)sizeof(int64_t),
+                              .cleared = true});
+    add_op(e, (PlannedOp){"OP_RUN", one, .step = write_table_step(e, loop)});
     return op;
 }
 
@@ -105,7 +106,7 @@ static void plan_scalar_scan(Emitter *e, const Stmt *scan)
     for (int i = 0; i < body->count; i++)
         emit_scalar_assignment(e, body->stmts[i]);
     e->step.stmt = scan;
-    add_op(e, (Op){"OP_RUN", domain_shape(e, &(Domain){0}), .step = step_end(e)});
+    add_op(e, (PlannedOp){"OP_RUN", domain_shape(e, &(Domain){0}), .step = step_end(e)});
     for (int i = 0; i < body->count; i++)
         e->stmts[body->stmts[i]->id].end = e->nops;
 }
@@ -122,8 +123,8 @@ static void plan_loop(Emitter *e, const Stmt *loop)
         e->stmts[loop->id].counter = new_slots(e, 1);
     if (irregular && scan)
         table = plan_table(e, loop, restart);
-    int op = add_op(e, (Op){scan ? "OP_SCAN" : "OP_FOR", domain_shape(e, &loop->domain),
-                            .step = NO_STEP, .slot = e->stmts[loop->id].counter});
+    int op = add_op(e, (PlannedOp){scan ? "OP_SCAN" : "OP_FOR", domain_shape(e, &loop->domain),
+                                   .step = NO_STEP, .slot = e->stmts[loop->id].counter});
     if (irregular && !scan)
         table = plan_table(e, loop, e->nops);
     plan_block(e, &loop->body);

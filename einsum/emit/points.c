@@ -29,7 +29,7 @@ int index_width_slot(Emitter *e, const Index *index)
 {
     int *slot = &e->index_slots[index->id];
     for (int i = 0; i < e->nwidths && !*slot; i++) {
-        const Slot *width = &e->slots[e->widths[i]];
+        const SlotInfo *width = &e->slots[e->widths[i]];
         if (expr_equal(width->hi, index->hi) && expr_equal(width->lo, index->lo))
             *slot = e->widths[i];
     }
@@ -150,7 +150,7 @@ void open_points(Emitter *e, const Domain *domain)
     const Index *last = domain->nindices > 0 ? domain->indices[outer] : NULL;
     const char *width = last ? index_width(e, last) : "1";
     e->step.fastest = last;
-    emit_open(e, "for (Run run = FIRST_RUN; next_run(&run, %s, lanes);)", width);
+    emit_open(e, "for (ColumnRun run = FIRST_RUN; next_run(&run, %s, lanes);)", width);
     emit_line(e, "int64_t rest = run.line;");
     peel_offsets(e, domain, outer);
     bind_loops(e, e->step.stmt->parent);

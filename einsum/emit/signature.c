@@ -1,9 +1,10 @@
 /* The order and the types of the native call's parameters. */
 #include "einsum/emit/emitter.h"
 
-Parameter *native_parameters(Arena *arena, const Kernel *kernel, int *count)
+NativeParameter *native_parameters(Arena *arena, const Kernel *kernel, int *count)
 {
-    Parameter *parameters = ARENA_ARRAY(arena, Parameter, kernel->ntensors + kernel->ndims);
+    NativeParameter *parameters =
+        ARENA_ARRAY(arena, NativeParameter, kernel->ntensors + kernel->ndims);
     *count = 0;
     for (int outputs = 0; outputs <= 1; outputs++)
         for (int i = 0; i < kernel->ntensors; i++) {

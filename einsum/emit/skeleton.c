@@ -32,12 +32,12 @@ static bool is_taken(Arena *arena, const char *name)
     return strstr(taken, arena_printf(arena, " %s ", name)) != NULL;
 }
 
-static const char *parameter_name(const Parameter *parameter)
+static const char *parameter_name(const NativeParameter *parameter)
 {
     return parameter->dim ? parameter->dim->name : parameter->tensor->name;
 }
 
-static const char *c_name(Arena *arena, const Parameter *parameters, int count, int which)
+static const char *c_name(Arena *arena, const NativeParameter *parameters, int count, int which)
 {
     const char *given = parameter_name(&parameters[which]), *name = plain_name(arena, given);
     if (strcmp(name, given) == 0 && !is_taken(arena, name))
@@ -135,7 +135,7 @@ void emit_skeleton(Text *out, const Kernel *kernel, EmitTarget target)
     const char *head = target == EMIT_CUDA ? "extern \"C\" void run(" : "void run(";
     text_puts(out, head);
     int count = 0, indent = (int)strlen(head), column = indent;
-    const Parameter *parameters = native_parameters(arena, kernel, &count);
+    const NativeParameter *parameters = native_parameters(arena, kernel, &count);
     for (int i = 0; i < count; i++) {
         const char *text =
             declaration(arena, parameters[i].tensor, c_name(arena, parameters, count, i), target);
@@ -160,7 +160,7 @@ void emit_python_skeleton(Text *out, const Kernel *kernel)
     describe_kernel(out, arena, "#", kernel);
     text_puts(out, "import torch\n\n\ndef run(");
     int count = 0;
-    const Parameter *parameters = native_parameters(arena, kernel, &count);
+    const NativeParameter *parameters = native_parameters(arena, kernel, &count);
     for (int i = 0; i < count && parameters[i].tensor; i++)
         text_printf(out, "%s%s", i ? ", " : "", c_name(arena, parameters, count, i));
     text_puts(out, "):\n    \"\"\"Write every element of each output.\"\"\"\n");

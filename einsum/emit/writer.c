@@ -32,7 +32,7 @@ void emit_line(Emitter *e, const char *format, ...)
 
 static void push_scope(Emitter *e)
 {
-    ARENA_PUSH(e->arena, e->scopes, e->nscopes, (struct Scope){e->scope, true});
+    ARENA_PUSH(e->arena, e->scopes, e->nscopes, (struct NameScope){e->scope, true});
     e->scope = e->nscopes - 1;
 }
 
@@ -73,7 +73,7 @@ const char *emit_constant(Emitter *e, FormatId type, const char *value)
     return name;
 }
 
-static Known *known_entry(const Emitter *e, const Expr *expr)
+static NamedExpr *known_entry(const Emitter *e, const Expr *expr)
 {
     size_t mask = (size_t)e->known_capacity - 1;
     size_t at = (size_t)((uintptr_t)expr * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
@@ -84,24 +84,24 @@ static Known *known_entry(const Emitter *e, const Expr *expr)
 
 const char *known_name(const Emitter *e, const Expr *expr)
 {
-    const Known *entry = e->nknown ? known_entry(e, expr) : NULL;
+    const NamedExpr *entry = e->nknown ? known_entry(e, expr) : NULL;
     return entry && entry->expr && e->scopes[entry->scope].open ? entry->name : NULL;
 }
 
 void remember_name(Emitter *e, const Expr *expr, const char *name)
 {
     if (2 * e->nknown >= e->known_capacity) {
-        const Known *old = e->known;
+        const NamedExpr *old = e->known;
         int old_capacity = e->known_capacity;
         e->known_capacity = old_capacity ? 2 * old_capacity : 256;
-        e->known = ARENA_ARRAY(e->arena, Known, e->known_capacity);
+        e->known = ARENA_ARRAY(e->arena, NamedExpr, e->known_capacity);
         for (int i = 0; i < old_capacity; i++)
             if (old[i].expr)
                 *known_entry(e, old[i].expr) = old[i];
     }
-    Known *entry = known_entry(e, expr);
+    NamedExpr *entry = known_entry(e, expr);
     e->nknown += !entry->expr;
-    *entry = (Known){expr, name, e->scope};
+    *entry = (NamedExpr){expr, name, e->scope};
 }
 
 const char *plain_name(Arena *arena, const char *name)
@@ -125,7 +125,7 @@ int new_fault(Emitter *e, const char *message)
 int new_slots(Emitter *e, int count)
 {
     for (int i = 0; i < count; i++)
-        ARENA_PUSH(e->arena, e->slots, e->nslots, (Slot){.step = -1});
+        ARENA_PUSH(e->arena, e->slots, e->nslots, (SlotInfo){.step = -1});
     return e->nslots - count;
 }
 

@@ -5,7 +5,7 @@
 #include "einsum/ir/build.h"
 
 /* Gives the value that a tensor of the format to would hold, in that format's arithmetic type. */
-Value value_convert(Value value, FormatId from, FormatId to)
+ScalarValue value_convert(ScalarValue value, FormatId from, FormatId to)
 {
     int64_t stored = 0;
     if (formats[from].integer)
@@ -13,49 +13,49 @@ Value value_convert(Value value, FormatId from, FormatId to)
     else
         format_store(to, &stored, 0, value.real);
     if (formats[to].integer)
-        return (Value){.integer = format_load_integer(to, &stored, 0)};
-    return (Value){.real = format_load(to, &stored, 0)};
+        return (ScalarValue){.integer = format_load_integer(to, &stored, 0)};
+    return (ScalarValue){.real = format_load(to, &stored, 0)};
 }
 
 /* type is that of both operands. */
-Value value_apply(FunctionId function, FormatId type, Value x, Value y)
+ScalarValue value_apply(FunctionId function, FormatId type, ScalarValue x, ScalarValue y)
 {
     const Function *row = &functions[function];
     if (formats[type].integer)
-        return (Value){.integer = row->integer(x.integer, y.integer)};
+        return (ScalarValue){.integer = row->integer(x.integer, y.integer)};
     double result = row->real(x.real, y.real);
     if (row->signature == SIG_TEST)
-        return (Value){.integer = result != 0};
-    return (Value){.real = type == FMT_F32 ? (float)result : result};
+        return (ScalarValue){.integer = result != 0};
+    return (ScalarValue){.real = type == FMT_F32 ? (float)result : result};
 }
 
-static Value eval_as(Machine *m, const Expr *expr, FormatId type)
+static ScalarValue eval_as(Machine *m, const Expr *expr, FormatId type)
 {
-    Value value = machine_eval(m, expr);
+    ScalarValue value = machine_eval(m, expr);
     bool exact = expr->type == type && expr->kind != EXPR_REAL;
     return exact ? value : value_convert(value, expr->type, type);
 }
 
-static Value eval_read(Machine *m, const Expr *read)
+static ScalarValue eval_read(Machine *m, const Expr *read)
 {
     int64_t subscripts[MAX_RANK];
     for (int i = 0; i < read->nargs; i++)
         subscripts[i] = machine_eval(m, read->args[i]).integer;
     if (m->reader.read) {
-        Value value = {0};
+        ScalarValue value = {0};
         m->failed |=
             !m->reader.read(m->reader.context, read->tensor, m->point, subscripts, &value.integer);
         return value;
     }
     int64_t place = storage_locate(m, read->tensor, subscripts, true, read->span);
-    return place < 0 ? (Value){0} : storage_load(m, read->tensor, place);
+    return place < 0 ? (ScalarValue){0} : storage_load(m, read->tensor, place);
 }
 
-static Value eval_select(Machine *m, const Expr *select)
+static ScalarValue eval_select(Machine *m, const Expr *select)
 {
     bool side = eval_as(m, select->args[0], FMT_BOOL).integer;
     if (expr_splits(select))
-        trace_visit(m->trace, select, side, m->point);
+        record_visit(m->record, select, side, m->point);
     else
         machine_eval(m, select->args[side ? 2 : 1]);
     return eval_as(m, select->args[side ? 1 : 2], select->type);
@@ -64,7 +64,7 @@ static Value eval_select(Machine *m, const Expr *select)
 typedef struct Fold {
     const Expr *reduce;
     FormatId type; /* Of the running value. */
-    Value value;
+    ScalarValue value;
     bool found;
     int64_t position;
 } Fold;
@@ -73,9 +73,10 @@ static void fold_point(Machine *m, void *context)
 {
     Fold *fold = context;
     const Expr *reduce = fold->reduce;
-    trace_visit(m->trace, reduce, false, m->point);
-    Value x = eval_as(m, reduce->args[0], fold->type);
-    Value combined = value_apply(reductions[reduce->reduction].combine, fold->type, x, fold->value);
+    record_visit(m->record, reduce, false, m->point);
+    ScalarValue x = eval_as(m, reduce->args[0], fold->type);
+    ScalarValue combined =
+        value_apply(reductions[reduce->reduction].combine, fold->type, x, fold->value);
     if (reduce->reduction != RED_ARGMAX && reduce->reduction != RED_ARGMIN) {
         fold->value = combined;
         return;
@@ -85,32 +86,32 @@ static void fold_point(Machine *m, void *context)
         *fold = (Fold){reduce, fold->type, x, true, m->point[m->depth - 1]};
 }
 
-static Value eval_reduce(Machine *m, const Expr *reduce)
+static ScalarValue eval_reduce(Machine *m, const Expr *reduce)
 {
     const Reduction *row = &reductions[reduce->reduction];
     Fold fold = {.reduce = reduce};
     fold.type = reduce->type == FMT_BOOL                 ? FMT_BOOL
                 : formats[reduce->args[0]->type].integer ? FMT_I64
                                                          : FMT_F64;
-    fold.value = value_convert((Value){.real = row->identity}, FMT_F64, fold.type);
+    fold.value = value_convert((ScalarValue){.real = row->identity}, FMT_F64, fold.type);
     machine_iterate(m, reduce->domain, NULL, fold_point, &fold);
     if (reduce->reduction != RED_ARGMAX && reduce->reduction != RED_ARGMIN)
         return value_convert(fold.value, fold.type, reduce->type);
     if (!fold.found)
         machine_fail(m, reduce->span, "this %s runs over nothing", row->name);
-    return (Value){.integer = fold.position};
+    return (ScalarValue){.integer = fold.position};
 }
 
-Value machine_eval(Machine *m, const Expr *expr)
+ScalarValue machine_eval(Machine *m, const Expr *expr)
 {
     switch (expr->kind) {
     case EXPR_INTEGER:
     case EXPR_DIM:
-        return (Value){.integer = sizes_integer(m->sizes, expr)};
+        return (ScalarValue){.integer = sizes_integer(m->sizes, expr)};
     case EXPR_REAL:
-        return (Value){.real = expr->real};
+        return (ScalarValue){.real = expr->real};
     case EXPR_INDEX:
-        return (Value){.integer = m->indices[expr->index->id]};
+        return (ScalarValue){.integer = m->indices[expr->index->id]};
     case EXPR_READ:
         return eval_read(m, expr);
     case EXPR_CAST:
@@ -123,7 +124,7 @@ Value machine_eval(Machine *m, const Expr *expr)
         break;
     }
     FormatId type = call_operand_type(expr);
-    Value x = eval_as(m, expr->args[0], type);
+    ScalarValue x = eval_as(m, expr->args[0], type);
     return value_apply(expr->function, type, x,
                        expr->nargs > 1 ? eval_as(m, expr->args[1], type) : x);
 }
@@ -132,7 +133,7 @@ static void iterate_from(Machine *m, const Domain *domain, int level, const Stmt
                          PointVisitor visit, void *context)
 {
     if (owner)
-        trace_step(m->trace, owner, true);
+        record_step(m->record, owner, true);
     if (level == domain->nindices) {
         for (int i = 0; i < domain->nguards; i++)
             if (!machine_eval(m, domain->guards[i]).integer)
@@ -142,10 +143,10 @@ static void iterate_from(Machine *m, const Domain *domain, int level, const Stmt
     }
     const Index *index = domain->indices[level];
     int64_t lo = machine_eval(m, index->lo).integer, hi = machine_eval(m, index->hi).integer;
-    int step = trace_current(m->trace), slot = m->depth++;
+    int step = record_current(m->record), slot = m->depth++;
     for (int64_t value = lo; value < hi && !m->failed; value++) {
         m->indices[index->id] = m->point[slot] = value;
-        trace_resume(m->trace, step);
+        record_resume(m->record, step);
         iterate_from(m, domain, level + 1, owner, visit, context);
     }
     m->depth--;
@@ -154,7 +155,7 @@ static void iterate_from(Machine *m, const Domain *domain, int level, const Stmt
 void machine_iterate(Machine *m, const Domain *domain, const Stmt *owner, PointVisitor visit,
                      void *context)
 {
-    int step = trace_current(m->trace);
+    int step = record_current(m->record);
     iterate_from(m, domain, 0, owner, visit, context);
-    trace_resume(m->trace, step);
+    record_resume(m->record, step);
 }

@@ -1,25 +1,25 @@
 /* Evaluates one integer let on its own, reading other integer tensors through a callback. */
 #include "einsum/interp/machine.h"
 
-typedef struct Job {
+typedef struct LetWalk {
     const Stmt *path[MAX_INDICES + 1]; /* The definition, then the loops around it. */
     int level;
     Interval box[MAX_INDICES];
     int64_t *values;
-} Job;
+} LetWalk;
 
 static void descend(Machine *m, void *context)
 {
-    Job *job = context;
-    if (job->level) {
-        machine_iterate(m, &job->path[--job->level]->domain, NULL, descend, job);
-        job->level++;
+    LetWalk *walk = context;
+    if (walk->level) {
+        machine_iterate(m, &walk->path[--walk->level]->domain, NULL, descend, walk);
+        walk->level++;
         return;
     }
     int64_t place = 0;
     for (int i = 0; i < m->depth; i++)
-        place = place * (job->box[i].hi - job->box[i].lo) + (m->point[i] - job->box[i].lo);
-    job->values[place] = machine_eval(m, job->path[0]->value).integer;
+        place = place * (walk->box[i].hi - walk->box[i].lo) + (m->point[i] - walk->box[i].lo);
+    walk->values[place] = machine_eval(m, walk->path[0]->value).integer;
 }
 
 bool interpret_integers(const Sizes *sizes, const Tensor *let, IntegerReader reader,
@@ -31,11 +31,11 @@ bool interpret_integers(const Sizes *sizes, const Tensor *let, IntegerReader rea
                  .diag = &ignored,
                  .indices = ARENA_ARRAY(arena, int64_t, sizes->kernel->nindices),
                  .reader = reader};
-    Job job = {.values = values};
-    sizes_box(sizes, let, job.box);
+    LetWalk walk = {.values = values};
+    sizes_box(sizes, let, walk.box);
     for (const Stmt *stmt = let->definition; stmt; stmt = stmt->parent)
-        job.path[job.level++] = stmt;
-    descend(&m, &job);
+        walk.path[walk.level++] = stmt;
+    descend(&m, &walk);
     text_free(&ignored.log);
     arena_free(arena);
     return !m.failed;

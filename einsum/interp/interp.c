@@ -8,15 +8,15 @@ static void run_block(Machine *m, const Block *block);
 static void evaluate_point(Machine *m, void *context)
 {
     const Stmt *stmt = context;
-    trace_step(m->trace, stmt, false);
-    trace_visit(m->trace, NULL, false, m->point);
-    Write write = {.step = trace_current(m->trace)};
+    record_step(m->record, stmt, false);
+    record_visit(m->record, NULL, false, m->point);
+    PendingWrite write = {.step = record_current(m->record)};
     for (int i = 0; i < stmt->target->rank; i++)
         write.subscripts[i] = machine_eval(m, stmt->subscripts[i]).integer;
     write.value = machine_eval(m, stmt->value);
     if (m->nwrites == m->capacity) {
         m->capacity = 2 * m->capacity + 64;
-        Write *writes = realloc(m->writes, m->capacity * sizeof(Write));
+        PendingWrite *writes = realloc(m->writes, m->capacity * sizeof(PendingWrite));
         if (!writes)
             out_of_memory();
         m->writes = writes;
@@ -37,24 +37,24 @@ static void open_around_writes(Machine *m, const Tensor *tensor)
     storage_open_local(m, tensor, box);
 }
 
-static void commit(Machine *m, const Stmt *stmt, const Write *write)
+static void commit(Machine *m, const Stmt *stmt, const PendingWrite *write)
 {
     const Tensor *target = stmt->target;
     bool must_exist = stmt->kind == STMT_ADD || (target->definition && target->definition != stmt);
-    trace_resume(m->trace, write->step);
+    record_resume(m->record, write->step);
     int64_t place = storage_locate(m, target, write->subscripts, must_exist, stmt->span);
     if (place < 0)
         return;
-    Value value = write->value;
+    ScalarValue value = write->value;
     FormatId type = stmt->value->type;
-    const Stamp *stamp = &m->storage[target->id].stamps[place];
+    const LastWrite *last = &m->storage[target->id].last_writes[place];
     if (stmt->kind == STMT_ADD) {
         FormatId held = format_arithmetic(target->format);
         FormatId common = type_common(type_common(type, held), FMT_I64);
-        Value old = value_convert(storage_load(m, target, place), held, common);
+        ScalarValue old = value_convert(storage_load(m, target, place), held, common);
         value = value_apply(FN_ADD, common, old, value_convert(value, type, common));
         type = common;
-    } else if (stamp->stmt == stmt && stamp->tick == m->tick) {
+    } else if (last->stmt == stmt && last->tick == m->tick) {
         machine_fail(m, stmt->span, "'=' writes an element of '%s' more than once", target->name);
     }
     storage_store(m, stmt, target, place, value, type);
@@ -62,14 +62,14 @@ static void commit(Machine *m, const Stmt *stmt, const Write *write)
 
 static void run_assignment(Machine *m, const Stmt *stmt)
 {
-    int step = trace_current(m->trace);
+    int step = record_current(m->record);
     m->nwrites = 0;
     machine_iterate(m, &stmt->domain, stmt, evaluate_point, (void *)stmt);
     if (stmt->target->definition == stmt)
         open_around_writes(m, stmt->target);
     for (size_t i = 0; i < m->nwrites && !m->failed; i++)
         commit(m, stmt, &m->writes[i]);
-    trace_resume(m->trace, step);
+    record_resume(m->record, step);
 }
 
 static void run_iteration(Machine *m, void *context)
@@ -94,29 +94,29 @@ static void run_block(Machine *m, const Block *block)
 
 static void finish_output(Machine *m, const Tensor *tensor)
 {
-    const Storage *storage = &m->storage[tensor->id];
+    const TensorStorage *storage = &m->storage[tensor->id];
     for (int64_t i = 0; i < storage->count && !m->failed; i++) {
-        if (storage->stamps[i].stmt) {
-            trace_resume(m->trace, storage->stamps[i].step);
-            trace_access(m->trace, (Access){.tensor = tensor,
-                                            .element = storage->first_id + i,
-                                            .writes = true,
-                                            .final = true});
+        if (storage->last_writes[i].stmt) {
+            record_resume(m->record, storage->last_writes[i].step);
+            record_access(m->record, (RecordedAccess){.tensor = tensor,
+                                                      .element = storage->first_id + i,
+                                                      .writes = true,
+                                                      .final = true});
         } else if (tensor->role == ROLE_OUTPUT) {
             machine_fail(m, tensor->span, "output '%s' is not fully written", tensor->name);
         }
     }
 }
 
-static bool run(const Sizes *sizes, void *const *data, Trace *trace, Diag *diag)
+static bool run(const Sizes *sizes, void *const *data, RunRecord *record, Diag *diag)
 {
     const Kernel *kernel = sizes->kernel;
     Arena *arena = arena_new();
     Machine m = {.sizes = sizes,
                  .diag = diag,
-                 .storage = ARENA_ARRAY(arena, Storage, kernel->ntensors),
+                 .storage = ARENA_ARRAY(arena, TensorStorage, kernel->ntensors),
                  .indices = ARENA_ARRAY(arena, int64_t, kernel->nindices),
-                 .trace = trace};
+                 .record = record};
     for (int i = 0; i < kernel->ntensors; i++)
         if (!tensor_is_local(kernel->tensors[i]))
             storage_open_external(&m, kernel->tensors[i], data[i]);
@@ -137,11 +137,12 @@ bool interpret(const Sizes *sizes, void *const *data, Diag *diag)
     return run(sizes, data, NULL, diag);
 }
 
-Tally *interpret_and_tally(Arena *arena, const Sizes *sizes, void *const *data, Diag *diag)
+RunCounts *interpret_and_count(Arena *arena, const Sizes *sizes, void *const *data, Diag *diag)
 {
-    Trace trace = {.arena = arena_new()};
-    trace_step(&trace, NULL, true);
-    Tally *tally = run(sizes, data, &trace, diag) ? trace_tally(arena, &trace, sizes) : NULL;
-    arena_free(trace.arena);
-    return tally;
+    RunRecord record = {.arena = arena_new()};
+    record_step(&record, NULL, true);
+    RunCounts *counts =
+        run(sizes, data, &record, diag) ? record_counts(arena, &record, sizes) : NULL;
+    arena_free(record.arena);
+    return counts;
 }

@@ -23,11 +23,11 @@ bool interpret_integers(const Sizes *sizes, const Tensor *let, IntegerReader rea
                         int64_t *values);
 
 /* What the outputs of one run needed, found by following the recorded reads backwards. */
-typedef struct Tally {
+typedef struct RunCounts {
     Work *work;              /* By Stmt.id. */
     int64_t *unfused;        /* By Stmt.id: bytes of the distinct elements that it touched. */
     int64_t *read, *written; /* By Tensor.id: distinct elements of external tensors. */
-} Tally;
+} RunCounts;
 
 /* interpret with every step recorded, so for small sizes only. Returns NULL if a rule is broken. */
-Tally *interpret_and_tally(Arena *arena, const Sizes *sizes, void *const *data, Diag *diag);
+RunCounts *interpret_and_count(Arena *arena, const Sizes *sizes, void *const *data, Diag *diag);

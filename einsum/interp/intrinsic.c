@@ -4,15 +4,15 @@
 
 #include "einsum/interp/machine.h"
 
-typedef struct Item {
-    Value value, imaginary;
+typedef struct RowItem {
+    ScalarValue value, imaginary;
     int64_t position;
-} Item;
+} RowItem;
 
 static int compare_items(const void *left, const void *right, void *context)
 {
     const Stmt *stmt = context;
-    const Item *a = left, *b = right;
+    const RowItem *a = left, *b = right;
     int order;
     if (formats[stmt->results[0]->format].integer)
         order = (a->value.integer > b->value.integer) - (a->value.integer < b->value.integer);
@@ -25,7 +25,7 @@ static int compare_items(const void *left, const void *right, void *context)
     return (a->position > b->position) - (a->position < b->position);
 }
 
-static Item fourier_term(const Item *row, int64_t n, int64_t k)
+static RowItem fourier_term(const RowItem *row, int64_t n, int64_t k)
 {
     double re = 0, im = 0;
     for (int64_t j = 0; j < n; j++) {
@@ -33,36 +33,37 @@ static Item fourier_term(const Item *row, int64_t n, int64_t k)
         re += row[j].value.real * cos(angle) - row[j].imaginary.real * sin(angle);
         im += row[j].value.real * sin(angle) + row[j].imaginary.real * cos(angle);
     }
-    return (Item){.value.real = re, .imaginary.real = im};
+    return (RowItem){.value.real = re, .imaginary.real = im};
 }
 
-static Value load(Machine *m, const Stmt *stmt, int operand, int64_t place)
+static ScalarValue load(Machine *m, const Stmt *stmt, int operand, int64_t place)
 {
     const Tensor *tensor = stmt->operands[operand];
-    if (tensor->role == ROLE_OUTPUT && !m->storage[tensor->id].stamps[place].stmt)
+    if (tensor->role == ROLE_OUTPUT && !m->storage[tensor->id].last_writes[place].stmt)
         machine_fail(m, stmt->span, "'%s' is read before it is written", tensor->name);
     return value_convert(storage_load(m, tensor, place), format_arithmetic(tensor->format),
                          stmt->results[0]->format);
 }
 
-static void run_row(Machine *m, const Stmt *stmt, int64_t row, Item *items)
+static void run_row(Machine *m, const Stmt *stmt, int64_t row, RowItem *items)
 {
     const Tensor *first = stmt->results[0], *second = stmt->results[1];
     int64_t n = sizes_extent(m->sizes, stmt->operands[0], first->rank - 1);
     int64_t kept = sizes_extent(m->sizes, first, first->rank - 1);
     bool fourier = stmt->intrinsic == INTRINSIC_FFT;
     for (int64_t j = 0; j < n; j++) {
-        items[j] = (Item){.value = load(m, stmt, 0, row * n + j), .position = j};
+        items[j] = (RowItem){.value = load(m, stmt, 0, row * n + j), .position = j};
         if (fourier)
             items[j].imaginary = load(m, stmt, 1, row * n + j);
     }
     if (!fourier)
-        qsort_r(items, (size_t)n, sizeof(Item), compare_items, (void *)stmt);
+        qsort_r(items, (size_t)n, sizeof(RowItem), compare_items, (void *)stmt);
     for (int64_t k = 0; k < kept; k++) {
-        Item item = fourier ? fourier_term(items, n, k) : items[k];
+        RowItem item = fourier ? fourier_term(items, n, k) : items[k];
         storage_store(m, stmt, first, row * kept + k, item.value, first->format);
         storage_store(m, stmt, second, row * kept + k,
-                      fourier ? item.imaginary : (Value){.integer = item.position}, second->format);
+                      fourier ? item.imaginary : (ScalarValue){.integer = item.position},
+                      second->format);
     }
 }
 
@@ -79,12 +80,12 @@ void machine_run_intrinsic(Machine *m, const Stmt *stmt)
     if (m->failed || count == 0)
         return;
     Arena *arena = arena_new();
-    Item *items = ARENA_ARRAY(arena, Item, n);
-    int step = trace_current(m->trace);
+    RowItem *items = ARENA_ARRAY(arena, RowItem, n);
+    int step = record_current(m->record);
     for (int64_t row = 0; row < count / n; row++) {
-        trace_step(m->trace, stmt, false);
+        record_step(m->record, stmt, false);
         run_row(m, stmt, row, items);
-        trace_resume(m->trace, step);
+        record_resume(m->record, step);
     }
     arena_free(arena);
 }

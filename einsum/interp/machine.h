@@ -1,49 +1,49 @@
 /* The interpreter's state. */
 #pragma once
 
-#include "einsum/interp/trace.h"
+#include "einsum/interp/record.h"
 
 /* integer for the types bool and i64, real for f32 and f64. */
-typedef union Value {
+typedef union ScalarValue {
     int64_t integer;
     double real;
-} Value;
+} ScalarValue;
 
 /* The last write of an element. */
-typedef struct Stamp {
+typedef struct LastWrite {
     const Stmt *stmt; /* NULL if there was none. */
     int64_t tick;     /* Of the machine, at the time. */
-    int step;         /* In the trace. */
-} Stamp;
+    int step;         /* In the record. */
+} LastWrite;
 
 /* An external tensor, or the current copy of a local. */
-typedef struct Storage {
+typedef struct TensorStorage {
     Interval box[MAX_RANK];
     int64_t count;
-    int64_t first_id; /* Every element of every copy has an id of its own. */
-    void *data;       /* Of a local, Values. */
-    Stamp *stamps;    /* NULL for an input. */
-} Storage;
+    int64_t first_id;       /* Every element of every copy has an id of its own. */
+    void *data;             /* Of a local, Values. */
+    LastWrite *last_writes; /* NULL for an input. */
+} TensorStorage;
 
-typedef struct Write {
+typedef struct PendingWrite {
     int64_t subscripts[MAX_RANK];
-    Value value;
+    ScalarValue value;
     int step;
-} Write;
+} PendingWrite;
 
 typedef struct Machine {
     const Sizes *sizes;
     Diag *diag;
     bool failed;
-    Storage *storage; /* By Tensor.id. */
-    int64_t *indices; /* By Index.id. */
+    TensorStorage *storage; /* By Tensor.id. */
+    int64_t *indices;       /* By Index.id. */
     int depth;
     int64_t point[MAX_INDICES]; /* The same values, by slot. */
     int64_t tick;               /* Advances with each step of a scan. */
     int64_t next_id;
-    Write *writes; /* Of the current statement, held back until all its reads are done. */
+    PendingWrite *writes; /* Of the current statement, held back until all its reads are done. */
     size_t nwrites, capacity;
-    Trace *trace;         /* NULL unless recording. */
+    RunRecord *record;    /* NULL unless recording. */
     IntegerReader reader; /* If set, it serves all reads in place of the storage. */
 } Machine;
 
@@ -53,18 +53,18 @@ void machine_fail(Machine *m, Span span, const char *format, ...)
 void storage_open_external(Machine *m, const Tensor *tensor, void *data);
 /* Makes a new copy of a local, with no element defined. */
 void storage_open_local(Machine *m, const Tensor *tensor, const Interval *box);
-void storage_close(Storage *storage, const Tensor *tensor);
+void storage_close(TensorStorage *storage, const Tensor *tensor);
 /* Returns the element's place, or reports and returns -1. */
 int64_t storage_locate(Machine *m, const Tensor *tensor, const int64_t *subscripts, bool must_exist,
                        Span span);
-Value storage_load(Machine *m, const Tensor *tensor, int64_t place);
-void storage_store(Machine *m, const Stmt *stmt, const Tensor *tensor, int64_t place, Value value,
-                   FormatId type);
+ScalarValue storage_load(Machine *m, const Tensor *tensor, int64_t place);
+void storage_store(Machine *m, const Stmt *stmt, const Tensor *tensor, int64_t place,
+                   ScalarValue value, FormatId type);
 
 /* eval.c */
-Value value_convert(Value value, FormatId from, FormatId to);
-Value value_apply(FunctionId function, FormatId type, Value x, Value y);
-Value machine_eval(Machine *m, const Expr *expr);
+ScalarValue value_convert(ScalarValue value, FormatId from, FormatId to);
+ScalarValue value_apply(FunctionId function, FormatId type, ScalarValue x, ScalarValue y);
+ScalarValue machine_eval(Machine *m, const Expr *expr);
 typedef void (*PointVisitor)(Machine *m, void *context);
 /* Visits the points in order. owner is the statement whose own domain it is, else NULL. */
 void machine_iterate(Machine *m, const Domain *domain, const Stmt *owner, PointVisitor visit,

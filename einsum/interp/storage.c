@@ -28,9 +28,9 @@ static void *zeroed(int64_t count, size_t size)
     return memory;
 }
 
-static Storage *open_box(Machine *m, const Tensor *tensor, const Interval *box)
+static TensorStorage *open_box(Machine *m, const Tensor *tensor, const Interval *box)
 {
-    Storage *storage = &m->storage[tensor->id];
+    TensorStorage *storage = &m->storage[tensor->id];
     storage_close(storage, tensor);
     double count = 1;
     for (int i = 0; i < tensor->rank; i++) {
@@ -43,7 +43,7 @@ static Storage *open_box(Machine *m, const Tensor *tensor, const Interval *box)
     storage->first_id = m->next_id;
     m->next_id += storage->count;
     if (tensor->role != ROLE_INPUT)
-        storage->stamps = zeroed(storage->count, sizeof(Stamp));
+        storage->last_writes = zeroed(storage->count, sizeof(LastWrite));
     return storage;
 }
 
@@ -56,16 +56,16 @@ void storage_open_external(Machine *m, const Tensor *tensor, void *data)
 
 void storage_open_local(Machine *m, const Tensor *tensor, const Interval *box)
 {
-    Storage *storage = open_box(m, tensor, box);
-    storage->data = zeroed(storage->count, sizeof(Value));
+    TensorStorage *storage = open_box(m, tensor, box);
+    storage->data = zeroed(storage->count, sizeof(ScalarValue));
 }
 
-void storage_close(Storage *storage, const Tensor *tensor)
+void storage_close(TensorStorage *storage, const Tensor *tensor)
 {
     if (tensor_is_local(tensor))
         free(storage->data);
-    free(storage->stamps);
-    *storage = (Storage){0};
+    free(storage->last_writes);
+    *storage = (TensorStorage){0};
 }
 
 static void fail_at(Machine *m, Span span, const Tensor *tensor, const int64_t *subscripts,
@@ -84,15 +84,15 @@ int64_t storage_locate(Machine *m, const Tensor *tensor, const int64_t *subscrip
 {
     if (m->failed)
         return -1;
-    const Storage *storage = &m->storage[tensor->id];
+    const TensorStorage *storage = &m->storage[tensor->id];
     int64_t place = 0;
     for (int i = 0; i < tensor->rank && place >= 0; i++) {
         Interval axis = storage->box[i];
         bool inside = subscripts[i] >= axis.lo && subscripts[i] < axis.hi;
         place = inside ? place * (axis.hi - axis.lo) + (subscripts[i] - axis.lo) : -1;
     }
-    bool missing =
-        place >= 0 && must_exist && tensor->role >= ROLE_OUTPUT && !storage->stamps[place].stmt;
+    bool missing = place >= 0 && must_exist && tensor->role >= ROLE_OUTPUT &&
+                   !storage->last_writes[place].stmt;
     if (place < 0 || (missing && tensor_is_local(tensor)))
         fail_at(m, span, tensor, subscripts, "lies outside the tensor");
     else if (missing)
@@ -100,28 +100,31 @@ int64_t storage_locate(Machine *m, const Tensor *tensor, const int64_t *subscrip
     return m->failed ? -1 : place;
 }
 
-Value storage_load(Machine *m, const Tensor *tensor, int64_t place)
+ScalarValue storage_load(Machine *m, const Tensor *tensor, int64_t place)
 {
-    const Storage *storage = &m->storage[tensor->id];
-    trace_access(m->trace, (Access){.writer = storage->stamps ? storage->stamps[place].step : 0,
-                                    .tensor = tensor,
-                                    .element = storage->first_id + place});
+    const TensorStorage *storage = &m->storage[tensor->id];
+    record_access(
+        m->record,
+        (RecordedAccess){.writer = storage->last_writes ? storage->last_writes[place].step : 0,
+                         .tensor = tensor,
+                         .element = storage->first_id + place});
     if (tensor_is_local(tensor))
-        return ((const Value *)storage->data)[place];
+        return ((const ScalarValue *)storage->data)[place];
     if (formats[tensor->format].integer)
-        return (Value){.integer = format_load_integer(tensor->format, storage->data, place)};
-    return (Value){.real = format_load(tensor->format, storage->data, place)};
+        return (ScalarValue){.integer = format_load_integer(tensor->format, storage->data, place)};
+    return (ScalarValue){.real = format_load(tensor->format, storage->data, place)};
 }
 
-void storage_store(Machine *m, const Stmt *stmt, const Tensor *tensor, int64_t place, Value value,
-                   FormatId type)
+void storage_store(Machine *m, const Stmt *stmt, const Tensor *tensor, int64_t place,
+                   ScalarValue value, FormatId type)
 {
-    Storage *storage = &m->storage[tensor->id];
-    storage->stamps[place] = (Stamp){stmt, m->tick, trace_current(m->trace)};
-    trace_access(m->trace,
-                 (Access){.tensor = tensor, .element = storage->first_id + place, .writes = true});
+    TensorStorage *storage = &m->storage[tensor->id];
+    storage->last_writes[place] = (LastWrite){stmt, m->tick, record_current(m->record)};
+    record_access(
+        m->record,
+        (RecordedAccess){.tensor = tensor, .element = storage->first_id + place, .writes = true});
     if (tensor_is_local(tensor))
-        ((Value *)storage->data)[place] = value_convert(value, type, tensor->format);
+        ((ScalarValue *)storage->data)[place] = value_convert(value, type, tensor->format);
     else if (formats[type].integer)
         format_store_integer(tensor->format, storage->data, place, value.integer);
     else

@@ -18,7 +18,7 @@ enum { VALUES_PER_LINE = 16 };
 typedef struct Printer {
     Text *out;
     Arena *arena; /* NULL when names are printed as they are. */
-    Table taken, suffixes;
+    HashTable taken, suffixes;
     const char **dims, **indices, **tensors; /* By id. */
 } Printer;
 

@@ -20,11 +20,11 @@ enum { GUARD_BYTES = 0 };
 
 enum { FIRST_BLOCK = 16 << 10, LARGEST_BLOCK = 4 << 20, ALIGNMENT = 16 };
 
-typedef struct Block {
-    struct Block *previous;
+typedef struct ArenaBlock {
+    struct ArenaBlock *previous;
     size_t size;
     alignas(ALIGNMENT) char data[];
-} Block;
+} ArenaBlock;
 
 typedef struct Cleanup {
     struct Cleanup *next;
@@ -33,7 +33,7 @@ typedef struct Cleanup {
 } Cleanup;
 
 struct Arena {
-    Block *block;
+    ArenaBlock *block;
     size_t used; /* Of the block. */
     size_t size;
     Cleanup *cleanups;
@@ -51,9 +51,9 @@ void out_of_memory(void)
     exit(EXIT_FAILURE);
 }
 
-static Block *block_new(size_t size, Block *previous)
+static ArenaBlock *block_new(size_t size, ArenaBlock *previous)
 {
-    Block *block = malloc(sizeof(Block) + size);
+    ArenaBlock *block = malloc(sizeof(ArenaBlock) + size);
     if (!block)
         out_of_memory();
     block->previous = previous;
@@ -76,7 +76,7 @@ void arena_reset(Arena *arena)
     for (Cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->next)
         cleanup->release(cleanup->object);
     arena->cleanups = NULL;
-    for (Block *block = arena->block->previous, *previous; block; block = previous) {
+    for (ArenaBlock *block = arena->block->previous, *previous; block; block = previous) {
         previous = block->previous;
         free(block);
     }
@@ -101,7 +101,7 @@ void arena_free(Arena *arena)
 
 static void *take(Arena *arena, size_t bytes)
 {
-    Block *block = arena->block;
+    ArenaBlock *block = arena->block;
     arena->size += bytes;
     if (bytes > block->size - arena->used) {
         size_t next = block->size < LARGEST_BLOCK ? 2 * block->size : block->size;

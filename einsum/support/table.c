@@ -9,7 +9,7 @@ typedef struct TableEntry {
     void *value;
 } TableEntry;
 
-static TableEntry *probe(const Table *table, const char *key)
+static TableEntry *probe(const HashTable *table, const char *key)
 {
     uint64_t hash = 0xCBF29CE484222325;
     for (const char *c = key; *c; c++)
@@ -20,10 +20,10 @@ static TableEntry *probe(const Table *table, const char *key)
     return &table->entries[i];
 }
 
-void **table_slot(Arena *arena, Table *table, const char *key)
+void **table_slot(Arena *arena, HashTable *table, const char *key)
 {
     if (2 * table->count >= table->capacity) {
-        Table old = *table;
+        HashTable old = *table;
         table->capacity = old.capacity ? 2 * old.capacity : 64;
         table->entries = ARENA_ARRAY(arena, TableEntry, table->capacity);
         for (size_t i = 0; i < old.capacity; i++)
@@ -36,7 +36,7 @@ void **table_slot(Arena *arena, Table *table, const char *key)
     return &entry->value;
 }
 
-void *table_get(const Table *table, const char *key)
+void *table_get(const HashTable *table, const char *key)
 {
     return table->capacity ? probe(table, key)->value : NULL;
 }

@@ -3,12 +3,12 @@
 
 #include "einsum/support/arena.h"
 
-typedef struct Table {
+typedef struct HashTable {
     size_t count, capacity;
     struct TableEntry *entries;
-} Table;
+} HashTable;
 
 /* The place of the key's value, which starts as NULL. It is valid until the next call. The key is
  * borrowed. */
-void **table_slot(Arena *arena, Table *table, const char *key);
-void *table_get(const Table *table, const char *key);
+void **table_slot(Arena *arena, HashTable *table, const char *key);
+void *table_get(const HashTable *table, const char *key);

@@ -9,13 +9,13 @@ void parse_error(Parse *parse, Span span, const char *message)
         diag_note(parse->diag, NOWHERE, "more syntax errors follow");
 }
 
-List list_add(Parse *parse, List list, void *item)
+AstList list_add(Parse *parse, AstList list, void *item)
 {
     ARENA_PUSH(parse->arena, list.items, list.count, item);
     return list;
 }
 
-List list_add_copy(Parse *parse, List list, const void *item, size_t size)
+AstList list_add_copy(Parse *parse, AstList list, const void *item, size_t size)
 {
     return list_add(parse, list, arena_copy(parse->arena, item, 1, size));
 }
@@ -25,7 +25,7 @@ static int deeper(int depth, const AstExpr *expr)
     return expr && expr->depth > depth ? expr->depth : depth;
 }
 
-static int deeper_than_clauses(int depth, List clauses)
+static int deeper_than_clauses(int depth, AstList clauses)
 {
     for (int i = 0; i < clauses.count; i++) {
         const AstClause *clause = clauses.items[i];
@@ -52,7 +52,7 @@ AstExpr *ast_expr(Parse *parse, AstExpr node)
 
 AstExpr *ast_operator(Parse *parse, Span span, FunctionId function, AstExpr *x, AstExpr *y)
 {
-    List args = list_add(parse, (List){0}, x);
+    AstList args = list_add(parse, (AstList){0}, x);
     if (y)
         args = list_add(parse, args, y);
     return ast_expr(parse, (AstExpr){AST_OPERATOR, span, .args = args, .function = function});

@@ -7,15 +7,15 @@
 
 enum { MAX_EXPR_DEPTH = 1000, MAX_NAME_LENGTH = 4096, MAX_SYNTAX_ERRORS = 20 };
 
-typedef struct List {
+typedef struct AstList {
     int count;
     void **items;
-} List;
+} AstList;
 
-typedef struct Name {
+typedef struct AstName {
     const char *text;
     Span span;
-} Name;
+} AstName;
 
 typedef struct AstExpr AstExpr;
 
@@ -26,13 +26,13 @@ typedef struct AstRange {
 
 /* "name in range" as a binder; "expr" or "expr in range" as a guard; "name = expr" as a dim. */
 typedef struct AstClause {
-    Name name;
+    AstName name;
     AstExpr *expr;
     AstRange range;
 } AstClause;
 
 typedef struct AstDomain {
-    List binders, guards; /* Of AstClause. */
+    AstList binders, guards; /* Of AstClause. */
 } AstDomain;
 
 typedef enum AstExprKind {
@@ -49,8 +49,8 @@ struct AstExpr {
     AstExprKind kind;
     Span span;
     int depth;
-    List args; /* Of AstExpr. */
-    Name name;
+    AstList args; /* Of AstExpr. */
+    AstName name;
     AstDomain domain;
     union {
         int64_t integer;
@@ -64,9 +64,9 @@ typedef enum AstAttrKind { ATTR_IN, ATTR_DISTINCT, ATTR_SCALED, ATTR_VALUE, ATTR
 typedef struct AstAttr {
     AstAttrKind kind;
     Span span;
-    Name name;
+    AstName name;
     AstRange range;
-    List args; /* Of AstExpr. */
+    AstList args; /* Of AstExpr. */
 } AstAttr;
 
 typedef enum AstDeclKind { DECL_DIMS, DECL_REQUIRE, DECL_TENSORS, DECL_SETTING } AstDeclKind;
@@ -74,13 +74,13 @@ typedef enum AstDeclKind { DECL_DIMS, DECL_REQUIRE, DECL_TENSORS, DECL_SETTING }
 typedef struct AstDecl {
     AstDeclKind kind;
     Span span;
-    List dims; /* Of AstClause. */
+    AstList dims; /* Of AstClause. */
     AstExpr *condition;
     Role role;
-    List names; /* Of Name. */
-    Name format;
-    List shape, attrs; /* Of AstExpr and of AstAttr. */
-    Name setting, value;
+    AstList names; /* Of AstName. */
+    AstName format;
+    AstList shape, attrs; /* Of AstExpr and of AstAttr. */
+    AstName setting, value;
 } AstDecl;
 
 typedef enum AstStmtKind {
@@ -98,16 +98,16 @@ typedef enum AstStmtKind {
 typedef struct AstStmt {
     AstStmtKind kind;
     Span span;
-    Name name;
-    List names, subscripts, body; /* Of Name, AstExpr and AstStmt. */
+    AstName name;
+    AstList names, subscripts, body; /* Of AstName, AstExpr and AstStmt. */
     AstDomain domain;
     AstRange range;
     AstExpr *value;
 } AstStmt;
 
 typedef struct AstKernel {
-    Name name;
-    List decls, body; /* Of AstDecl and of AstStmt. */
+    AstName name;
+    AstList decls, body; /* Of AstDecl and of AstStmt. */
 } AstKernel;
 
 /* What scanner and parser share. */
@@ -117,7 +117,7 @@ typedef struct Parse {
     Diag *diag;
     uint32_t offset;
     int errors;
-    List kernels; /* Of AstKernel. */
+    AstList kernels; /* Of AstKernel. */
 } Parse;
 
 /* Fills in parse->kernels, or reports the syntax errors and returns false. */
@@ -125,8 +125,8 @@ bool parse_source(Parse *parse);
 void parse_error(Parse *parse, Span span, const char *message);
 
 /* Both return the list with one more item; list_add_copy copies the item into the arena first. */
-List list_add(Parse *parse, List list, void *item);
-List list_add_copy(Parse *parse, List list, const void *item, size_t size);
+AstList list_add(Parse *parse, AstList list, void *item);
+AstList list_add_copy(Parse *parse, AstList list, const void *item, size_t size);
 /* Copies the node into the arena and measures its depth. */
 AstExpr *ast_expr(Parse *parse, AstExpr node);
 /* y is NULL for a prefix operator. */

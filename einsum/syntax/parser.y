@@ -29,7 +29,7 @@ int einlex(EINSTYPE *value, Span *span, void *scanner);
     ((span) = (Span){p->source, (n) ? YYRHSLOC(parts, 1).begin : YYRHSLOC(parts, 0).end,           \
                      YYRHSLOC(parts, n).end})
 #define ADD(list, item) list_add_copy(p, list, &(item), sizeof(item))
-#define NONE ((List){0})
+#define NONE ((AstList){0})
 #define ONE(expr) list_add(p, NONE, expr)
 
 static void einerror(const Span *span, void *scanner, Parse *p, const char *message)
@@ -40,7 +40,7 @@ static void einerror(const Span *span, void *scanner, Parse *p, const char *mess
 }
 
 %token END 0 "end of file"
-%token <Name> NAME "a name"
+%token <AstName> NAME "a name"
 %token <int64_t> INTEGER "an integer"
 %token <double> REAL "a number"
 %token KERNEL "kernel" DIM "dim" REQUIRE "require" INPUT "input" OUTPUT "output" INOUT "inout"
@@ -48,7 +48,7 @@ static void einerror(const Span *span, void *scanner, Parse *p, const char *mess
 %token KNOWN "known" FOR "for" SCAN "scan" IF "if" OR "or" AND "and" NOT "not"
 %token ADD_TO "+=" DOTS ".." LE "<=" GE ">=" EQ "==" NE "!=" FLOOR_DIV "//"
 
-%type <List> decls dims attrs stmts binders guards index names exprs
+%type <AstList> decls dims attrs stmts binders guards index names exprs
 %type <AstKernel> kernel
 %type <AstDecl> decl
 %type <AstAttr> attr
@@ -132,7 +132,7 @@ stmt    : NAME index '=' expr ';'
         | "scan" binder block
           { $$ = (AstStmt){AST_SCAN, .domain = {.binders = ADD(NONE, $2)}, .body = $3}; }
         ;
-%type <List> block;
+%type <AstList> block;
 block   : '{' stmts '}'            { $$ = $2; }
         | '{' error ';' stmts '}'  { $$ = $4; }
         | '{' error ';' '}'        { $$ = NONE; }
@@ -176,7 +176,7 @@ expr    : INTEGER                { $$ = ast_expr(p, (AstExpr){AST_INTEGER, @$, .
         | NAME '(' expr "for" domain ')'
           { $$ = ast_expr(p, (AstExpr){AST_REDUCE, @$, .name = $1, .args = ONE($3), .domain = $5}); }
         | expr '?' expr ':' expr
-          { List args = list_add(p, list_add(p, ONE($1), $3), $5);
+          { AstList args = list_add(p, list_add(p, ONE($1), $3), $5);
             $$ = ast_expr(p, (AstExpr){AST_SELECT, @$, .args = args}); }
         | expr "or" expr         { $$ = ast_operator(p, @$, FN_OR, $1, $3); }
         | expr "and" expr        { $$ = ast_operator(p, @$, FN_AND, $1, $3); }

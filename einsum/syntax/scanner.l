@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <math.h>
 
-#include "einsum/parser.h"
+#include "parser.h"
 
 #define YYSTYPE EINSTYPE
 #define YYLTYPE Span
@@ -55,7 +55,7 @@ EXPONENT [eE][-+]?{DIGITS}
 [A-Za-z_][A-Za-z0-9_]* {
     if (yyleng > MAX_NAME_LENGTH)
         parse_error(yyextra, *yylloc, "a name has at most 4096 characters");
-    yylval->T_NAME = (Name){arena_strndup(yyextra->arena, yytext, (size_t)yyleng), *yylloc};
+    yylval->T_NAME = (AstName){arena_strndup(yyextra->arena, yytext, (size_t)yyleng), *yylloc};
     return T_NAME;
 }
 

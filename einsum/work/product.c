@@ -3,24 +3,24 @@
  * needs. It is a contraction if it sums and its operands have different index sets. */
 #include "einsum/work/work.h"
 
-typedef struct Partial {
+typedef struct PartialProduct {
     Key key;
     FormatId format;
     unsigned left; /* The subset that its last step took as one operand; 0 for a single factor. */
     bool sums, contracts;
     mpz_ptr flops, total, contraction; /* Of the last step; of all steps; of those that contract. */
-} Partial;
+} PartialProduct;
 
-typedef struct Search {
+typedef struct OrderSearch {
     Meter *meter;
     Region *region;
-    Partial *partials; /* By subset. */
+    PartialProduct *partials; /* By subset. */
     unsigned all;
     uint32_t summed;
     FormatId type;
-} Search;
+} OrderSearch;
 
-static uint32_t slots_of(const Search *s, unsigned subset)
+static uint32_t slots_of(const OrderSearch *s, unsigned subset)
 {
     uint32_t mask = 0;
     for (; subset; subset &= subset - 1)
@@ -28,7 +28,8 @@ static uint32_t slots_of(const Search *s, unsigned subset)
     return mask;
 }
 
-static FormatId format_of_step(const Search *s, const Partial *a, const Partial *b, bool sums)
+static FormatId format_of_step(const OrderSearch *s, const PartialProduct *a,
+                               const PartialProduct *b, bool sums)
 {
     if (sums)
         return s->type;
@@ -38,9 +39,9 @@ static FormatId format_of_step(const Search *s, const Partial *a, const Partial 
 }
 
 /* Works out the step into trial, whose numbers are already allocated. */
-static void try_step(const Search *s, unsigned subset, unsigned left, Partial *trial)
+static void try_step(const OrderSearch *s, unsigned subset, unsigned left, PartialProduct *trial)
 {
-    const Partial *a = &s->partials[left], *b = &s->partials[subset ^ left];
+    const PartialProduct *a = &s->partials[left], *b = &s->partials[subset ^ left];
     uint32_t finished = s->summed & ~slots_of(s, s->all ^ subset);
     trial->key = a->key;
     key_join(&trial->key, &b->key);
@@ -55,7 +56,7 @@ static void try_step(const Search *s, unsigned subset, unsigned left, Partial *t
         return; /* Two factors have one order. */
     mpz_set(trial->total, trial->flops);
     mpz_mul_ui(trial->contraction, trial->flops, trial->contracts);
-    for (const Partial *part = a; part; part = part == a ? b : NULL) {
+    for (const PartialProduct *part = a; part; part = part == a ? b : NULL) {
         if (part->left) {
             mpz_add(trial->total, trial->total, part->total);
             mpz_add(trial->contraction, trial->contraction, part->contraction);
@@ -63,35 +64,35 @@ static void try_step(const Search *s, unsigned subset, unsigned left, Partial *t
     }
 }
 
-static bool cheaper(const Partial *a, const Partial *b)
+static bool cheaper(const PartialProduct *a, const PartialProduct *b)
 {
     int order = mpz_cmp(a->total, b->total);
     return order ? order < 0 : mpz_cmp(a->contraction, b->contraction) < 0;
 }
 
-static void order_subset(const Search *s, unsigned subset, Partial *trial)
+static void order_subset(const OrderSearch *s, unsigned subset, PartialProduct *trial)
 {
-    Partial *best = &s->partials[subset];
+    PartialProduct *best = &s->partials[subset];
     unsigned first = subset & -subset;
     for (unsigned left = (subset - 1) & subset; left; left = (left - 1) & subset) {
         if (!(left & first))
             continue;
         if (!trial->flops)
-            *trial = (Partial){.flops = arena_mpz(s->meter->arena),
-                               .total = arena_mpz(s->meter->arena),
-                               .contraction = arena_mpz(s->meter->arena)};
+            *trial = (PartialProduct){.flops = arena_mpz(s->meter->arena),
+                                      .total = arena_mpz(s->meter->arena),
+                                      .contraction = arena_mpz(s->meter->arena)};
         try_step(s, subset, left, trial);
         if (!best->left || cheaper(trial, best)) {
-            Partial beaten = *best;
+            PartialProduct beaten = *best;
             *best = *trial;
             *trial = beaten;
         }
     }
 }
 
-static void charge_steps(const Search *s, unsigned subset)
+static void charge_steps(const OrderSearch *s, unsigned subset)
 {
-    const Partial *partial = &s->partials[subset];
+    const PartialProduct *partial = &s->partials[subset];
     if (!partial->left)
         return;
     Work *work = s->meter->work;
@@ -110,16 +111,19 @@ static void charge_steps(const Search *s, unsigned subset)
 void meter_product(Meter *meter, Region *region, const Expr *const *factors, int nfactors,
                    uint32_t summed)
 {
-    Search s = {
-        meter,  region, ARENA_ARRAY(meter->arena, Partial, 1U << nfactors), (1U << nfactors) - 1,
-        summed, FMT_I64};
+    OrderSearch s = {meter,
+                     region,
+                     ARENA_ARRAY(meter->arena, PartialProduct, 1U << nfactors),
+                     (1U << nfactors) - 1,
+                     summed,
+                     FMT_I64};
     for (int i = 0; i < nfactors; i++) {
-        Partial *single = &s.partials[1U << i];
-        reliance_key(meter->reliance, meter->stmt, factors[i], &single->key);
-        single->format = reliance_format(meter->reliance, meter->stmt, factors[i]);
+        PartialProduct *single = &s.partials[1U << i];
+        dependence_key(meter->dependence, meter->stmt, factors[i], &single->key);
+        single->format = dependence_format(meter->dependence, meter->stmt, factors[i]);
         s.type = type_common(s.type, factors[i]->type);
     }
-    Partial trial = {0};
+    PartialProduct trial = {0};
     for (unsigned subset = 3; subset <= s.all; subset++)
         if (subset & (subset - 1))
             order_subset(&s, subset, &trial);

@@ -33,7 +33,7 @@ static Key key_of(const Meter *meter, const Expr *expr)
 {
     Key key;
     key.mask = 0;
-    reliance_key(meter->reliance, meter->stmt, expr, &key);
+    dependence_key(meter->dependence, meter->stmt, expr, &key);
     return key;
 }
 
@@ -120,7 +120,7 @@ static void meter_reduce(Meter *meter, Region *region, const Expr *reduce)
     }
     uint32_t summed = 0;
     for (int i = 0; i < reduce->domain->nindices; i++)
-        summed |= 1U << meter->reliance->slots[reduce->domain->indices[i]->id];
+        summed |= 1U << meter->dependence->slots[reduce->domain->indices[i]->id];
     meter_sum(meter, inner, body, summed);
 }
 
@@ -171,7 +171,7 @@ static void meter_addition(Meter *meter, Region *region)
         target.grain[slot] = 1;
     }
     for (int i = 0; i < stmt->target->rank; i++)
-        reliance_key(meter->reliance, stmt, stmt->subscripts[i], &target);
+        dependence_key(meter->dependence, stmt, stmt->subscripts[i], &target);
     uint32_t summed = value.mask & ~target.mask;
     if (summed) {
         meter_sum(meter, region, stmt->value, summed);
@@ -193,7 +193,7 @@ void meter_assignment(Meter *meter, Region *region)
 void meter_intrinsic(Meter *meter, mpz_srcptr rows)
 {
     const Tensor *operand = meter->stmt->operands[0];
-    int64_t n = sizes_extent(meter->reliance->sizes, operand, operand->rank - 1);
+    int64_t n = sizes_extent(meter->dependence->sizes, operand, operand->rank - 1);
     unsigned long log2n = n > 1 ? 64 - (unsigned long)__builtin_clzll((uint64_t)n - 1) : 0;
     mpz_t elements;
     mpz_init(elements);

@@ -2,7 +2,7 @@
  * counter measures in closed form, the interpreter by what it did. */
 #pragma once
 
-#include "einsum/work/reliance.h"
+#include "einsum/work/dependence.h"
 
 /* FLOPs. A multiply-add is two. */
 typedef struct Work {
@@ -17,13 +17,13 @@ Work work_new(Arena *arena);
 void work_add_contraction(Arena *arena, Work *work, FormatId format, mpz_srcptr flops);
 void work_add(Arena *arena, Work *total, const Work *part);
 
-/* The needed points at which some part of a statement is evaluated. Its meter defines it. */
-typedef struct Region Region;
+/* The needed points at which some part of a statement is evaluated. Each meter has its own type. */
+typedef void Region;
 
 typedef struct Meter Meter;
 struct Meter {
     Arena *arena;
-    const Reliance *reliance;
+    const Dependence *dependence;
     const Stmt *stmt;
     Work *work;    /* NULL to report the reads alone. */
     bool unproved; /* Set if a product had too many operands to order, and was left out. */

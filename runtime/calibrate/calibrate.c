@@ -33,7 +33,7 @@ static Curve measure_flow(Arena *arena, Prober *prober, ProbeKind kind)
     return curve;
 }
 
-static Curve measure_products(Arena *arena, Prober *prober, Unit unit)
+static Curve measure_products(Arena *arena, Prober *prober, MathUnit unit)
 {
     Curve curve = {0};
     double us = 0;
@@ -76,7 +76,7 @@ static Attained measure_all(Arena *arena, Prober *prober, const Roof *roof)
     attained.exchange_us = measure_latency(prober, PROBE_EXCHANGE, PROBE_REDUCE);
     for (Flow flow = 0; flow < FLOW_COUNT; flow++)
         attained.flows[flow] = measure_flow(arena, prober, flow_probes[flow]);
-    for (Unit unit = 0; unit < UNIT_SFU; unit++)
+    for (MathUnit unit = 0; unit < UNIT_SFU; unit++)
         if (roof->hardware->per_clock[unit] > 0)
             attained.products[unit] = measure_products(arena, prober, unit);
     return attained;
@@ -105,7 +105,7 @@ static void compare_with_peaks(Hardware *hardware, Diag *diag)
                    curve_best_rate(&attained->flows[flow]) / 1e9, "dram_gb_per_s", diag);
     raise_peak(hardware, &hardware->per_clock[UNIT_FP32],
                1e12 * attained->vector_tflops / sm_clocks_per_s, "fp32", diag);
-    for (Unit unit = 0; unit < UNIT_SFU; unit++) {
+    for (MathUnit unit = 0; unit < UNIT_SFU; unit++) {
         double per_clock = curve_best_rate(&attained->products[unit]) / sm_clocks_per_s;
         raise_peak(hardware, &hardware->per_clock[unit], per_clock, unit_names[unit], diag);
         if (per_clock > 0 && unit >= UNIT_TF32)

@@ -20,8 +20,8 @@ typedef enum ProbeKind {
 
 typedef struct Probe {
     ProbeKind kind;
-    int64_t size; /* A power of two. */
-    Unit unit;    /* Of a product. */
+    int64_t size;  /* A power of two. */
+    MathUnit unit; /* Of a product. */
 } Probe;
 
 typedef struct Prober Prober;

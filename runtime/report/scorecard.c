@@ -25,7 +25,7 @@ static const Roof *implied_roof(Arena *arena, const Trace *trace)
     Hardware *hardware = ARENA_NEW(arena, Hardware);
     *hardware = (Hardware){.sms = 1, .dram_gb_per_s = gb_per_s, .clock_mhz = 1};
     bool cpu = trace->hardware && strcmp(trace->hardware, "cpu") == 0;
-    for (Unit unit = 0; unit <= (cpu ? UNIT_FP32 : UNIT_FP4); unit++)
+    for (MathUnit unit = 0; unit <= (cpu ? UNIT_FP32 : UNIT_FP4); unit++)
         hardware->per_clock[unit] = is_rate(flops_per_us) ? flops_per_us : 1e15;
     return roof_new(arena, hardware, 0, PRECISION_UNSET);
 }

@@ -12,22 +12,22 @@ typedef struct Slot {
 
 typedef struct Common {
     Task blank; /* With every workload and no traces. */
-    Table slots;
+    HashTable slots;
     int ntasks; /* In the results being laid out. */
     Task *tasks;
 } Common;
 
 typedef struct Union {
     Arena *arena, *scratch;
-    Table problems;  /* To Commons. */
-    Table ambiguous; /* Definitions that do not tell problems apart. */
+    HashTable problems;  /* To Commons. */
+    HashTable ambiguous; /* Definitions that do not tell problems apart. */
     int count;
     Common **items;
 } Union;
 
 static void find_ambiguous(Union *all, const Results *results)
 {
-    Table names = {0};
+    HashTable names = {0};
     for (int i = 0; i < results->ntasks; i++) {
         Task *task = &results->tasks[i];
         const char **name = (const char **)table_slot(all->scratch, &names, task->definition);

@@ -86,7 +86,7 @@ Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int cou
 Results **results_by_solution(Arena *arena, const Results *results, int *count)
 {
     Results **parts = NULL;
-    Table by_name = {0};
+    HashTable by_name = {0};
     *count = 0;
     for (int i = 0; i < results->ntasks; i++) {
         const Task *task = &results->tasks[i];

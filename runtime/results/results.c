@@ -76,7 +76,7 @@ static Results *read_suite(Arena *arena, const char *folder, Diag *diag)
 void results_attach(Results *results)
 {
     Arena *arena = arena_new();
-    Table tasks = {0};
+    HashTable tasks = {0};
     for (int i = 0; i < results->ntasks; i++)
         if (results->tasks[i].digest)
             *table_slot(arena, &tasks, results->tasks[i].digest) = &results->tasks[i];
@@ -98,12 +98,12 @@ typedef struct Seen {
     int nworkloads, nsolutions;
     Entry *workloads;
     const char **solutions;
-    Table workload_places, solution_places; /* To ints. */
+    HashTable workload_places, solution_places; /* To ints. */
     int first_task;
 } Seen;
 
 /* The place of a key among those offered so far, which is count for a new one. */
-static int place_of(Arena *scratch, Table *places, const char *key, int count)
+static int place_of(Arena *scratch, HashTable *places, const char *key, int count)
 {
     int **place = (int **)table_slot(scratch, places, key);
     if (!*place)
@@ -153,7 +153,7 @@ Results *results_from_traces(Arena *arena, const char *name, TraceList traces)
     Results *results = ARENA_NEW(arena, Results);
     *results = (Results){.name = name, .traces = traces};
     Arena *scratch = arena_new();
-    Table by_name = {0};
+    HashTable by_name = {0};
     Seen **problems = NULL;
     int nproblems = 0;
     Place *places = ARENA_ARRAY(scratch, Place, traces.count);

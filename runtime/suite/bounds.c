@@ -24,7 +24,7 @@ struct Bounds {
     const Hardware *given;
     const char *clock;
     Precision precision;
-    Table venues;
+    HashTable venues;
     TorchCounter *counter;
     Priced **priced; /* By subject and workload. */
 };

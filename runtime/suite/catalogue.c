@@ -13,7 +13,7 @@ struct Catalogue {
     Arena *arena;
     const char *folder, *name, *author;
     DeviceKind device;
-    Table by_definition; /* To WordLists of paths. */
+    HashTable by_definition; /* To WordLists of paths. */
 };
 
 static void index_file(Catalogue *catalogue, const char *path)

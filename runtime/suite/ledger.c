@@ -93,7 +93,7 @@ static Trace *amended(Arena *arena, const Trace *trace, const char *changes)
 /* A result that is to be made again loses its digest, so that nothing takes it up again. */
 static void retire(Arena *arena, const Results *results, Reuse reuse, TraceList stored)
 {
-    Table tasks = {0};
+    HashTable tasks = {0};
     for (int i = 0; i < results->ntasks; i++)
         if (results->tasks[i].digest && shard_has(results, i))
             *table_slot(arena, &tasks, results->tasks[i].digest) = &results->tasks[i];
@@ -107,7 +107,7 @@ static void retire(Arena *arena, const Results *results, Reuse reuse, TraceList 
 }
 
 /* Returns whether the trace's text is new to the table, which then has it. */
-static bool note_text(Arena *arena, Table *texts, const Trace *trace)
+static bool note_text(Arena *arena, HashTable *texts, const Trace *trace)
 {
     void **slot =
         table_slot(arena, texts, arena_strndup(arena, trace->text.text, trace->text.length));
@@ -120,7 +120,7 @@ static bool note_text(Arena *arena, Table *texts, const Trace *trace)
 static bool set_aside(const Ledger *ledger, TraceList stored, int nold, Diag *diag)
 {
     Arena *scratch = arena_new();
-    Table placed = {0};
+    HashTable placed = {0};
     Text text = {0};
     const Results *results = ledger->results;
     for (int i = 0; i < nold; i++)

@@ -12,7 +12,7 @@ typedef struct Scorer {
     Arena *arena;
     const Yardstick *yardstick;
     const Anchors *anchors;
-    Table baselines; /* The fastest trace of each workload. */
+    HashTable baselines; /* The fastest trace of each workload. */
     Bounds *bounds;
 } Scorer;
 
@@ -166,7 +166,7 @@ static void widen_to_anchors(Arena *arena, const Anchors *anchors, Results *resu
 
 static void keep_solved(Arena *arena, Survey *survey, Results *const *results, int count)
 {
-    Table solved = {0};
+    HashTable solved = {0};
     for (int r = 0; r < count; r++)
         for (int t = 0; t < results[r]->ntasks; t++)
             if (results[r]->tasks[t].solution)

@@ -67,7 +67,7 @@ typedef struct Surveyor {
     const Filters *filters;
     WordList categories;
     bool *category_seen;
-    Table names;
+    HashTable names;
     Survey *survey;
 } Surveyor;
 

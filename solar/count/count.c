@@ -19,21 +19,22 @@ static void grant_budget(Counter *c)
     c->z.room = arena_size(c->z.arena) + (256 << 20) + 16384 * (size_t)kernel->nstmts;
 }
 
-typedef struct Feed {
+typedef struct InputSearch {
     const Counter *c;
     bool found;
-} Feed;
+} InputSearch;
 
-static bool find_feed(const Expr *expr, void *context)
+static bool find_input(const Expr *expr, void *context)
 {
-    Feed *feed = context;
+    InputSearch *search = context;
     if (expr->kind == EXPR_READ)
-        feed->found |= !tensor_is_local(expr->tensor) || feed->c->tensors[expr->tensor->id].fed;
-    return !feed->found && expr->uses & USES_DATA;
+        search->found |=
+            !tensor_is_local(expr->tensor) || search->c->tensors[expr->tensor->id].from_input;
+    return !search->found && expr->uses & USES_DATA;
 }
 
 /* Only a mask's demand asks, so most kernels skip this. */
-static void mark_fed(Counter *c)
+static void mark_input_dependent(Counter *c)
 {
     const Kernel *kernel = c->sizes->kernel;
     bool has_mask = false;
@@ -41,13 +42,13 @@ static void mark_fed(Counter *c)
         has_mask |= tensor_is_mask(kernel->tensors[i]);
     for (int i = 0; has_mask && i < kernel->nstmts; i++) {
         const Stmt *stmt = kernel->stmts[i];
-        Feed feed = {c, stmt->parent != NULL};
-        stmt_walk(stmt, find_feed, &feed);
+        InputSearch search = {c, stmt->parent != NULL};
+        stmt_walk(stmt, find_input, &search);
         if (stmt->target)
-            c->tensors[stmt->target->id].fed |= feed.found;
+            c->tensors[stmt->target->id].from_input |= search.found;
         for (int r = 0; stmt->kind == STMT_INTRINSIC && r < intrinsics[stmt->intrinsic].nresults;
              r++)
-            c->tensors[stmt->results[r]->id].fed = true;
+            c->tensors[stmt->results[r]->id].from_input = true;
     }
 }
 
@@ -57,7 +58,7 @@ static void open_counter(Counter *c)
     Arena *lasting = arena_new();
     c->z = (Algebra){.arena = arena_new(), .lasting = lasting};
     grant_budget(c);
-    c->reliance = reliance_new(lasting, c->sizes);
+    c->dependence = dependence_new(lasting, c->sizes);
     c->tensors = ARENA_ARRAY(lasting, TensorState, kernel->ntensors);
     c->live = ARENA_ARRAY(lasting, Set, kernel->nstmts);
     c->ops = ARENA_ARRAY(c->arena, OpCost, kernel->nstmts);
@@ -117,7 +118,7 @@ static Cost *count(Counter *c)
     check_rules(c);
     if (!c->diag->errors) {
         grant_budget(c);
-        mark_fed(c);
+        mark_input_dependent(c);
         demand_results(c);
         demand_block(c, &kernel->body, set_box(&c->z, NULL, 0));
         check_outputs(c);

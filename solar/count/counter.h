@@ -25,10 +25,10 @@ typedef struct TensorState {
     Set demand;
     Set written; /* Of an inout. */
     int rank, nouter;
-    bool whole;    /* The demand is exactly everything, so nothing can add to it. */
-    bool intact;   /* Of an inout: all that earlier statements write is still needed. */
-    bool fed;      /* Its values depend on an external tensor. */
-    bool gathered; /* Some subscript of it reads data. */
+    bool whole;      /* The demand is exactly everything, so nothing can add to it. */
+    bool intact;     /* Of an inout: all that earlier statements write is still needed. */
+    bool from_input; /* Its values depend on an external tensor. */
+    bool gathered;   /* Some subscript of it reads data. */
     /* Inside a scan: the slot of a last axis for time, or 0; and whether '=' leaves demand alone.
      */
     int time_slot_plus_one;
@@ -49,7 +49,7 @@ typedef struct SavedDemand {
 typedef struct Counter {
     Arena *arena; /* Of the result. */
     const Sizes *sizes;
-    const Reliance *reliance;
+    const Dependence *dependence;
     ValueSource source;
     bool refuses_samples;
     Diag *diag;

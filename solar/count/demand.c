@@ -4,18 +4,18 @@
 enum { COLLECT_EVERY = 1024 }; /* Statements between two collections of the sets' memory. */
 
 /* What one statement touches of one tensor, for its unfused bytes. */
-typedef struct Touch {
+typedef struct Footprint {
     const Tensor *tensor;
     Set elements;
     mpz_ptr least;
-} Touch;
+} Footprint;
 
-typedef struct Step {
+typedef struct StmtPass {
     OpCost *op; /* NULL if only demand is passed on. */
     bool passes_demand;
-    int ntouches;
-    Touch *touches;
-} Step;
+    int nfootprints;
+    Footprint *footprints;
+} StmtPass;
 
 static bool holds_everything(const Counter *c, const Tensor *tensor, Set elements)
 {
@@ -42,60 +42,62 @@ static void demand_add(Counter *c, const Tensor *tensor, Set elements)
     demand_set(c, tensor, settles ? elements : set_union(&c->z, state->demand, elements));
 }
 
-static Touch *touch_of(Counter *c, Step *step, const Tensor *tensor)
+static Footprint *footprint_of(Counter *c, StmtPass *pass, const Tensor *tensor)
 {
-    for (int i = 0; i < step->ntouches; i++)
-        if (step->touches[i].tensor == tensor)
-            return &step->touches[i];
-    ARENA_PUSH(c->z.arena, step->touches, step->ntouches, (Touch){.tensor = tensor});
-    return &step->touches[step->ntouches - 1];
+    for (int i = 0; i < pass->nfootprints; i++)
+        if (pass->footprints[i].tensor == tensor)
+            return &pass->footprints[i];
+    ARENA_PUSH(c->z.arena, pass->footprints, pass->nfootprints, (Footprint){.tensor = tensor});
+    return &pass->footprints[pass->nfootprints - 1];
 }
 
-static void note_access(Counter *c, Step *step, Set points, const Tensor *tensor,
+static void note_access(Counter *c, StmtPass *pass, Set points, const Tensor *tensor,
                         const Access *access)
 {
     TensorState *state = &c->tensors[tensor->id];
-    if (tensor_is_scalar(tensor) || (!step->op && state->whole))
+    if (tensor_is_scalar(tensor) || (!pass->op && state->whole))
         return;
     Set elements = points_image(c, points, access);
     bool unknown = points.count && !access_is_known(c, access);
     for (int i = 0; i < access->rank && points.count; i++)
         state->gathered |= access->axes[i].expr && access->axes[i].expr->uses & USES_DATA;
-    if (step->passes_demand)
+    if (pass->passes_demand)
         demand_add(c, tensor, elements);
-    if (!step->op)
+    if (!pass->op)
         return;
-    Touch *touch = touch_of(c, step, tensor);
-    touch->elements = set_union(&c->z, touch->elements, elements);
+    Footprint *footprint = footprint_of(c, pass, tensor);
+    footprint->elements = set_union(&c->z, footprint->elements, elements);
     if (!unknown)
         return;
-    access_raise_least(c, points, access, &touch->least);
-    bool unchanged = c->reliance->nwriters[tensor->id] == 0;
-    if (unchanged && (!state->least_read || mpz_cmp(touch->least, state->least_read) > 0))
-        state->least_read = touch->least;
+    access_raise_least(c, points, access, &footprint->least);
+    bool unchanged = c->dependence->nwriters[tensor->id] == 0;
+    if (unchanged && (!state->least_read || mpz_cmp(footprint->least, state->least_read) > 0))
+        state->least_read = footprint->least;
 }
 
-static void note_read(Counter *c, Set points, const Expr *read, void *step)
+static void note_read(Counter *c, Set points, const Expr *read, void *pass)
 {
     Access access = access_of(c, read->tensor, read->args);
-    note_access(c, step, points, read->tensor, &access);
+    note_access(c, pass, points, read->tensor, &access);
 }
 
-static void add_unfused(Counter *c, Step *step)
+static void add_unfused(Counter *c, StmtPass *pass)
 {
-    if (!step->op)
+    if (!pass->op)
         return;
     mpz_ptr bits = arena_mpz(c->z.arena);
-    for (int i = 0; i < step->ntouches; i++) {
-        const Touch *touch = &step->touches[i];
-        step->op->basis = basis_weaker(step->op->basis, set_count(&c->z, touch->elements, bits));
-        if (touch->least && mpz_cmp(touch->least, bits) > 0)
-            mpz_set(bits, touch->least);
-        mpz_mul_ui(bits, bits, (unsigned long)formats[tensor_stored_format(touch->tensor)].bits);
+    for (int i = 0; i < pass->nfootprints; i++) {
+        const Footprint *footprint = &pass->footprints[i];
+        pass->op->basis =
+            basis_weaker(pass->op->basis, set_count(&c->z, footprint->elements, bits));
+        if (footprint->least && mpz_cmp(footprint->least, bits) > 0)
+            mpz_set(bits, footprint->least);
+        mpz_mul_ui(bits, bits,
+                   (unsigned long)formats[tensor_stored_format(footprint->tensor)].bits);
         mpz_cdiv_q_2exp(bits, bits, 3);
-        mpz_add(step->op->unfused, step->op->unfused, bits);
+        mpz_add(pass->op->unfused, pass->op->unfused, bits);
     }
-    step->ntouches = 0;
+    pass->nfootprints = 0;
 }
 
 static bool uses_data(const Expr *expr, void *found)
@@ -104,7 +106,7 @@ static bool uses_data(const Expr *expr, void *found)
     return false;
 }
 
-static bool is_steered_by_data(const Stmt *stmt)
+static bool is_data_dependent(const Stmt *stmt)
 {
     bool found = false;
     for (; stmt; stmt = stmt->parent)
@@ -112,52 +114,52 @@ static bool is_steered_by_data(const Stmt *stmt)
     return found;
 }
 
-static Set note_controls_everywhere(Counter *c, const Stmt *stmt, Step *step)
+static Set note_controls_everywhere(Counter *c, const Stmt *stmt, StmtPass *pass)
 {
     Set outer =
-        stmt->parent ? note_controls_everywhere(c, stmt->parent, step) : set_box(&c->z, NULL, 0);
-    return visit_domain_reads(c, outer, &stmt->domain, note_read, step);
+        stmt->parent ? note_controls_everywhere(c, stmt->parent, pass) : set_box(&c->z, NULL, 0);
+    return visit_domain_reads(c, outer, &stmt->domain, note_read, pass);
 }
 
 /* The reads in the bounds and guards around a statement are needed at its live points. If it writes
  * an external tensor and is live everywhere, they are also needed where they say no. */
 static void note_controls(Counter *c, const Stmt *stmt, Set live, bool everywhere)
 {
-    if (!is_steered_by_data(stmt))
+    if (!is_data_dependent(stmt))
         return;
-    Step step = {.passes_demand = true};
+    StmtPass pass = {.passes_demand = true};
     if (stmt->target && !tensor_is_local(stmt->target) &&
         (everywhere || set_is_empty(&c->z, set_subtract(&c->z, stmt_points(c, stmt), live)))) {
-        note_controls_everywhere(c, stmt, &step);
+        note_controls_everywhere(c, stmt, &pass);
         return;
     }
     for (; stmt; stmt = stmt->parent) {
         const Domain *domain = &stmt->domain;
         for (int i = 0; i < domain->nindices; i++) {
-            visit_index_reads(c, live, domain->indices[i]->lo, note_read, &step);
-            visit_index_reads(c, live, domain->indices[i]->hi, note_read, &step);
+            visit_index_reads(c, live, domain->indices[i]->lo, note_read, &pass);
+            visit_index_reads(c, live, domain->indices[i]->hi, note_read, &pass);
         }
         for (int i = 0; i < domain->nguards; i++)
-            visit_index_reads(c, live, domain->guards[i], note_read, &step);
+            visit_index_reads(c, live, domain->guards[i], note_read, &pass);
     }
 }
 
-static void take_assignment(Counter *c, const Stmt *stmt, Set live, Step *step)
+static void pass_assignment(Counter *c, const Stmt *stmt, Set live, StmtPass *pass)
 {
     Access access = access_of(c, stmt->target, stmt->subscripts);
-    visit_stmt_reads(c, stmt, live, step->op, note_read, step);
-    if (!step->op)
+    visit_stmt_reads(c, stmt, live, pass->op, note_read, pass);
+    if (!pass->op)
         return;
-    step->passes_demand = false;
+    pass->passes_demand = false;
     if (stmt->kind == STMT_ADD)
-        note_access(c, step, live, stmt->target, &access);
-    add_unfused(c, step);
-    note_access(c, step, live, stmt->target, &access);
-    add_unfused(c, step);
+        note_access(c, pass, live, stmt->target, &access);
+    add_unfused(c, pass);
+    note_access(c, pass, live, stmt->target, &access);
+    add_unfused(c, pass);
 }
 
 /* A row has the axes of the loops around the intrinsic, then all but the last of its operands'. */
-static void note_rows(Counter *c, Step *step, Set rows, int rank, const Tensor *tensor)
+static void note_rows(Counter *c, StmtPass *pass, Set rows, int rank, const Tensor *tensor)
 {
     const TensorState *state = &c->tensors[tensor->id];
     Access access = access_of_slots(state->nouter);
@@ -166,34 +168,34 @@ static void note_rows(Counter *c, Step *step, Set rows, int rank, const Tensor *
     if (state->time_slot_plus_one)
         access.axes[access.rank++] = (Subscript){.slot = state->time_slot_plus_one - 1};
     Interval last = c->sizes->indices[tensor->axes[tensor->rank - 1]->id];
-    note_access(c, step, set_extend(&c->z, rows, last), tensor, &access);
+    note_access(c, pass, set_extend(&c->z, rows, last), tensor, &access);
 }
 
-static void take_intrinsic(Counter *c, const Stmt *stmt, Set rows, Step *step)
+static void pass_intrinsic(Counter *c, const Stmt *stmt, Set rows, StmtPass *pass)
 {
     const Intrinsic *row = &intrinsics[stmt->intrinsic];
     int rank = c->tensors[stmt->results[0]->id].rank - 1;
     for (int i = 0; i < row->noperands; i++)
-        note_rows(c, step, rows, rank, stmt->operands[i]);
-    if (!step->op)
+        note_rows(c, pass, rows, rank, stmt->operands[i]);
+    if (!pass->op)
         return;
-    step->passes_demand = false;
+    pass->passes_demand = false;
     for (int i = 0; i < row->nresults; i++)
-        note_rows(c, step, rows, rank, stmt->results[i]);
-    add_unfused(c, step);
+        note_rows(c, pass, rows, rank, stmt->results[i]);
+    add_unfused(c, pass);
     mpz_ptr count = arena_mpz(c->z.arena);
     set_count(&c->z, rows, count);
-    meter_intrinsic(&(Meter){c->arena, c->reliance, stmt, .work = &step->op->work}, count);
+    meter_intrinsic(&(Meter){c->arena, c->dependence, stmt, .work = &pass->op->work}, count);
 }
 
-static void take(Counter *c, const Stmt *stmt, Set live, Step step)
+static void pass_stmt(Counter *c, const Stmt *stmt, Set live, StmtPass pass)
 {
-    (stmt->target ? take_assignment : take_intrinsic)(c, stmt, live, &step);
+    (stmt->target ? pass_assignment : pass_intrinsic)(c, stmt, live, &pass);
 }
 
 void demand_count_gathered(Counter *c, const Stmt *stmt)
 {
-    take(c, stmt, c->live[stmt->id], (Step){.op = &c->ops[stmt->id]});
+    pass_stmt(c, stmt, c->live[stmt->id], (StmtPass){.op = &c->ops[stmt->id]});
     note_controls(c, stmt, c->live[stmt->id], false);
     c->live[stmt->id] = (Set){0};
 }
@@ -231,7 +233,7 @@ static Set live_points(Counter *c, const Stmt *stmt, Set outer)
         sizes_box(c->sizes, target, box);
         demand = set_boxed(&c->z, demand, box);
         demand_set(c, target, (Set){0});
-        if (tensor_is_mask(target) && !state->fed)
+        if (tensor_is_mask(target) && !state->from_input)
             return (Set){0}; /* No kernel has to paint a mask that never changes. */
         if (target->role == ROLE_LET)
             return demand; /* check_rules saw to it that no read leaves the domain. */
@@ -262,7 +264,8 @@ static void demand_stmt(Counter *c, const Stmt *stmt, Set outer)
     }
     bool everywhere = stmt->target && c->tensors[stmt->target->id].intact;
     Set live = stmt->target ? live_points(c, stmt, outer) : live_rows(c, stmt);
-    take(c, stmt, live, (Step){c->scan_depth ? NULL : &c->ops[stmt->id], .passes_demand = true});
+    pass_stmt(c, stmt, live,
+              (StmtPass){c->scan_depth ? NULL : &c->ops[stmt->id], .passes_demand = true});
     if (c->scan_depth)
         c->live[stmt->id] = set_union(&c->z, c->live[stmt->id], live);
     else

@@ -4,7 +4,7 @@
 enum { REMEMBERED = 4 };
 
 /* Most operations of a statement have the same key, so a region remembers its last measures. */
-struct Region {
+typedef struct SetRegion {
     Set points;
     bool measured_whole; /* Some operation changes with every index. */
     int nmeasures;
@@ -12,7 +12,7 @@ struct Region {
         uint32_t mask;
         mpz_ptr count;
     } measures[REMEMBERED];
-};
+} SetRegion;
 
 typedef struct SetMeter {
     Meter meter;
@@ -21,7 +21,7 @@ typedef struct SetMeter {
     ReadVisitor visit;
     void *context;
     bool masked;
-    Region *deepest;
+    SetRegion *deepest;
 } SetMeter;
 
 void visit_index_reads(Counter *c, Set points, const Expr *expr, ReadVisitor visit, void *context)
@@ -58,9 +58,9 @@ Set visit_domain_reads(Counter *c, Set outer, const Domain *domain, ReadVisitor 
     return points;
 }
 
-static Region *region_new(SetMeter *self, Set points)
+static SetRegion *region_new(SetMeter *self, Set points)
 {
-    Region *region = ARENA_NEW(self->c->z.arena, Region);
+    SetRegion *region = ARENA_NEW(self->c->z.arena, SetRegion);
     region->points = points;
     self->masked |= points.count != 1 || !cell_is_box(points.cells[0]);
     self->basis = basis_weaker(self->basis, points.basis);
@@ -71,15 +71,15 @@ static Region *enter(Meter *meter, Region *region, const Expr *reduce)
 {
     SetMeter *self = (SetMeter *)meter;
     return self->deepest =
-               region_new(self, visit_domain_reads(self->c, region->points, reduce->domain,
-                                                   self->visit, self->context));
+               region_new(self, visit_domain_reads(self->c, ((SetRegion *)region)->points,
+                                                   reduce->domain, self->visit, self->context));
 }
 
 static Region *split(Meter *meter, Region *region, const Expr *select, bool side)
 {
     SetMeter *self = (SetMeter *)meter;
     Set points;
-    points_partition(self->c, region->points, select->args[0], side ? &points : NULL,
+    points_partition(self->c, ((SetRegion *)region)->points, select->args[0], side ? &points : NULL,
                      side ? NULL : &points);
     return region_new(self, points);
 }
@@ -90,17 +90,18 @@ static Access access_of_key(Counter *c, Set points, const Key *key)
     uint32_t whole = 0;
     FOR_VARS (slot, key->mask)
         whole |= key->grain[slot] == 1 ? UINT32_C(1) << slot : 0;
-    uint32_t told = set_axes_told_by(&c->z, points, whole);
+    uint32_t determined = set_determined_axes(&c->z, points, whole);
     Access access;
     access.rank = 0;
-    FOR_VARS (slot, key->mask | told)
+    FOR_VARS (slot, key->mask | determined)
         access.axes[access.rank++] =
-            (Subscript){NULL, (int)slot, told >> slot & 1 ? 1 : key->grain[slot]};
+            (Subscript){NULL, (int)slot, determined >> slot & 1 ? 1 : key->grain[slot]};
     return access;
 }
 
-static void measure(Meter *meter, Region *region, const Key *key, mpz_ptr points)
+static void measure(Meter *meter, Region *own, const Key *key, mpz_ptr points)
 {
+    SetRegion *region = own;
     SetMeter *self = (SetMeter *)meter;
     bool plain = true;
     FOR_VARS (slot, key->mask)
@@ -126,10 +127,10 @@ static void measure(Meter *meter, Region *region, const Key *key, mpz_ptr points
 static void report_read(Meter *meter, Region *region, const Expr *expr)
 {
     SetMeter *self = (SetMeter *)meter;
-    visit_index_reads(self->c, region->points, expr, self->visit, self->context);
+    visit_index_reads(self->c, ((SetRegion *)region)->points, expr, self->visit, self->context);
 }
 
-static const char *explain(const SetMeter *self, const Region *own)
+static const char *explain(const SetMeter *self, const SetRegion *own)
 {
     const Stmt *stmt = self->meter.stmt;
     Index *indices[MAX_INDICES];
@@ -144,7 +145,7 @@ static const char *explain(const SetMeter *self, const Region *own)
         return "masked";
     if (!set_holds_box(own->points, box, rank))
         return "partly needed";
-    const Region *deepest = self->deepest ? self->deepest : own;
+    const SetRegion *deepest = self->deepest ? self->deepest : own;
     return mpz_sgn(self->meter.work->contraction) && !deepest->measured_whole
                ? "repeated along an axis, or reordered"
                : NULL;
@@ -153,7 +154,7 @@ static const char *explain(const SetMeter *self, const Region *own)
 void visit_stmt_reads(Counter *c, const Stmt *stmt, Set points, OpCost *op, ReadVisitor visit,
                       void *context)
 {
-    SetMeter self = {{c->arena, c->reliance, stmt, op ? &op->work : NULL, false, enter, split,
+    SetMeter self = {{c->arena, c->dependence, stmt, op ? &op->work : NULL, false, enter, split,
                       measure, report_read},
                      c,
                      BASIS_EXACT,
@@ -161,7 +162,7 @@ void visit_stmt_reads(Counter *c, const Stmt *stmt, Set points, OpCost *op, Read
                      .context = context};
     for (int i = 0; i < stmt->target->rank; i++)
         visit_index_reads(c, points, stmt->subscripts[i], visit, context);
-    Region *own = region_new(&self, points);
+    SetRegion *own = region_new(&self, points);
     meter_assignment(&self.meter, own);
     if (!op)
         return;

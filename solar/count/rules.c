@@ -68,39 +68,39 @@ static void check_read(Counter *c, Set points, const Expr *read, void *errors_be
         check_inside(c, points, read->tensor, read->args, read->span);
 }
 
-typedef struct Doubt {
+typedef struct StmtChecks {
     const Counter *c;
     bool found;
     const Expr *empty_extreme;
-} Doubt;
+} StmtChecks;
 
-static bool find_doubt(const Expr *expr, void *context)
+static bool find_checks(const Expr *expr, void *context)
 {
-    Doubt *doubt = context;
+    StmtChecks *checks = context;
     if (expr->kind == EXPR_READ)
-        doubt->found |= !surely_inside(doubt->c, expr->tensor, expr->args);
+        checks->found |= !surely_inside(checks->c, expr->tensor, expr->args);
     if (expr->kind == EXPR_REDUCE &&
         (expr->reduction == RED_ARGMAX || expr->reduction == RED_ARGMIN)) {
-        Interval range = doubt->c->sizes->indices[expr->domain->indices[0]->id];
-        doubt->empty_extreme = range.lo == range.hi ? expr : doubt->empty_extreme;
+        Interval range = checks->c->sizes->indices[expr->domain->indices[0]->id];
+        checks->empty_extreme = range.lo == range.hi ? expr : checks->empty_extreme;
     }
     return expr->uses != 0;
 }
 
 /* Marks the slots that a subscript gives away: an index, shifted or not, or distinct values. */
-static uint32_t slots_told_apart(const Counter *c, const Expr *expr)
+static uint32_t injective_slots(const Counter *c, const Expr *expr)
 {
     if (expr->kind == EXPR_INDEX)
-        return 1U << c->reliance->slots[expr->index->id];
+        return 1U << c->dependence->slots[expr->index->id];
     if (expr->kind == EXPR_CALL && (expr->function == FN_ADD || expr->function == FN_SUB))
-        return !expr->args[1]->uses   ? slots_told_apart(c, expr->args[0])
-               : !expr->args[0]->uses ? slots_told_apart(c, expr->args[1])
+        return !expr->args[1]->uses   ? injective_slots(c, expr->args[0])
+               : !expr->args[0]->uses ? injective_slots(c, expr->args[1])
                                       : 0;
     uint32_t slots = 0;
     if (expr->kind == EXPR_READ && expr->tensor->distinct == DISTINCT_ALL &&
         expr->tensor->role == ROLE_INPUT)
         for (int i = 0; i < expr->nargs; i++)
-            slots |= slots_told_apart(c, expr->args[i]);
+            slots |= injective_slots(c, expr->args[i]);
     return slots;
 }
 
@@ -114,24 +114,24 @@ static bool find_recorded(const Expr *expr, void *found)
 static void check_once(Counter *c, const Stmt *stmt)
 {
     Access access = access_of(c, stmt->target, stmt->subscripts);
-    uint32_t open = 0, told = 0;
+    uint32_t open = 0, determined = 0;
     for (int i = 0; i < access.rank; i++) {
         const Expr *expr = access.axes[i].expr, *whole = access_split_operand(&access, i);
-        told |= expr ? slots_told_apart(c, whole ? whole : expr) : 1U << access.axes[i].slot;
+        determined |= expr ? injective_slots(c, whole ? whole : expr) : 1U << access.axes[i].slot;
     }
     for (const Stmt *s = stmt; s; s = s->parent) {
         for (int i = 0; i < s->domain.nindices; i++) {
-            int slot = c->reliance->slots[s->domain.indices[i]->id];
+            int slot = c->dependence->slots[s->domain.indices[i]->id];
             if (s->kind != STMT_SCAN)
                 open |= 1U << slot;
-            else if (!(told >> slot & 1) && access.rank < MAX_AXES)
+            else if (!(determined >> slot & 1) && access.rank < MAX_AXES)
                 access.axes[access.rank++] = (Subscript){.slot = slot};
         }
     }
     bool recorded = false;
     for (int i = 0; i < stmt->target->rank; i++)
         expr_walk(stmt->subscripts[i], find_recorded, &recorded);
-    if (recorded || !(open & ~told))
+    if (recorded || !(open & ~determined))
         return;
     Set points = stmt_points(c, stmt);
     mpz_ptr writes = arena_mpz(c->z.arena), elements = arena_mpz(c->z.arena);
@@ -149,16 +149,16 @@ static void check_stmt(Counter *c, const Stmt *stmt)
 {
     int errors = c->diag->errors;
     const Tensor *assigned = stmt->target && stmt->target->definition != stmt ? stmt->target : NULL;
-    Doubt doubt = {c, .found = assigned && !surely_inside(c, assigned, stmt->subscripts)};
-    stmt_walk(stmt, find_doubt, &doubt);
-    if (doubt.found || doubt.empty_extreme) {
+    StmtChecks checks = {c, .found = assigned && !surely_inside(c, assigned, stmt->subscripts)};
+    stmt_walk(stmt, find_checks, &checks);
+    if (checks.found || checks.empty_extreme) {
         Set outer = stmt->parent ? stmt_points(c, stmt->parent) : set_box(&c->z, NULL, 0);
         Set points = visit_domain_reads(c, outer, &stmt->domain, check_read, &errors);
         if (stmt->target)
             visit_stmt_reads(c, stmt, points, NULL, check_read, &errors);
         if (assigned && c->diag->errors == errors)
             check_inside(c, points, assigned, stmt->subscripts, stmt->span);
-        if (doubt.empty_extreme == stmt->value && stmt->value && set_has_points(&c->z, points))
+        if (checks.empty_extreme == stmt->value && stmt->value && set_has_points(&c->z, points))
             diag_error(c->diag, stmt->value->span, "this %s runs over nothing",
                        reductions[stmt->value->reduction].name);
     }

@@ -103,7 +103,7 @@ static bool is_history(const Scan *s, const Stmt *writer)
     return test.holds;
 }
 
-static void study(Scan *s)
+static void find_carried(Scan *s)
 {
     Counter *c = s->c;
     const Kernel *kernel = c->sizes->kernel;
@@ -113,7 +113,7 @@ static void study(Scan *s)
         const Tensor *target = stmt->target;
         s->nests |= stmt->kind == STMT_SCAN;
         if (!target || stmt_within(target->definition, s->stmt) ||
-            reliance_writer_within(c->reliance, target, s->stmt) != stmt)
+            dependence_writer_within(c->dependence, target, s->stmt) != stmt)
             continue;
         c->tensors[target->id].intact = false;
         ARENA_PUSH(c->z.arena, s->carried, s->ncarried,
@@ -198,13 +198,13 @@ static bool try_guess(Scan *s)
     return confirmed;
 }
 
-static void settle(const Scan *s, const Carried *carried)
+static void demand_before_scan(const Scan *s, const Carried *carried)
 {
     Counter *c = s->c;
     const Tensor *tensor = carried->tensor;
     Set demand = carried->start;
     if (carried->history) {
-        const Stmt *writer = reliance_writer_within(c->reliance, tensor, s->stmt);
+        const Stmt *writer = dependence_writer_within(c->dependence, tensor, s->stmt);
         const Stmt *path[MAX_INDICES + 1];
         int depth = 0;
         for (const Stmt *stmt = writer; stmt != s->stmt; stmt = stmt->parent)
@@ -230,7 +230,7 @@ static bool take_all_steps(Scan *s)
     for (int guess = 0; guess < GUESSES; guess++) {
         if (try_guess(s)) {
             for (int i = 0; i < s->ncarried; i++)
-                settle(s, &s->carried[i]);
+                demand_before_scan(s, &s->carried[i]);
             return true;
         }
     }
@@ -252,9 +252,9 @@ static void take_each_step(const Scan *s)
 
 void demand_scan(Counter *c, const Stmt *scan, Set points)
 {
-    Scan s = {c, scan, .slot = c->reliance->slots[scan->domain.indices[0]->id], .points = points};
+    Scan s = {c, scan, .slot = c->dependence->slots[scan->domain.indices[0]->id], .points = points};
     s.time = set_range(points, s.slot);
-    study(&s);
+    find_carried(&s);
     c->scan_depth++;
     if (s.nests || !points.count || !take_all_steps(&s))
         take_each_step(&s);

@@ -82,14 +82,14 @@ static void add_tensor(Counter *c, Cost *cost, const Tensor *tensor)
 }
 
 /* Lists the first few of some names, and says how many more there are. */
-typedef struct Names {
+typedef struct NameList {
     Text text;
     int count;
     const char *last;
     int last_line;
-} Names;
+} NameList;
 
-static void names_add(Names *names, const char *name, int line)
+static void names_add(NameList *names, const char *name, int line)
 {
     if (names->last && strcmp(names->last, name) == 0 && names->last_line == line)
         return;
@@ -102,7 +102,7 @@ static void names_add(Names *names, const char *name, int line)
         text_printf(&names->text, " (line %d)", line);
 }
 
-static const char *names_finish(Names *names, Arena *arena)
+static const char *names_finish(NameList *names, Arena *arena)
 {
     if (names->count > NAMES_IN_A_NOTE)
         text_printf(&names->text, " and %d more", names->count - NAMES_IN_A_NOTE);
@@ -116,7 +116,7 @@ static void add_note(Counter *c, Cost *cost, Basis basis)
         [BASIS_ASSUMED] = "the values of %s are assumed",
         [BASIS_LEAST] = "the values of %s are unknown, so only what any values need is counted"};
     const Kernel *kernel = c->sizes->kernel;
-    Names values = {0}, ops = {0};
+    NameList values = {0}, ops = {0};
     for (int i = 0; i < kernel->ntensors; i++)
         if (c->tensors[i].asked && c->tensors[i].lookup_basis == basis)
             names_add(&values, kernel->tensors[i]->name, 0);

@@ -108,7 +108,7 @@ static Affine form_of(Translator *t, Cell *cell, const Expr *expr)
     if (!expr->uses)
         return affine_constant(algebra_narrow(&t->c->z, sizes_integer(t->c->sizes, expr)));
     if (expr->kind == EXPR_INDEX)
-        return affine_var(cell->axes[t->c->reliance->slots[expr->index->id]]);
+        return affine_var(cell->axes[t->c->dependence->slots[expr->index->id]]);
     if (expr->kind == EXPR_READ)
         return form_of_read(t, cell, expr);
     return expr->kind == EXPR_CALL ? form_of_call(t, cell, expr) : form_of_piecewise(t, cell, expr);
@@ -172,30 +172,30 @@ static void for_pieces(Translator *t, Set points, const Access *access, PieceVis
     }
 }
 
-typedef struct Comparison {
+typedef struct TestSplit {
     FunctionId test;
     Set *yes, *no;
-} Comparison;
+} TestSplit;
 
 static void compare_piece(Algebra *z, Cell *cell, const Affine *forms, void *context)
 {
-    const Comparison *comparison = context;
-    FunctionId test = comparison->test;
+    const TestSplit *split = context;
+    FunctionId test = split->test;
     const Wide far = (Wide)1 << 126;
     Affine difference = forms[0];
     affine_add(z, &difference, -1, &forms[1]);
     /* The difference lies below, in or above this range; all but != hold in it. */
-    Extent holds = {test == FN_LT || test == FN_LE ? -far : test == FN_GT,
-                    test == FN_GT || test == FN_GE ? far : -(test == FN_LT)};
-    Extent parts[] = {holds, {-far, holds.lo - 1}, {holds.hi + 1, far}};
-    bool spoilt = z->overflow;
+    WideRange holds = {test == FN_LT || test == FN_LE ? -far : test == FN_GT,
+                       test == FN_GT || test == FN_GE ? far : -(test == FN_LT)};
+    WideRange parts[] = {holds, {-far, holds.lo - 1}, {holds.hi + 1, far}};
+    bool overflowed = z->overflow;
     for (int i = 0; i < COUNT_OF(parts); i++) {
-        Set *side = (i == 0) != (test == FN_NE) ? comparison->yes : comparison->no;
+        Set *side = (i == 0) != (test == FN_NE) ? split->yes : split->no;
         if (!side || parts[i].lo > parts[i].hi)
             continue;
         CellBuffer buffer;
         Cell *part = cell_open(&buffer, cell);
-        z->overflow = spoilt;
+        z->overflow = overflowed;
         cell_confine(z, part, &difference, parts[i].lo, parts[i].hi);
         set_append(z, side, cell_keep(z, part));
     }
@@ -210,7 +210,7 @@ static void compare(Translator *t, Set points, FunctionId test, Subscript x, Sub
     access.rank = 2;
     access.axes[0] = x;
     access.axes[1] = y;
-    for_pieces(t, points, &access, compare_piece, &(Comparison){test, yes, no});
+    for_pieces(t, points, &access, compare_piece, &(TestSplit){test, yes, no});
 }
 
 static void partition(Translator *t, Set points, const Expr *guard, Set *yes, Set *no)
@@ -270,7 +270,7 @@ Set points_extend(Counter *c, Set points, const Index *index)
         return (Set){.basis = BASIS_LEAST};
     points = set_extend(&c->z, points, c->sizes->indices[index->id]);
     Translator t = {c, .basis = points.basis};
-    int slot = c->reliance->slots[index->id];
+    int slot = c->dependence->slots[index->id];
     points = apply_bound(&t, points, slot, FN_GE, index->lo);
     return finish(&t, apply_bound(&t, points, slot, FN_LT, index->hi));
 }
@@ -280,22 +280,22 @@ Set points_of_domain(Counter *c, Set outer, const Domain *domain)
     return visit_domain_reads(c, outer, domain, NULL, NULL);
 }
 
-typedef struct Mapping {
+typedef struct PiecewiseMap {
     int rank;
     Set result, elements;
-} Mapping;
+} PiecewiseMap;
 
 static void image_piece(Algebra *z, Cell *cell, const Affine *forms, void *context)
 {
-    Mapping *mapping = context;
-    mapping->result = set_union(z, mapping->result, set_of_image(z, cell, forms, mapping->rank));
+    PiecewiseMap *map = context;
+    map->result = set_union(z, map->result, set_of_image(z, cell, forms, map->rank));
 }
 
 static bool is_identity(const Counter *c, const Access *access, const Cell *cell)
 {
     for (int i = 0; i < access->rank; i++) {
         const Subscript *s = &access->axes[i];
-        if (s->expr ? s->expr->kind != EXPR_INDEX || c->reliance->slots[s->expr->index->id] != i
+        if (s->expr ? s->expr->kind != EXPR_INDEX || c->dependence->slots[s->expr->index->id] != i
                     : s->slot != i || s->grain > 1)
             return false;
     }
@@ -309,25 +309,25 @@ Set points_image(Counter *c, Set points, const Access *access)
     if (!access_is_known(c, access))
         return (Set){.basis = BASIS_LEAST};
     Translator t = {c, .basis = points.basis};
-    Mapping mapping = {.rank = access->rank};
-    for_pieces(&t, points, access, image_piece, &mapping);
-    return finish(&t, mapping.result);
+    PiecewiseMap map = {.rank = access->rank};
+    for_pieces(&t, points, access, image_piece, &map);
+    return finish(&t, map.result);
 }
 
 static void preimage_piece(Algebra *z, Cell *cell, const Affine *forms, void *context)
 {
-    Mapping *mapping = context;
-    set_append_preimage(z, &mapping->result, cell, forms, mapping->elements);
+    PiecewiseMap *map = context;
+    set_append_preimage(z, &map->result, cell, forms, map->elements);
 }
 
 Set points_preimage(Counter *c, Set points, const Access *access, Set elements)
 {
     Translator t = {c, .basis = basis_weaker(points.basis, elements.basis)};
-    Mapping mapping = {.elements = elements};
+    PiecewiseMap map = {.elements = elements};
     if (!access_is_known(c, access))
         return (Set){.basis = BASIS_LEAST};
-    for_pieces(&t, points, access, preimage_piece, &mapping);
-    return finish(&t, mapping.result);
+    for_pieces(&t, points, access, preimage_piece, &map);
+    return finish(&t, map.result);
 }
 
 Set tensor_box(Counter *c, const Tensor *tensor)

@@ -20,18 +20,18 @@ bool access_is_known(Counter *c, const Access *access)
 typedef struct Narrowing {
     Counter *c;
     uint32_t fixed; /* Slots. */
-    bool hopeless;
+    bool values_change;
 } Narrowing;
 
 static bool fix_slots(const Expr *expr, void *context)
 {
     Narrowing *n = context;
     if (expr->kind == EXPR_INDEX)
-        n->fixed |= 1U << n->c->reliance->slots[expr->index->id];
+        n->fixed |= 1U << n->c->dependence->slots[expr->index->id];
     if (expr->kind == EXPR_READ) {
         const Tensor *tensor = expr->tensor;
         n->fixed |= (1U << n->c->tensors[tensor->id].nouter) - 1;
-        n->hopeless |= tensor->role != ROLE_LET && n->c->reliance->nwriters[tensor->id] > 0;
+        n->values_change |= tensor->role != ROLE_LET && n->c->dependence->nwriters[tensor->id] > 0;
     }
     return true;
 }
@@ -53,7 +53,7 @@ static void add_axis(Access *access, const Expr *expr)
 }
 
 /* Distinct values are as many as the places that they are read from. */
-static void add_stand_ins(Narrowing *n, const Expr *read, Access *proxy)
+static void add_distinct_axes(Narrowing *n, const Expr *read, Access *proxy)
 {
     const Tensor *tensor = read->tensor;
     fix_slots(read, n);
@@ -96,12 +96,12 @@ void access_raise_least(Counter *c, Set points, const Access *access, mpz_ptr *l
                    *expr = whole ? whole : subscript->expr;
         i += whole != NULL;
         if (expr->kind == EXPR_READ && expr->tensor->distinct)
-            add_stand_ins(&n, expr, &proxy);
+            add_distinct_axes(&n, expr, &proxy);
         else
             add_known_part(&n, expr, &proxy);
     }
     mpz_ptr count = arena_mpz(c->z.lasting);
-    for (int attempt = 0; attempt < 2 - n.hopeless; attempt++) {
+    for (int attempt = 0; attempt < 2 - n.values_change; attempt++) {
         for (int slot = 0; attempt && slot < MAX_INDICES && points.count; slot++)
             if (n.fixed >> slot & 1)
                 points = set_first_along(&c->z, points, slot);

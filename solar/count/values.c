@@ -8,27 +8,27 @@ enum { MOST_EVALUATIONS = 1 << 22, DEEPEST_CHAIN = 64 };
 
 static bool fetch(Counter *c, const Tensor *tensor, int depth);
 
-typedef struct Inquiry {
+typedef struct ValueQuery {
     Counter *c;
     int depth;
     bool known;
     Basis basis;
     double points; /* An upper bound on the work of evaluating, for each element. */
-} Inquiry;
+} ValueQuery;
 
-static bool inquire(const Expr *expr, void *context)
+static bool query_values(const Expr *expr, void *context)
 {
-    Inquiry *inquiry = context;
-    Counter *c = inquiry->c;
-    if (expr->kind == EXPR_READ && inquiry->known) {
-        inquiry->known = formats[expr->type].integer && fetch(c, expr->tensor, inquiry->depth);
-        inquiry->basis = basis_weaker(inquiry->basis, c->tensors[expr->tensor->id].lookup_basis);
+    ValueQuery *query = context;
+    Counter *c = query->c;
+    if (expr->kind == EXPR_READ && query->known) {
+        query->known = formats[expr->type].integer && fetch(c, expr->tensor, query->depth);
+        query->basis = basis_weaker(query->basis, c->tensors[expr->tensor->id].lookup_basis);
     }
     for (int i = 0; expr->kind == EXPR_REDUCE && i < expr->domain->nindices; i++) {
         Interval range = c->sizes->indices[expr->domain->indices[i]->id];
-        inquiry->points *= (double)(range.hi - range.lo + 1);
+        query->points *= (double)(range.hi - range.lo + 1);
     }
-    return inquiry->known && expr->uses & (USES_DATA | USES_REDUCE);
+    return query->known && expr->uses & (USES_DATA | USES_REDUCE);
 }
 
 static bool read_integer(void *context, const Tensor *tensor, const int64_t *loops,
@@ -59,24 +59,23 @@ static const Values *evaluate(Counter *c, const Tensor *let, int depth)
     if (!let->definition->target || depth == DEEPEST_CHAIN || count > MOST_EVALUATIONS ||
         count == 0)
         return NULL;
-    Inquiry inquiry = {c, depth + 1, true, BASIS_EXACT, count};
-    expr_walk(let->definition->value, inquire, &inquiry);
+    ValueQuery query = {c, depth + 1, true, BASIS_EXACT, count};
+    expr_walk(let->definition->value, query_values, &query);
     for (const Stmt *stmt = let->definition; stmt; stmt = stmt->parent)
-        domain_walk(&stmt->domain, inquire, &inquiry);
-    if (!inquiry.known || inquiry.points > MOST_EVALUATIONS ||
-        c->z.budget < 4 * (int64_t)inquiry.points)
+        domain_walk(&stmt->domain, query_values, &query);
+    if (!query.known || query.points > MOST_EVALUATIONS || c->z.budget < 4 * (int64_t)query.points)
         return NULL;
-    c->z.budget -= 4 * (int64_t)inquiry.points;
+    c->z.budget -= 4 * (int64_t)query.points;
     int64_t *data = ARENA_ARRAY(c->z.lasting, int64_t, (size_t)count);
     if (!interpret_integers(c->sizes, let, (IntegerReader){read_integer, c}, data))
         return NULL;
-    return arena_copy(c->z.lasting, &(Values){data, (int64_t)count, .basis = inquiry.basis}, 1,
+    return arena_copy(c->z.lasting, &(Values){data, (int64_t)count, .basis = query.basis}, 1,
                       sizeof(Values));
 }
 
 static const Values *find_values(Counter *c, const Tensor *tensor, int depth)
 {
-    if (tensor->role != ROLE_LET && c->reliance->nwriters[tensor->id] > 0)
+    if (tensor->role != ROLE_LET && c->dependence->nwriters[tensor->id] > 0)
         return NULL;
     if (tensor->values)
         return tensor->values->basis == BASIS_LEAST ? NULL : tensor->values;
@@ -104,8 +103,8 @@ static bool fetch(Counter *c, const Tensor *tensor, int depth)
 
 bool counter_knows(Counter *c, const Expr *expr)
 {
-    Inquiry inquiry = {c, .known = true};
+    ValueQuery query = {c, .known = true};
     if (expr->uses & USES_DATA)
-        expr_walk(expr, inquire, &inquiry);
-    return inquiry.known;
+        expr_walk(expr, query_values, &query);
+    return query.known;
 }

@@ -98,7 +98,7 @@ static double products_us(const Roof *roof, const Work *work, Precision precisio
     for (FormatId format = 0; format < FMT_COUNT; format++)
         if (work->by_format[format])
             flops[roof_unit(roof, format, precision)] += mpz_get_d(work->by_format[format]);
-    for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
+    for (MathUnit unit = 0; unit < UNIT_COUNT; unit++) {
         const Curve *curve = &attained->products[unit];
         if (flops[unit] == 0)
             continue;
@@ -114,7 +114,7 @@ static double products_us(const Roof *roof, const Work *work, Precision precisio
 static double arithmetic_us(const Roof *roof, const Work *work)
 {
     const Attained *attained = &roof->hardware->attained;
-    Unit sfu = roof->hardware->per_clock[UNIT_SFU] > 0 ? UNIT_SFU : UNIT_FP32;
+    MathUnit sfu = roof->hardware->per_clock[UNIT_SFU] > 0 ? UNIT_SFU : UNIT_FP32;
     double vector_per_s =
         known_or(1e12 * attained->vector_tflops / slowdown(roof), roof_peak(roof, UNIT_FP32));
     double special_per_s =

@@ -28,7 +28,7 @@ Roof *roof_new(Arena *arena, const Hardware *hardware, double clock_mhz, Precisi
     roof->hardware = hardware;
     roof->clock_mhz = clock_mhz > 0 ? clock_mhz : hardware->clock_mhz;
     roof->precision = precision;
-    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+    for (MathUnit unit = 0; unit < UNIT_COUNT; unit++)
         if (hardware->per_clock[unit] > 0)
             roof->ms_per_flop[unit] = inverse_product(arena, hardware->per_clock[unit],
                                                       1e3 * (double)hardware->sms, roof->clock_mhz);
@@ -36,12 +36,12 @@ Roof *roof_new(Arena *arena, const Hardware *hardware, double clock_mhz, Precisi
     return roof;
 }
 
-double roof_peak(const Roof *roof, Unit unit)
+double roof_peak(const Roof *roof, MathUnit unit)
 {
     return roof->hardware->per_clock[unit] * (double)roof->hardware->sms * roof->clock_mhz * 1e6;
 }
 
-static Unit own_unit(FormatId format, Precision precision)
+static MathUnit own_unit(FormatId format, Precision precision)
 {
     if (format == FMT_F64)
         return UNIT_FP64_MATRIX;
@@ -56,19 +56,19 @@ static Unit own_unit(FormatId format, Precision precision)
                                          : UNIT_FP16;
 }
 
-Unit roof_unit(const Roof *roof, FormatId format, Precision precision)
+MathUnit roof_unit(const Roof *roof, FormatId format, Precision precision)
 {
-    static const Unit wider[UNIT_COUNT] = {
+    static const MathUnit wider[UNIT_COUNT] = {
         [UNIT_FP4] = UNIT_FP8,          [UNIT_FP8] = UNIT_FP16,         [UNIT_INT8] = UNIT_FP16,
         [UNIT_FP16] = UNIT_BF16,        [UNIT_BF16] = UNIT_TF32,        [UNIT_TF32] = UNIT_FP32,
         [UNIT_FP32] = UNIT_FP64_MATRIX, [UNIT_FP64_MATRIX] = UNIT_FP64, [UNIT_FP64] = UNIT_COUNT,
     };
     const double *rate = roof->hardware->per_clock;
-    Unit first = own_unit(format, precision);
+    MathUnit first = own_unit(format, precision);
     if (first == UNIT_BF16 && rate[UNIT_BF16] == 0)
         first = UNIT_FP16;
-    Unit best = first;
-    for (Unit unit = first; unit != UNIT_COUNT; unit = wider[unit])
+    MathUnit best = first;
+    for (MathUnit unit = first; unit != UNIT_COUNT; unit = wider[unit])
         if (rate[unit] > rate[best])
             best = unit;
     /* Without any fp64 rate nothing is wider, and too high a rate is the safe side. */

@@ -20,9 +20,9 @@ Roof *roof_new(Arena *arena, const Hardware *hardware, double clock_mhz, Precisi
 /* What an empty kernel takes. */
 double roof_launch_ms(const Roof *roof);
 /* FLOP/s. */
-double roof_peak(const Roof *roof, Unit unit);
+double roof_peak(const Roof *roof, MathUnit unit);
 /* The fastest unit that a passing kernel may use for a contraction in the format. */
-Unit roof_unit(const Roof *roof, FormatId format, Precision precision);
+MathUnit roof_unit(const Roof *roof, FormatId format, Precision precision);
 
 typedef struct Bound {
     mpq_ptr compute, memory, sol;         /* In ms, exact. */

@@ -22,12 +22,12 @@ const char *const flow_names[FLOW_COUNT] = {"read", "copy", "write"};
 /* Far beyond any device, and near enough that no product of figures overflows. */
 static const double least_figure = 1e-6, largest_figure = 1e9;
 
-typedef struct Parser {
+typedef struct SpecReader {
     Arena *arena;
     Diag *diag;
     const Json *sources;
     Hardware *hardware;
-} Parser;
+} SpecReader;
 
 static void check_keys(const Json *object, const char *const *known, int nknown, Diag *diag)
 {
@@ -50,14 +50,14 @@ static void check_keys(const Json *object, const char *const *known, int nknown,
     }
 }
 
-static const char *optional_string(const Parser *parser, const Json *object, const char *key)
+static const char *optional_string(const SpecReader *reader, const Json *object, const char *key)
 {
-    const Json *member = json_optional(object, key, JSON_STRING, parser->diag);
+    const Json *member = json_optional(object, key, JSON_STRING, reader->diag);
     return member && *member->string ? member->string : NULL;
 }
 
 /* A bare number, or an object with its value and source. Returns 0 if json is NULL or wrong. */
-static double read_figure(Parser *parser, const char *section, const Json *json)
+static double read_figure(SpecReader *reader, const char *section, const Json *json)
 {
     static const char *const keys[] = {"value", "source", "note", "doubtful"};
     if (!json)
@@ -65,55 +65,55 @@ static double read_figure(Parser *parser, const char *section, const Json *json)
     Figure figure = {.section = section, .name = json->key};
     const Json *value = json;
     if (json->kind == JSON_OBJECT) {
-        check_keys(json, keys, COUNT_OF(keys), parser->diag);
-        value = json_require(json, "value", JSON_REAL, parser->diag);
-        const char *source = optional_string(parser, json, "source");
-        figure.source = source ? json_get_string(parser->sources, source, source) : NULL;
-        figure.note = optional_string(parser, json, "note");
-        figure.doubtful = optional_string(parser, json, "doubtful");
+        check_keys(json, keys, COUNT_OF(keys), reader->diag);
+        value = json_require(json, "value", JSON_REAL, reader->diag);
+        const char *source = optional_string(reader, json, "source");
+        figure.source = source ? json_get_string(reader->sources, source, source) : NULL;
+        figure.note = optional_string(reader, json, "note");
+        figure.doubtful = optional_string(reader, json, "doubtful");
     }
-    if (!value || !json_expect(value, JSON_REAL, parser->diag))
+    if (!value || !json_expect(value, JSON_REAL, reader->diag))
         return 0;
     if (!(value->real >= least_figure && value->real <= largest_figure)) {
-        diag_error(parser->diag, value->span, "'%s' must lie between %g and %g", json->key,
+        diag_error(reader->diag, value->span, "'%s' must lie between %g and %g", json->key,
                    least_figure, largest_figure);
         return 0;
     }
     figure.value = value->real;
-    ARENA_PUSH(parser->arena, parser->hardware->figures, parser->hardware->nfigures, figure);
+    ARENA_PUSH(reader->arena, reader->hardware->figures, reader->hardware->nfigures, figure);
     return figure.value;
 }
 
-static const Json *needed(const Parser *parser, const Json *object, const char *key)
+static const Json *needed(const SpecReader *reader, const Json *object, const char *key)
 {
     const Json *member = json_get(object, key);
-    return member ? member : json_require(object, key, JSON_REAL, parser->diag);
+    return member ? member : json_require(object, key, JSON_REAL, reader->diag);
 }
 
 /* Reads the figures of an object whose keys are all among names. The one at required must be there,
  * unless that is -1. */
-static void read_section(Parser *parser, const Json *section, const char *const *names, int count,
-                         int required, double *values)
+static void read_section(SpecReader *reader, const Json *section, const char *const *names,
+                         int count, int required, double *values)
 {
     if (!section)
         return;
-    check_keys(section, names, count, parser->diag);
+    check_keys(section, names, count, reader->diag);
     for (int i = 0; i < count; i++)
-        values[i] = read_figure(parser, section->key,
-                                i == required ? needed(parser, section, names[i])
+        values[i] = read_figure(reader, section->key,
+                                i == required ? needed(reader, section, names[i])
                                               : json_get(section, names[i]));
 }
 
-static void read_memory(Parser *parser, const Json *root)
+static void read_memory(SpecReader *reader, const Json *root)
 {
     enum { BANDWIDTH, CAPACITY, L2, L3, SHARED, COUNT };
     static const char *const names[COUNT] = {"dram_gb_per_s", "dram_gb", "l2_mib", "l3_mib",
                                              "shared_kib_per_sm"};
     double values[COUNT] = {0};
-    read_section(parser, json_require(root, "memory", JSON_OBJECT, parser->diag), names, COUNT,
+    read_section(reader, json_require(root, "memory", JSON_OBJECT, reader->diag), names, COUNT,
                  BANDWIDTH, values);
-    parser->hardware->dram_gb_per_s = values[BANDWIDTH];
-    parser->hardware->l2_bytes = (int64_t)((values[L2] + values[L3]) * (1 << 20));
+    reader->hardware->dram_gb_per_s = values[BANDWIDTH];
+    reader->hardware->l2_bytes = (int64_t)((values[L2] + values[L3]) * (1 << 20));
 }
 
 static bool is_reading(const Json *pair)
@@ -127,99 +127,100 @@ static bool is_reading(const Json *pair)
 }
 
 /* Pairs of an amount and a rate. At a rate of 1, per_us of the amount take a microsecond. */
-static Curve read_curve(const Parser *parser, const Json *pairs, double per_us)
+static Curve read_curve(const SpecReader *reader, const Json *pairs, double per_us)
 {
     Curve curve = {0};
     JSON_EACH (pair, pairs) {
         if (!is_reading(pair)) {
-            diag_error(parser->diag, pair->span, "expected [size, rate], both above 0");
+            diag_error(reader->diag, pair->span, "expected [size, rate], both above 0");
             break;
         }
         double amount = pair->items[0].real, rate = pair->items[1].real;
         if (curve.count && amount <= curve.readings[curve.count - 1].amount) {
-            diag_error(parser->diag, pair->span, "the sizes of '%s' must rise", pairs->key);
+            diag_error(reader->diag, pair->span, "the sizes of '%s' must rise", pairs->key);
             break;
         }
-        ARENA_PUSH(parser->arena, curve.readings, curve.count, {amount, amount / (rate * per_us)});
+        ARENA_PUSH(reader->arena, curve.readings, curve.count, {amount, amount / (rate * per_us)});
     }
     return curve;
 }
 
-static void read_curves(const Parser *parser, const Json *section, const char *const *names,
+static void read_curves(const SpecReader *reader, const Json *section, const char *const *names,
                         int count, double per_us, Curve *curves)
 {
     if (!section)
         return;
-    check_keys(section, names, count, parser->diag);
+    check_keys(section, names, count, reader->diag);
     for (int i = 0; i < count; i++)
         curves[i] =
-            read_curve(parser, json_optional(section, names[i], JSON_ARRAY, parser->diag), per_us);
+            read_curve(reader, json_optional(section, names[i], JSON_ARRAY, reader->diag), per_us);
 }
 
-static void read_attained(Parser *parser, const Json *root)
+static void read_attained(SpecReader *reader, const Json *root)
 {
     static const char *const names[] = {"launch_us",     "gather_us",    "reduction_us",
                                         "exchange_us",   "dram_share",   "compute_share",
                                         "vector_tflops", "special_tops", "at_mhz",
                                         "gb_per_s",      "tflops",       "note"};
-    Attained *a = &parser->hardware->attained;
+    Attained *a = &reader->hardware->attained;
     double *const figures[] = {&a->launch_us,     &a->gather_us,    &a->reduction_us,
                                &a->exchange_us,   &a->dram_share,   &a->compute_share,
                                &a->vector_tflops, &a->special_tops, &a->clock_mhz};
-    const Json *section = json_optional(root, "attained", JSON_OBJECT, parser->diag);
+    const Json *section = json_optional(root, "attained", JSON_OBJECT, reader->diag);
     if (!section)
         return;
-    check_keys(section, names, COUNT_OF(names), parser->diag);
+    check_keys(section, names, COUNT_OF(names), reader->diag);
     for (int i = 0; i < COUNT_OF(figures); i++)
-        *figures[i] = read_figure(parser, section->key, json_get(section, names[i]));
+        *figures[i] = read_figure(reader, section->key, json_get(section, names[i]));
     if (a->dram_share > 1 || a->compute_share > 1)
-        diag_error(parser->diag, section->span, "a share of the peak cannot pass 1");
-    read_curves(parser, json_optional(section, "gb_per_s", JSON_OBJECT, parser->diag), flow_names,
+        diag_error(reader->diag, section->span, "a share of the peak cannot pass 1");
+    read_curves(reader, json_optional(section, "gb_per_s", JSON_OBJECT, reader->diag), flow_names,
                 FLOW_COUNT, 1e3, a->flows);
-    read_curves(parser, json_optional(section, "tflops", JSON_OBJECT, parser->diag), unit_names,
+    read_curves(reader, json_optional(section, "tflops", JSON_OBJECT, reader->diag), unit_names,
                 UNIT_COUNT, 1e6, a->products);
 }
 
-static void read_clocks(Parser *parser, const Json *root)
+static void read_clocks(SpecReader *reader, const Json *root)
 {
-    Hardware *hardware = parser->hardware;
-    const Json *clocks = json_require(root, "clocks_mhz", JSON_OBJECT, parser->diag);
-    const Json *chosen = json_optional(root, "default_clock", JSON_STRING, parser->diag);
+    Hardware *hardware = reader->hardware;
+    const Json *clocks = json_require(root, "clocks_mhz", JSON_OBJECT, reader->diag);
+    const Json *chosen = json_optional(root, "default_clock", JSON_STRING, reader->diag);
     if (!clocks)
         return;
     JSON_EACH (clock, clocks) {
-        double mhz = read_figure(parser, clocks->key, clock);
-        ARENA_PUSH(parser->arena, hardware->clocks, hardware->nclocks, {clock->key, mhz});
+        double mhz = read_figure(reader, clocks->key, clock);
+        ARENA_PUSH(reader->arena, hardware->clocks, hardware->nclocks, {clock->key, mhz});
         if (!chosen || strcmp(chosen->string, clock->key) == 0)
             hardware->clock_mhz = fmax(hardware->clock_mhz, mhz);
     }
     if (clocks->count == 0)
-        diag_error(parser->diag, clocks->span, "'clocks_mhz' names no clock");
+        diag_error(reader->diag, clocks->span, "'clocks_mhz' names no clock");
     else if (chosen && !json_get(clocks, chosen->string))
-        diag_error(parser->diag, chosen->span, "'clocks_mhz' has no clock '%s'", chosen->string);
+        diag_error(reader->diag, chosen->span, "'clocks_mhz' has no clock '%s'", chosen->string);
 }
 
-static const char **read_names(const Parser *parser, const Json *root, const char *key, int *count)
+static const char **read_names(const SpecReader *reader, const Json *root, const char *key,
+                               int *count)
 {
     const char **names = NULL;
-    const Json *list = json_optional(root, key, JSON_ARRAY, parser->diag);
+    const Json *list = json_optional(root, key, JSON_ARRAY, reader->diag);
     JSON_EACH (name, list)
-        if (json_expect(name, JSON_STRING, parser->diag))
-            ARENA_PUSH(parser->arena, names, *count, name->string);
+        if (json_expect(name, JSON_STRING, reader->diag))
+            ARENA_PUSH(reader->arena, names, *count, name->string);
     return names;
 }
 
-static void read_identity(const Parser *parser, const Json *root)
+static void read_identity(const SpecReader *reader, const Json *root)
 {
-    Hardware *hardware = parser->hardware;
-    hardware->name = optional_string(parser, root, "name");
+    Hardware *hardware = reader->hardware;
+    hardware->name = optional_string(reader, root, "name");
     if (!hardware->name)
-        hardware->name = path_name(parser->arena, root->span.source->path);
-    hardware->title = optional_string(parser, root, "title");
-    hardware->compute_capability = optional_string(parser, root, "compute_capability");
-    hardware->aliases = read_names(parser, root, "aliases", &hardware->naliases);
-    hardware->device_names = read_names(parser, root, "device_names", &hardware->ndevice_names);
-    const Json *estimate = json_optional(root, "estimate", JSON_BOOL, parser->diag);
+        hardware->name = path_name(reader->arena, root->span.source->path);
+    hardware->title = optional_string(reader, root, "title");
+    hardware->compute_capability = optional_string(reader, root, "compute_capability");
+    hardware->aliases = read_names(reader, root, "aliases", &hardware->naliases);
+    hardware->device_names = read_names(reader, root, "device_names", &hardware->ndevice_names);
+    const Json *estimate = json_optional(root, "estimate", JSON_BOOL, reader->diag);
     hardware->estimate = estimate && estimate->integer;
 }
 
@@ -245,18 +246,18 @@ Hardware *hardware_parse(Arena *arena, const Source *source, Diag *diag)
         return NULL;
     check_keys(root, keys, COUNT_OF(keys), diag);
     Hardware *hardware = ARENA_NEW(arena, Hardware);
-    Parser parser = {arena, diag, json_optional(root, "sources", JSON_OBJECT, diag), hardware};
-    read_identity(&parser, root);
-    const Json *sms = needed(&parser, root, "sms");
-    double count = read_figure(&parser, NULL, sms);
+    SpecReader reader = {arena, diag, json_optional(root, "sources", JSON_OBJECT, diag), hardware};
+    read_identity(&reader, root);
+    const Json *sms = needed(&reader, root, "sms");
+    double count = read_figure(&reader, NULL, sms);
     hardware->sms = (int64_t)count;
     if (sms && count != floor(count))
         diag_error(diag, sms->span, "'sms' must be a whole number");
-    read_section(&parser, json_require(root, "flops_per_sm_clock", JSON_OBJECT, diag), unit_names,
+    read_section(&reader, json_require(root, "flops_per_sm_clock", JSON_OBJECT, diag), unit_names,
                  UNIT_COUNT, UNIT_FP32, hardware->per_clock);
-    read_memory(&parser, root);
-    read_clocks(&parser, root);
-    read_attained(&parser, root);
+    read_memory(&reader, root);
+    read_clocks(&reader, root);
+    read_attained(&reader, root);
     return diag_failures(diag) == failures ? hardware : NULL;
 }
 

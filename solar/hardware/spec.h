@@ -3,7 +3,7 @@
 
 #include "einsum/support/diag.h"
 
-typedef enum Unit {
+typedef enum MathUnit {
     UNIT_FP64, /* Vector. */
     UNIT_FP64_MATRIX,
     UNIT_FP32, /* Vector. */
@@ -15,7 +15,7 @@ typedef enum Unit {
     UNIT_FP4,
     UNIT_SFU, /* Results, not FLOPs. */
     UNIT_COUNT
-} Unit;
+} MathUnit;
 
 extern const char *const unit_names[UNIT_COUNT]; /* "fp64", "fp64_matrix", ... */
 

@@ -8,11 +8,11 @@
 
 enum { READINGS_A_LINE = 4 };
 
-typedef struct Writer {
+typedef struct SpecWriter {
     Text *out;
     int depth;
     bool first; /* Nothing is in the innermost object yet. */
-} Writer;
+} SpecWriter;
 
 static void put_quoted(Text *out, const char *string)
 {
@@ -37,7 +37,7 @@ static double rounded(double value)
     return strtod(digits, NULL);
 }
 
-static void start_member(Writer *writer, const char *key)
+static void start_member(SpecWriter *writer, const char *key)
 {
     text_printf(writer->out, "%s\n%*s", writer->first ? "" : ",", 2 * writer->depth, "");
     put_quoted(writer->out, key);
@@ -45,7 +45,7 @@ static void start_member(Writer *writer, const char *key)
     writer->first = false;
 }
 
-static void open_section(Writer *writer, const char *key)
+static void open_section(SpecWriter *writer, const char *key)
 {
     start_member(writer, key);
     text_putc(writer->out, '{');
@@ -53,14 +53,14 @@ static void open_section(Writer *writer, const char *key)
     writer->first = true;
 }
 
-static void close_section(Writer *writer)
+static void close_section(SpecWriter *writer)
 {
     writer->depth--;
     text_printf(writer->out, "\n%*s}", 2 * writer->depth, "");
     writer->first = false;
 }
 
-static void put_string(Writer *writer, const char *key, const char *value)
+static void put_string(SpecWriter *writer, const char *key, const char *value)
 {
     if (!value)
         return;
@@ -69,7 +69,7 @@ static void put_string(Writer *writer, const char *key, const char *value)
 }
 
 /* An unknown figure is left out. A doubtful one stays so. */
-static void put_figure(Writer *writer, const Hardware *hardware, const char *key, double value)
+static void put_figure(SpecWriter *writer, const Hardware *hardware, const char *key, double value)
 {
     if (!(value > 0))
         return;
@@ -85,7 +85,7 @@ static void put_figure(Writer *writer, const Hardware *hardware, const char *key
     }
 }
 
-static void put_curves(Writer *writer, const char *key, const char *const *names,
+static void put_curves(SpecWriter *writer, const char *key, const char *const *names,
                        const Curve *curves, int count, double per_us)
 {
     open_section(writer, key);
@@ -110,7 +110,7 @@ static void put_curves(Writer *writer, const char *key, const char *const *names
     close_section(writer);
 }
 
-static void put_attained(Writer *writer, const Hardware *hardware)
+static void put_attained(SpecWriter *writer, const Hardware *hardware)
 {
     const Attained *attained = &hardware->attained;
     open_section(writer, "attained");
@@ -128,7 +128,7 @@ static void put_attained(Writer *writer, const Hardware *hardware)
     close_section(writer);
 }
 
-static void put_identity(Writer *writer, const Hardware *hardware, const char *note)
+static void put_identity(SpecWriter *writer, const Hardware *hardware, const char *note)
 {
     put_string(writer, "name", hardware->name);
     put_string(writer, "title", hardware->title);
@@ -145,7 +145,7 @@ static void put_identity(Writer *writer, const Hardware *hardware, const char *n
     text_puts(writer->out, hardware->estimate ? "true" : "false");
 }
 
-static void put_clocks(Writer *writer, const Hardware *hardware)
+static void put_clocks(SpecWriter *writer, const Hardware *hardware)
 {
     const char *chosen = NULL;
     open_section(writer, "clocks_mhz");
@@ -162,12 +162,12 @@ static void put_clocks(Writer *writer, const Hardware *hardware)
 
 void hardware_write(Text *out, const Hardware *hardware, const char *note)
 {
-    Writer writer = {out, 1, true};
+    SpecWriter writer = {out, 1, true};
     text_putc(out, '{');
     put_identity(&writer, hardware, note);
     put_figure(&writer, hardware, "sms", (double)hardware->sms);
     open_section(&writer, "flops_per_sm_clock");
-    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+    for (MathUnit unit = 0; unit < UNIT_COUNT; unit++)
         put_figure(&writer, hardware, unit_names[unit], hardware->per_clock[unit]);
     close_section(&writer);
     open_section(&writer, "memory");

@@ -15,7 +15,7 @@ typedef struct Search {
     Diag *diag;
     int npaths;
     const char **paths;
-    Table folders; /* Those entered, with links resolved. */
+    HashTable folders; /* Those entered, with links resolved. */
 } Search;
 
 /* The file that defines the problem of a folder, or NULL. */

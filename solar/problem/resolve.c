@@ -9,7 +9,7 @@ typedef struct Resolver {
     Arena *arena;
     const Definition *definition;
     Resolved *resolved;
-    Table bound; /* From name to Binding, for the axes that have a value so far. */
+    HashTable bound; /* From name to Binding, for the axes that have a value so far. */
     Diag *diag;
 } Resolver;
 

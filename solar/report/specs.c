@@ -7,8 +7,8 @@
 #include "solar/hardware/attainable.h"
 #include "solar/report/table.h"
 
-static const Unit listed_units[] = {UNIT_FP64_MATRIX, UNIT_FP32, UNIT_TF32, UNIT_BF16,
-                                    UNIT_FP16,        UNIT_FP8,  UNIT_INT8, UNIT_FP4};
+static const MathUnit listed_units[] = {UNIT_FP64_MATRIX, UNIT_FP32, UNIT_TF32, UNIT_BF16,
+                                        UNIT_FP16,        UNIT_FP8,  UNIT_INT8, UNIT_FP4};
 
 static void add_marked(Table *table, const char *text, const Hardware *hardware, const char *name)
 {
@@ -33,7 +33,7 @@ static void add_spec(Table *table, const Roof *roof)
     add_marked(table, arena_printf(arena, "%g", hardware->dram_gb_per_s), hardware,
                "dram_gb_per_s");
     for (int i = 0; i < COUNT_OF(listed_units); i++) {
-        Unit unit = listed_units[i];
+        MathUnit unit = listed_units[i];
         if (unit == UNIT_FP64_MATRIX && hardware->per_clock[unit] < hardware->per_clock[UNIT_FP64])
             unit = UNIT_FP64;
         double peak = roof_peak(roof, unit) / 1e12;
@@ -115,7 +115,7 @@ void spec_print_ceilings(Text *out, const Hardware *hardware, bool colour)
                 unpadded(arena, show_time(arena, roof_launch_ms(roof))));
     print_bandwidths(out, arena, hardware, colour);
     Table table = table_with(arena, columns, COUNT_OF(columns));
-    for (Unit unit = 0; unit < UNIT_SFU; unit++)
+    for (MathUnit unit = 0; unit < UNIT_SFU; unit++)
         add_rate(&table, arena_printf(arena, "%s products", unit_names[unit]),
                  curve_best_rate(&attained->products[unit]) / 1e12, roof_peak(roof, unit) / 1e12);
     add_rate(&table, "vector", attained->vector_tflops, roof_peak(roof, UNIT_FP32) / 1e12);
@@ -172,7 +172,7 @@ void spec_print_json(Text *out, const Roof *roof)
     json_put_real(out, "clock_mhz", roof->clock_mhz);
     json_put_real(out, "dram_gb_per_s", hardware->dram_gb_per_s);
     json_open_object(out, "peak_tflops");
-    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+    for (MathUnit unit = 0; unit < UNIT_COUNT; unit++)
         if (hardware->per_clock[unit] > 0)
             json_put_real(out, unit_names[unit], roof_peak(roof, unit) / 1e12);
     json_close_object(out);

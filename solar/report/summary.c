@@ -132,7 +132,7 @@ static void print_heading(const Summary *summary, Text *out)
     Text line = {0};
     text_printf(&line, " on %s%s at %g MHz: ", hardware->title ? hardware->title : hardware->name,
                 hardware->estimate ? ", an estimate," : "", roof->clock_mhz);
-    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+    for (MathUnit unit = 0; unit < UNIT_COUNT; unit++)
         if (summary->page.units[unit])
             text_printf(&line, "%s %s %s%s, ", unit_names[unit],
                         show_number(summary->arena, roof_peak(roof, unit) / 1e12),

@@ -77,23 +77,23 @@ void cell_remove_row(Cell *cell, int row)
         cell->rows[row] = cell->rows[cell->nrows];
 }
 
-Extent cell_extent(const Cell *cell, const Affine *form)
+WideRange cell_range(const Cell *cell, const Affine *form)
 {
-    Extent extent = {form->constant, form->constant};
+    WideRange range = {form->constant, form->constant};
     for (int i = 0; i < form->nterms; i++) {
         const Var *var = &cell->vars[form->var[i]];
         int64_t coef = form->coef[i];
-        extent.lo += (Wide)coef * (coef > 0 ? var->lo : var->hi);
-        extent.hi += (Wide)coef * (coef > 0 ? var->hi : var->lo);
+        range.lo += (Wide)coef * (coef > 0 ? var->lo : var->hi);
+        range.hi += (Wide)coef * (coef > 0 ? var->hi : var->lo);
     }
-    return extent;
+    return range;
 }
 
 void cell_confine(Algebra *z, Cell *cell, const Affine *form, Wide lo, Wide hi)
 {
-    Extent extent = cell_extent(cell, form);
+    WideRange range = cell_range(cell, form);
     for (int sign = 1; sign >= -1; sign -= 2) {
-        if (sign > 0 ? extent.lo >= lo : extent.hi <= hi)
+        if (sign > 0 ? range.lo >= lo : range.hi <= hi)
             continue;
         Affine row = *form;
         row.equality = false;
@@ -137,9 +137,9 @@ void cell_divide(Algebra *z, Cell *cell, Affine *form, int64_t divisor)
         rest.coef[i] /= common;
     rest.constant /= common;
     divisor /= common;
-    Extent extent = cell_extent(cell, &rest);
-    int64_t lo = algebra_narrow(z, floor_div(extent.lo, divisor));
-    int64_t hi = algebra_narrow(z, floor_div(extent.hi, divisor));
+    WideRange range = cell_range(cell, &rest);
+    int64_t lo = algebra_narrow(z, floor_div(range.lo, divisor));
+    int64_t hi = algebra_narrow(z, floor_div(range.hi, divisor));
     if (lo >= hi)
         whole.constant = algebra_narrow(z, (Wide)whole.constant + lo);
     else

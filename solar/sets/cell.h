@@ -32,9 +32,9 @@ typedef struct CellBuffer {
     Affine rows[MAX_ROWS];
 } CellBuffer;
 
-typedef struct Extent {
+typedef struct WideRange {
     Wide lo, hi;
-} Extent;
+} WideRange;
 
 /* cell.c */
 /* Copies a cell into the buffer; NULL gives the one point of rank 0. */
@@ -50,7 +50,7 @@ void cell_add_row(Algebra *z, Cell *cell, const Affine *row);
 void cell_remove_row(Cell *cell, int row);
 /* Adds the rows lo <= form and form <= hi, where the variables' bounds do not imply them. */
 void cell_confine(Algebra *z, Cell *cell, const Affine *form, Wide lo, Wide hi);
-Extent cell_extent(const Cell *cell, const Affine *form);
+WideRange cell_range(const Cell *cell, const Affine *form);
 /* Both replace form by the result, adding a derived variable only if they must. */
 void cell_divide(Algebra *z, Cell *cell, Affine *form, int64_t divisor);
 void cell_look_up(Algebra *z, Cell *cell, Affine *form, const Lookup *lookup);

@@ -32,7 +32,7 @@ static bool count_members(const Cell *cell, Wide *count)
         return false;
     const Var *test = &cell->vars[__builtin_ctzll(cell->derived)];
     if (!test->lookup || test->lookup->values || test->lo != test->hi ||
-        cell_extent(cell, test->source).lo != 0)
+        cell_range(cell, test->source).lo != 0)
         return false;
     Wide stride = 1;
     for (VarMask open = test->source->mask, before = 0; open;) {
@@ -133,7 +133,7 @@ static bool has_longer_unit(const Cell *cell, const Affine *row, int64_t length)
 }
 
 /* Two opposite rows hold a form in a band. Its offset there can replace a longer variable. */
-static bool name_a_band(Algebra *z, Cell *cell)
+static bool substitute_band(Algebra *z, Cell *cell)
 {
     for (int j = 1; j < cell->nrows; j++) {
         for (int i = 0; i < j; i++) {
@@ -152,13 +152,13 @@ static bool name_a_band(Algebra *z, Cell *cell)
 }
 
 /* Removes a quotient, an equality or a band, if the group has one and no lookup. */
-static bool straighten(Algebra *z, Cell *cell)
+static bool linearise(Algebra *z, Cell *cell)
 {
     FOR_VARS (v, cell->derived)
         if (cell->vars[v].lookup)
             return false;
     if (!cell->derived)
-        return cell_solve(z, cell, cell->live) || (algebra_spend(z, 1) && name_a_band(z, cell));
+        return cell_solve(z, cell, cell->live) || (algebra_spend(z, 1) && substitute_band(z, cell));
     FOR_VARS (v, cell->derived)
         cell_release(z, cell, (int)v);
     return true;
@@ -183,7 +183,7 @@ static void multiply_by_group(Algebra *z, const Cell *cell, VarMask group, mpz_p
     Wide members;
     if (count_members(part, &members))
         multiply_wide(count, members);
-    else if (straighten(z, part))
+    else if (linearise(z, part))
         multiply_by_cell(z, part, count);
     else
         (z->searching ? multiply_by_search : multiply_by_memo)(z, part, count);

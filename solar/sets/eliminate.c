@@ -64,9 +64,9 @@ static void reduce_by_row(Algebra *z, Cell *cell, Affine row, int x, VarMask oth
         affine_add_term(z, &value, -q, (int)y);
     }
     Var old = cell->vars[x];
-    Extent extent = cell_extent(cell, &shifted);
+    WideRange range = cell_range(cell, &shifted);
     cell_substitute(z, cell, x, &value);
-    cell->vars[x] = (Var){.lo = algebra_narrow(z, extent.lo), .hi = algebra_narrow(z, extent.hi)};
+    cell->vars[x] = (Var){.lo = algebra_narrow(z, range.lo), .hi = algebra_narrow(z, range.hi)};
     cell_confine(z, cell, &value, old.lo, old.hi);
 }
 

@@ -4,11 +4,11 @@
 
 #include <stdlib.h>
 
-void runs_add(RunList *runs, Run run)
+void runs_add(RunList *runs, Interval run)
 {
     if (!runs->items || runs->count == runs->capacity) {
         runs->capacity = 4 * runs->capacity + 1024;
-        Run *items = realloc(runs->items, runs->capacity * sizeof(Run));
+        Interval *items = realloc(runs->items, runs->capacity * sizeof(Interval));
         if (!items)
             out_of_memory();
         runs->items = items;
@@ -16,28 +16,28 @@ void runs_add(RunList *runs, Run run)
     runs->items[runs->count++] = run;
 }
 
-typedef struct Collector {
+typedef struct RunCollector {
     Affine position; /* Without the term of the last variable. */
     RunList *runs;
     bool hidden; /* The last variable is no part of the position. */
-} Collector;
+} RunCollector;
 
 static void collect(const int64_t *values, int64_t lo, int64_t hi, void *context)
 {
-    const Collector *c = context;
+    const RunCollector *c = context;
     Wide start = c->position.constant;
     for (int i = 0; i < c->position.nterms; i++)
         start += (Wide)c->position.coef[i] * values[c->position.var[i]];
-    Run run = {(int64_t)(start + (c->hidden ? 0 : lo)),
-               (int64_t)(start + (c->hidden ? 0 : hi) + 1)};
-    const Run *previous = c->runs->count ? &c->runs->items[c->runs->count - 1] : NULL;
-    if (!previous || previous->begin != run.begin || previous->end != run.end)
+    Interval run = {(int64_t)(start + (c->hidden ? 0 : lo)),
+                    (int64_t)(start + (c->hidden ? 0 : hi) + 1)};
+    const Interval *previous = c->runs->count ? &c->runs->items[c->runs->count - 1] : NULL;
+    if (!previous || previous->lo != run.lo || previous->hi != run.hi)
         runs_add(c->runs, run);
 }
 
 /* The commonest group: the one axis equals a table's value at a hidden variable. NULL for others.
  */
-static const Lookup *paint_plain_gather(Algebra *z, const Cell *group, int last, int64_t size)
+static const Lookup *plain_gather_image(Algebra *z, const Cell *group, int last, int64_t size)
 {
     if (last < 0 || group->nrows != 1 || __builtin_popcountll(group->live) != 3 ||
         __builtin_popcountll(group->derived) != 1 || size != var_length(&group->vars[last]))
@@ -49,7 +49,7 @@ static const Lookup *paint_plain_gather(Algebra *z, const Cell *group, int last,
         value.source->nterms != 1 || value.source->coef[0] != 1 || value.source->var[0] == last ||
         axis.lo != value.lo || axis.hi != value.hi)
         return NULL;
-    Extent at = cell_extent(group, value.source);
+    WideRange at = cell_range(group, value.source);
     if (at.hi - at.lo >= z->budget || !bitmap_pays(size, at.hi - at.lo + 1))
         return NULL;
     z->budget -= (int64_t)(at.hi - at.lo);
@@ -65,7 +65,7 @@ static const Lookup *paint_plain_gather(Algebra *z, const Cell *group, int last,
 
 void cell_list_runs(Algebra *z, const Cell *cell, const Affine *position, int last, RunList *runs)
 {
-    Collector c = {*position, runs, false};
+    RunCollector c = {*position, runs, false};
     last = last >= 0 && cell_can_run_along(cell, last) ? last : -1;
     if (last >= 0)
         affine_remove(&c.position, last);
@@ -83,7 +83,7 @@ void cell_require_member(Algebra *z, Cell *cell, Affine position, const Lookup *
 {
     cell->empty |= members->members == 0;
     if (members->nruns == 1) {
-        cell_confine(z, cell, &position, members->runs[0].begin, members->runs[0].end - 1);
+        cell_confine(z, cell, &position, members->runs[0].lo, members->runs[0].hi - 1);
     } else if (members->nruns) {
         cell_look_up(z, cell, &position, members);
         cell_confine(z, cell, &position, 1, 1);
@@ -95,7 +95,7 @@ static const Lookup *find_members(Algebra *z, const Cell *group, const Affine *p
 {
     void **memo = cell_memo(z, group, position);
     if (!*memo)
-        *memo = (void *)paint_plain_gather(z, group, last, size);
+        *memo = (void *)plain_gather_image(z, group, last, size);
     if (*memo)
         return *memo;
     RunList runs = {0};

@@ -7,7 +7,7 @@ size_t lookup_first_run(const Lookup *lookup, int64_t position)
     size_t lo = 0, hi = lookup->nruns;
     while (lo < hi) {
         size_t middle = lo + (hi - lo) / 2;
-        if (lookup->runs[middle].end <= position)
+        if (lookup->runs[middle].hi <= position)
             lo = middle + 1;
         else
             hi = middle;
@@ -27,23 +27,23 @@ const Lookup *lookup_of_values(Arena *arena, const int64_t *values, int64_t size
 
 static int compare_runs(const void *a, const void *b)
 {
-    int64_t x = ((const Run *)a)->begin, y = ((const Run *)b)->begin;
+    int64_t x = ((const Interval *)a)->lo, y = ((const Interval *)b)->lo;
     return (x > y) - (x < y);
 }
 
-static size_t merge_by_sorting(Run *runs, size_t nruns)
+static size_t merge_by_sorting(Interval *runs, size_t nruns)
 {
     size_t rising = 1;
-    while (rising < nruns && runs[rising - 1].begin <= runs[rising].begin)
+    while (rising < nruns && runs[rising - 1].lo <= runs[rising].lo)
         rising++;
     if (rising < nruns)
-        qsort(runs, nruns, sizeof(Run), compare_runs);
+        qsort(runs, nruns, sizeof(Interval), compare_runs);
     size_t kept = 0;
     for (size_t i = 0; i < nruns; i++) {
-        if (kept == 0 || runs[i].begin > runs[kept - 1].end)
+        if (kept == 0 || runs[i].lo > runs[kept - 1].hi)
             runs[kept++] = runs[i];
-        else if (runs[i].end > runs[kept - 1].end)
-            runs[kept - 1].end = runs[i].end;
+        else if (runs[i].hi > runs[kept - 1].hi)
+            runs[kept - 1].hi = runs[i].hi;
     }
     return kept;
 }
@@ -56,23 +56,23 @@ uint64_t *bitmap_new(int64_t size)
     return words;
 }
 
-static const Lookup *membership(Arena *arena, const Run *runs, size_t nruns, int64_t size)
+static const Lookup *membership(Arena *arena, const Interval *runs, size_t nruns, int64_t size)
 {
     Lookup lookup = {size, 0, 1, .runs = runs, .nruns = nruns};
     for (size_t i = 0; i < nruns; i++)
-        lookup.members += runs[i].end - runs[i].begin;
+        lookup.members += runs[i].hi - runs[i].lo;
     lookup.most = nruns > 0;
     return arena_copy(arena, &lookup, 1, sizeof lookup);
 }
 
 const Lookup *lookup_of_lengths(Arena *arena, const int64_t *lengths, int64_t count)
 {
-    Run *runs = ARENA_ARRAY(arena, Run, count / 2);
+    Interval *runs = ARENA_ARRAY(arena, Interval, count / 2);
     size_t nruns = 0;
     int64_t size = 0;
     for (int64_t i = 0; i < count; size += lengths[i++])
         if (i % 2 && lengths[i])
-            runs[nruns++] = (Run){size, size + lengths[i]};
+            runs[nruns++] = (Interval){size, size + lengths[i]};
     return membership(arena, runs, merge_by_sorting(runs, nruns), size);
 }
 
@@ -87,20 +87,19 @@ const Lookup *lookup_of_bitmap(Arena *arena, uint64_t *words, int64_t size)
     size_t nwords = (size_t)size / 64 + 1, nedges = 0;
     for (size_t w = 0; w < nwords; w++)
         nedges += (size_t)__builtin_popcountll(edges_of(words, w));
-    Run *runs = ARENA_ARRAY(arena, Run, nedges / 2);
+    Interval *runs = ARENA_ARRAY(arena, Interval, nedges / 2);
     for (size_t w = 0, n = 0; w < nwords; w++)
         for (uint64_t edges = edges_of(words, w); edges; edges &= edges - 1, n++)
-            *(n % 2 ? &runs[n / 2].end : &runs[n / 2].begin) =
-                (int64_t)w * 64 + __builtin_ctzll(edges);
+            *(n % 2 ? &runs[n / 2].hi : &runs[n / 2].lo) = (int64_t)w * 64 + __builtin_ctzll(edges);
     free(words);
     return membership(arena, runs, nedges / 2, size);
 }
 
-static uint64_t *paint(const Run *runs, size_t nruns, int64_t size)
+static uint64_t *bitmap_of_runs(const Interval *runs, size_t nruns, int64_t size)
 {
     uint64_t *words = bitmap_new(size);
     for (size_t i = 0; i < nruns; i++) {
-        uint64_t first = (uint64_t)runs[i].begin, last = (uint64_t)runs[i].end - 1;
+        uint64_t first = (uint64_t)runs[i].lo, last = (uint64_t)runs[i].hi - 1;
         uint64_t bits = UINT64_MAX << first % 64;
         for (uint64_t w = first / 64; w < last / 64; w++, bits = UINT64_MAX)
             words[w] |= bits;
@@ -109,13 +108,13 @@ static uint64_t *paint(const Run *runs, size_t nruns, int64_t size)
     return words;
 }
 
-const Lookup *lookup_of_runs(Arena *arena, Run *runs, size_t nruns, int64_t size)
+const Lookup *lookup_of_runs(Arena *arena, Interval *runs, size_t nruns, int64_t size)
 {
-    Wide painted = size;
+    Wide bits = size;
     for (size_t i = 0; i < nruns; i++)
-        painted += runs[i].end - runs[i].begin;
-    if (bitmap_pays(painted, (Wide)nruns))
-        return lookup_of_bitmap(arena, paint(runs, nruns, size), size);
+        bits += runs[i].hi - runs[i].lo;
+    if (bitmap_pays(bits, (Wide)nruns))
+        return lookup_of_bitmap(arena, bitmap_of_runs(runs, nruns, size), size);
     nruns = merge_by_sorting(runs, nruns);
-    return membership(arena, arena_copy(arena, runs, nruns, sizeof(Run)), nruns, size);
+    return membership(arena, arena_copy(arena, runs, nruns, sizeof(Interval)), nruns, size);
 }

@@ -1,18 +1,14 @@
 /* A function given by data: the elements of an integer tensor, or membership of a list of runs. */
 #pragma once
 
+#include "einsum/ir/sizes.h"
 #include "solar/sets/algebra.h"
-
-/* The positions [begin, end). */
-typedef struct Run {
-    int64_t begin, end;
-} Run;
 
 typedef struct Lookup {
     int64_t size;        /* Positions are 0 to size - 1. Any other gives least. */
     int64_t least, most; /* Of the values. */
     const int64_t *values;
-    const Run *runs; /* Without values: 1 inside these rising, separate runs, else 0. */
+    const Interval *runs; /* Without values: 1 inside these rising, separate runs, else 0. */
     size_t nruns;
     int64_t members;
 } Lookup;
@@ -27,7 +23,7 @@ static inline int64_t lookup_at(const Lookup *lookup, int64_t position)
     if (lookup->values)
         return lookup->values[position];
     size_t run = lookup_first_run(lookup, position);
-    return run < lookup->nruns && lookup->runs[run].begin <= position;
+    return run < lookup->nruns && lookup->runs[run].lo <= position;
 }
 
 /* The values are borrowed. */
@@ -35,7 +31,7 @@ const Lookup *lookup_of_values(Arena *arena, const int64_t *values, int64_t size
 /* From the lengths of the runs of 0 and of 1 in turn. */
 const Lookup *lookup_of_lengths(Arena *arena, const int64_t *lengths, int64_t count);
 /* The runs may overlap and come in any order; they are reordered. */
-const Lookup *lookup_of_runs(Arena *arena, Run *runs, size_t nruns, int64_t size);
+const Lookup *lookup_of_runs(Arena *arena, Interval *runs, size_t nruns, int64_t size);
 
 /* True if painting so many bits beats sorting so many runs. */
 static inline bool bitmap_pays(Wide bits, Wide nruns)

@@ -6,14 +6,14 @@
 __extension__ typedef unsigned __int128 Residue;
 
 /* floor((slope * x + offset) / divisor): an upper bound on y, or on -y. */
-typedef struct Line {
+typedef struct FloorLine {
     Wide slope, offset, divisor;
-} Line;
+} FloorLine;
 
-typedef struct Lines {
+typedef struct FloorLines {
     int count;
-    Line items[MAX_ROWS + 1];
-} Lines;
+    FloorLine items[MAX_ROWS + 1];
+} FloorLines;
 
 /* The sum of floor((a i + b) / m) for i from 0 to n - 1, by Euclid's recursion. */
 static Residue floor_sum(Wide n, Wide m, Wide a, Wide b)
@@ -33,7 +33,7 @@ static Residue floor_sum(Wide n, Wide m, Wide a, Wide b)
 }
 
 /* Keeps the x with slope * x + offset >= 0. */
-static void cut(Extent *range, Wide slope, Wide offset)
+static void cut(WideRange *range, Wide slope, Wide offset)
 {
     if (slope > 0 && ceil_div(-offset, slope) > range->lo)
         range->lo = ceil_div(-offset, slope);
@@ -43,14 +43,14 @@ static void cut(Extent *range, Wide slope, Wide offset)
         range->hi = range->lo - 1;
 }
 
-static Residue sum_lowest(const Lines *lines, Extent range)
+static Residue sum_lowest(const FloorLines *lines, WideRange range)
 {
     Residue sum = 0;
     for (int i = 0; i < lines->count; i++) {
-        const Line *a = &lines->items[i];
-        Extent own = range;
+        const FloorLine *a = &lines->items[i];
+        WideRange own = range;
         for (int j = 0; j < lines->count; j++) {
-            const Line *b = &lines->items[j]; /* A tie goes to the earlier line. */
+            const FloorLine *b = &lines->items[j]; /* A tie goes to the earlier line. */
             if (j != i)
                 cut(&own, b->slope * a->divisor - a->slope * b->divisor,
                     b->offset * a->divisor - a->offset * b->divisor - (j < i));
@@ -64,23 +64,23 @@ static Residue sum_lowest(const Lines *lines, Extent range)
 
 Wide polygon_count(const Cell *cell, int x, int y)
 {
-    Lines upper, lower;
+    FloorLines upper, lower;
     upper.count = lower.count = 1;
-    upper.items[0] = (Line){0, cell->vars[y].hi, 1};
-    lower.items[0] = (Line){0, -cell->vars[y].lo, 1};
-    Extent range = {cell->vars[x].lo, cell->vars[x].hi};
+    upper.items[0] = (FloorLine){0, cell->vars[y].hi, 1};
+    lower.items[0] = (FloorLine){0, -cell->vars[y].lo, 1};
+    WideRange range = {cell->vars[x].lo, cell->vars[x].hi};
     for (int i = 0; i < cell->nrows; i++) {
         const Affine *row = &cell->rows[i];
         int64_t a = affine_coef(row, x), b = affine_coef(row, y);
-        Lines *lines = b < 0 ? &upper : &lower;
+        FloorLines *lines = b < 0 ? &upper : &lower;
         if (b)
-            lines->items[lines->count++] = (Line){a, row->constant, b < 0 ? -b : b};
+            lines->items[lines->count++] = (FloorLine){a, row->constant, b < 0 ? -b : b};
         else if (a)
             cut(&range, a, row->constant);
     }
     for (int i = 0; i < upper.count; i++) {
         for (int j = 0; j < lower.count; j++) {
-            const Line *a = &upper.items[i], *b = &lower.items[j];
+            const FloorLine *a = &upper.items[i], *b = &lower.items[j];
             cut(&range, a->slope * b->divisor + b->slope * a->divisor,
                 a->offset * b->divisor + b->offset * a->divisor);
         }

@@ -9,38 +9,38 @@
 enum { MOST_PAIRS = 24, MOST_STEPS = 400, LONGEST_SPLIT = 64, LONG_WALK = 1 << 16 };
 
 /* The inequalities on one variable, its bounds among them, without that variable's term. */
-typedef struct Side {
+typedef struct BoundList {
     int count;
     int64_t size[MOST_PAIRS]; /* Of its coefficient. */
     Affine rest[MOST_PAIRS];
-} Side;
+} BoundList;
 
-typedef struct Sides {
-    Side lower, upper; /* size * x + rest >= 0, and rest - size * x >= 0. */
-} Sides;
+typedef struct VarBounds {
+    BoundList lower, upper; /* size * x + rest >= 0, and rest - size * x >= 0. */
+} VarBounds;
 
-static bool side_add(Side *side, int64_t size, const Affine *rest)
+static bool bounds_add(BoundList *list, int64_t size, const Affine *rest)
 {
-    if (side->count == MOST_PAIRS)
+    if (list->count == MOST_PAIRS)
         return false;
-    side->size[side->count] = size;
-    side->rest[side->count++] = *rest;
+    list->size[list->count] = size;
+    list->rest[list->count++] = *rest;
     return true;
 }
 
 /* Adds the variable's own bound, unless a row on that side implies it. */
-static bool side_add_bound(const Cell *cell, Side *side, int64_t constant)
+static bool bounds_add_own(const Cell *cell, BoundList *list, int64_t constant)
 {
-    for (int i = 0; i < side->count; i++)
-        if (floor_div(cell_extent(cell, &side->rest[i]).hi, side->size[i]) <= constant)
+    for (int i = 0; i < list->count; i++)
+        if (floor_div(cell_range(cell, &list->rest[i]).hi, list->size[i]) <= constant)
             return true;
     Affine bound = affine_constant(constant);
-    return side_add(side, 1, &bound);
+    return bounds_add(list, 1, &bound);
 }
 
-static bool gather_sides(Algebra *z, const Cell *cell, int x, Sides *sides)
+static bool collect_bounds(Algebra *z, const Cell *cell, int x, VarBounds *bounds)
 {
-    sides->lower.count = sides->upper.count = 0;
+    bounds->lower.count = bounds->upper.count = 0;
     for (int i = 0; i < cell->nrows; i++) {
         if (!(cell->rows[i].mask & VAR_BIT(x)))
             continue;
@@ -48,35 +48,35 @@ static bool gather_sides(Algebra *z, const Cell *cell, int x, Sides *sides)
         int64_t coef = affine_remove(&rest, x);
         rest.equality = false;
         for (int copies = 1 + cell->rows[i].equality; copies > 0; copies--) {
-            if (!side_add(coef > 0 ? &sides->lower : &sides->upper, llabs(coef), &rest))
+            if (!bounds_add(coef > 0 ? &bounds->lower : &bounds->upper, llabs(coef), &rest))
                 return false;
             affine_scale(z, &rest, -1);
             coef = -coef;
         }
     }
-    return side_add_bound(cell, &sides->lower, -cell->vars[x].lo) &&
-           side_add_bound(cell, &sides->upper, cell->vars[x].hi) &&
-           sides->lower.count * sides->upper.count <= MOST_PAIRS;
+    return bounds_add_own(cell, &bounds->lower, -cell->vars[x].lo) &&
+           bounds_add_own(cell, &bounds->upper, cell->vars[x].hi) &&
+           bounds->lower.count * bounds->upper.count <= MOST_PAIRS;
 }
 
 /* The real shadow of lower bound i and upper bound j. */
-static Affine shadow(Algebra *z, const Sides *sides, int i, int j)
+static Affine shadow(Algebra *z, const VarBounds *bounds, int i, int j)
 {
-    Affine row = sides->lower.rest[i];
-    affine_scale(z, &row, sides->upper.size[j]);
-    affine_add(z, &row, sides->lower.size[i], &sides->upper.rest[j]);
+    Affine row = bounds->lower.rest[i];
+    affine_scale(z, &row, bounds->upper.size[j]);
+    affine_add(z, &row, bounds->lower.size[i], &bounds->upper.rest[j]);
     return row;
 }
 
 /* True if an integer lies between the two bounds whenever a real does: a coefficient is 1, or the
  * gap is always as wide as Pugh's dark shadow asks. */
-static bool shadow_is_exact(Algebra *z, const Cell *cell, const Sides *sides, int i, int j)
+static bool shadow_is_exact(Algebra *z, const Cell *cell, const VarBounds *bounds, int i, int j)
 {
-    int64_t a = sides->lower.size[i], b = sides->upper.size[j];
+    int64_t a = bounds->lower.size[i], b = bounds->upper.size[j];
     if (a == 1 || b == 1)
         return true;
-    Affine row = shadow(z, sides, i, j);
-    return cell_extent(cell, &row).lo >= (Wide)(a - 1) * (b - 1);
+    Affine row = shadow(z, bounds, i, j);
+    return cell_range(cell, &row).lo >= (Wide)(a - 1) * (b - 1);
 }
 
 static void drop_rows_on(Cell *cell, int x)
@@ -89,41 +89,41 @@ static void drop_rows_on(Cell *cell, int x)
 
 /* Where a pair's shadow is not exact, the greatest x under its upper bound is put into its lower
  * one. That takes a quotient, which must not depend on anything hidden. */
-static bool eliminate(Algebra *z, Cell *cell, int x, VarMask unsettled, bool may_divide)
+static bool eliminate(Algebra *z, Cell *cell, int x, VarMask moving, bool may_divide)
 {
-    Sides sides;
-    if (!gather_sides(z, cell, x, &sides))
+    VarBounds bounds;
+    if (!collect_bounds(z, cell, x, &bounds))
         return false;
-    int nlower = sides.lower.count, npairs = nlower * sides.upper.count;
+    int nlower = bounds.lower.count, npairs = nlower * bounds.upper.count;
     uint32_t inexact = 0;
     for (int p = 0; p < npairs; p++) {
         int i = p % nlower, j = p / nlower;
-        if (shadow_is_exact(z, cell, &sides, i, j))
+        if (shadow_is_exact(z, cell, &bounds, i, j))
             continue;
         if (!may_divide ||
-            (sides.lower.rest[i].mask & unsettled && sides.upper.rest[j].mask & unsettled))
+            (bounds.lower.rest[i].mask & moving && bounds.upper.rest[j].mask & moving))
             return false;
         inexact |= 1U << p;
     }
     drop_rows_on(cell, x);
     for (int p = 0; p < npairs; p++) {
         int i = p % nlower, j = p / nlower;
-        Affine row = shadow(z, &sides, i, j);
+        Affine row = shadow(z, &bounds, i, j);
         if (inexact >> p & 1) {
-            bool flip = sides.upper.rest[j].mask & unsettled;
-            Affine extreme = flip ? sides.lower.rest[i] : sides.upper.rest[j];
-            cell_divide(z, cell, &extreme, flip ? sides.lower.size[i] : sides.upper.size[j]);
-            row = flip ? sides.upper.rest[j] : sides.lower.rest[i];
-            affine_add(z, &row, flip ? sides.upper.size[j] : sides.lower.size[i], &extreme);
+            bool flip = bounds.upper.rest[j].mask & moving;
+            Affine extreme = flip ? bounds.lower.rest[i] : bounds.upper.rest[j];
+            cell_divide(z, cell, &extreme, flip ? bounds.lower.size[i] : bounds.upper.size[j]);
+            row = flip ? bounds.upper.rest[j] : bounds.lower.rest[i];
+            affine_add(z, &row, flip ? bounds.upper.size[j] : bounds.lower.size[i], &extreme);
         }
         cell_add_row(z, cell, &row);
     }
     return true;
 }
 
-static bool release_one(Algebra *z, Cell *cell, VarMask unsettled)
+static bool release_one(Algebra *z, Cell *cell, VarMask moving)
 {
-    FOR_VARS (v, unsettled & cell->derived) {
+    FOR_VARS (v, moving & cell->derived) {
         if (!cell->vars[v].lookup) {
             cell_release(z, cell, (int)v);
             return true;
@@ -134,12 +134,12 @@ static bool release_one(Algebra *z, Cell *cell, VarMask unsettled)
 
 static bool eliminate_one(Algebra *z, Cell *cell, VarMask hidden)
 {
-    VarMask unsettled = cell_dependents(cell, hidden);
-    if (cell_solve(z, cell, hidden) || release_one(z, cell, unsettled))
+    VarMask moving = cell_dependents(cell, hidden);
+    if (cell_solve(z, cell, hidden) || release_one(z, cell, moving))
         return true;
     for (int may_divide = 0; may_divide < 2; may_divide++)
         FOR_VARS (x, hidden & ~cell_sources(cell))
-            if (eliminate(z, cell, (int)x, unsettled, may_divide))
+            if (eliminate(z, cell, (int)x, moving, may_divide))
                 return true;
     return false;
 }
@@ -208,9 +208,9 @@ static int project(Algebra *z, Cell *cell, VarMask axes)
 }
 
 /* Intervals alone do not see that x - c * (x // c) lies between 0 and c - 1. */
-static Extent extent_with_remainders(Algebra *z, const Cell *cell, Affine form)
+static WideRange range_with_remainders(Algebra *z, const Cell *cell, Affine form)
 {
-    Extent best = cell_extent(cell, &form), remainders = {0, 0};
+    WideRange best = cell_range(cell, &form), remainders = {0, 0};
     FOR_VARS (v, form.mask & cell->derived) {
         const Var *quotient = &cell->vars[v];
         int64_t coef = affine_coef(&form, (int)v);
@@ -220,7 +220,7 @@ static Extent extent_with_remainders(Algebra *z, const Cell *cell, Affine form)
         affine_remove(&form, (int)v);
         affine_add(z, &form, -times, quotient->source);
         *(times > 0 ? &remainders.hi : &remainders.lo) += (Wide)times * (quotient->divisor - 1);
-        Extent rest = cell_extent(cell, &form);
+        WideRange rest = cell_range(cell, &form);
         best.lo = rest.lo + remainders.lo > best.lo ? rest.lo + remainders.lo : best.lo;
         best.hi = rest.hi + remainders.hi < best.hi ? rest.hi + remainders.hi : best.hi;
     }
@@ -236,9 +236,9 @@ int cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms)
         const Affine *form = &forms[i];
         int var = form->nterms == 1 && form->coef[0] == 1 && !form->constant ? form->var[0] : -1;
         if (var < 0 || (axes | cell->derived) & VAR_BIT(var)) {
-            Extent extent = extent_with_remainders(z, cell, *form);
+            WideRange range = range_with_remainders(z, cell, *form);
             Affine row = *form;
-            var = cell_add_var(z, cell, extent.lo, extent.hi);
+            var = cell_add_var(z, cell, range.lo, range.hi);
             row.equality = tied = true;
             affine_add_term(z, &row, -1, var);
             cell_add_row(z, cell, &row);

@@ -3,11 +3,11 @@
 #include "solar/sets/set.h"
 
 /* sign * table[position] + rest >= 0. Both forms are over axes, so that cells can be compared. */
-typedef struct Border {
+typedef struct SegmentBound {
     const Lookup *table;
     int64_t sign;
     Affine position, rest;
-} Border;
+} SegmentBound;
 
 static bool over_axes(Algebra *z, const Cell *cell, Affine form, Affine *result)
 {
@@ -18,18 +18,18 @@ static bool over_axes(Algebra *z, const Cell *cell, Affine form, Affine *result)
     return !form.mask;
 }
 
-static bool read_border(Algebra *z, const Cell *cell, int row, Border *border)
+static bool read_bound(Algebra *z, const Cell *cell, int row, SegmentBound *bound)
 {
     Affine rest = cell->rows[row];
     VarMask derived = rest.mask & cell->derived;
     if (rest.equality || !derived)
         return false;
     const Var *var = &cell->vars[__builtin_ctzll(derived)];
-    border->table = var->lookup;
-    border->sign = affine_remove(&rest, __builtin_ctzll(derived));
+    bound->table = var->lookup;
+    bound->sign = affine_remove(&rest, __builtin_ctzll(derived));
     return var->lookup && var->lookup->values &&
-           over_axes(z, cell, *var->source, &border->position) &&
-           over_axes(z, cell, rest, &border->rest);
+           over_axes(z, cell, *var->source, &bound->position) &&
+           over_axes(z, cell, rest, &bound->rest);
 }
 
 static bool same_form(const Affine *a, const Affine *b)
@@ -37,28 +37,28 @@ static bool same_form(const Affine *a, const Affine *b)
     return affine_parallel(a, b) > 0 && a->constant == b->constant;
 }
 
-static bool cell_has_border(Algebra *z, const Cell *cell, const Border *border)
+static bool cell_has_bound(Algebra *z, const Cell *cell, const SegmentBound *bound)
 {
-    Border own;
+    SegmentBound own;
     for (int row = 0; row < cell->nrows; row++)
-        if (read_border(z, cell, row, &own) && own.table == border->table &&
-            own.sign == border->sign && same_form(&own.position, &border->position) &&
-            same_form(&own.rest, &border->rest))
+        if (read_bound(z, cell, row, &own) && own.table == bound->table &&
+            own.sign == bound->sign && same_form(&own.position, &bound->position) &&
+            same_form(&own.rest, &bound->rest))
             return true;
     return false;
 }
 
 /* True if that row of the first cell is a border of all cells. */
-static bool shared_border(Algebra *z, Set set, int row, Border *border)
+static bool shared_bound(Algebra *z, Set set, int row, SegmentBound *bound)
 {
-    bool shared = read_border(z, set.cells[0], row, border);
+    bool shared = read_bound(z, set.cells[0], row, bound);
     for (int i = 1; shared && i < set.count; i++)
-        shared = cell_has_border(z, set.cells[i], border);
+        shared = cell_has_bound(z, set.cells[i], bound);
     return shared;
 }
 
 /* True for table[p] <= x < table[p + 1], or narrower. */
-static bool enclose(const Border *lower, const Border *upper)
+static bool enclose(const SegmentBound *lower, const SegmentBound *upper)
 {
     return lower->table == upper->table && lower->sign == -1 && upper->sign == 1 &&
            affine_parallel(&lower->position, &upper->position) > 0 &&
@@ -68,7 +68,7 @@ static bool enclose(const Border *lower, const Border *upper)
 }
 
 /* Beyond its ends a table gives its least value, which leaves the segments there empty. */
-static bool never_falls(Algebra *z, const Lookup *table)
+static bool is_monotone(Algebra *z, const Lookup *table)
 {
     int64_t i = 1;
     while (i < table->size && i < z->budget && table->values[i - 1] <= table->values[i])
@@ -77,19 +77,19 @@ static bool never_falls(Algebra *z, const Lookup *table)
     return i >= table->size;
 }
 
-uint32_t set_axes_told_by(Algebra *z, Set set, uint32_t axes)
+uint32_t set_determined_axes(Algebra *z, Set set, uint32_t axes)
 {
-    VarMask told = 0, unknown = ~(VarMask)axes;
+    VarMask determined = 0, unknown = ~(VarMask)axes;
     int nrows = set.count ? set.cells[0]->nrows : 0;
-    Border lower, upper;
+    SegmentBound lower, upper;
     for (int i = 0; i < nrows; i++) {
-        if (!shared_border(z, set, i, &lower) || lower.rest.mask & unknown)
+        if (!shared_bound(z, set, i, &lower) || lower.rest.mask & unknown)
             continue;
         VarMask open = lower.position.mask & unknown;
-        for (int j = 0; j < nrows && __builtin_popcountll(open & ~told) == 1; j++)
-            if (shared_border(z, set, j, &upper) && enclose(&lower, &upper) &&
-                never_falls(z, lower.table))
-                told |= open;
+        for (int j = 0; j < nrows && __builtin_popcountll(open & ~determined) == 1; j++)
+            if (shared_bound(z, set, j, &upper) && enclose(&lower, &upper) &&
+                is_monotone(z, lower.table))
+                determined |= open;
     }
-    return (uint32_t)told;
+    return (uint32_t)determined;
 }

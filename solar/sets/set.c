@@ -63,47 +63,48 @@ static bool box_holds(const Cell *outer, const Cell *inner)
 }
 
 /* What another cell's variables are in terms of this one's, and its constraints in those terms. */
-typedef struct Import {
+typedef struct Pullback {
     Affine values[MAX_VARS];
     CellBuffer constraints;
-} Import;
+} Pullback;
 
-static Affine import_form(Algebra *z, const Import *import, const Affine *form)
+static Affine pull_back_form(Algebra *z, const Pullback *pullback, const Affine *form)
 {
     Affine result = affine_constant(form->constant);
     result.equality = form->equality;
     for (int i = 0; i < form->nterms; i++)
-        affine_add(z, &result, form->coef[i], &import->values[form->var[i]]);
+        affine_add(z, &result, form->coef[i], &pullback->values[form->var[i]]);
     return result;
 }
 
 /* Adds other's derived variables to the cell, and returns a copy whose only rows are other's
  * constraints. Bounds come first, since a membership test holds only inside its box. */
-static const Cell *import_cell(Algebra *z, Cell *cell, const Cell *other, const Affine *forms,
-                               Import *import)
+static const Cell *pull_back_cell(Algebra *z, Cell *cell, const Cell *other, const Affine *forms,
+                                  Pullback *pullback)
 {
     for (int i = 0; i < other->rank; i++)
-        import->values[other->axes[i]] = forms[i];
+        pullback->values[other->axes[i]] = forms[i];
     for (VarMask open = other->derived; open;) {
         FOR_VARS (v, open) {
             const Var *var = &other->vars[v];
             if (var->source->mask & open)
                 continue;
-            import->values[v] = import_form(z, import, var->source);
+            pullback->values[v] = pull_back_form(z, pullback, var->source);
             if (var->lookup)
-                cell_look_up(z, cell, &import->values[v], var->lookup);
+                cell_look_up(z, cell, &pullback->values[v], var->lookup);
             else
-                cell_divide(z, cell, &import->values[v], var->divisor);
+                cell_divide(z, cell, &pullback->values[v], var->divisor);
             open &= ~VAR_BIT(v);
         }
     }
-    Cell *constraints = cell_open(&import->constraints, cell);
+    Cell *constraints = cell_open(&pullback->constraints, cell);
     constraints->nrows = 0;
     for (int derived = 0; derived < 2; derived++)
         FOR_VARS (v, derived ? other->derived : other->live & ~other->derived)
-            cell_confine(z, constraints, &import->values[v], other->vars[v].lo, other->vars[v].hi);
+            cell_confine(z, constraints, &pullback->values[v], other->vars[v].lo,
+                         other->vars[v].hi);
     for (int i = 0; i < other->nrows; i++) {
-        Affine row = import_form(z, import, &other->rows[i]);
+        Affine row = pull_back_form(z, pullback, &other->rows[i]);
         cell_confine(z, constraints, &row, 0, row.equality ? 0 : (Wide)1 << 126);
     }
     return constraints;
@@ -111,13 +112,13 @@ static const Cell *import_cell(Algebra *z, Cell *cell, const Cell *other, const 
 
 void set_append_preimage(Algebra *z, Set *result, const Cell *cell, const Affine *forms, Set set)
 {
-    bool spoilt = z->overflow;
+    bool overflowed = z->overflow;
     for (int i = 0; i < set.count; i++) {
         CellBuffer buffer;
-        Import import;
-        z->overflow = spoilt;
+        Pullback pullback;
+        z->overflow = overflowed;
         Cell *piece = cell_open(&buffer, cell);
-        const Cell *constraints = import_cell(z, piece, set.cells[i], forms, &import);
+        const Cell *constraints = pull_back_cell(z, piece, set.cells[i], forms, &pullback);
         for (int r = 0; r < constraints->nrows; r++)
             cell_add_row(z, piece, &constraints->rows[r]);
         set_append(z, result, cell_keep(z, piece));
@@ -158,12 +159,12 @@ static void append_difference(Algebra *z, Set *result, const Cell *a, const Cell
         (!(cell_is_box(a) && cell_is_box(b)) && !algebra_spend(z, CUT_STEPS)))
         return;
     CellBuffer buffer, scratch;
-    Import import;
+    Pullback pullback;
     Affine forms[MAX_AXES];
     Cell *inside = cell_open(&buffer, a);
     for (int i = 0; i < a->rank; i++)
         forms[i] = affine_var(a->axes[i]);
-    const Cell *constraints = import_cell(z, inside, b, forms, &import);
+    const Cell *constraints = pull_back_cell(z, inside, b, forms, &pullback);
     Cell *common = cell_open(&scratch, inside);
     for (int r = 0; r < constraints->nrows; r++)
         cell_add_row(z, common, &constraints->rows[r]);
@@ -248,7 +249,7 @@ Set set_subtract(Algebra *z, Set a, Set b)
         return result;
     if (!can_pair(z, a, b))
         return set_finish(z, result);
-    if (b.count && set_combine_by_listing(z, a, b, true, &result))
+    if (b.count && set_combine_enumerated(z, a, b, true, &result))
         return result;
     for (int i = 0; i < a.count; i++)
         append_remainder(z, &result, a.cells[i], b);
@@ -301,7 +302,7 @@ Set set_union(Algebra *z, Set a, Set b)
     if (!can_pair(z, a, b))
         return set_finish(z, a);
     Set result = {.basis = basis}, added = {0};
-    if (set_combine_by_listing(z, a, b, false, &result))
+    if (set_combine_enumerated(z, a, b, false, &result))
         return result;
     for (int i = 0; i < a.count; i++) {
         bool covered = false;

@@ -1,7 +1,6 @@
 /* Sets of integer points, as disjoint cells. Sets are values: no operation changes its operands. */
 #pragma once
 
-#include "einsum/ir/sizes.h"
 #include "solar/sets/cell.h"
 
 /* A zeroed Set is empty and exact. One whose basis is least holds only some of its points. */
@@ -26,8 +25,9 @@ Set set_copy(Arena *arena, Set set);
 Set set_union(Algebra *z, Set a, Set b);
 /* Empty if b is only partly known. */
 Set set_subtract(Algebra *z, Set a, Set b);
-/* listed.c: the union or difference of two sets with cells, if it is best had by listing points. */
-bool set_combine_by_listing(Algebra *z, Set a, Set b, bool subtract, Set *result);
+/* enumerate.c: the union or difference of two sets with cells, if it is best had by listing points.
+ */
+bool set_combine_enumerated(Algebra *z, Set a, Set b, bool subtract, Set *result);
 /* Appends to result the points of the cell at which the forms give a point of set. */
 void set_append_preimage(Algebra *z, Set *result, const Cell *cell, const Affine *forms, Set set);
 /* The image of an open cell under the forms. */
@@ -40,7 +40,7 @@ Set set_slice(Algebra *z, Set set, int axis, Interval range);
 Interval set_range(Set set, int axis);
 
 /* segments.c: some other axes whose values follow from those of the axes in the mask. */
-uint32_t set_axes_told_by(Algebra *z, Set set, uint32_t axes);
+uint32_t set_determined_axes(Algebra *z, Set set, uint32_t axes);
 
 /* Returns the basis of the count, which is least if it is too low. */
 Basis set_count(Algebra *z, Set set, mpz_ptr count);

@@ -41,15 +41,15 @@ static void normalise(Cell *cell, Affine *row)
 
 /* No term can fall further below its greatest value than the row has slack, and in an equality none
  * can rise further above its least. */
-static bool propagate(Cell *cell, const Affine *row, Extent extent)
+static bool propagate(Cell *cell, const Affine *row, WideRange range)
 {
     bool changed = false;
     for (int i = 0; i < row->nterms; i++) {
         Var var = cell->vars[row->var[i]];
         int64_t size = row->coef[i] > 0 ? row->coef[i] : -row->coef[i];
         Wide whole = (Wide)size * (var.hi - var.lo);
-        Wide fall = extent.hi < whole ? floor_div(extent.hi, size) : whole;
-        Wide rise = row->equality && -extent.lo < whole ? floor_div(-extent.lo, size) : whole;
+        Wide fall = range.hi < whole ? floor_div(range.hi, size) : whole;
+        Wide rise = row->equality && -range.lo < whole ? floor_div(-range.lo, size) : whole;
         changed |= row->coef[i] > 0 ? tighten(cell, row->var[i], var.hi - fall, var.lo + rise)
                                     : tighten(cell, row->var[i], var.hi - rise, var.lo + fall);
     }
@@ -63,11 +63,11 @@ static bool simplify_rows(Algebra *z, Cell *cell)
         Affine *row = &cell->rows[i];
         insert_fixed(z, cell, row);
         normalise(cell, row);
-        Extent extent = cell_extent(cell, row);
-        cell->empty |= extent.hi < 0 || (row->equality && extent.lo > 0);
-        bool implied = extent.lo >= 0 && (!row->equality || extent.hi == 0);
+        WideRange range = cell_range(cell, row);
+        cell->empty |= range.hi < 0 || (row->equality && range.lo > 0);
+        bool implied = range.lo >= 0 && (!row->equality || range.hi == 0);
         if (!implied && !cell->empty)
-            changed |= propagate(cell, row, extent);
+            changed |= propagate(cell, row, range);
         if (implied || row->nterms == 1)
             cell_remove_row(cell, i);
     }
@@ -126,9 +126,9 @@ static void replace(Algebra *z, Cell *cell, int v, const Affine *value)
 static bool simplify_quotient(Algebra *z, Cell *cell, int v, bool used)
 {
     Var *var = &cell->vars[v];
-    Extent extent = cell_extent(cell, var->source);
+    WideRange range = cell_range(cell, var->source);
     bool changed =
-        tighten(cell, v, floor_div(extent.lo, var->divisor), floor_div(extent.hi, var->divisor));
+        tighten(cell, v, floor_div(range.lo, var->divisor), floor_div(range.hi, var->divisor));
     if (used && var->lo != var->hi)
         return changed;
     cell_confine(z, cell, var->source, (Wide)var->lo * var->divisor,
@@ -146,10 +146,10 @@ static bool simplify_lookup(Algebra *z, Cell *cell, int v, bool used)
         drop(cell, v);
         return true;
     }
-    Extent extent = cell_extent(cell, var->source);
-    if (extent.lo != extent.hi)
+    WideRange range = cell_range(cell, var->source);
+    if (range.lo != range.hi)
         return false;
-    Affine value = affine_constant(lookup_at(var->lookup, algebra_narrow(z, extent.lo)));
+    Affine value = affine_constant(lookup_at(var->lookup, algebra_narrow(z, range.lo)));
     replace(z, cell, v, &value);
     return true;
 }

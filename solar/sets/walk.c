@@ -5,29 +5,29 @@
 #include "solar/sets/cell.h"
 
 /* coef * variable + rest >= 0, where rest uses only outer levels. */
-typedef struct Limit {
+typedef struct LoopBound {
     int64_t coef;
     Wide constant;
     Affine rest;
-} Limit;
+} LoopBound;
 
-typedef struct Level {
-    int var, nlimits;
-    Limit *limits;
-} Level;
+typedef struct Loop {
+    int var, nbounds;
+    LoopBound *bounds;
+} Loop;
 
-typedef struct Walk {
+typedef struct LoopNest {
     Algebra *z;
     const Cell *cell;
-    int nlevels, last;
+    int nloops, last;
     VarMask filters; /* The memberships, each required or forbidden, that move with last. */
-    Level levels[MAX_VARS];
+    Loop loops[MAX_VARS];
     int64_t values[MAX_VARS];
     RunVisitor visit;
     void *context;
-} Walk;
+} LoopNest;
 
-static bool is_pinned(const Cell *cell, int v, VarMask placed)
+static bool is_determined(const Cell *cell, int v, VarMask placed)
 {
     if (cell->derived & VAR_BIT(v))
         return !(cell->vars[v].source->mask & ~placed);
@@ -51,7 +51,7 @@ static VarMask widest(const Cell *cell, const Affine *row, VarMask open)
 static int pick_next(const Cell *cell, VarMask placed, VarMask open)
 {
     FOR_VARS (v, open)
-        if (is_pinned(cell, (int)v, placed))
+        if (is_determined(cell, (int)v, placed))
             return (int)v;
     VarMask plain = open & ~cell->derived, sources = plain & cell_sources(cell), results = 0;
     for (int i = 0; i < cell->nrows; i++)
@@ -68,24 +68,24 @@ static int pick_next(const Cell *cell, VarMask placed, VarMask open)
     return best;
 }
 
-static void add_level(Walk *walk, int v, VarMask placed)
+static void add_loop(LoopNest *nest, int v, VarMask placed)
 {
-    const Cell *cell = walk->cell;
-    Level level = {.var = v};
+    const Cell *cell = nest->cell;
+    Loop loop = {.var = v};
     for (int i = 0; i < cell->nrows; i++) {
         Affine row = cell->rows[i];
         for (int copies = row.mask & VAR_BIT(v) ? 1 + row.equality : 0; copies > 0; copies--) {
-            Limit limit = {.constant = row.constant, .rest = row};
-            limit.coef = affine_remove(&limit.rest, v);
-            FOR_VARS (u, limit.rest.mask & ~placed) {
-                int64_t coef = affine_remove(&limit.rest, (int)u);
-                limit.constant += (Wide)coef * (coef > 0 ? cell->vars[u].hi : cell->vars[u].lo);
+            LoopBound bound = {.constant = row.constant, .rest = row};
+            bound.coef = affine_remove(&bound.rest, v);
+            FOR_VARS (u, bound.rest.mask & ~placed) {
+                int64_t coef = affine_remove(&bound.rest, (int)u);
+                bound.constant += (Wide)coef * (coef > 0 ? cell->vars[u].hi : cell->vars[u].lo);
             }
-            ARENA_PUSH(walk->z->arena, level.limits, level.nlimits, limit);
-            affine_scale(walk->z, &row, -1);
+            ARENA_PUSH(nest->z->arena, loop.bounds, loop.nbounds, bound);
+            affine_scale(nest->z, &row, -1);
         }
     }
-    walk->levels[walk->nlevels++] = level;
+    nest->loops[nest->nloops++] = loop;
 }
 
 static inline Wide evaluate(const Affine *form, Wide constant, const int64_t *values)
@@ -95,80 +95,80 @@ static inline Wide evaluate(const Affine *form, Wide constant, const int64_t *va
     return constant;
 }
 
-static inline Extent interval_at(const Walk *walk, const Level *level)
+static inline WideRange interval_at(const LoopNest *nest, const Loop *loop)
 {
-    const Var *var = &walk->cell->vars[level->var];
-    Extent range = {var->lo, var->hi};
+    const Var *var = &nest->cell->vars[loop->var];
+    WideRange range = {var->lo, var->hi};
     if (var->source) {
-        Wide at = evaluate(var->source, var->source->constant, walk->values);
+        Wide at = evaluate(var->source, var->source->constant, nest->values);
         Wide value = !var->lookup ? floor_div(at, var->divisor)
                                   : lookup_at(var->lookup, at == (int64_t)at ? (int64_t)at : -1);
-        range = (Extent){value, value >= var->lo && value <= var->hi ? value : value - 1};
+        range = (WideRange){value, value >= var->lo && value <= var->hi ? value : value - 1};
     }
-    for (int i = 0; i < level->nlimits; i++) {
-        const Limit *limit = &level->limits[i];
-        Wide rest = evaluate(&limit->rest, limit->constant, walk->values);
-        Wide bound = floor_div(rest, limit->coef > 0 ? limit->coef : -limit->coef);
-        if (limit->coef > 0 && -bound > range.lo)
-            range.lo = -bound;
-        else if (limit->coef < 0 && bound < range.hi)
-            range.hi = bound;
+    for (int i = 0; i < loop->nbounds; i++) {
+        const LoopBound *bound = &loop->bounds[i];
+        Wide rest = evaluate(&bound->rest, bound->constant, nest->values);
+        Wide end = floor_div(rest, bound->coef > 0 ? bound->coef : -bound->coef);
+        if (bound->coef > 0 && -end > range.lo)
+            range.lo = -end;
+        else if (bound->coef < 0 && end < range.hi)
+            range.hi = end;
     }
     return range;
 }
 
-static void visit_filtered(const Walk *walk, VarMask filters, Extent range)
+static void visit_filtered(const LoopNest *nest, VarMask filters, WideRange range)
 {
     if (range.lo > range.hi)
         return;
     if (!filters) {
-        walk->visit(walk->values, (int64_t)range.lo, (int64_t)range.hi, walk->context);
+        nest->visit(nest->values, (int64_t)range.lo, (int64_t)range.hi, nest->context);
         return;
     }
-    const Var *filter = &walk->cell->vars[__builtin_ctzll(filters)];
+    const Var *filter = &nest->cell->vars[__builtin_ctzll(filters)];
     const Lookup *members = filter->lookup;
     VarMask others = filters & (filters - 1);
     /* last stays 0 in values. */
-    Wide base = evaluate(filter->source, filter->source->constant, walk->values);
+    Wide base = evaluate(filter->source, filter->source->constant, nest->values);
     Wide start = base + range.lo < members->size ? base + range.lo : members->size;
     for (size_t i = lookup_first_run(members, (int64_t)(start > 0 ? start : 0));
-         i < members->nruns && members->runs[i].begin <= base + range.hi; i++) {
-        Wide lo = members->runs[i].begin - base, hi = members->runs[i].end - 1 - base;
-        Extent run = {lo > range.lo ? lo : range.lo, hi < range.hi ? hi : range.hi};
-        visit_filtered(walk, others, filter->lo ? run : (Extent){range.lo, run.lo - 1});
+         i < members->nruns && members->runs[i].lo <= base + range.hi; i++) {
+        Wide lo = members->runs[i].lo - base, hi = members->runs[i].hi - 1 - base;
+        WideRange run = {lo > range.lo ? lo : range.lo, hi < range.hi ? hi : range.hi};
+        visit_filtered(nest, others, filter->lo ? run : (WideRange){range.lo, run.lo - 1});
         range.lo = run.hi + 1;
     }
     if (!filter->lo)
-        visit_filtered(walk, others, range);
+        visit_filtered(nest, others, range);
 }
 
 /* Returns false once the budget is spent. */
-static bool descend(Walk *walk, int depth)
+static bool descend(LoopNest *nest, int depth)
 {
-    for (; depth < walk->nlevels; depth++) {
-        const Level *level = &walk->levels[depth];
-        Extent range = interval_at(walk, level);
+    for (; depth < nest->nloops; depth++) {
+        const Loop *loop = &nest->loops[depth];
+        WideRange range = interval_at(nest, loop);
         if (range.lo > range.hi)
             return true;
-        if (level->var == walk->last) {
-            visit_filtered(walk, walk->filters, range);
+        if (loop->var == nest->last) {
+            visit_filtered(nest, nest->filters, range);
             return true;
         }
         for (int64_t value = (int64_t)range.lo; value < range.hi; value++) {
-            walk->values[level->var] = value;
-            if (!algebra_spend(walk->z, 2) || !descend(walk, depth + 1))
+            nest->values[loop->var] = value;
+            if (!algebra_spend(nest->z, 2) || !descend(nest, depth + 1))
                 return false;
         }
-        walk->values[level->var] = (int64_t)range.hi;
+        nest->values[loop->var] = (int64_t)range.hi;
     }
-    walk->visit(walk->values, 0, 0, walk->context);
+    nest->visit(nest->values, 0, 0, nest->context);
     return true;
 }
 
 /* How many values a variable has left: two opposite rows may hold it closer than its bounds do. */
 static double choices(const Cell *cell, int v, VarMask placed)
 {
-    double count = is_pinned(cell, v, placed) ? 1 : (double)var_length(&cell->vars[v]);
+    double count = is_determined(cell, v, placed) ? 1 : (double)var_length(&cell->vars[v]);
     for (int i = 0; i < cell->nrows; i++) {
         const Affine *a = &cell->rows[i];
         for (int j = 0; j < cell->nrows && (a->mask & ~placed) == VAR_BIT(v); j++) {
@@ -210,17 +210,17 @@ bool cell_can_run_along(const Cell *cell, int var)
 
 void cell_walk(Algebra *z, const Cell *cell, int last, RunVisitor visit, void *context)
 {
-    Walk walk = {.z = z, .cell = cell, .last = last, .visit = visit, .context = context};
+    LoopNest nest = {.z = z, .cell = cell, .last = last, .visit = visit, .context = context};
     VarMask held = last < 0 ? 0 : cell_dependents(cell, VAR_BIT(last));
     VarMask placed = 0, open = cell->live & ~held;
-    walk.filters = held & cell->derived;
+    nest.filters = held & cell->derived;
     while (open) {
         int v = pick_next(cell, placed, open);
-        add_level(&walk, v, placed);
+        add_loop(&nest, v, placed);
         placed |= VAR_BIT(v);
         open &= ~VAR_BIT(v);
     }
     if (last >= 0)
-        add_level(&walk, last, placed);
-    descend(&walk, 0);
+        add_loop(&nest, last, placed);
+    descend(&nest, 0);
 }

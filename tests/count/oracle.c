@@ -113,7 +113,7 @@ static Verdict hold_op(const OpCost *op, const Work *seen, int64_t unfused)
                  hold(op->name, "nominal", op->basis, op->work.nominal, mpz_get_si(seen->nominal)));
 }
 
-static Verdict hold_cost(const Kernel *kernel, const Cost *cost, const Tally *tally)
+static Verdict hold_cost(const Kernel *kernel, const Cost *cost, const RunCounts *tally)
 {
     Verdict verdict = VERDICT_EQUAL;
     const OpCost *op = cost->ops;
@@ -136,7 +136,7 @@ static Verdict hold_cost(const Kernel *kernel, const Cost *cost, const Tally *ta
 Verdict hold_against_run(Arena *arena, const Sizes *sizes, Data *data, bool hide_values)
 {
     Diag ran = {0}, counted = {0};
-    const Tally *tally = interpret_and_tally(arena, sizes, data->arrays, &ran);
+    const RunCounts *tally = interpret_and_count(arena, sizes, data->arrays, &ran);
     const Cost *cost =
         count_kernel(arena, sizes, hide_values ? (ValueSource){0} : data_source(data), &counted);
     const char *run_said = text_finish(&ran.log, arena),

@@ -6,29 +6,29 @@
 #include <string.h>
 
 /* A step does one thing at each point of a range, in any order. */
-typedef struct Args {
+typedef struct StepArgs {
     int64_t value[MOST_ARGS];
-} Args;
+} StepArgs;
 
-typedef void StepFunction(Args args, int64_t first, int64_t end, int lanes);
+typedef void StepFunction(StepArgs args, int64_t first, int64_t end, int lanes);
 
-typedef struct Step {
+typedef struct StepEntry {
     StepFunction *function;
     const int *args;  /* Slots. This list and all others end with -1. */
     const int *trips; /* The widths of a point's own loops, or NULL. Lanes share the last. */
     bool along;       /* Its reads are contiguous along that loop, and not across points. */
     bool collides;    /* Several points may update one element. */
-} Step;
+} StepEntry;
 
 /* Points are numbered in lines of one width. A run is the columns [from, to) of a line. */
-typedef struct Run {
+typedef struct ColumnRun {
     int64_t next, end, line, from, to;
-} Run;
+} ColumnRun;
 
 /* What steps report back: the first fault, and a measure of an index's ranges. */
-typedef struct Status {
+typedef struct StepStatus {
     int64_t fault, width, least, most;
-} Status;
+} StepStatus;
 
 static const char *host_error;
 

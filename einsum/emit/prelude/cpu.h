@@ -6,7 +6,7 @@
 #define EXPORT __attribute__((visibility("default")))
 #define ANYWHERE static inline
 #define ON_DEVICE ANYWHERE
-#define STEP(name) static void name(Args args, int64_t first, int64_t end, int lanes)
+#define STEP(name) static void name(StepArgs args, int64_t first, int64_t end, int lanes)
 #define FIRST_RUN                                                                                  \
     {                                                                                              \
         first, end, 0, 0, 0                                                                        \
@@ -18,9 +18,9 @@
 #endif
 
 static int64_t chunk_bytes = 1 << 25; /* The size that a local in a loop is held to. */
-static Status status;
+static StepStatus status;
 
-ON_DEVICE bool next_run(Run *run, int64_t width, int lanes)
+ON_DEVICE bool next_run(ColumnRun *run, int64_t width, int lanes)
 {
     if (run->next >= run->end)
         return false;
@@ -61,8 +61,8 @@ ON_DEVICE void half_turns(double x, double *cosine, double *sine)
     *sine = sin(3.141592653589793 * x);
 }
 
-static void launch(const Step *step, const Args *args, int64_t first, int64_t end, double work,
-                   int64_t length)
+static void launch(const StepEntry *step, const StepArgs *args, int64_t first, int64_t end,
+                   double work, int64_t length)
 {
     if (step->collides || (double)(end - first) * work < 32768) {
         step->function(*args, first, end, 1);
@@ -90,12 +90,12 @@ static void device_fill(void *data, int byte, int64_t bytes)
 }
 
 /* Sets the status, from its field at the given offset on. */
-static void status_write(const Status *value, size_t offset)
+static void status_write(const StepStatus *value, size_t offset)
 {
     memcpy((char *)&status + offset, (const char *)value + offset, sizeof status - offset);
 }
 
-static Status status_read(void)
+static StepStatus status_read(void)
 {
     return status;
 }

@@ -10,7 +10,7 @@ enum { WARP = 32, SMALL_BLOCK = 128, LARGE_BLOCK = 512 };
 #define ON_DEVICE static inline __device__
 #define STEP(name)                                                                                 \
     static __global__ void __launch_bounds__(LARGE_BLOCK)                                          \
-        name(Args args, int64_t first, int64_t end, int lanes)
+        name(StepArgs args, int64_t first, int64_t end, int lanes)
 #define FIRST_RUN                                                                                  \
     {                                                                                              \
         first + (int64_t)blockIdx.x *(blockDim.x / lanes) + threadIdx.x / lanes, end, 0, 0, 0      \
@@ -18,9 +18,9 @@ enum { WARP = 32, SMALL_BLOCK = 128, LARGE_BLOCK = 512 };
 #define LANE ((int)threadIdx.x & (lanes - 1))
 
 static int64_t chunk_bytes = 1 << 28; /* The size that a local in a loop is held to. */
-static __device__ Status status;
+static __device__ StepStatus status;
 
-ON_DEVICE bool next_run(Run *run, int64_t width, int lanes)
+ON_DEVICE bool next_run(ColumnRun *run, int64_t width, int lanes)
 {
     if (run->next >= run->end)
         return false;
@@ -108,7 +108,7 @@ static void check(cudaError_t error)
 }
 
 /* Lanes make reads coalesce along a reduction, and fill the GPU when points are few. */
-static int choose_lanes(const Step *step, int64_t points, int64_t length)
+static int choose_lanes(const StepEntry *step, int64_t points, int64_t length)
 {
     int lanes = 1;
     while (step->along && lanes < WARP && lanes * 16 < length)
@@ -118,7 +118,7 @@ static int choose_lanes(const Step *step, int64_t points, int64_t length)
     return length >= 4 * LARGE_BLOCK && points < 512 ? LARGE_BLOCK : lanes;
 }
 
-static void launch(const Step *step, const Args *args, int64_t first, int64_t end, double,
+static void launch(const StepEntry *step, const StepArgs *args, int64_t first, int64_t end, double,
                    int64_t length)
 {
     int lanes = choose_lanes(step, end - first, length);
@@ -149,15 +149,15 @@ static void device_fill(void *data, int byte, int64_t bytes)
 }
 
 /* Sets the status, from its field at the given offset on. */
-static void status_write(const Status *value, size_t offset)
+static void status_write(const StepStatus *value, size_t offset)
 {
     check(cudaMemcpyToSymbolAsync(status, (const char *)value + offset, sizeof *value - offset,
                                   offset, cudaMemcpyHostToDevice, 0));
 }
 
-static Status status_read(void)
+static StepStatus status_read(void)
 {
-    Status value = {0, 0, 0, 0};
+    StepStatus value = {0, 0, 0, 0};
     check(cudaMemcpyFromSymbol(&value, status, sizeof value));
     return value;
 }

@@ -13,10 +13,10 @@ typedef enum OpKind {
     OP_SCAN,    /* Runs them once for each point, whose number it stores in slot. */
 } OpKind;
 
-typedef struct Op {
+typedef struct DriverOp {
     OpKind kind;
     const int *shape;
-    const Step *step;
+    const StepEntry *step;
     int slot;
     int end;         /* Of a loop's body, or of the operations that need a local. */
     int restart;     /* The first operation that a local's shape rests on. */
@@ -25,7 +25,7 @@ typedef struct Op {
     bool cleared;    /* It starts as zeros. */
     const int *line; /* The shape of what must be staged together. */
     Transform *transform;
-} Op;
+} DriverOp;
 
 static int64_t state[SLOTS];
 
@@ -40,11 +40,11 @@ static int64_t product(const int *shape)
     return result;
 }
 
-static void run_step(const Step *step, int64_t first, int64_t end)
+static void run_step(const StepEntry *step, int64_t first, int64_t end)
 {
     if (host_error || first >= end)
         return;
-    Args args = {{0}};
+    StepArgs args = {{0}};
     for (int i = 0; step->args[i] >= 0; i++)
         args.value[i] = state[step->args[i]];
     double work = 1;
@@ -56,19 +56,19 @@ static void run_step(const Step *step, int64_t first, int64_t end)
     launch(step, &args, first, end, work, length);
 }
 
-static const Status fresh_status = {0, 0, INT64_MAX, INT64_MIN};
+static const StepStatus fresh_status = {0, 0, INT64_MAX, INT64_MIN};
 
-static void measure(const Op *op, int64_t first, int64_t end)
+static void measure(const DriverOp *op, int64_t first, int64_t end)
 {
     status_write(&fresh_status, sizeof fresh_status.fault);
     run_step(op->step, first, end);
-    Status found = status_read();
+    StepStatus found = status_read();
     state[op->slot] = found.width;
     state[op->slot + 1] = found.width ? found.least : 0;
     state[op->slot + 2] = width_of(found.least, found.most);
 }
 
-static void reserve(const Op *op, int64_t first_row, int64_t elements, int depth)
+static void reserve(const DriverOp *op, int64_t first_row, int64_t elements, int depth)
 {
     char *data = (char *)scratch_take(times(elements, op->bytes + op->masked), depth, op->end);
     if (host_error)
@@ -83,14 +83,14 @@ static void reserve(const Op *op, int64_t first_row, int64_t elements, int depth
 }
 
 /* Both steps find the pairs' address in slot, and the number of their first point after it. */
-static void run_staged(const Op *op, int64_t first, int64_t end, int depth)
+static void run_staged(const DriverOp *op, int64_t first, int64_t end, int depth)
 {
-    int64_t line = product(op->line), most = chunk_bytes / (int64_t)sizeof(Pair);
+    int64_t line = product(op->line), most = chunk_bytes / (int64_t)sizeof(StagedPair);
     while (first < end && !host_error) {
         int64_t count = line < most ? most / line * line : line;
         count = count < end - first ? count : end - first;
-        int64_t bytes = times(count, sizeof(Pair));
-        Pair *pairs = (Pair *)scratch_take(bytes, depth, 0);
+        int64_t bytes = times(count, sizeof(StagedPair));
+        StagedPair *pairs = (StagedPair *)scratch_take(bytes, depth, 0);
         if (host_error)
             return;
         device_fill(pairs, 0xFF, bytes); /* Points outside the domain keep the address -1. */
@@ -105,11 +105,12 @@ static void run_staged(const Op *op, int64_t first, int64_t end, int depth)
     }
 }
 
-static void run_block(const Op *ops, int at, int stop, int64_t row, int64_t rows, int depth);
+static void run_block(const DriverOp *ops, int at, int stop, int64_t row, int64_t rows, int depth);
 
 /* If the local of ops[at] is too large, runs the rest of the block in parts and returns true. Parts
  * are few, and may split again: a part's ragged ranges can be far narrower than the whole's. */
-static bool run_in_parts(const Op *ops, int at, int stop, int64_t row, int64_t rows, int depth)
+static bool run_in_parts(const DriverOp *ops, int at, int stop, int64_t row, int64_t rows,
+                         int depth)
 {
     int64_t row_bytes = times(product(ops[at].shape), ops[at].bytes);
     if (rows == 1 || row_bytes <= chunk_bytes / rows)
@@ -122,10 +123,10 @@ static bool run_in_parts(const Op *ops, int at, int stop, int64_t row, int64_t r
     return true;
 }
 
-static void run_block(const Op *ops, int at, int stop, int64_t row, int64_t rows, int depth)
+static void run_block(const DriverOp *ops, int at, int stop, int64_t row, int64_t rows, int depth)
 {
     while (at < stop && rows > 0 && !host_error) {
-        const Op *op = &ops[at];
+        const DriverOp *op = &ops[at];
         if (op->kind == OP_RESERVE && run_in_parts(ops, at, stop, row, rows, depth))
             break;
         int64_t size = product(op->shape), end = times(row + rows, size);
@@ -159,7 +160,7 @@ static void run_block(const Op *ops, int at, int stop, int64_t row, int64_t rows
     scratch_release(depth, INT32_MAX);
 }
 
-static void run_program(const Op *ops, int count)
+static void run_program(const DriverOp *ops, int count)
 {
     static bool started;
     host_error = NULL;

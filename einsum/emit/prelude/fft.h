@@ -1,17 +1,17 @@
 /* The FFT in double precision: Stockham's for a power of two, and Bluestein's convolution of such a
  * length for any other. */
-ON_DEVICE Pair complex_product(Pair a, Pair b)
+ON_DEVICE StagedPair complex_product(StagedPair a, StagedPair b)
 {
-    Pair product;
+    StagedPair product;
     product.real[0] = a.real[0] * b.real[0] - a.real[1] * b.real[1];
     product.real[1] = a.real[0] * b.real[1] + a.real[1] * b.real[0];
     return product;
 }
 
 /* exp(pi i k / n) */
-ON_DEVICE Pair rotation(int64_t k, int64_t n)
+ON_DEVICE StagedPair rotation(int64_t k, int64_t n)
 {
-    Pair unit;
+    StagedPair unit;
     half_turns((double)(k % (2 * n)) / (double)n, &unit.real[0], &unit.real[1]);
     return unit;
 }
@@ -22,8 +22,9 @@ STEP(butterflies)
     const int64_t n = pass.n, span = pass.detail;
     EACH_POINT(n)
     {
-        const Pair *even = pass.from + run.line * n + column / (2 * span) * span + column % span;
-        Pair result = complex_product(even[n / 2], rotation(-column, span));
+        const StagedPair *even =
+            pass.from + run.line * n + column / (2 * span) * span + column % span;
+        StagedPair result = complex_product(even[n / 2], rotation(-column, span));
         result.real[0] += even->real[0];
         result.real[1] += even->real[1];
         pass.to[run.line * n + column] = result;
@@ -37,7 +38,7 @@ STEP(chirp_in)
     const int64_t n = pass.detail;
     EACH_POINT(pass.n)
     {
-        Pair result = {{0, 0}};
+        StagedPair result = {{0, 0}};
         if (column < n)
             result =
                 complex_product(pass.from[run.line * n + column], rotation(-column * column, n));
@@ -51,7 +52,7 @@ STEP(chirp_filter)
     EACH_POINT(pass.n)
     {
         int64_t k = column < pass.n - column ? column : pass.n - column;
-        Pair zero = {{0, 0}};
+        StagedPair zero = {{0, 0}};
         pass.to[column] = k < pass.detail ? rotation(k * k, pass.detail) : zero;
     }
 }
@@ -63,7 +64,8 @@ STEP(apply_filter)
     EACH_POINT(pass.n)
     {
         int64_t at = run.line * pass.n + column;
-        Pair result = complex_product(pass.from[at], pass.from[pass.detail * pass.n + column]);
+        StagedPair result =
+            complex_product(pass.from[at], pass.from[pass.detail * pass.n + column]);
         result.real[1] = -result.real[1];
         pass.to[at] = result;
     }
@@ -75,7 +77,7 @@ STEP(chirp_out)
     const int64_t padded = pass.detail;
     EACH_POINT(pass.n)
     {
-        Pair value = pass.from[run.line * padded + column];
+        StagedPair value = pass.from[run.line * padded + column];
         value.real[0] /= (double)padded;
         value.real[1] /= -(double)padded;
         pass.to[run.line * pass.n + column] =
@@ -83,17 +85,17 @@ STEP(chirp_out)
     }
 }
 
-static Pair *fft_lines(Pair *pairs, int64_t lines, int64_t n, int owner)
+static StagedPair *fft_lines(StagedPair *pairs, int64_t lines, int64_t n, int owner)
 {
     if ((n & (n - 1)) == 0) {
-        Pair *spare = take_pairs(lines, n, owner);
+        StagedPair *spare = take_pairs(lines, n, owner);
         run_doubling(butterflies, &pairs, &spare, lines, n);
         return pairs;
     }
     int64_t padded = 1;
     while (padded < 2 * n - 1)
         padded *= 2;
-    Pair *a = take_pairs(lines + 1, padded, owner), *b = take_pairs(lines + 1, padded, owner);
+    StagedPair *a = take_pairs(lines + 1, padded, owner), *b = take_pairs(lines + 1, padded, owner);
     if (host_error)
         return pairs;
     run_pass(chirp_in, pairs, a, lines, padded, n);

@@ -1,13 +1,13 @@
 /* Device memory for locals. Buffers stay allocated from run to run, and there are never more of
  * them than were once in use together. */
-typedef struct Buffer {
+typedef struct ScratchBuffer {
     void *data;
     int64_t bytes;
     int owner; /* The depth of the call that holds it, or 0. */
     int until; /* The first operation that no longer needs it. */
-} Buffer;
+} ScratchBuffer;
 
-static Buffer *buffers;
+static ScratchBuffer *buffers;
 static int nbuffers;
 
 static void fail(const char *message)
@@ -25,11 +25,11 @@ static int64_t times(int64_t a, int64_t b)
 }
 
 /* The smallest free buffer that is large enough, else the largest free one, else a new one. */
-static Buffer *best_buffer(int64_t bytes)
+static ScratchBuffer *best_buffer(int64_t bytes)
 {
-    Buffer *best = NULL;
+    ScratchBuffer *best = NULL;
     for (int i = 0; i < nbuffers; i++) {
-        Buffer *buffer = &buffers[i];
+        ScratchBuffer *buffer = &buffers[i];
         if (buffer->owner)
             continue;
         if (!best || (best->bytes < bytes ? buffer->bytes > best->bytes
@@ -38,17 +38,18 @@ static Buffer *best_buffer(int64_t bytes)
     }
     if (best)
         return best;
-    Buffer *more = (Buffer *)realloc(buffers, (size_t)(nbuffers + 1) * sizeof *buffers);
+    ScratchBuffer *more =
+        (ScratchBuffer *)realloc(buffers, (size_t)(nbuffers + 1) * sizeof *buffers);
     if (!more)
         return NULL;
     buffers = more;
-    return (Buffer *)memset(&buffers[nbuffers++], 0, sizeof *buffers);
+    return (ScratchBuffer *)memset(&buffers[nbuffers++], 0, sizeof *buffers);
 }
 
 /* Sets host_error and returns NULL on failure. */
 static void *scratch_take(int64_t bytes, int owner, int until)
 {
-    Buffer *buffer = best_buffer(bytes);
+    ScratchBuffer *buffer = best_buffer(bytes);
     if (buffer && (!buffer->data || buffer->bytes < bytes)) {
         int64_t size = bytes + (bytes < chunk_bytes ? bytes / 4 : 0) + 256; /* Room to grow. */
         device_free(buffer->data);
@@ -82,16 +83,16 @@ static void scratch_free(void)
 
 /* What a staged statement holds for a point between its two steps: an address and a value, a sort
  * key and a position, or a complex number. */
-typedef union Pair {
+typedef union StagedPair {
     int64_t integer[2];
     double real[2];
-} Pair;
+} StagedPair;
 
 /* Works on lines of n pairs, and returns where the result is: in the same place, or in scratch that
  * it takes for the owner. */
-typedef Pair *Transform(Pair *pairs, int64_t lines, int64_t n, int owner);
+typedef StagedPair *Transform(StagedPair *pairs, int64_t lines, int64_t n, int owner);
 
 /* The loop of a step that needs only run.line and column. */
 #define EACH_POINT(width)                                                                          \
-    for (Run run = FIRST_RUN; next_run(&run, (width), lanes);)                                     \
+    for (ColumnRun run = FIRST_RUN; next_run(&run, (width), lanes);)                               \
         for (int64_t column = run.from; column < run.to; column++)

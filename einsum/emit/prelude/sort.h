@@ -5,7 +5,7 @@ STEP(merge_spans)
     const int64_t n = pass.n, span = pass.detail;
     EACH_POINT(n)
     {
-        const Pair *line = pass.from + run.line * n, item = line[column];
+        const StagedPair *line = pass.from + run.line * n, item = line[column];
         int64_t other = (column & -span) ^ span;
         int64_t lo = other, hi = other + span < n ? other + span : n;
         while (lo < hi) {
@@ -20,9 +20,9 @@ STEP(merge_spans)
     }
 }
 
-static Pair *sort_lines(Pair *pairs, int64_t lines, int64_t n, int owner)
+static StagedPair *sort_lines(StagedPair *pairs, int64_t lines, int64_t n, int owner)
 {
-    Pair *spare = take_pairs(lines, n, owner);
+    StagedPair *spare = take_pairs(lines, n, owner);
     run_doubling(merge_spans, &pairs, &spare, lines, n);
     return pairs;
 }

@@ -89,7 +89,7 @@ static bool set(Products *products, cublasLtMatmulDescAttributes_t attribute, co
 }
 
 /* FP4 comes with a scale for each 16 elements. The operands' own bytes serve as those. */
-static bool set_scales(Products *p, Unit unit)
+static bool set_scales(Products *p, MathUnit unit)
 {
 #if CUDART_VERSION >= 12080
     int32_t mode = CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3;

@@ -160,7 +160,7 @@ typedef struct Roofs {
 static Roofs roofs_of_spec(Arena *arena, const Roof *roof)
 {
     Roofs roofs = {.slope = roof->hardware->dram_gb_per_s / 1e3};
-    for (Unit unit = UNIT_FP32; unit < UNIT_SFU; unit++) {
+    for (MathUnit unit = UNIT_FP32; unit < UNIT_SFU; unit++) {
         double tflops = roof_peak(roof, unit) / 1e12;
         Level *level = roofs.levels;
         while (level < roofs.levels + roofs.count && level->tflops != tflops)

@@ -100,7 +100,7 @@ static bool take_rates(Hardware *estimate, Hardware **all, const char *prefix)
         if (!capability || strncmp(capability, prefix, strlen(prefix)) != 0)
             continue;
         found = true;
-        for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+        for (MathUnit unit = 0; unit < UNIT_COUNT; unit++)
             estimate->per_clock[unit] = fmax(estimate->per_clock[unit], (*all)->per_clock[unit]);
     }
     return found;

@@ -4,42 +4,42 @@
 
 #include "einsum/interp/interp.h"
 
-typedef struct Step {
+typedef struct RecordedStep {
     const Stmt *stmt;
     int parent; /* The evaluation of bounds or guards that led to it; 0 for none. */
     bool control, needed;
-} Step;
+} RecordedStep;
 
-typedef struct Access {
+typedef struct RecordedAccess {
     int step, writer; /* writer is 0 for a value that came in with the call, and for a write. */
     const Tensor *tensor;
     int64_t element;
     bool writes, final; /* final: the last write of an external element. */
-} Access;
+} RecordedAccess;
 
 /* site is a reduction, or a select that splits; NULL for the statement itself. */
-typedef struct Visit {
+typedef struct RecordedVisit {
     int step;
     const Expr *site;
     bool side;
     int64_t point[MAX_INDICES];
-} Visit;
+} RecordedVisit;
 
-typedef struct Trace {
+typedef struct RunRecord {
     Arena *arena;
     int current;
     int nsteps, naccesses, nvisits;
-    Step *steps; /* Step 0 is the call. */
-    Access *accesses;
-    Visit *visits;
-} Trace;
+    RecordedStep *steps; /* Step 0 is the call. */
+    RecordedAccess *accesses;
+    RecordedVisit *visits;
+} RunRecord;
 
-/* All of these do nothing without a trace. */
-int trace_current(const Trace *trace);
-void trace_resume(Trace *trace, int step);
+/* All of these do nothing without a record. */
+int record_current(const RunRecord *record);
+void record_resume(RunRecord *record, int step);
 /* Starts a step below the current one, and makes it current. */
-void trace_step(Trace *trace, const Stmt *stmt, bool control);
-void trace_access(Trace *trace, Access access);
-void trace_visit(Trace *trace, const Expr *site, bool side, const int64_t *point);
+void record_step(RunRecord *record, const Stmt *stmt, bool control);
+void record_access(RunRecord *record, RecordedAccess access);
+void record_visit(RunRecord *record, const Expr *site, bool side, const int64_t *point);
 
-Tally *trace_tally(Arena *arena, Trace *trace, const Sizes *sizes);
+RunCounts *record_counts(Arena *arena, RunRecord *record, const Sizes *sizes);

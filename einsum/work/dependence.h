@@ -19,20 +19,21 @@ bool key_coarser(const Key *a, const Key *b);
 #define ANY_FORMAT FMT_COUNT
 FormatId format_wider(FormatId a, FormatId b);
 
-typedef struct Reliance {
+typedef struct Dependence {
     const Sizes *sizes;
     int *slots;        /* By Index.id, for the indices that domains bind. */
     Key **keys;        /* By Tensor.id: of a let, over the loops around it and its own axes. */
     FormatId *formats; /* By Tensor.id. */
     int **writers;     /* By Tensor.id: the ids of the statements that write it, rising. */
     int *nwriters;
-} Reliance;
+} Dependence;
 
-Reliance *reliance_new(Arena *arena, const Sizes *sizes);
+Dependence *dependence_new(Arena *arena, const Sizes *sizes);
 /* Joins to key what the expression, standing in stmt, changes with. */
-void reliance_key(const Reliance *r, const Stmt *stmt, const Expr *expr, Key *key);
-FormatId reliance_format(const Reliance *r, const Stmt *stmt, const Expr *expr);
+void dependence_key(const Dependence *deps, const Stmt *stmt, const Expr *expr, Key *key);
+FormatId dependence_format(const Dependence *deps, const Stmt *stmt, const Expr *expr);
 /* The first statement inside the loop that writes the tensor, or NULL. */
-const Stmt *reliance_writer_within(const Reliance *r, const Tensor *tensor, const Stmt *loop);
+const Stmt *dependence_writer_within(const Dependence *deps, const Tensor *tensor,
+                                     const Stmt *loop);
 /* The format that a tensor would have in memory: a let takes that of a cast around its value. */
 FormatId tensor_stored_format(const Tensor *tensor);

@@ -1,4 +1,4 @@
-#include "einsum/work/reliance.h"
+#include "einsum/work/dependence.h"
 
 static void key_add(Key *key, int slot, int64_t grain)
 {
@@ -37,10 +37,10 @@ FormatId format_wider(FormatId a, FormatId b)
     return a == ANY_FORMAT ? b : b == ANY_FORMAT || a > b ? a : b;
 }
 
-const Stmt *reliance_writer_within(const Reliance *r, const Tensor *tensor, const Stmt *loop)
+const Stmt *dependence_writer_within(const Dependence *deps, const Tensor *tensor, const Stmt *loop)
 {
-    const int *ids = r->writers[tensor->id];
-    int lo = 0, hi = r->nwriters[tensor->id];
+    const int *ids = deps->writers[tensor->id];
+    int lo = 0, hi = deps->nwriters[tensor->id];
     while (lo < hi) {
         int middle = lo + (hi - lo) / 2;
         if (ids[middle] < loop->id)
@@ -48,33 +48,34 @@ const Stmt *reliance_writer_within(const Reliance *r, const Tensor *tensor, cons
         else
             hi = middle;
     }
-    const Stmt *writer = lo < r->nwriters[tensor->id] ? r->sizes->kernel->stmts[ids[lo]] : NULL;
+    const Stmt *writer =
+        lo < deps->nwriters[tensor->id] ? deps->sizes->kernel->stmts[ids[lo]] : NULL;
     return stmt_within(writer, loop) ? writer : NULL;
 }
 
 /* Joins what expr // grain changes with. */
-static void key_of_quotient(const Reliance *r, const Stmt *stmt, const Expr *expr, int64_t grain,
-                            Key *key)
+static void key_of_quotient(const Dependence *deps, const Stmt *stmt, const Expr *expr,
+                            int64_t grain, Key *key)
 {
     int64_t product;
     if (expr->kind == EXPR_INDEX)
-        key_add(key, r->slots[expr->index->id], grain);
+        key_add(key, deps->slots[expr->index->id], grain);
     else if (expr->kind == EXPR_CALL && expr->function == FN_FLOOR_DIV && expr->type == FMT_I64 &&
              !expr->args[1]->uses &&
-             !__builtin_mul_overflow(grain, sizes_integer(r->sizes, expr->args[1]), &product) &&
+             !__builtin_mul_overflow(grain, sizes_integer(deps->sizes, expr->args[1]), &product) &&
              product > 0 && product <= LARGEST_SIZE)
-        key_of_quotient(r, stmt, expr->args[0], product, key);
+        key_of_quotient(deps, stmt, expr->args[0], product, key);
     else
         for (int i = 0; expr->kind == EXPR_CALL && i < expr->nargs; i++)
-            reliance_key(r, stmt, expr->args[i], key);
+            dependence_key(deps, stmt, expr->args[i], key);
     if (expr->kind != EXPR_INDEX && expr->kind != EXPR_CALL)
-        reliance_key(r, stmt, expr, key);
+        dependence_key(deps, stmt, expr, key);
 }
 
-static void key_of_read(const Reliance *r, const Stmt *stmt, const Expr *read, Key *key)
+static void key_of_read(const Dependence *deps, const Stmt *stmt, const Expr *read, Key *key)
 {
     const Tensor *tensor = read->tensor;
-    const Key *known = r->keys[tensor->id];
+    const Key *known = deps->keys[tensor->id];
     Index *outer[MAX_INDICES];
     int nouter = tensor->definition ? stmt_outer_indices(tensor->definition, outer) : 0;
     for (int slot = 0; slot < nouter + tensor->rank; slot++) {
@@ -84,68 +85,68 @@ static void key_of_read(const Reliance *r, const Stmt *stmt, const Expr *read, K
         if (slot < nouter)
             key_add(key, slot, grain);
         else
-            key_of_quotient(r, stmt, read->args[slot - nouter], grain, key);
+            key_of_quotient(deps, stmt, read->args[slot - nouter], grain, key);
     }
     if (tensor->role == ROLE_INPUT || tensor->role == ROLE_LET)
         return;
     for (const Stmt *loop = stmt->parent; loop; loop = loop->parent)
-        if (loop->kind == STMT_SCAN && reliance_writer_within(r, tensor, loop))
-            key_add(key, r->slots[loop->domain.indices[0]->id], 1);
+        if (loop->kind == STMT_SCAN && dependence_writer_within(deps, tensor, loop))
+            key_add(key, deps->slots[loop->domain.indices[0]->id], 1);
 }
 
-static void key_of_reduce(const Reliance *r, const Stmt *stmt, const Expr *reduce, Key *key)
+static void key_of_reduce(const Dependence *deps, const Stmt *stmt, const Expr *reduce, Key *key)
 {
     const Domain *domain = reduce->domain;
     Key inner;
     inner.mask = 0;
-    reliance_key(r, stmt, reduce->args[0], &inner);
+    dependence_key(deps, stmt, reduce->args[0], &inner);
     for (int i = 0; i < domain->nindices; i++) {
-        reliance_key(r, stmt, domain->indices[i]->lo, &inner);
-        reliance_key(r, stmt, domain->indices[i]->hi, &inner);
+        dependence_key(deps, stmt, domain->indices[i]->lo, &inner);
+        dependence_key(deps, stmt, domain->indices[i]->hi, &inner);
     }
     for (int i = 0; i < domain->nguards; i++)
-        reliance_key(r, stmt, domain->guards[i], &inner);
+        dependence_key(deps, stmt, domain->guards[i], &inner);
     for (int i = 0; i < domain->nindices; i++)
-        inner.mask &= ~(1U << r->slots[domain->indices[i]->id]);
+        inner.mask &= ~(1U << deps->slots[domain->indices[i]->id]);
     key_join(key, &inner);
 }
 
-void reliance_key(const Reliance *r, const Stmt *stmt, const Expr *expr, Key *key)
+void dependence_key(const Dependence *deps, const Stmt *stmt, const Expr *expr, Key *key)
 {
     if (!expr->uses)
         return;
     if (expr->kind == EXPR_READ)
-        key_of_read(r, stmt, expr, key);
+        key_of_read(deps, stmt, expr, key);
     else if (expr->kind == EXPR_REDUCE)
-        key_of_reduce(r, stmt, expr, key);
+        key_of_reduce(deps, stmt, expr, key);
     else if (expr->kind == EXPR_INDEX || expr->kind == EXPR_CALL)
-        key_of_quotient(r, stmt, expr, 1, key);
+        key_of_quotient(deps, stmt, expr, 1, key);
     else
         for (int i = 0; i < expr->nargs; i++)
-            reliance_key(r, stmt, expr->args[i], key);
+            dependence_key(deps, stmt, expr->args[i], key);
 }
 
 /* A product or quotient with a scale factor keeps the format of what is scaled. */
-static FormatId format_of_scaling(const Reliance *r, const Stmt *stmt, const Expr *call)
+static FormatId format_of_scaling(const Dependence *deps, const Stmt *stmt, const Expr *call)
 {
     Key keys[2];
     for (int i = 0; i < 2; i++) {
         keys[i].mask = 0;
-        reliance_key(r, stmt, call->args[i], &keys[i]);
+        dependence_key(deps, stmt, call->args[i], &keys[i]);
     }
     for (int scale = 1; scale >= (call->function == FN_DIV); scale--) {
         const Expr *factor = call->args[scale];
         if (factor->type == FMT_BOOL || !factor->uses || key_coarser(&keys[scale], &keys[!scale]))
-            return reliance_format(r, stmt, call->args[!scale]);
+            return dependence_format(deps, stmt, call->args[!scale]);
     }
     return call->type;
 }
 
 /* 8-bit integers keep their format past a zero point, which kernels apply to the sum instead. */
-static FormatId format_of_offset(const Reliance *r, const Stmt *stmt, const Expr *call)
+static FormatId format_of_offset(const Dependence *deps, const Stmt *stmt, const Expr *call)
 {
-    FormatId format = reliance_format(r, stmt, call->args[0]);
-    return format == FMT_I8 || format == FMT_U8 ? format_of_scaling(r, stmt, call) : call->type;
+    FormatId format = dependence_format(deps, stmt, call->args[0]);
+    return format == FMT_I8 || format == FMT_U8 ? format_of_scaling(deps, stmt, call) : call->type;
 }
 
 /* x & 15 is a packed integer of 4 bits. */
@@ -156,23 +157,23 @@ static FormatId format_of_bits(const Expr *call)
     return narrow ? FMT_U8 : call->type;
 }
 
-static FormatId format_of_call(const Reliance *r, const Stmt *stmt, const Expr *call)
+static FormatId format_of_call(const Dependence *deps, const Stmt *stmt, const Expr *call)
 {
     switch (call->function) {
     case FN_BLOCK_SCALE:
     case FN_NEG:
     case FN_ABS:
     case FN_RELU:
-        return reliance_format(r, stmt, call->args[0]);
+        return dependence_format(deps, stmt, call->args[0]);
     case FN_MIN:
     case FN_MAX:
-        return format_wider(reliance_format(r, stmt, call->args[0]),
-                            reliance_format(r, stmt, call->args[1]));
+        return format_wider(dependence_format(deps, stmt, call->args[0]),
+                            dependence_format(deps, stmt, call->args[1]));
     case FN_MUL:
     case FN_DIV:
-        return format_of_scaling(r, stmt, call);
+        return format_of_scaling(deps, stmt, call);
     case FN_SUB:
-        return format_of_offset(r, stmt, call);
+        return format_of_offset(deps, stmt, call);
     case FN_BIT_AND:
         return format_of_bits(call);
     default:
@@ -180,25 +181,25 @@ static FormatId format_of_call(const Reliance *r, const Stmt *stmt, const Expr *
     }
 }
 
-FormatId reliance_format(const Reliance *r, const Stmt *stmt, const Expr *expr)
+FormatId dependence_format(const Dependence *deps, const Stmt *stmt, const Expr *expr)
 {
     if (!expr->uses || expr->type == FMT_BOOL)
         return ANY_FORMAT;
     switch (expr->kind) {
     case EXPR_READ:
-        return r->formats[expr->tensor->id];
+        return deps->formats[expr->tensor->id];
     case EXPR_CALL:
-        return format_of_call(r, stmt, expr);
+        return format_of_call(deps, stmt, expr);
     case EXPR_CAST: {
-        FormatId inner = reliance_format(r, stmt, expr->args[0]);
+        FormatId inner = dependence_format(deps, stmt, expr->args[0]);
         return format_wider(inner, expr->format) == expr->format ? inner : expr->format;
     }
     case EXPR_SELECT:
-        return format_wider(reliance_format(r, stmt, expr->args[1]),
-                            reliance_format(r, stmt, expr->args[2]));
+        return format_wider(dependence_format(deps, stmt, expr->args[1]),
+                            dependence_format(deps, stmt, expr->args[2]));
     case EXPR_REDUCE:
         if (expr->reduction == RED_MAX || expr->reduction == RED_MIN)
-            return reliance_format(r, stmt, expr->args[0]);
+            return dependence_format(deps, stmt, expr->args[0]);
         return expr->type;
     default:
         return expr->type;
@@ -211,63 +212,63 @@ FormatId tensor_stored_format(const Tensor *tensor)
     return value && value->kind == EXPR_CAST ? value->format : tensor->format;
 }
 
-static void number_slots(Reliance *r, const Expr *expr, int depth)
+static void number_slots(Dependence *deps, const Expr *expr, int depth)
 {
     if (!(expr->uses & USES_REDUCE))
         return;
     for (int i = 0; expr->kind == EXPR_REDUCE && i < expr->domain->nindices; i++)
-        r->slots[expr->domain->indices[i]->id] = depth++;
+        deps->slots[expr->domain->indices[i]->id] = depth++;
     INVARIANT(depth <= MAX_INDICES);
     for (int i = 0; i < expr->nargs; i++)
-        number_slots(r, expr->args[i], depth);
+        number_slots(deps, expr->args[i], depth);
 }
 
-static void study_assignment(Arena *arena, Reliance *r, const Stmt *stmt)
+static void analyse_assignment(Arena *arena, Dependence *deps, const Stmt *stmt)
 {
     const Tensor *target = stmt->target;
     if (!tensor_is_local(target))
         return;
     FormatId format =
-        stmt->kind == STMT_ADD ? target->format : reliance_format(r, stmt, stmt->value);
-    r->formats[target->id] =
-        target->definition == stmt ? format : format_wider(format, r->formats[target->id]);
+        stmt->kind == STMT_ADD ? target->format : dependence_format(deps, stmt, stmt->value);
+    deps->formats[target->id] =
+        target->definition == stmt ? format : format_wider(format, deps->formats[target->id]);
     if (target->role == ROLE_LET) {
         Key *key = ARENA_NEW(arena, Key);
-        reliance_key(r, stmt, stmt->value, key);
-        r->keys[target->id] = key;
+        dependence_key(deps, stmt, stmt->value, key);
+        deps->keys[target->id] = key;
     }
 }
 
-Reliance *reliance_new(Arena *arena, const Sizes *sizes)
+Dependence *dependence_new(Arena *arena, const Sizes *sizes)
 {
     const Kernel *kernel = sizes->kernel;
-    Reliance *r = ARENA_NEW(arena, Reliance);
-    *r = (Reliance){sizes,
-                    ARENA_ARRAY(arena, int, kernel->nindices),
-                    ARENA_ARRAY(arena, Key *, kernel->ntensors),
-                    ARENA_ARRAY(arena, FormatId, kernel->ntensors),
-                    ARENA_ARRAY(arena, int *, kernel->ntensors),
-                    ARENA_ARRAY(arena, int, kernel->ntensors)};
+    Dependence *deps = ARENA_NEW(arena, Dependence);
+    *deps = (Dependence){sizes,
+                         ARENA_ARRAY(arena, int, kernel->nindices),
+                         ARENA_ARRAY(arena, Key *, kernel->ntensors),
+                         ARENA_ARRAY(arena, FormatId, kernel->ntensors),
+                         ARENA_ARRAY(arena, int *, kernel->ntensors),
+                         ARENA_ARRAY(arena, int, kernel->ntensors)};
     for (int i = 0; i < kernel->ntensors; i++)
-        r->formats[i] = kernel->tensors[i]->format;
+        deps->formats[i] = kernel->tensors[i]->format;
     for (int i = 0; i < kernel->nstmts; i++) {
         const Tensor *target = kernel->stmts[i]->target;
         if (target)
-            ARENA_PUSH(arena, r->writers[target->id], r->nwriters[target->id], i);
+            ARENA_PUSH(arena, deps->writers[target->id], deps->nwriters[target->id], i);
     }
     for (int i = 0; i < kernel->nstmts; i++) {
         const Stmt *stmt = kernel->stmts[i];
         Index *outer[MAX_INDICES];
         int depth = stmt_outer_indices(stmt, outer);
         for (int j = 0; j < stmt->domain.nindices; j++)
-            r->slots[stmt->domain.indices[j]->id] = depth++;
+            deps->slots[stmt->domain.indices[j]->id] = depth++;
         INVARIANT(depth <= MAX_INDICES);
         if (stmt->target) {
-            number_slots(r, stmt->value, depth);
-            study_assignment(arena, r, stmt);
+            number_slots(deps, stmt->value, depth);
+            analyse_assignment(arena, deps, stmt);
         } else if (stmt->kind == STMT_INTRINSIC && intrinsics[stmt->intrinsic].positions) {
-            r->formats[stmt->results[0]->id] = r->formats[stmt->operands[0]->id];
+            deps->formats[stmt->results[0]->id] = deps->formats[stmt->operands[0]->id];
         }
     }
-    return r;
+    return deps;
 }

@@ -6,15 +6,15 @@
 #include "solar/sets/gather.h"
 #include "solar/sets/set.h"
 
-enum { MANY_CELLS = 12, MOST_ROWS_LISTED = 1 << 20 };
+enum { MANY_CELLS = 12, MOST_RUNS = 1 << 20 };
 
 /* The box around all the cells. Outside the listed axes each cell is just that box. */
-typedef struct Frame {
+typedef struct BoundingBox {
     int rank, last;
     uint32_t listed;
     Interval box[MAX_AXES];
     int64_t size;
-} Frame;
+} BoundingBox;
 
 static bool has_membership(const Cell *cell)
 {
@@ -24,7 +24,7 @@ static bool has_membership(const Cell *cell)
     return false;
 }
 
-static bool is_worth_listing(Set all)
+static bool is_worth_enumerating(Set all)
 {
     bool intricate = false;
     for (int i = 0; i < all.count; i++) {
@@ -36,80 +36,80 @@ static bool is_worth_listing(Set all)
 }
 
 /* How many runs a cell may take. */
-static double rows_of(const Cell *cell, const Frame *frame)
+static double most_runs(const Cell *cell, const BoundingBox *bounding)
 {
     double rows = 1;
-    FOR_VARS (axis, frame->listed)
-        if ((int)axis != frame->last || !cell_can_run_along(cell, cell->axes[axis]))
+    FOR_VARS (axis, bounding->listed)
+        if ((int)axis != bounding->last || !cell_can_run_along(cell, cell->axes[axis]))
             rows *= (double)var_length(&cell->vars[cell->axes[axis]]);
     return rows;
 }
 
-static bool find_frame(Set all, Frame *frame)
+static bool find_bounding_box(Set all, BoundingBox *bounding)
 {
-    *frame = (Frame){.rank = all.cells[0]->rank, .size = 1};
-    for (int axis = 0; axis < frame->rank; axis++) {
-        Interval range = frame->box[axis] = set_range(all, axis);
+    *bounding = (BoundingBox){.rank = all.cells[0]->rank, .size = 1};
+    for (int axis = 0; axis < bounding->rank; axis++) {
+        Interval range = bounding->box[axis] = set_range(all, axis);
         for (int i = 0; i < all.count; i++) {
             const Cell *cell = all.cells[i];
             int v = cell->axes[axis];
             if (var_length(&cell->vars[v]) != range.hi - range.lo ||
                 cell_component(cell, v) != VAR_BIT(v))
-                frame->listed |= 1U << (frame->last = axis);
+                bounding->listed |= 1U << (bounding->last = axis);
         }
-        if (frame->listed >> axis &&
-            __builtin_mul_overflow(frame->size, range.hi - range.lo, &frame->size))
+        if (bounding->listed >> axis &&
+            __builtin_mul_overflow(bounding->size, range.hi - range.lo, &bounding->size))
             return false;
     }
     double rows = 0;
     for (int i = 0; i < all.count; i++)
-        rows += rows_of(all.cells[i], frame);
-    return frame->listed && frame->size <= LARGEST_NUMBER && rows <= MOST_ROWS_LISTED;
+        rows += most_runs(all.cells[i], bounding);
+    return bounding->listed && bounding->size <= LARGEST_NUMBER && rows <= MOST_RUNS;
 }
 
-static Affine position_in(Algebra *z, const Frame *frame, const Cell *cell)
+static Affine position_in(Algebra *z, const BoundingBox *bounding, const Cell *cell)
 {
     Affine position = affine_constant(0);
-    FOR_VARS (axis, frame->listed) {
-        affine_scale(z, &position, frame->box[axis].hi - frame->box[axis].lo);
+    FOR_VARS (axis, bounding->listed) {
+        affine_scale(z, &position, bounding->box[axis].hi - bounding->box[axis].lo);
         affine_add_term(z, &position, 1, cell->axes[axis]);
-        position.constant = algebra_narrow(z, (Wide)position.constant - frame->box[axis].lo);
+        position.constant = algebra_narrow(z, (Wide)position.constant - bounding->box[axis].lo);
     }
     return position;
 }
 
-static const Lookup *list(Algebra *z, Arena *arena, const Frame *frame, Set set)
+static const Lookup *enumerate(Algebra *z, Arena *arena, const BoundingBox *bounding, Set set)
 {
     RunList runs = {0};
     for (int i = 0; i < set.count; i++) {
         CellBuffer buffer;
         Cell *cell = cell_open(&buffer, set.cells[i]);
-        for (int axis = 0; axis < frame->rank; axis++)
-            if (!(frame->listed >> axis & 1))
+        for (int axis = 0; axis < bounding->rank; axis++)
+            if (!(bounding->listed >> axis & 1))
                 cell->live &= ~VAR_BIT(cell->axes[axis]);
-        Affine position = position_in(z, frame, cell);
+        Affine position = position_in(z, bounding, cell);
         if (!z->overflow)
-            cell_list_runs(z, cell, &position, cell->axes[frame->last], &runs);
+            cell_list_runs(z, cell, &position, cell->axes[bounding->last], &runs);
     }
-    const Lookup *members = lookup_of_runs(arena, runs.items, runs.count, frame->size);
+    const Lookup *members = lookup_of_runs(arena, runs.items, runs.count, bounding->size);
     free(runs.items);
     return members;
 }
 
-static const Lookup *without(Arena *arena, const Lookup *a, const Lookup *b)
+static const Lookup *runs_subtract(Arena *arena, const Lookup *a, const Lookup *b)
 {
     RunList runs = {0};
     size_t j = 0;
     for (size_t i = 0; i < a->nruns; i++) {
-        Run rest = a->runs[i];
-        while (j < b->nruns && b->runs[j].end <= rest.begin)
+        Interval rest = a->runs[i];
+        while (j < b->nruns && b->runs[j].hi <= rest.lo)
             j++;
-        for (size_t k = j; k < b->nruns && b->runs[k].begin < rest.end; k++) {
-            if (b->runs[k].begin > rest.begin)
-                runs_add(&runs, (Run){rest.begin, b->runs[k].begin});
-            rest.begin = b->runs[k].end;
+        for (size_t k = j; k < b->nruns && b->runs[k].lo < rest.hi; k++) {
+            if (b->runs[k].lo > rest.lo)
+                runs_add(&runs, (Interval){rest.lo, b->runs[k].lo});
+            rest.lo = b->runs[k].hi;
         }
-        if (rest.begin < rest.end)
+        if (rest.lo < rest.hi)
             runs_add(&runs, rest);
     }
     const Lookup *members = lookup_of_runs(arena, runs.items, runs.count, a->size);
@@ -117,27 +117,28 @@ static const Lookup *without(Arena *arena, const Lookup *a, const Lookup *b)
     return members;
 }
 
-bool set_combine_by_listing(Algebra *z, Set a, Set b, bool subtract, Set *result)
+bool set_combine_enumerated(Algebra *z, Set a, Set b, bool subtract, Set *result)
 {
     Set all = {a.count + b.count, .cells = ARENA_ARRAY(z->arena, const Cell *, a.count + b.count)};
     for (int i = 0; i < all.count; i++)
         all.cells[i] = i < a.count ? a.cells[i] : b.cells[i - a.count];
-    Frame frame;
-    if (!is_worth_listing(all) || !find_frame(all, &frame))
+    BoundingBox bounding;
+    if (!is_worth_enumerating(all) || !find_bounding_box(all, &bounding))
         return false;
     Algebra own = {arena_new(), z->lasting,
                    .budget = INT64_MAX}; /* find_frame has bounded the work. */
-    const Lookup *members = subtract ? without(z->lasting, list(&own, own.arena, &frame, a),
-                                               list(&own, own.arena, &frame, b))
-                                     : list(&own, z->lasting, &frame, all);
+    const Lookup *members =
+        subtract ? runs_subtract(z->lasting, enumerate(&own, own.arena, &bounding, a),
+                                 enumerate(&own, own.arena, &bounding, b))
+                 : enumerate(&own, z->lasting, &bounding, all);
     arena_free(own.arena);
     if (own.overflow)
         return false;
     CellBuffer buffer;
     Cell *cell = cell_open(&buffer, NULL);
-    for (int axis = 0; axis < frame.rank; axis++)
-        cell_add_axis(z, cell, frame.box[axis].lo, frame.box[axis].hi - 1);
-    cell_require_member(z, cell, position_in(z, &frame, cell), members);
+    for (int axis = 0; axis < bounding.rank; axis++)
+        cell_add_axis(z, cell, bounding.box[axis].lo, bounding.box[axis].hi - 1);
+    cell_require_member(z, cell, position_in(z, &bounding, cell), members);
     *result = (Set){.basis = basis_weaker(a.basis, b.basis)};
     set_append(z, result, cell_keep(z, cell));
     *result = set_finish(z, *result);
