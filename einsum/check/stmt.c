@@ -49,15 +49,6 @@ static Tensor *check_target(Checker *c, const AstStmt *ast)
     return check_rank(c, tensor, ast->subscripts.count, ast->name.span) ? tensor : NULL;
 }
 
-static bool mentions_own_axis(const Expr *expr, void *context)
-{
-    const Tensor **tensor = context;
-    for (int i = 0; *tensor && expr->kind == EXPR_INDEX && i < (*tensor)->rank; i++)
-        if ((*tensor)->axes[i] == expr->index)
-            *tensor = NULL;
-    return *tensor != NULL;
-}
-
 /* A new bare name on the left spans its axis. */
 static bool declare_spanning(Checker *c, const AstStmt *ast, const Tensor *target, Domain *domain)
 {
@@ -68,10 +59,10 @@ static bool declare_spanning(Checker *c, const AstStmt *ast, const Tensor *targe
             scope_find(c, subscript->name.text))
             continue;
         const Tensor *plain = target;
-        if (target) {
-            expr_walk(target->axes[i]->lo, mentions_own_axis, (void *)&plain);
-            expr_walk(target->axes[i]->hi, mentions_own_axis, (void *)&plain);
-        }
+        for (int a = 0; target && a < target->rank; a++)
+            if (expr_uses_index(target->axes[i]->lo, target->axes[a]) ||
+                expr_uses_index(target->axes[i]->hi, target->axes[a]))
+                plain = NULL;
         if (target && !plain)
             diag_error(c->diag, subscript->span,
                        "this axis of '%s' depends on another, so bind '%s' with 'for'",

@@ -115,35 +115,17 @@ void emit_access_fault(Emitter *e, const Tensor *tensor, const char *verb)
     emit_line(e, "else if (!fault) fault = %d;", new_fault(e, message));
 }
 
-typedef struct IndexSearch {
-    const Index *index;
-    bool found;
-} IndexSearch;
-
-static bool find_index(const Expr *expr, void *context)
-{
-    IndexSearch *search = context;
-    search->found |= expr->kind == EXPR_INDEX && expr->index == search->index;
-    return !search->found && expr->uses & USES_INDEX;
-}
-
-bool uses_index(const Expr *expr, const Index *index)
-{
-    IndexSearch search = {index, false};
-    expr_walk(expr, find_index, &search);
-    return search.found;
-}
-
 /* True if neighbouring lanes would read neighbouring elements, and neighbouring points would not.
  */
 static bool reads_along_reduction(const StepDraft *step, const Expr *read)
 {
-    if (!step->shared || read->nargs == 0 || !uses_index(read->args[read->nargs - 1], step->shared))
+    if (!step->shared || read->nargs == 0 ||
+        !expr_uses_index(read->args[read->nargs - 1], step->shared))
         return false;
     if (tensor_is_local(read->tensor) && !step->stmt->domain.nindices)
         return true;
     for (int i = 0; i < read->nargs - 1; i++)
-        if (uses_index(read->args[i], step->fastest))
+        if (expr_uses_index(read->args[i], step->fastest))
             return true;
     return false;
 }

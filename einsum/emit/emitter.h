@@ -10,6 +10,7 @@
 #pragma once
 
 #include "einsum/emit/emit.h"
+#include "einsum/support/table.h"
 
 #define EMIT_FORMAT __attribute__((format(printf, 2, 3)))
 
@@ -44,13 +45,6 @@ typedef struct StmtPlan {
     int table;   /* The slots of an irregular loop's table of indices, or 0. */
 } StmtPlan;
 
-/* An expression that already has a name, for as long as the scope is open. */
-typedef struct NamedExpr {
-    const Expr *expr;
-    const char *name;
-    int scope;
-} NamedExpr;
-
 /* The step being written. */
 typedef struct StepDraft {
     const Stmt *stmt;
@@ -84,27 +78,25 @@ typedef struct Emitter {
     bool uses_sort, uses_fft;
 
     StepDraft step;
-    int nscopes, scope, nknown, known_capacity;
+    int nscopes, scope;
     struct NameScope {
         int parent;
         bool open;
     } * scopes;
-    NamedExpr *known; /* A hash table. */
+    HashTable named; /* NamedExprs, by the address of the expression. */
 } Emitter;
 
 /* SLOT_LONG stands for the width of a range that is unknown but probably long. */
 enum { SLOT_LONG, SLOT_ONE, SLOT_FIRST_DIM };
 
 /* writer.c: lines, names, slots and steps. */
-const char *emit_text(Emitter *e, const char *format, ...) EMIT_FORMAT;
+#define emit_text(e, ...) arena_printf((e)->arena, __VA_ARGS__)
 void emit_line(Emitter *e, const char *format, ...) EMIT_FORMAT;
 /* Writes the line with an opening brace. Names made before emit_close do not outlive it. */
 void emit_open(Emitter *e, const char *format, ...) EMIT_FORMAT;
 void emit_close(Emitter *e);
 const char *emit_fresh_name(Emitter *e);
 const char *emit_constant(Emitter *e, FormatId type, const char *value);
-const char *known_name(const Emitter *e, const Expr *expr);
-void remember_name(Emitter *e, const Expr *expr, const char *name);
 /* The number of a new message about the current statement. */
 int new_fault(Emitter *e, const char *message);
 /* A user's name as it may stand in a comment or a string. */
@@ -163,7 +155,6 @@ typedef struct ElementRef {
     const char *valid; /* The test that it lies in the tensor's domain, or NULL if it must. */
 } ElementRef;
 
-bool uses_index(const Expr *expr, const Index *index);
 bool tensor_is_masked(const Tensor *tensor);
 ElementRef emit_element(Emitter *e, const Tensor *tensor, Expr *const *subscripts);
 /* For a position that is known to be inside. */

@@ -2,6 +2,13 @@
 #include "einsum/emit/emitter.h"
 #include "einsum/ir/build.h"
 
+/* An expression that already has a name, for as long as the scope is open. */
+typedef struct NamedExpr {
+    const Expr *expr;
+    const char *name;
+    int scope;
+} NamedExpr;
+
 const char *emit_expr_as(Emitter *e, const Expr *expr, FormatId format)
 {
     if (expr->kind == EXPR_REAL) /* A literal is rounded only once. */
@@ -76,10 +83,12 @@ static const char *emit_unnamed(Emitter *e, const Expr *expr)
 
 const char *emit_expr(Emitter *e, const Expr *expr)
 {
-    const char *name = known_name(e, expr);
-    if (!name) {
-        name = emit_unnamed(e, expr);
-        remember_name(e, expr, name);
-    }
+    const NamedExpr *known = table_get_bytes(&e->named, &expr, sizeof expr);
+    if (known && e->scopes[known->scope].open)
+        return known->name;
+    NamedExpr *named = ARENA_NEW(e->arena, NamedExpr);
+    const char *name = emit_unnamed(e, expr);
+    *named = (NamedExpr){expr, name, e->scope};
+    *table_slot_bytes(e->arena, &e->named, &named->expr, sizeof expr) = named;
     return name;
 }

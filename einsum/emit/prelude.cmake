@@ -1,4 +1,4 @@
-# Turns each file of prelude/ into the bytes of a C initialiser, for prelude.c to include.
+# Turns each file of prelude/ into the bytes of a C initialiser, for emit.c to include.
 file(GLOB parts CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/prelude/*.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parts})
 foreach(part ${parts})

@@ -104,7 +104,7 @@ static bool hoist_invariant(const Expr *expr, void *context)
     Hoist *hoist = context;
     if (hoist->budget-- <= 0)
         return false;
-    if (expr->kind != EXPR_CALL || expr->uses & USES_DATA || uses_index(expr, hoist->index))
+    if (expr->kind != EXPR_CALL || expr->uses & USES_DATA || expr_uses_index(expr, hoist->index))
         return true;
     emit_expr(hoist->emitter, expr);
     return false;

@@ -4,16 +4,6 @@
 
 #include "einsum/emit/emitter.h"
 
-const char *emit_text(Emitter *e, const char *format, ...)
-{
-    Text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
-    va_end(arguments);
-    return text_finish(&text, e->arena);
-}
-
 static void indent(Emitter *e)
 {
     for (int i = 0; i <= e->step.indent && i < 12; i++)
@@ -71,37 +61,6 @@ const char *emit_constant(Emitter *e, FormatId type, const char *value)
     const char *name = emit_fresh_name(e);
     emit_line(e, "const %s %s = %s;", c_type(type), name, value);
     return name;
-}
-
-static NamedExpr *known_entry(const Emitter *e, const Expr *expr)
-{
-    size_t mask = (size_t)e->known_capacity - 1;
-    size_t at = (size_t)((uintptr_t)expr * UINT64_C(0x9E3779B97F4A7C15) >> 32) & mask;
-    while (e->known[at].expr && e->known[at].expr != expr)
-        at = (at + 1) & mask;
-    return &e->known[at];
-}
-
-const char *known_name(const Emitter *e, const Expr *expr)
-{
-    const NamedExpr *entry = e->nknown ? known_entry(e, expr) : NULL;
-    return entry && entry->expr && e->scopes[entry->scope].open ? entry->name : NULL;
-}
-
-void remember_name(Emitter *e, const Expr *expr, const char *name)
-{
-    if (2 * e->nknown >= e->known_capacity) {
-        const NamedExpr *old = e->known;
-        int old_capacity = e->known_capacity;
-        e->known_capacity = old_capacity ? 2 * old_capacity : 256;
-        e->known = ARENA_ARRAY(e->arena, NamedExpr, e->known_capacity);
-        for (int i = 0; i < old_capacity; i++)
-            if (old[i].expr)
-                *known_entry(e, old[i].expr) = old[i];
-    }
-    NamedExpr *entry = known_entry(e, expr);
-    e->nknown += !entry->expr;
-    *entry = (NamedExpr){expr, name, e->scope};
 }
 
 const char *plain_name(Arena *arena, const char *name)

@@ -16,10 +16,7 @@ static void evaluate_point(Machine *m, void *context)
     write.value = machine_eval(m, stmt->value);
     if (m->nwrites == m->capacity) {
         m->capacity = 2 * m->capacity + 64;
-        PendingWrite *writes = realloc(m->writes, m->capacity * sizeof(PendingWrite));
-        if (!writes)
-            out_of_memory();
-        m->writes = writes;
+        m->writes = memory_or_exit(realloc(m->writes, m->capacity * sizeof(PendingWrite)));
     }
     m->writes[m->nwrites++] = write;
 }

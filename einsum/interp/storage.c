@@ -20,14 +20,6 @@ void machine_fail(Machine *m, Span span, const char *format, ...)
     m->failed = true;
 }
 
-static void *zeroed(int64_t count, size_t size)
-{
-    void *memory = calloc((size_t)count + 1, size);
-    if (!memory)
-        out_of_memory();
-    return memory;
-}
-
 static TensorStorage *open_box(Machine *m, const Tensor *tensor, const Interval *box)
 {
     TensorStorage *storage = &m->storage[tensor->id];
@@ -43,7 +35,8 @@ static TensorStorage *open_box(Machine *m, const Tensor *tensor, const Interval 
     storage->first_id = m->next_id;
     m->next_id += storage->count;
     if (tensor->role != ROLE_INPUT)
-        storage->last_writes = zeroed(storage->count, sizeof(LastWrite));
+        storage->last_writes =
+            memory_or_exit(calloc((size_t)storage->count + 1, sizeof(LastWrite)));
     return storage;
 }
 
@@ -57,7 +50,7 @@ void storage_open_external(Machine *m, const Tensor *tensor, void *data)
 void storage_open_local(Machine *m, const Tensor *tensor, const Interval *box)
 {
     TensorStorage *storage = open_box(m, tensor, box);
-    storage->data = zeroed(storage->count, sizeof(ScalarValue));
+    storage->data = memory_or_exit(calloc((size_t)storage->count + 1, sizeof(ScalarValue)));
 }
 
 void storage_close(TensorStorage *storage, const Tensor *tensor)

@@ -148,12 +148,6 @@ Expr *build_select(Builder *b, Expr *condition, Expr *then, Expr *otherwise)
                     (Expr *[]){condition, then, otherwise});
 }
 
-static bool gather_uses(const Expr *expr, void *uses)
-{
-    *(unsigned *)uses |= expr->uses;
-    return false;
-}
-
 Expr *build_reduce(Builder *b, ReductionId reduction, Domain domain, Expr *body)
 {
     if (reduction == RED_SUM)
@@ -166,8 +160,7 @@ Expr *build_reduce(Builder *b, ReductionId reduction, Domain domain, Expr *body)
     Expr *expr = new_expr(b, EXPR_REDUCE, type, 1, &body);
     expr->reduction = reduction;
     expr->domain = arena_copy(b->arena, &domain, 1, sizeof domain);
-    expr->uses |= USES_REDUCE;
-    domain_walk(&domain, gather_uses, &expr->uses);
+    expr->uses |= USES_REDUCE | domain_uses(&domain);
     return expr;
 }
 

@@ -2,9 +2,6 @@
  * counter, interpreter and emitter all read these tables. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "einsum/ir/format.h"
 
 typedef enum FunctionId {

@@ -161,3 +161,32 @@ void stmt_walk(const Stmt *stmt, ExprVisitor visit, void *context)
         expr_walk(stmt->subscripts[i], visit, context);
     expr_walk(stmt->value, visit, context);
 }
+
+typedef struct IndexSearch {
+    const Index *index;
+    bool found;
+} IndexSearch;
+
+static bool find_index(const Expr *expr, void *context)
+{
+    IndexSearch *search = context;
+    search->found |= expr->kind == EXPR_INDEX && expr->index == search->index;
+    return !search->found && expr->uses & USES_INDEX;
+}
+
+bool expr_uses_index(const Expr *expr, const Index *index)
+{
+    IndexSearch search = {index, false};
+    expr_walk(expr, find_index, &search);
+    return search.found;
+}
+
+unsigned domain_uses(const Domain *domain)
+{
+    unsigned uses = 0;
+    for (int i = 0; i < domain->nindices; i++)
+        uses |= domain->indices[i]->lo->uses | domain->indices[i]->hi->uses;
+    for (int i = 0; i < domain->nguards; i++)
+        uses |= domain->guards[i]->uses;
+    return uses;
+}

@@ -7,9 +7,6 @@
  * is a comparison of two of them, a read of a bool tensor, or and, or, not of guards. */
 #pragma once
 
-#include <stdint.h>
-
-#include "einsum/ir/format.h"
 #include "einsum/ir/function.h"
 #include "einsum/support/source.h"
 
@@ -225,6 +222,9 @@ bool expr_is_guard(const Expr *expr);
 bool expr_splits(const Expr *expr);
 /* Same structure, same dims, indices and tensors. Two reductions are equal only if identical. */
 bool expr_equal(const Expr *a, const Expr *b);
+bool expr_uses_index(const Expr *expr, const Index *index);
+/* What the bounds and guards depend on, as in Expr.uses. */
+unsigned domain_uses(const Domain *domain);
 
 /* Calls visit on an expression and then, while it returns true, on all that is inside: operands,
  * subscripts, and a reduction's bounds and guards. */

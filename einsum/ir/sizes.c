@@ -2,6 +2,7 @@
 #include "einsum/ir/sizes.h"
 
 #include "einsum/ir/build.h"
+#include "einsum/support/integer.h"
 
 static bool sizes_truth(const Sizes *sizes, const Expr *constant)
 {
@@ -71,90 +72,69 @@ double sizes_real(const Sizes *sizes, const Expr *constant)
     return format_round(constant->format, sizes_real(sizes, constant->args[0]));
 }
 
-/* A closed interval, wide enough for a product of two sizes. */
-__extension__ typedef __int128 Wide;
-typedef struct Ends {
-    Wide least, most;
-} Ends;
+static const WideRange anything = {-LARGEST_SIZE, LARGEST_SIZE};
 
-static const Ends anything = {-LARGEST_SIZE, LARGEST_SIZE};
-
-static Wide lesser(Wide a, Wide b)
+static WideRange from_interval(Interval interval)
 {
-    return a < b ? a : b;
+    return (WideRange){interval.lo, MAX(interval.lo, interval.hi - 1)};
 }
 
-static Wide greater(Wide a, Wide b)
+static WideRange call_range(FunctionId function, WideRange x, WideRange y)
 {
-    return a > b ? a : b;
-}
-
-static Ends from_interval(Interval interval)
-{
-    return (Ends){interval.lo, greater(interval.lo, interval.hi - 1)};
-}
-
-static Wide floor_div(Wide a, Wide b)
-{
-    return functions[FN_FLOOR_DIV].integer((int64_t)a, (int64_t)b);
-}
-
-static Ends call_ends(FunctionId function, Ends x, Ends y)
-{
-    bool divisor = y.least == y.most && y.least > 0;
+    bool divisor = y.lo == y.hi && y.lo > 0;
     switch (function) {
     case FN_ADD:
-        return (Ends){x.least + y.least, x.most + y.most};
+        return (WideRange){x.lo + y.lo, x.hi + y.hi};
     case FN_SUB:
-        return (Ends){x.least - y.most, x.most - y.least};
+        return (WideRange){x.lo - y.hi, x.hi - y.lo};
     case FN_NEG:
-        return (Ends){-x.most, -x.least};
+        return (WideRange){-x.hi, -x.lo};
     case FN_MUL: {
-        Wide a = x.least * y.least, b = x.least * y.most, c = x.most * y.least, d = x.most * y.most;
-        return (Ends){lesser(lesser(a, b), lesser(c, d)), greater(greater(a, b), greater(c, d))};
+        Wide a = x.lo * y.lo, b = x.lo * y.hi, c = x.hi * y.lo, d = x.hi * y.hi;
+        return (WideRange){MIN(MIN(a, b), MIN(c, d)), MAX(MAX(a, b), MAX(c, d))};
     }
     case FN_FLOOR_DIV:
-        return divisor ? (Ends){floor_div(x.least, y.least), floor_div(x.most, y.least)} : anything;
+        return divisor ? (WideRange){floor_div(x.lo, y.lo), floor_div(x.hi, y.lo)} : anything;
     case FN_MOD:
         if (!divisor)
             return anything;
-        return x.least >= 0 && x.most < y.least ? x : (Ends){0, y.least - 1};
+        return x.lo >= 0 && x.hi < y.lo ? x : (WideRange){0, y.lo - 1};
     case FN_MIN:
-        return (Ends){lesser(x.least, y.least), lesser(x.most, y.most)};
+        return (WideRange){MIN(x.lo, y.lo), MIN(x.hi, y.hi)};
     case FN_MAX:
-        return (Ends){greater(x.least, y.least), greater(x.most, y.most)};
+        return (WideRange){MAX(x.lo, y.lo), MAX(x.hi, y.hi)};
     case FN_ABS:
-        return (Ends){greater(0, greater(x.least, -x.most)), greater(x.most, -x.least)};
+        return (WideRange){MAX(0, MAX(x.lo, -x.hi)), MAX(x.hi, -x.lo)};
     default:
         return anything;
     }
 }
 
-static Ends ends_of(const Sizes *sizes, const Expr *expr);
+static WideRange range_of(const Sizes *sizes, const Expr *expr);
 
-static Ends unclamped_ends(const Sizes *sizes, const Expr *expr)
+static WideRange unclamped_range(const Sizes *sizes, const Expr *expr)
 {
     if (!expr->uses) {
         int64_t value = sizes_integer(sizes, expr);
-        return (Ends){value, value};
+        return (WideRange){value, value};
     }
     if (expr->type != FMT_I64)
-        return expr->type == FMT_BOOL ? (Ends){0, 1} : anything;
+        return expr->type == FMT_BOOL ? (WideRange){0, 1} : anything;
     switch (expr->kind) {
     case EXPR_INDEX:
         return from_interval(sizes->indices[expr->index->id]);
     case EXPR_READ:
         return from_interval(sizes->values[expr->tensor->id]);
     case EXPR_CALL: {
-        Ends x = ends_of(sizes, expr->args[0]);
-        return call_ends(expr->function, x, expr->nargs > 1 ? ends_of(sizes, expr->args[1]) : x);
+        WideRange x = range_of(sizes, expr->args[0]);
+        return call_range(expr->function, x, expr->nargs > 1 ? range_of(sizes, expr->args[1]) : x);
     }
     case EXPR_SELECT: {
-        Ends x = ends_of(sizes, expr->args[1]), y = ends_of(sizes, expr->args[2]);
-        return (Ends){lesser(x.least, y.least), greater(x.most, y.most)};
+        WideRange x = range_of(sizes, expr->args[1]), y = range_of(sizes, expr->args[2]);
+        return (WideRange){MIN(x.lo, y.lo), MAX(x.hi, y.hi)};
     }
     case EXPR_CAST:
-        return (Ends){formats[expr->format].least, formats[expr->format].most};
+        return (WideRange){formats[expr->format].least, formats[expr->format].most};
     case EXPR_REDUCE:
         if (expr->reduction == RED_ARGMAX || expr->reduction == RED_ARGMIN)
             return from_interval(sizes->indices[expr->domain->indices[0]->id]);
@@ -164,17 +144,17 @@ static Ends unclamped_ends(const Sizes *sizes, const Expr *expr)
     }
 }
 
-static Ends ends_of(const Sizes *sizes, const Expr *expr)
+static WideRange range_of(const Sizes *sizes, const Expr *expr)
 {
-    Ends ends = unclamped_ends(sizes, expr);
-    return (Ends){lesser(greater(ends.least, -LARGEST_SIZE), LARGEST_SIZE),
-                  lesser(greater(ends.most, -LARGEST_SIZE), LARGEST_SIZE)};
+    WideRange range = unclamped_range(sizes, expr);
+    return (WideRange){MIN(MAX(range.lo, -LARGEST_SIZE), LARGEST_SIZE),
+                       MIN(MAX(range.hi, -LARGEST_SIZE), LARGEST_SIZE)};
 }
 
 Interval sizes_interval(const Sizes *sizes, const Expr *expr)
 {
-    Ends ends = ends_of(sizes, expr);
-    return (Interval){(int64_t)ends.least, (int64_t)ends.most + 1};
+    WideRange range = range_of(sizes, expr);
+    return (Interval){(int64_t)range.lo, (int64_t)range.hi + 1};
 }
 
 int64_t sizes_extent(const Sizes *sizes, const Tensor *tensor, int axis)
@@ -187,7 +167,7 @@ int64_t sizes_elements(const Sizes *sizes, const Tensor *tensor)
 {
     Wide count = 1;
     for (int i = 0; i < tensor->rank; i++)
-        count = lesser(count * sizes_extent(sizes, tensor, i), (Wide)LARGEST_SIZE + 1);
+        count = MIN(count * sizes_extent(sizes, tensor, i), (Wide)LARGEST_SIZE + 1);
     return count > LARGEST_SIZE ? -1 : (int64_t)count;
 }
 

@@ -51,11 +51,16 @@ void out_of_memory(void)
     exit(EXIT_FAILURE);
 }
 
+void *memory_or_exit(void *memory)
+{
+    if (!memory)
+        out_of_memory();
+    return memory;
+}
+
 static ArenaBlock *block_new(size_t size, ArenaBlock *previous)
 {
-    ArenaBlock *block = malloc(sizeof(ArenaBlock) + size);
-    if (!block)
-        out_of_memory();
+    ArenaBlock *block = memory_or_exit(malloc(sizeof(ArenaBlock) + size));
     block->previous = previous;
     block->size = size;
     ASAN_POISON_MEMORY_REGION(block->data, size);
@@ -64,9 +69,7 @@ static ArenaBlock *block_new(size_t size, ArenaBlock *previous)
 
 Arena *arena_new(void)
 {
-    Arena *arena = calloc(1, sizeof(Arena));
-    if (!arena)
-        out_of_memory();
+    Arena *arena = memory_or_exit(calloc(1, sizeof(Arena)));
     arena->block = block_new(FIRST_BLOCK, NULL);
     return arena;
 }

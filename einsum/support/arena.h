@@ -51,3 +51,5 @@ void *arena_grow(Arena *arena, void *items, size_t count, size_t size);
     ((condition) ? (void)0 : invariant_failed(__FILE__, __LINE__, #condition))
 _Noreturn void invariant_failed(const char *file, int line, const char *condition);
 _Noreturn void out_of_memory(void);
+/* Passes on what malloc or its like returned, unless that is NULL. */
+void *memory_or_exit(void *memory) __attribute__((returns_nonnull));

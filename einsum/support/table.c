@@ -5,22 +5,24 @@
 #include <string.h>
 
 typedef struct TableEntry {
-    const char *key;
+    const void *key;
+    size_t length;
     void *value;
 } TableEntry;
 
-static TableEntry *probe(const HashTable *table, const char *key)
+static TableEntry *probe(const HashTable *table, const unsigned char *key, size_t length)
 {
     uint64_t hash = 0xCBF29CE484222325;
-    for (const char *c = key; *c; c++)
-        hash = (hash ^ (unsigned char)*c) * 0x100000001B3;
-    size_t i = hash & (table->capacity - 1);
-    while (table->entries[i].key && strcmp(table->entries[i].key, key) != 0)
-        i = (i + 1) & (table->capacity - 1);
-    return &table->entries[i];
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ key[i]) * 0x100000001B3;
+    for (;; hash++) {
+        TableEntry *entry = &table->entries[hash & (table->capacity - 1)];
+        if (!entry->key || (entry->length == length && memcmp(entry->key, key, length) == 0))
+            return entry;
+    }
 }
 
-void **table_slot(Arena *arena, HashTable *table, const char *key)
+void **table_slot_bytes(Arena *arena, HashTable *table, const void *key, size_t length)
 {
     if (2 * table->count >= table->capacity) {
         HashTable old = *table;
@@ -28,15 +30,25 @@ void **table_slot(Arena *arena, HashTable *table, const char *key)
         table->entries = ARENA_ARRAY(arena, TableEntry, table->capacity);
         for (size_t i = 0; i < old.capacity; i++)
             if (old.entries[i].key)
-                *probe(table, old.entries[i].key) = old.entries[i];
+                *probe(table, old.entries[i].key, old.entries[i].length) = old.entries[i];
     }
-    TableEntry *entry = probe(table, key);
+    TableEntry *entry = probe(table, key, length);
     table->count += !entry->key;
-    entry->key = key;
+    *entry = (TableEntry){key, length, entry->value};
     return &entry->value;
+}
+
+void *table_get_bytes(const HashTable *table, const void *key, size_t length)
+{
+    return table->capacity ? probe(table, key, length)->value : NULL;
+}
+
+void **table_slot(Arena *arena, HashTable *table, const char *key)
+{
+    return table_slot_bytes(arena, table, key, strlen(key));
 }
 
 void *table_get(const HashTable *table, const char *key)
 {
-    return table->capacity ? probe(table, key)->value : NULL;
+    return table_get_bytes(table, key, strlen(key));
 }

@@ -1,4 +1,4 @@
-/* A hash table from strings to pointers, in an arena. A zeroed Table is empty. */
+/* A hash table from strings or bytes to pointers, in an arena. A zeroed one is empty. */
 #pragma once
 
 #include "einsum/support/arena.h"
@@ -12,3 +12,5 @@ typedef struct HashTable {
  * borrowed. */
 void **table_slot(Arena *arena, HashTable *table, const char *key);
 void *table_get(const HashTable *table, const char *key);
+void **table_slot_bytes(Arena *arena, HashTable *table, const void *key, size_t length);
+void *table_get_bytes(const HashTable *table, const void *key, size_t length);

@@ -1,7 +1,6 @@
 /* The program as written: no name is resolved yet. */
 #pragma once
 
-#include "einsum/ir/function.h"
 #include "einsum/ir/ir.h"
 #include "einsum/support/diag.h"
 

@@ -1,15 +1,11 @@
 #include "einsum/work/dependence.h"
 
+#include "einsum/support/integer.h"
+
 static void key_add(Key *key, int slot, int64_t grain)
 {
-    int64_t other = key->mask >> slot & 1 ? key->grain[slot] : 0;
-    while (other && grain != 1) {
-        int64_t rest = grain % other;
-        grain = other;
-        other = rest;
-    }
+    key->grain[slot] = key->mask >> slot & 1 ? integer_gcd(key->grain[slot], grain) : grain;
     key->mask |= 1U << slot;
-    key->grain[slot] = grain;
 }
 
 void key_join(Key *key, const Key *other)

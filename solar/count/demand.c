@@ -100,18 +100,9 @@ static void add_unfused(Counter *c, StmtPass *pass)
     pass->nfootprints = 0;
 }
 
-static bool uses_data(const Expr *expr, void *found)
-{
-    *(bool *)found |= (expr->uses & USES_DATA) != 0;
-    return false;
-}
-
 static bool is_data_dependent(const Stmt *stmt)
 {
-    bool found = false;
-    for (; stmt; stmt = stmt->parent)
-        domain_walk(&stmt->domain, uses_data, &found);
-    return found;
+    return stmt && (domain_uses(&stmt->domain) & USES_DATA || is_data_dependent(stmt->parent));
 }
 
 static Set note_controls_everywhere(Counter *c, const Stmt *stmt, StmtPass *pass)

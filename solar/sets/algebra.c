@@ -37,7 +37,7 @@ int64_t affine_remove(Affine *form, int var)
     return coef;
 }
 
-static void add_wide(Algebra *z, Affine *form, Wide coef, int var)
+void affine_add_term(Algebra *z, Affine *form, Wide coef, int var)
 {
     if (form->mask & VAR_BIT(var))
         coef += affine_remove(form, var);
@@ -57,16 +57,11 @@ static void add_wide(Algebra *z, Affine *form, Wide coef, int var)
     form->mask |= VAR_BIT(var);
 }
 
-void affine_add_term(Algebra *z, Affine *form, int64_t coef, int var)
-{
-    add_wide(z, form, coef, var);
-}
-
 void affine_add(Algebra *z, Affine *form, int64_t factor, const Affine *other)
 {
     form->constant = algebra_narrow(z, form->constant + (Wide)factor * other->constant);
     for (int i = 0; i < other->nterms; i++)
-        add_wide(z, form, (Wide)factor * other->coef[i], other->var[i]);
+        affine_add_term(z, form, (Wide)factor * other->coef[i], other->var[i]);
 }
 
 void affine_scale(Algebra *z, Affine *form, int64_t factor)
@@ -98,12 +93,7 @@ int affine_parallel(const Affine *a, const Affine *b)
 int64_t affine_gcd(const Affine *form, int64_t start)
 {
     int64_t gcd = start;
-    for (int i = 0; i < form->nterms && gcd != 1; i++) {
-        for (int64_t other = llabs(form->coef[i]); other;) {
-            int64_t rest = other == 1 ? 0 : gcd % other;
-            gcd = other;
-            other = rest;
-        }
-    }
+    for (int i = 0; i < form->nterms && gcd != 1; i++)
+        gcd = integer_gcd(gcd, llabs(form->coef[i]));
     return gcd;
 }

@@ -4,11 +4,8 @@
  * budget is spent, the operation sets gave_up and yields a subset, or a count that is too low. */
 #pragma once
 
-#include <stdint.h>
-
-#include "einsum/support/arena.h"
-
-__extension__ typedef __int128 Wide;
+#include "einsum/support/integer.h"
+#include "einsum/support/table.h"
 
 /* Limits coefficients, constants and bounds, so that any form's range fits in a Wide. */
 #define LARGEST_NUMBER (INT64_C(1) << 61)
@@ -21,7 +18,7 @@ typedef struct Algebra {
     bool overflow;  /* The cell being worked on is wrong and must be dropped. */
     bool gave_up;
     bool searching; /* Inside a search, whose many parts are not worth remembering. */
-    struct Memo **memos;
+    HashTable *memos;
 } Algebra;
 
 /* Takes steps from the budget, or gives up and returns false. */
@@ -40,20 +37,6 @@ static inline int64_t algebra_narrow(Algebra *z, Wide value)
         return (int64_t)value;
     z->overflow = true;
     return 1;
-}
-
-/* The divisor is positive. */
-static inline Wide floor_div(Wide a, Wide b)
-{
-    if (b == 1)
-        return a;
-    Wide quotient = a == (int64_t)a && b == (int64_t)b ? (int64_t)a / (int64_t)b : a / b;
-    return quotient - (quotient * b > a);
-}
-
-static inline Wide ceil_div(Wide a, Wide b)
-{
-    return -floor_div(-a, b);
 }
 
 typedef uint64_t VarMask;
@@ -80,7 +63,7 @@ Affine affine_var(int var);
 int64_t affine_coef(const Affine *form, int var);
 /* form += factor * other */
 void affine_add(Algebra *z, Affine *form, int64_t factor, const Affine *other);
-void affine_add_term(Algebra *z, Affine *form, int64_t coef, int var);
+void affine_add_term(Algebra *z, Affine *form, Wide coef, int var);
 void affine_scale(Algebra *z, Affine *form, int64_t factor);
 /* Returns the coefficient that the variable had. */
 int64_t affine_remove(Affine *form, int var);

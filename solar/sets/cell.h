@@ -32,10 +32,6 @@ typedef struct CellBuffer {
     Affine rows[MAX_ROWS];
 } CellBuffer;
 
-typedef struct WideRange {
-    Wide lo, hi;
-} WideRange;
-
 /* cell.c */
 /* Copies a cell into the buffer; NULL gives the one point of rank 0. */
 Cell *cell_open(CellBuffer *buffer, const Cell *from);

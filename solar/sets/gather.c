@@ -8,10 +8,7 @@ void runs_add(RunList *runs, Interval run)
 {
     if (!runs->items || runs->count == runs->capacity) {
         runs->capacity = 4 * runs->capacity + 1024;
-        Interval *items = realloc(runs->items, runs->capacity * sizeof(Interval));
-        if (!items)
-            out_of_memory();
-        runs->items = items;
+        runs->items = memory_or_exit(realloc(runs->items, runs->capacity * sizeof(Interval)));
     }
     runs->items[runs->count++] = run;
 }

@@ -50,10 +50,7 @@ static size_t merge_by_sorting(Interval *runs, size_t nruns)
 
 uint64_t *bitmap_new(int64_t size)
 {
-    uint64_t *words = calloc((size_t)size / 64 + 1, sizeof(uint64_t));
-    if (!words)
-        out_of_memory();
-    return words;
+    return memory_or_exit(calloc((size_t)size / 64 + 1, sizeof(uint64_t)));
 }
 
 static const Lookup *membership(Arena *arena, const Interval *runs, size_t nruns, int64_t size)

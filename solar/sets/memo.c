@@ -1,22 +1,13 @@
 /* Remembers what was found by searching a group of variables. The statements of a kernel ask about
  * the same ragged range or gather again and again; and equal images, being one table, cancel. */
-#include <string.h>
-
 #include "solar/sets/cell.h"
 
-enum { BUCKETS = 256, LONGEST_KEY = 256 };
+enum { LONGEST_KEY = 256 };
 
 typedef struct MemoKey {
     int length;
     int64_t words[LONGEST_KEY];
 } MemoKey;
-
-typedef struct Memo {
-    struct Memo *next;
-    int length;
-    const int64_t *words;
-    void *result;
-} Memo;
 
 static void put(MemoKey *key, int64_t word)
 {
@@ -56,19 +47,14 @@ void **cell_memo(Algebra *z, const Cell *group, const Affine *image)
         put_form(&key, group, image);
     if (key.length > LONGEST_KEY)
         return ARENA_NEW(z->arena, void *);
-    uint64_t hash = 0;
-    for (int i = 0; i < key.length; i++)
-        hash = (hash + (uint64_t)key.words[i]) * 0x9E3779B97F4A7C15;
     if (!z->memos)
-        z->memos = ARENA_ARRAY(z->lasting, Memo *, BUCKETS);
+        z->memos = ARENA_NEW(z->lasting, HashTable);
     size_t bytes = (size_t)key.length * sizeof(int64_t);
-    Memo **bucket = &z->memos[(hash >> 32) % BUCKETS], *memo = *bucket;
-    while (memo && (memo->length != key.length || memcmp(memo->words, key.words, bytes) != 0))
-        memo = memo->next;
+    void **memo = table_get_bytes(z->memos, key.words, bytes);
     if (!memo) {
-        memo = ARENA_NEW(z->lasting, Memo);
-        *memo = (Memo){*bucket, key.length, arena_copy(z->lasting, key.words, 1, bytes), NULL};
-        *bucket = memo;
+        const void *words = arena_copy(z->lasting, key.words, 1, bytes);
+        *table_slot_bytes(z->lasting, z->memos, words, bytes) = memo =
+            ARENA_NEW(z->lasting, void *);
     }
-    return &memo->result;
+    return memo;
 }

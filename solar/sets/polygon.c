@@ -35,11 +35,11 @@ static Residue floor_sum(Wide n, Wide m, Wide a, Wide b)
 /* Keeps the x with slope * x + offset >= 0. */
 static void cut(WideRange *range, Wide slope, Wide offset)
 {
-    if (slope > 0 && ceil_div(-offset, slope) > range->lo)
-        range->lo = ceil_div(-offset, slope);
-    else if (slope < 0 && floor_div(offset, -slope) < range->hi)
-        range->hi = floor_div(offset, -slope);
-    else if (slope == 0 && offset < 0)
+    if (slope > 0)
+        range->lo = MAX(range->lo, -floor_div(offset, slope));
+    else if (slope < 0)
+        range->hi = MIN(range->hi, floor_div(offset, -slope));
+    else if (offset < 0)
         range->hi = range->lo - 1;
 }
 
