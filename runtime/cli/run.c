@@ -13,7 +13,7 @@
 #include "runtime/report/explain.h"
 #include "runtime/report/ncu.h"
 #include "runtime/report/scoreboard.h"
-#include "runtime/solution/store.h"
+#include "runtime/solution/staging.h"
 
 typedef struct Run {
     const RunOptions *options;
@@ -102,7 +102,7 @@ static void look_at_sources(Arena *arena, const Run *run, Setting *setting)
         setting->review =
             review_run(arena, options->reviewer, run->trial.problem->name, solution, run->diag);
     const char *folder =
-        options->keep_staging ? store_sources(arena, solution, &(Digest){{0}}, run->diag) : NULL;
+        options->keep_staging ? staging_sources(arena, NULL, solution, run->diag) : NULL;
     if (folder)
         diag_note(run->diag, NOWHERE, "the sources are staged in '%s'", folder);
 }

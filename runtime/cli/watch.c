@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/host/cache.h"
+#include "einsum/support/store.h"
 
 enum { POLL_US = 25000 };
 

@@ -1,16 +1,9 @@
 #include "runtime/judge/baseline.h"
 
 #include "einsum/support/files.h"
-#include "runtime/host/cache.h"
+#include "einsum/support/store.h"
 #include "solar/problem/inputs.h"
 #include "solar/torch/torch.h"
-
-/* Python's libraries are known only once it runs, so they are checked and not part of the key. */
-typedef struct Remembered {
-    double ms;
-    Digest versions;
-    int64_t gpu_was_shared; /* Then it is timed again as soon as the GPU is not. */
-} Remembered;
 
 static void hash_number(Hash *hash, double real, int64_t integer)
 {
@@ -50,14 +43,15 @@ static void hash_workload(Hash *key, const Problem *problem, const Workload *wor
     arena_free(arena);
 }
 
-/* All that decides T_b. */
-static Hash key_of(const Baselines *baselines, const Runner *runner, const Workload *workload)
+/* Its key holds all that decides T_b. */
+static const char *entry_of(Arena *arena, const Baselines *baselines, const Runner *runner,
+                            const Workload *workload)
 {
     const Trial *trial = runner->trial;
     const Problem *problem = trial->problem;
     const Source *source = problem->kernel ? problem->kernel->span.source : problem->torch->file;
     const Solution *solution = runner->solution;
-    Hash key = {0};
+    Hash key = store_key();
     hash_string(&key, baselines->device->identity);
     hash_string(&key, runner->build->key.hex);
     hash_string(&key, solution->entry_file ? solution->entry_file : "");
@@ -70,9 +64,10 @@ static Hash key_of(const Baselines *baselines, const Runner *runner, const Workl
     hash_number(&key, trial->clean_flush, trial->strict);
     hash_number(&key, baselines->device->locked_mhz, trial->precision);
     hash_workload(&key, problem, workload);
-    return key;
+    return store_entry(arena, "baselines", &key);
 }
 
+/* Python's libraries are known only once it runs, so they are checked and not part of the key. */
 static Digest versions_of(const Runner *runner)
 {
     Hash hash = {0};
@@ -82,13 +77,25 @@ static Digest versions_of(const Runner *runner)
     return hash_digest(&hash);
 }
 
-static bool recall(const Baselines *baselines, const Runner *runner, const Workload *workload,
-                   Remembered *remembered)
+static const Json *recall(Arena *arena, const Baselines *baselines, const Runner *runner,
+                          const Workload *workload)
 {
-    return runner->build && !runner->trial->fresh_baseline &&
-           cache_load("baselines", key_of(baselines, runner, workload), remembered,
-                      sizeof *remembered) &&
-           remembered->ms >= 0;
+    if (!runner->build || runner->trial->fresh_baseline)
+        return NULL;
+    return store_get(arena, entry_of(arena, baselines, runner, workload));
+}
+
+static void remember(const char *entry, double ms, Digest versions, bool gpu_was_shared)
+{
+    Text json = {0};
+    json_open_object(&json, NULL);
+    json_put_real(&json, "ms", ms);
+    json_put_string(&json, "versions", versions.hex);
+    /* Then it is timed again as soon as the GPU is not. */
+    json_put_bool(&json, "gpu_was_shared", gpu_was_shared);
+    json_close_object(&json);
+    store_put(entry, json.data, NULL);
+    text_free(&json);
 }
 
 void baselines_start(const Baselines *baselines)
@@ -97,9 +104,11 @@ void baselines_start(const Baselines *baselines)
         Runner *runner = baselines->runners[i];
         const WorkloadList *workloads = &runner->trial->workloads;
         runner_plan_build(runner, baselines->device, NULL);
+        Arena *scratch = arena_new();
         bool needed = false;
         for (int k = 0; runner->build && !needed && k < workloads->count; k++)
-            needed = !recall(baselines, runner, &workloads->items[k], &(Remembered){0});
+            needed = !recall(scratch, baselines, runner, &workloads->items[k]);
+        arena_free(scratch);
         if (needed) {
             build_start(runner->build);
             remote_start(&runner->remote);
@@ -122,31 +131,27 @@ static double time_one(Arena *arena, const Baselines *baselines, Runner *runner,
                        const Workload *workload, Verdict *verdict)
 {
     runner_plan_build(runner, baselines->device, stage->layout);
-    Remembered remembered = {0};
     Digest versions = versions_of(runner);
-    if (recall(baselines, runner, workload, &remembered) &&
-        memcmp(&remembered.versions, &versions, sizeof versions) == 0 &&
-        (!remembered.gpu_was_shared || verdict->flags[FLAG_GPU_SHARED])) {
+    const Json *stored = recall(arena, baselines, runner, workload);
+    if (strcmp(json_get_string(stored, "versions", ""), versions.hex) == 0 &&
+        (!json_get_bool(stored, "gpu_was_shared", false) || verdict->flags[FLAG_GPU_SHARED])) {
         verdict->flags[FLAG_BASELINE_CACHED] = true;
-        return remembered.ms;
+        return json_get_real(stored, "ms", -1);
     }
     Verdict own = {0};
     Measurement measurement = {0};
     bool trusted = !runner->entrant.solution && !runner->entrant.compile;
     bool passed = runner_run(arena, runner, stage, trusted, &measurement, &own);
-    remembered.ms = measurement.median_ms;
-    remembered.versions = versions;
-    remembered.gpu_was_shared = own.flags[FLAG_GPU_SHARED];
     verdict->flags[FLAG_GPU_SHARED] |= own.flags[FLAG_GPU_SHARED];
     if (passed)
-        cache_store("baselines", key_of(baselines, runner, workload), &remembered,
-                    sizeof remembered);
+        remember(entry_of(arena, baselines, runner, workload), measurement.median_ms, versions,
+                 own.flags[FLAG_GPU_SHARED]);
     else
         text_printf(&verdict->log, "%sthe baseline, %s, ended with %s: %s",
                     verdict->log.length ? "\n" : "", entrant_origin(&runner->entrant),
                     status_names[own.status], text_string(&own.log));
     text_free(&own.log);
-    return passed ? remembered.ms : -1;
+    return passed ? measurement.median_ms : -1;
 }
 
 const Runner *baselines_time(Arena *arena, const Baselines *baselines, const Stage *stage,

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "runtime/host/cache.h"
+#include "einsum/support/store.h"
 #include "runtime/host/clock.h"
 
 enum { CALIBRATION_ROUNDS = 5, ASSUMED_MHZ = 3000 };
@@ -57,15 +57,16 @@ static double calibrate_bandwidth(Arena *arena, const Device *device)
 static Hardware *estimate_cpu(Arena *arena, const Device *device)
 {
     /* The clock is kept too, since a CPU's changes from moment to moment. */
-    struct {
-        double gb_per_s, mhz;
-    } found = {0};
-    Hash key = {0};
+    Hash key = store_key();
     hash_string(&key, device->identity);
-    if (!cache_load("calibrations", key, &found, sizeof found) || !(found.gb_per_s > 0)) {
-        found.gb_per_s = ceil(calibrate_bandwidth(arena, device) / 1e9);
-        found.mhz = fmax(device->top_mhz, ASSUMED_MHZ);
-        cache_store("calibrations", key, &found, sizeof found);
+    const char *entry = store_entry(arena, "calibrations", &key);
+    const Json *found = store_get(arena, entry);
+    double gb_per_s = json_get_real(found, "gb_per_s", 0), mhz = json_get_real(found, "mhz", 0);
+    if (!(gb_per_s > 0)) {
+        gb_per_s = ceil(calibrate_bandwidth(arena, device) / 1e9);
+        mhz = fmax(device->top_mhz, ASSUMED_MHZ);
+        store_put(entry, arena_printf(arena, "{\"gb_per_s\": %.0f, \"mhz\": %.0f}", gb_per_s, mhz),
+                  NULL);
     }
     int lanes = strstr(device->features, " avx512f") ? 16
                 : strstr(device->features, " avx")   ? 8
@@ -77,9 +78,9 @@ static Hardware *estimate_cpu(Arena *arena, const Device *device)
         .estimate = true,
         .sms = device->cores,
         .per_clock = {[UNIT_FP32] = 4.0 * lanes, [UNIT_FP64] = 2.0 * lanes},
-        .dram_gb_per_s = found.gb_per_s,
+        .dram_gb_per_s = gb_per_s,
         .l2_bytes = device->cache_bytes,
-        .clock_mhz = found.mhz,
+        .clock_mhz = mhz,
         .attained.launch_us = 0.03, /* A call, and reading the clock. */
     };
     return hardware;

@@ -2,7 +2,6 @@
  * reads the second. Whatever appears or goes does so by one rename. */
 #include "runtime/judge/home.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +10,9 @@
 #include <unistd.h>
 
 #include "einsum/support/files.h"
+#include "einsum/support/store.h"
 #include "runtime/host/confine.h"
-#include "runtime/solution/store.h"
+#include "runtime/solution/staging.h"
 #include "runtime/worker/terms.h"
 
 enum { KEPT_UNUSED_S = 3 * 24 * 3600 };
@@ -47,10 +47,7 @@ static void mark_used(Arena *arena, const char *home)
 const char *home_make(Arena *arena, const Solution *solution, Diag *diag)
 {
     Hash hash = {0};
-    for (int i = 0; i < solution->nfiles; i++) {
-        hash_string(&hash, solution->files[i].path);
-        hash_string(&hash, solution->files[i].text);
-    }
+    hash_sources(&hash, solution->files, solution->nfiles);
     const char *homes = cache_folder(arena, "homes", diag);
     if (!homes)
         return NULL;
@@ -98,11 +95,11 @@ const char *const *home_terms(Arena *arena, const char *home, const Trial *trial
 
 static bool give_library(Arena *arena, const char *library, const char *place, Diag *diag)
 {
-    if (link(library, place) == 0 || errno == EEXIST)
+    if (link(library, place) == 0)
         return true;
     size_t length = 0;
     const void *bytes = file_map(arena, library, &length, diag);
-    return bytes && file_write(place, bytes, length, diag);
+    return bytes && staging_write(place, bytes, length, diag);
 }
 
 bool home_give(Arena *arena, const char *home, const Build *build, Given *given, Diag *diag)
@@ -112,7 +109,7 @@ bool home_give(Arena *arena, const char *home, const Build *build, Given *given,
     *given = (Given){0};
     mark_used(arena, home);
     if (solution->calling != CALLING_NATIVE) {
-        const char *sources = store_sources_in(arena, folder, solution, &(Digest){{0}}, diag);
+        const char *sources = staging_sources(arena, folder, solution, diag);
         if (!sources)
             return false;
         given->folder = path_absolute(arena, path_join(arena, sources, solution->folder));

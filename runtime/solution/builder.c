@@ -7,10 +7,11 @@
 #include <sys/stat.h>
 
 #include "einsum/support/files.h"
+#include "einsum/support/store.h"
 #include "runtime/host/confine.h"
 #include "runtime/solution/kits.h"
 #include "runtime/solution/recipe.h"
-#include "runtime/solution/store.h"
+#include "runtime/solution/staging.h"
 
 enum { LOG_BYTES = 8192, KEPT_HEADERS = 2 };
 
@@ -36,7 +37,7 @@ static void plan_library(Build *build, const Prototype *prototype, const Device 
     if (!build->recipe)
         return;
     build->key = build->recipe->link.key;
-    build->ok = path_is_file(build->recipe->link.product);
+    build->ok = step_is_cached(build->arena, &build->recipe->link);
     build->library = build->ok ? build->recipe->link.product : NULL;
 }
 
@@ -47,7 +48,10 @@ Build *build_plan(Arena *arena, const Solution *solution, const Prototype *proto
     *build = (Build){.solution = solution, .arena = arena_new(), .timeout_s = timeout_s};
     arena_defer(arena, release, build);
     Diag diag = {0};
-    const char *sources = store_sources(build->arena, solution, &build->key, &diag);
+    Hash hash = {0};
+    hash_sources(&hash, solution->files, solution->nfiles);
+    build->key = hash_digest(&hash);
+    const char *sources = staging_sources(build->arena, NULL, solution, &diag);
     if (sources)
         build->folder = path_absolute(arena, path_join(arena, sources, solution->folder));
     if (sources && solution->calling == CALLING_PYTHON)
@@ -68,14 +72,11 @@ static const char *precompile(Arena *arena, const Step *header, double timeout_s
     const char *text = header->files[0].text;
     const char *path =
         arena_strndup(arena, header->product, strlen(header->product) - strlen(".gch"));
-    if (!path_is_file(path)) {
-        Diag ignored = {0};
-        file_write(path, text, strlen(text), &ignored);
-        chmod(path, 0644);
-        text_free(&ignored.log);
-        return NULL;
-    }
-    if (!step_run(arena, header, timeout_s).ok)
+    bool first_use = !path_is_file(path);
+    Diag ignored = {0};
+    bool written = staging_write(path, text, strlen(text), &ignored);
+    text_free(&ignored.log);
+    if (first_use || !written || !step_run(arena, header, timeout_s).ok)
         return NULL;
     utimensat(AT_FDCWD, header->product, NULL, 0);
     store_trim(arena, path_folder(arena, path), ".gch", KEPT_HEADERS);
@@ -91,7 +92,7 @@ typedef struct Job {
 static void compile_unit(Job *job, const Unit *unit, double timeout_s)
 {
     job->step = unit->compile;
-    const char *header = unit->header.product && !path_is_file(unit->compile.product)
+    const char *header = unit->header.product && !step_is_cached(job->arena, &unit->compile)
                              ? precompile(job->arena, &unit->header, timeout_s)
                              : NULL;
     if (header) {

@@ -8,9 +8,10 @@
 #include <string.h>
 
 #include "einsum/support/files.h"
-#include "runtime/host/cache.h"
+#include "einsum/support/store.h"
 #include "runtime/solution/commands.h"
 #include "runtime/solution/scan.h"
+#include "runtime/solution/staging.h"
 
 #define TORCH_HEADER "torch/extension.h"
 
@@ -100,19 +101,17 @@ static Step step_of(const Planner *p, Words command, const char *folder)
     return step;
 }
 
-static void seal(const Planner *p, Step *step, const char *folder, const char *suffix)
+static void name_product(const Planner *p, Step *step, const char *folder, const char *suffix)
 {
     Hash hash = p->toolchain;
     hash_bytes(&hash, &step->command.count, sizeof step->command.count);
     for (int i = 0; i < step->command.count; i++)
         hash_string(&hash, step->command.items[i]);
     hash_string(&hash, step->folder);
-    for (int i = 0; i < step->nfiles; i++) {
-        hash_string(&hash, step->files[i].path);
-        hash_string(&hash, step->files[i].text);
-    }
+    hash_sources(&hash, step->files, step->nfiles);
     step->key = hash_digest(&hash);
-    step->product = arena_printf(p->arena, "%s/%s%s", folder, step->key.hex, suffix);
+    step->entry = path_join(p->arena, folder, step->key.hex);
+    step->product = arena_printf(p->arena, "%s%s", step->entry, suffix);
 }
 
 /* A step on a file of our own, which the solution's files cannot reach. */
@@ -153,7 +152,7 @@ static Unit unit_of(const Planner *p, int source)
     add_reachable(p, &unit.compile, source);
     const char *argument = source_argument(p, &unit.compile, file);
     words_add_all(p->arena, &unit.compile.command, WORDS("-c", argument));
-    seal(p, &unit.compile, p->objects, ".o");
+    name_product(p, &unit.compile, p->objects, ".o");
 
     /* nvcc cannot use a precompiled header. */
     if (p->solution->calling == CALLING_EXTENSION && compiler != COMPILER_CUDA &&
@@ -161,7 +160,8 @@ static Unit unit_of(const Planner *p, int source)
         scan_opens_with(p->arena, file, TORCH_HEADER)) {
         unit.header = own_step(p, command, WORDS("-x", "c++-header"),
                                (SourceFile){"opening.h", "#include <" TORCH_HEADER ">\n", false});
-        seal(p, &unit.header, p->headers, ".h.gch");
+        unit.header.large = true;
+        name_product(p, &unit.header, p->headers, ".h.gch");
     }
     return unit;
 }
@@ -177,7 +177,7 @@ static void plan_link(const Planner *p, Recipe *recipe, const char *cache)
     words_add_all(p->arena, &link->command, p->commands.link_flags);
     link->brief = true;
     add_reachable(p, link, -1);
-    seal(p, link, cache, ".so");
+    name_product(p, link, cache, ".so");
 }
 
 const Recipe *recipe_for(Arena *arena, const Solution *solution, const char *entry_source,
@@ -200,7 +200,7 @@ const Recipe *recipe_for(Arena *arena, const Solution *solution, const char *ent
     if (entry_source) {
         Unit entry = {.compile = own_step(&p, p.commands.entry, WORDS("-c"),
                                           (SourceFile){"sol_entry.c", entry_source, true})};
-        seal(&p, &entry.compile, p.objects, ".o");
+        name_product(&p, &entry.compile, p.objects, ".o");
         ARENA_PUSH(arena, recipe->units, recipe->nunits, entry);
     }
     plan_link(&p, recipe, path_folder(arena, p.objects));

@@ -9,8 +9,8 @@
 #include "einsum/support/files.h"
 #include "einsum/support/json.h"
 #include "einsum/support/process.h"
+#include "einsum/support/store.h"
 #include "runtime/solution/screen.h"
-#include "runtime/solution/store.h"
 
 enum { TIMEOUT_S = 600, REASON_BYTES = 2000 };
 

@@ -3,18 +3,21 @@
 #include "runtime/solution/step.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
+#include "einsum/support/store.h"
 #include "runtime/host/confine.h"
 #include "runtime/solution/access.h"
-#include "runtime/solution/store.h"
+#include "runtime/solution/staging.h"
 
 /* About what nvcc takes for a file that includes PyTorch's headers. */
 #define STEP_BYTES ((int64_t)3 << 30)
@@ -90,6 +93,33 @@ static bool is_harness_fault(const ProcessResult *run)
            (run->end == PROCESS_EXITED && run->code == CONFINE_FAILED_STATUS);
 }
 
+/* Moves what the compiler made into the store, if it is a plain file. */
+static bool keep(Arena *arena, const char *made, const Step *step, Diag *diag)
+{
+    struct stat status;
+    int file = open(made, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    bool plain =
+        file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1;
+    bool kept = plain && (status.st_uid == geteuid() || fchown(file, geteuid(), getegid()) == 0) &&
+                fchmod(file, 0644) == 0 && rename(made, step->product) == 0;
+    if (kept)
+        store_put(step->entry, arena_printf(arena, "%lld", (long long)status.st_size),
+                  (const char *[]){step->large ? NULL : step->product, NULL});
+    else
+        diag_error(diag, NOWHERE, "cannot keep what the compiler made: %s",
+                   plain ? strerror(errno) : "it made no plain file");
+    if (file >= 0)
+        close(file);
+    return kept;
+}
+
+bool step_is_cached(Arena *arena, const Step *step)
+{
+    const Json *size = store_get(arena, step->entry);
+    struct stat status;
+    return size && stat(step->product, &status) == 0 && status.st_size == size->integer;
+}
+
 static StepResult make(Arena *arena, const Step *step, const char *scratch, double timeout_s,
                        Diag *diag)
 {
@@ -97,10 +127,10 @@ static StepResult make(Arena *arena, const Step *step, const char *scratch, doub
     const char *sources = path_join(arena, scratch, "src"),
                *made = path_join(arena, scratch, "out");
     if (!folder_make(path_join(arena, sources, step->folder), diag) ||
-        !store_stage(arena, sources, step->files, step->nfiles, diag))
+        !staging_write_all(arena, sources, step->files, step->nfiles, diag))
         return result;
     ProcessResult run = run_confined(arena, step, scratch, made, timeout_s);
-    result = (StepResult){.ok = run.ok && store_keep(made, step->product, diag),
+    result = (StepResult){.ok = run.ok && keep(arena, made, step, diag),
                           .ran = true,
                           .harness_fault = !run.ok && is_harness_fault(&run),
                           .output = run.output};
@@ -114,14 +144,14 @@ static StepResult make(Arena *arena, const Step *step, const char *scratch, doub
 StepResult step_run(Arena *arena, const Step *step, double timeout_s)
 {
     StepResult result = {.ok = true, .output = ""};
-    if (path_is_file(step->product))
+    if (step_is_cached(arena, step))
         return result;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up);
     while (!step->brief && sem_wait(&free_slots) != 0)
         continue;
-    int lock = store_lock(arena, step->key, timeout_s);
-    if (!path_is_file(step->product)) {
+    int lock = store_lock(arena, step->entry, timeout_s);
+    if (!step_is_cached(arena, step)) {
         Diag diag = {0};
         const char *scratch = store_scratch(arena, &diag);
         result = scratch ? make(arena, step, scratch, timeout_s, &diag)

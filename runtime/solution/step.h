@@ -12,8 +12,9 @@ typedef struct Step {
     const char *folder; /* Among the files' paths: where it runs. */
     Words readable;     /* Other files and folders that it needs. */
     bool brief;         /* It need not queue behind the compiles of other builds. */
+    bool large;         /* Its product takes too long to hash, so only its size is checked. */
     Digest key;
-    const char *product; /* Its place in the cache. */
+    const char *entry, *product; /* In the store, and beside that. */
 } Step;
 
 typedef struct StepResult {
@@ -23,7 +24,9 @@ typedef struct StepResult {
     const char *output;  /* Never NULL. */
 } StepResult;
 
-/* Does nothing if the product is there. Of all threads' steps, no more run at once than the
+/* Whether the product is in the store, and whole. */
+bool step_is_cached(Arena *arena, const Step *step);
+/* Does nothing if it is. Of all threads' steps, no more run at once than the
  * processors and the memory allow, and the time limit starts when this one does. */
 StepResult step_run(Arena *arena, const Step *step, double timeout_s);
 int step_slots(void);

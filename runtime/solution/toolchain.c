@@ -8,7 +8,7 @@
 #include "einsum/support/files.h"
 #include "einsum/support/json.h"
 #include "einsum/support/process.h"
-#include "runtime/host/cache.h"
+#include "einsum/support/store.h"
 #include "solar/torch/bridge.h"
 
 static const struct {
@@ -60,11 +60,7 @@ static const char question[] =
     "'posix_prefix'),\n"
     "    'folders': [p for p in sys.path + homes + user if os.path.isabs(p)]}), end='')\n";
 
-typedef struct Answer {
-    Digest folders; /* Installing or removing a package changes its folder's time. */
-    char json[16384];
-} Answer;
-
+/* Installing or removing a package changes its folder's time. */
 static Digest folders_digest(const Python *python)
 {
     Hash hash = {0};
@@ -73,13 +69,8 @@ static Digest folders_digest(const Python *python)
     return hash_digest(&hash);
 }
 
-static Python *parse_answer(Arena *arena, const char *program, const Answer *answer)
+static Python *read_answer(Arena *arena, const char *program, const Json *json)
 {
-    Diag ignored = {0};
-    size_t length = strnlen(answer->json, sizeof answer->json);
-    const char *text = arena_strndup(arena, answer->json, length);
-    const Json *json = json_parse(arena, source_from_text(arena, program, text, length), &ignored);
-    text_free(&ignored.log);
     if (!json_get(json, "folders"))
         return NULL;
     Python *python = ARENA_NEW(arena, Python);
@@ -99,7 +90,7 @@ static Hash question_key(const char *program)
 {
     static const char *const settings[] = {"PYTHONPATH",    "PYTHONHOME", "PYTHONNOUSERSITE",
                                            "PYENV_VERSION", "HOME",       "PYTHONUSERBASE"};
-    Hash key = {0};
+    Hash key = store_key();
     hash_string(&key, program);
     hash_file_version(&key, program);
     for (int i = 0; i < COUNT_OF(settings); i++) {
@@ -117,27 +108,31 @@ const Python *python_find(Arena *arena, Diag *diag)
         return NULL;
     }
     program = from_anywhere(arena, program);
-    Answer *answer = ARENA_NEW(arena, Answer);
-    const Python *python = NULL;
-    if (cache_load("python-folders", question_key(program), answer, sizeof *answer) &&
-        (python = parse_answer(arena, program, answer)) &&
-        strcmp(folders_digest(python).hex, answer->folders.hex) == 0)
+    Hash key = question_key(program);
+    const char *entry = store_entry(arena, "python-folders", &key);
+    const Json *stored = store_get(arena, entry);
+    const Python *python = read_answer(arena, program, json_get(stored, "answer"));
+    if (python && strcmp(folders_digest(python).hex, json_get_string(stored, "digest", "")) == 0)
         return python;
 
     /* Not in the working folder, whose files could stand in for the modules above. */
     const char *argv[] = {program, "-c", question, NULL};
     ProcessResult run =
         process_run(arena, &(Command){.argv = argv, .folder = "/", .timeout_s = 60});
-    const char *last_line = strrchr(run.output, '\n');
-    snprintf(answer->json, sizeof answer->json, "%s", last_line ? last_line : "");
-    python = parse_answer(arena, program, answer);
+    const char *last_line = strrchr(run.output, '\n'), *answer = last_line ? last_line : "";
+    Diag ignored = {0};
+    const Source *source = source_from_text(arena, program, answer, strlen(answer));
+    python = read_answer(arena, program, json_parse(arena, source, &ignored));
+    text_free(&ignored.log);
     if (!python) {
         diag_error(diag, NOWHERE, "'%s' did not say where its packages are, and %s\n%.2000s",
                    program, run.summary, run.errors);
         return NULL;
     }
-    answer->folders = folders_digest(python);
-    cache_store("python-folders", question_key(program), answer, sizeof *answer);
+    Digest digest = folders_digest(python);
+    store_put(entry,
+              arena_printf(arena, "{\"digest\": \"%s\", \"answer\": %s}", digest.hex, answer),
+              NULL);
     return python;
 }
 

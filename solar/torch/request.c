@@ -6,24 +6,10 @@
 
 #include "einsum/lower/lower.h"
 #include "einsum/support/files.h"
+#include "einsum/support/store.h"
 #include "solar/problem/inputs.h"
 
 enum { DEFAULT_TIMEOUT_S = 120, LONGEST_TIMEOUT_S = 1000000 };
-
-bool file_digest(const char *path, Digest *digest)
-{
-    Arena *arena = arena_new();
-    Diag ignored = {0};
-    size_t length = 0;
-    const void *bytes = file_map(arena, path, &length, &ignored);
-    Hash hash = {0};
-    if (bytes)
-        hash_bytes(&hash, bytes, length);
-    *digest = hash_digest(&hash);
-    text_free(&ignored.log);
-    arena_free(arena);
-    return bytes != NULL;
-}
 
 static void put_number(Text *out, const char *key, Number number)
 {

@@ -15,6 +15,3 @@ const char *request_workload(Arena *arena, const Problem *problem, const Workloa
 /* A job for some workloads of one problem, each from request_workload. */
 const char *request_job(Arena *arena, const Problem *problem, RequestOptions options,
                         const char *const *workloads, int count);
-
-/* Returns false if the file cannot be read. */
-bool file_digest(const char *path, Digest *digest);

@@ -1,21 +1,8 @@
-/* An entry is a line with the SHA-256 of its key and the rest, and then the cost as JSON. Only this
- * build can have written an entry that passes that check, so its structure is taken on trust. */
+/* A cost as JSON. Only this build can have written an entry under its keys, so the structure is
+ * taken on trust. */
 #include "solar/torch/store.h"
 
-#include <string.h>
-
 #include "einsum/support/files.h"
-#include "solar/torch/request.h"
-
-enum { SEAL_LENGTH = sizeof(Digest) };
-
-static Digest seal(const Digest *key, const char *body, size_t length)
-{
-    Hash hash = {0};
-    hash_string(&hash, key->hex);
-    hash_bytes(&hash, body, length);
-    return hash_digest(&hash);
-}
 
 /* Four totals, then a format and its FLOPs for each format that has any. */
 static void put_work(Text *out, const Work *work)
@@ -176,53 +163,22 @@ bool store_has(const char *folder, const Digest *key)
     return found;
 }
 
-static const Json *read_sealed(Arena *arena, const char *path, const Digest *key, Diag *diag)
-{
-    const Source *entry = source_read(arena, path, diag);
-    if (!entry || entry->length < SEAL_LENGTH)
-        return NULL;
-    const char *body = entry->text + SEAL_LENGTH;
-    size_t length = entry->length - SEAL_LENGTH;
-    Digest expected = seal(key, body, length);
-    if (memcmp(entry->text, expected.hex, SEAL_LENGTH - 1) != 0)
-        return NULL;
-    return json_parse(arena, source_from_text(arena, path, body, length), diag);
-}
-
 Cost *store_read(Arena *arena, const char *folder, const Digest *key, const char *file)
 {
-    Diag ignored = {0};
-    const Json *json = read_sealed(arena, path_join(arena, folder, key->hex), key, &ignored);
-    text_free(&ignored.log);
-    JSON_EACH (depend, json_get(json, "depends")) {
-        Digest now;
-        if (!file_digest(depend->key, &now) || strcmp(now.hex, depend->string) != 0)
-            return NULL;
-    }
+    const Json *json = store_get(arena, path_join(arena, folder, key->hex));
     return json ? get_cost(arena, json, file) : NULL;
 }
 
 void store_write(const char *folder, const Digest *key, const Cost *cost, const Json *depends)
 {
-    Text body = {0}, entry = {0}, path = {0};
-    json_open_object(&body, NULL);
-    json_open_object(&body, "depends");
-    JSON_EACH (depend, depends) {
-        Digest digest;
-        file_digest(depend->string, &digest);
-        json_put_string(&body, depend->string, digest.hex);
-    }
-    json_close_object(&body);
-    put_cost(&body, cost);
-    json_close_object(&body);
-
-    Digest digest = seal(key, body.data, body.length);
-    text_printf(&entry, "%s\n%s", digest.hex, body.data);
-    text_printf(&path, "%s/%s", folder, key->hex);
-    Diag ignored = {0};
-    file_write(path.data, entry.data, entry.length, &ignored);
-    text_free(&ignored.log);
-    text_free(&path);
-    text_free(&entry);
-    text_free(&body);
+    Arena *arena = arena_new();
+    const char **files = ARENA_ARRAY(arena, const char *, depends ? depends->count + 1 : 1);
+    JSON_EACH (depend, depends)
+        files[depend - depends->items] = depend->string;
+    Text json = {0};
+    json_open_object(&json, NULL);
+    put_cost(&json, cost);
+    json_close_object(&json);
+    store_put(path_join(arena, folder, key->hex), text_finish(&json, arena), files);
+    arena_free(arena);
 }

@@ -2,8 +2,7 @@
  * only if it is whole and the other files that the reference read are as they were. */
 #pragma once
 
-#include "einsum/support/hash.h"
-#include "einsum/support/json.h"
+#include "einsum/support/store.h"
 #include "solar/count/cost.h"
 
 /* Whether there is an entry, sound or not. */

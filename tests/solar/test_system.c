@@ -7,6 +7,7 @@
 #include "einsum/support/files.h"
 #include "einsum/support/hash.h"
 #include "einsum/support/process.h"
+#include "einsum/support/store.h"
 #include "tests/solar/fixture.h"
 
 static ProcessResult run_script(Fixture *f, const char *script, double timeout_s)
@@ -69,6 +70,35 @@ static void test_cache_folder(void **state)
     assert_contains(MUST(cache_folder(f->arena, "x", &f->diag)), path_join(f->arena, root, "sol-"));
 }
 
+static void test_store(void **state)
+{
+    Fixture *f = *state;
+    setenv("SOL_CACHE_DIR", f->folder, 1);
+    Hash key = store_key();
+    const char *entry = MUST(store_entry(f->arena, "kind", &key));
+    const char *files[] = {path_join(f->arena, f->folder, "read"), NULL};
+    assert_null(store_get(f->arena, entry));
+    assert_true(file_write(files[0], "one", 3, &f->diag));
+    store_put(entry, "[7]", files);
+    assert_int_equal(MUST(store_get(f->arena, entry))->items[0].integer, 7);
+    assert_true(file_write(files[0], "two", 3, &f->diag));
+    assert_null(store_get(f->arena, entry));
+
+    store_put(entry, "1234", NULL);
+    char *text = arena_strdup(f->arena, MUST(source_read(f->arena, entry, &f->diag))->text);
+    hash_string(&key, "another");
+    const char *other = store_entry(f->arena, "kind", &key);
+    assert_true(file_write(other, text, strlen(text), &f->diag));
+    assert_null(store_get(f->arena, other));
+    for (size_t length = 0; length <= strlen(text); length++) {
+        assert_true(file_write(entry, text, length, &f->diag));
+        assert_int_equal(store_get(f->arena, entry) != NULL, length == strlen(text));
+    }
+    text[strlen(text) - 2] = '5';
+    assert_true(file_write(entry, text, strlen(text), &f->diag));
+    assert_null(store_get(f->arena, entry));
+}
+
 static void test_process_ends(void **state)
 {
     Fixture *f = *state;
@@ -96,6 +126,7 @@ int main(void)
         FIXTURE_TEST(test_hash_agrees_with_sha256sum),
         FIXTURE_TEST(test_files),
         FIXTURE_TEST(test_cache_folder),
+        FIXTURE_TEST(test_store),
         FIXTURE_TEST(test_process_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

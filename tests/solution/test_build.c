@@ -216,6 +216,34 @@ static void equal_builds_share_one_compile_and_slow_ones_end(void **state)
     expect_failure(BUILD(*state, solution, "--compile-timeout=0.2"), "did not finish in 0.2 s");
 }
 
+static void damage_files(const Scratch *scratch, const char *pattern, const char *how)
+{
+    const char *script = arena_printf(
+        scratch->arena, "find cache -type f -name '%s' | while read f; do %s; done", pattern, how);
+    const char *argv[] = {"sh", "-c", script, NULL};
+    assert_true(
+        process_run(scratch->arena, &(Command){.argv = argv, .folder = scratch->folder}).ok);
+}
+
+static void a_damaged_cache_fails_no_right_solution(void **state)
+{
+    static const char *const damages[][2] = {
+        {"*.so", ": >$f"},
+        {"*.*o", "truncate -s 600 $f"},
+        {"*", "n=$(stat -c %s $f); : >$f; truncate -s $n $f"},
+        {"*.so", "n=$(stat -c %s $f); : >$f; truncate -s $n $f"},
+    };
+    const char *problem = FIXTURES "twice.ein", *solution = FIXTURES "modes.c";
+    for (int i = 0; i <= COUNT_OF(damages); i++) {
+        if (i > 0)
+            damage_files(*state, damages[i - 1][0], damages[i - 1][1]);
+        Run run = SOLRUN(*state, problem, "--solution", solution, "-DN=64", "-DMode=0",
+                         "--iterations=5", "--json");
+        assert_outcome(&run, 0, "PASSED", "");
+        assert_true(trace_real(&run, 0, "evaluation.performance.reference_latency_ms") > 0);
+    }
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, scratch_teardown)
 
 int main(void)
@@ -228,6 +256,7 @@ int main(void)
         TEST(a_library_among_pythons_packages_is_linked_by_its_number),
         TEST(a_name_never_reaches_the_compilers_command),
         TEST(a_compiler_cannot_spoil_another_entry),
+        TEST(a_damaged_cache_fails_no_right_solution),
         TEST(a_killed_build_holds_up_no_other),
         TEST(equal_builds_share_one_compile_and_slow_ones_end),
     };

@@ -7,12 +7,12 @@
 #include "einsum/support/installed.h"
 #include "einsum/support/json.h"
 #include "einsum/support/process.h"
+#include "einsum/support/store.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/flags.h"
 #include "runtime/host/confine.h"
 #include "runtime/solution/kits.h"
 #include "runtime/solution/loader.h"
-#include "runtime/solution/store.h"
 #include "solar/report/table.h"
 
 #ifdef SOL_CUPTI_FOLDER
