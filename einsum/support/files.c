@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "einsum/support/destination.h"
+
 bool path_is_file(const char *path)
 {
     struct stat status;
@@ -23,6 +25,12 @@ bool path_is_folder(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool path_is_descriptor(const char *path)
+{
+    return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
+           strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/self/fd/", 14) == 0;
 }
 
 bool path_has_suffix(const char *path, const char *suffix)
@@ -57,7 +65,7 @@ const char *path_absolute(Arena *arena, const char *path)
     return copy;
 }
 
-static bool cannot(Diag *diag, const char *verb, const char *path, int error)
+bool file_error(Diag *diag, const char *verb, const char *path, int error)
 {
     diag_error(diag, NOWHERE, "cannot %s '%s': %s", verb, path, strerror(error));
     return false;
@@ -80,7 +88,7 @@ static int make_with_parents(const char *path)
 bool folder_make(const char *path, Diag *diag)
 {
     int error = path_is_folder(path) ? 0 : make_with_parents(path);
-    return !error || cannot(diag, "make the folder", path, error);
+    return !error || file_error(diag, "make the folder", path, error);
 }
 
 static int is_visible(const struct dirent *entry)
@@ -93,7 +101,7 @@ const char **folder_list(Arena *arena, const char *path, Diag *diag)
     struct dirent **entries;
     int count = scandir(path, &entries, is_visible, versionsort);
     if (count < 0) {
-        cannot(diag, "list", path, errno);
+        file_error(diag, "list", path, errno);
         return NULL;
     }
     const char **names = ARENA_ARRAY(arena, const char *, (size_t)count + 1);
@@ -141,39 +149,54 @@ const char *cache_folder(Arena *arena, const char *name, Diag *diag)
     return folder_make(folder, diag) ? path_absolute(arena, folder) : NULL;
 }
 
-/* A device or a pipe must not be replaced by a file. */
-static bool write_in_place(const char *path, const void *bytes, size_t length, Diag *diag)
+bool draft_open(FileDraft *draft, const char *path, Diag *diag)
 {
-    FILE *file = fopen(path, "wbe");
-    bool written = file && (!length || fwrite(bytes, 1, length, file) == length);
-    if (file && fclose(file) != 0)
-        written = false;
-    return written || cannot(diag, "write", path, errno);
+    *draft = (FileDraft){0};
+    struct stat status;
+    if (path_is_descriptor(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        draft->stream = fopen(path, "abe");
+    } else {
+        for (int attempt = 0; !draft->stream && (attempt == 0 || errno == EEXIST); attempt++) {
+            text_clear(&draft->temporary);
+            text_printf(&draft->temporary, "%s.%d.%d.tmp", path, (int)getpid(), attempt);
+            draft->stream = fopen(draft->temporary.data, "wbxe");
+        }
+    }
+    if (!draft->stream) {
+        file_error(diag, "write", path, errno);
+        text_free(&draft->temporary);
+        return false;
+    }
+    text_puts(&draft->path, path);
+    return true;
+}
+
+void draft_add(FileDraft *draft, const void *bytes, size_t length)
+{
+    if (!draft->error && length && fwrite(bytes, 1, length, draft->stream) != length)
+        draft->error = errno;
+}
+
+bool draft_close(FileDraft *draft, Diag *diag)
+{
+    const char *temporary = draft->temporary.data, *path = draft->path.data;
+    if (fclose(draft->stream) != 0 || (temporary && !draft->error && rename(temporary, path) != 0))
+        draft->error = errno;
+    if (temporary && draft->error)
+        unlink(temporary);
+    bool written = !draft->error || file_error(diag, "write", path, draft->error);
+    text_free(&draft->temporary);
+    text_free(&draft->path);
+    return written;
 }
 
 bool file_write(const char *path, const void *bytes, size_t length, Diag *diag)
 {
-    struct stat status;
-    if ((stat(path, &status) == 0 && !S_ISREG(status.st_mode)) || strcmp(path, "/dev/stdout") == 0)
-        return write_in_place(path, bytes, length, diag);
-    Text draft = {0};
-    FILE *file = NULL;
-    for (int attempt = 0; !file && (attempt == 0 || errno == EEXIST); attempt++) {
-        text_clear(&draft);
-        text_printf(&draft, "%s.%d.%d.tmp", path, (int)getpid(), attempt);
-        file = fopen(draft.data, "wbxe");
-    }
-    int error = file ? 0 : errno;
-    if (file) {
-        if (length && fwrite(bytes, 1, length, file) != length)
-            error = errno;
-        if (fclose(file) != 0 || (!error && rename(draft.data, path) != 0))
-            error = errno;
-        if (error)
-            unlink(draft.data);
-    }
-    text_free(&draft);
-    return !error || cannot(diag, "write", path, error);
+    FileDraft draft;
+    if (!draft_open(&draft, path, diag))
+        return false;
+    draft_add(&draft, bytes, length);
+    return draft_close(&draft, diag);
 }
 
 typedef struct Mapping {
@@ -195,6 +218,7 @@ const void *file_map(Arena *arena, const char *path, size_t *length, Diag *diag)
         error = errno;
     else if (!S_ISREG(status.st_mode))
         error = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
+    input_note(file);
     Mapping *mapping = ARENA_NEW(arena, Mapping);
     *length = mapping->length = (size_t)status.st_size;
     if (!error && *length) {
@@ -207,7 +231,7 @@ const void *file_map(Arena *arena, const char *path, size_t *length, Diag *diag)
     if (file >= 0)
         close(file);
     if (error) {
-        cannot(diag, "read", path, error);
+        file_error(diag, "read", path, error);
         return NULL;
     }
     return *length ? mapping->bytes : "";
@@ -224,7 +248,7 @@ const char *path_rereadable(Arena *arena, const char *path, Diag *diag)
     int copy = memfd_create("pipe", MFD_CLOEXEC);
     if (copy >= 0 && write(copy, source->text, source->length) == (ssize_t)source->length)
         return arena_printf(arena, "/proc/self/fd/%d", copy);
-    cannot(diag, "keep the text of", path, errno);
+    file_error(diag, "keep the text of", path, errno);
     if (copy >= 0)
         close(copy);
     return NULL;

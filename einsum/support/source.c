@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "einsum/support/diag.h"
+#include "einsum/support/destination.h"
 #include "einsum/support/text.h"
 
 enum { LARGEST_FILE = 1 << 30, PAGE = 1024 };
@@ -43,6 +43,7 @@ static int read_bytes(const char *path, Text *bytes)
     FILE *file = fopen(path, "rbe");
     if (!file)
         return errno;
+    input_note(fileno(file));
     struct stat status;
     bool large = fstat(fileno(file), &status) == 0 && status.st_size > LARGEST_FILE;
     char block[1 << 14];

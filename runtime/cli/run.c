@@ -208,6 +208,8 @@ int run_main(Arena *arena, const RunOptions *options, Diag *diag)
     int status = trial_set_up(arena, options, &run.trial, &run.numbers, diag);
     if (status != FLAGS_READ)
         return status;
+    if (!destination_check(options->output, traces_kind, diag))
+        return EXIT_FAILED;
     const Solution *watched = options->watch ? run.trial.solutions[0].solution : NULL;
     if (options->watch && !watched) {
         diag_error(diag, NOWHERE, "--watch needs a solution that is a file");

@@ -82,6 +82,8 @@ static bool open_file(Journal *journal, const char *path, JournalMode mode, Diag
         return true;
     if (!take_lock(journal->fd))
         return cannot_write(journal, "another run is writing it", diag);
+    if (path_is_descriptor(path))
+        return true;
     off_t kept = mode == JOURNAL_CONTINUE ? whole_length(journal->fd) : 0;
     return (kept >= 0 && ftruncate(journal->fd, kept) == 0) ||
            cannot_write(journal, strerror(errno), diag);

@@ -217,6 +217,9 @@ const char *anchors_refuse(Arena *arena, const Anchors *anchors, const char *dev
                         anchors->device, device ? device : "an unnamed device");
 }
 
+const FileKind anchors_kind = {"a file of saved anchors",
+                               "^[{]\"format\": 1, \"definition\": [^\n]*\"t_baseline_ms\""};
+
 void anchor_print(Text *out, const Anchor *anchor, const char *device)
 {
     json_open_object(out, NULL);

@@ -2,6 +2,7 @@
  * can be reproduced. See docs/suites.md for the formats. */
 #pragma once
 
+#include "einsum/support/destination.h"
 #include "einsum/support/diag.h"
 
 typedef struct Anchor {
@@ -26,5 +27,6 @@ const Anchor *anchors_find(const Anchors *anchors, const char *definition, const
 const Anchor *anchors_of(const Anchors *anchors, const char *definition, int *count);
 /* Why times from this device cannot be joined to the anchors, or NULL if they can. */
 const char *anchors_refuse(Arena *arena, const Anchors *anchors, const char *device);
+extern const FileKind anchors_kind;
 /* One line of our own format. */
 void anchor_print(Text *out, const Anchor *anchor, const char *device);

@@ -190,6 +190,9 @@ Trace *trace_parse(Arena *arena, Slice record)
     return skim_peek(&skim) ? NULL : trace;
 }
 
+/* The workloads of a FlashInfer-Bench trace set are traces whose evaluation is null. */
+const FileKind traces_kind = {"a file of traces", "^[[{].*\"evaluation\": ?[{]"};
+
 typedef struct TraceFile {
     Arena *arena;
     const char *path;

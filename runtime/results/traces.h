@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "einsum/support/destination.h"
 #include "einsum/support/json.h"
 #include "runtime/results/skim.h"
 
@@ -37,6 +38,8 @@ typedef struct TraceList {
     int count;
     Trace **items;
 } TraceList;
+
+extern const FileKind traces_kind;
 
 /* Adds the traces of a file of JSON Lines or of one array, or of all such files below a folder.
  * A last record that is cut off gets a warning. Reports and returns false for other faults. */

@@ -7,7 +7,6 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "einsum/support/files.h"
 #include "einsum/support/table.h"
 #include "runtime/host/clock.h"
 #include "runtime/host/journal.h"
@@ -51,8 +50,8 @@ static bool lock_folder(Ledger *ledger, Diag *diag)
 /* Frees the text. */
 static bool store(const Ledger *ledger, const char *name, Text *text, Diag *diag)
 {
-    bool ok = file_write(path_join(ledger->arena, ledger->folder, name), text_string(text),
-                         text->length, diag);
+    bool ok = destination_write(path_join(ledger->arena, ledger->folder, name), text_string(text),
+                                text->length, diag);
     text_free(text);
     return ok;
 }
@@ -166,15 +165,30 @@ static bool take_up(Ledger *ledger, Reuse reuse, Diag *diag)
     return set_aside(ledger, stored, nold, diag);
 }
 
+bool ledger_may_replace(Arena *arena, const char *folder, const char *name, Diag *diag)
+{
+    static const FileKind cohort_kind = {"a suite's cohort", "^[^\n]*\"format\"[^\n]*\"problems\""};
+    const char *cohort = path_join(arena, folder, COHORT_FILE);
+    if (path_is_file(cohort))
+        return destination_check(cohort, cohort_kind, diag);
+    return destination_check(path_join(arena, folder, name),
+                             (FileKind){"of a suite: its folder has no " COHORT_FILE, NULL}, diag);
+}
+
+void ledger_remove_summary(Arena *arena, const char *folder)
+{
+    unlink(path_absolute(arena, path_join(arena, folder, SUMMARY_FILE)));
+}
+
 Ledger *ledger_open(Arena *arena, const char *folder, Results *results, Reuse reuse, Diag *diag)
 {
     Ledger *ledger = ARENA_NEW(arena, Ledger);
     *ledger = (Ledger){arena, folder, path_join(arena, folder, TRACES_FILE), results, -1, NULL};
     arena_defer(arena, close_files, ledger);
-    if (!folder_make(folder, diag) || !lock_folder(ledger, diag) || !take_up(ledger, reuse, diag) ||
-        !store_results(ledger, diag))
+    if (!ledger_may_replace(arena, folder, SUMMARY_FILE, diag) || !folder_make(folder, diag) ||
+        !lock_folder(ledger, diag) || !take_up(ledger, reuse, diag) || !store_results(ledger, diag))
         return NULL;
-    unlink(path_join(arena, folder, SUMMARY_FILE));
+    ledger_remove_summary(arena, folder);
     ledger->traces = journal_open(ledger->traces_path, JOURNAL_CONTINUE, diag);
     return ledger->traces ? ledger : NULL;
 }

@@ -7,6 +7,11 @@ typedef struct Ledger Ledger;
 
 typedef enum Reuse { REUSE_ALL, REUSE_PASSED, REUSE_NONE } Reuse;
 
+/* Reports and returns false if the folder has a file of that name, but is not a suite's. */
+bool ledger_may_replace(Arena *arena, const char *folder, const char *name, Diag *diag);
+/* A folder has a summary only once its run has finished. A link to it stays. */
+void ledger_remove_summary(Arena *arena, const char *folder);
+
 /* Locks the folder for as long as the arena lasts, and declares the cohort in it. Gives the entries
  * those results in the folder that apply to them, unless they have one. Any others are set aside,
  * and taken up again if a later cohort has a place for them. All report on failure. */

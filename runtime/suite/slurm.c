@@ -2,10 +2,9 @@
  * options are arguments of sbatch. */
 #include "runtime/suite/slurm.h"
 
-#include <unistd.h>
-
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
+#include "runtime/suite/ledger.h"
 
 /* A line end is spelt so that what follows it cannot start a line, as #SBATCH must. */
 static void put_word(Text *out, const char *word)
@@ -21,6 +20,8 @@ static void put_word(Text *out, const char *word)
     }
     text_putc(out, '\'');
 }
+
+static const FileKind script_kind = {"a job script of solrun", "^#!/bin/bash\ncd '.*\nexec '"};
 
 static void start_script(Arena *arena, Text *out, const char *command)
 {
@@ -108,7 +109,8 @@ static const char *submit(Arena *arena, const Submission *submission, const char
 
 bool slurm_submit(Arena *arena, const Submission *submission, Diag *diag)
 {
-    if (!folder_make(path_join(arena, submission->output, "slurm"), diag))
+    if (!ledger_may_replace(arena, submission->output, SUMMARY_FILE, diag) ||
+        !folder_make(path_join(arena, submission->output, "slurm"), diag))
         return false;
     const char *output = path_absolute(arena, submission->output);
     const char *folder = path_join(arena, output, "slurm");
@@ -117,13 +119,14 @@ bool slurm_submit(Arena *arena, const Submission *submission, Diag *diag)
     const char *scripts[] = {array_script(arena, submission, output),
                              merge_script(arena, submission, output)};
     for (int i = 0; i < COUNT_OF(paths); i++)
-        if (!file_write(paths[i], scripts[i], strlen(scripts[i]), diag))
+        if (!destination_check(paths[i], script_kind, diag) ||
+            !destination_write(paths[i], scripts[i], strlen(scripts[i]), diag))
             return false;
     if (submission->dry_run) {
         diag_note(diag, NOWHERE, "the job scripts are in %s; nothing was submitted", folder);
         return true;
     }
-    unlink(path_join(arena, output, SUMMARY_FILE));
+    ledger_remove_summary(arena, output);
     const char *array_flags[] = {"--job-name=solrun-suite",
                                  arena_printf(arena, "--array=1-%d", submission->nshards),
                                  log_flag(arena, folder, "shard-%a.log"), NULL};

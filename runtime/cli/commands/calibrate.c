@@ -3,12 +3,14 @@
 
 #include <time.h>
 
-#include "einsum/support/files.h"
+#include "einsum/support/destination.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/flags.h"
 #include "runtime/host/device_lock.h"
 #include "runtime/judge/hardware.h"
 #include "solar/report/specs.h"
+
+static const FileKind spec_kind = {"a hardware spec", "^[{].*\"flops_per_sm_clock\""};
 
 static const char *provenance(Arena *arena, const Device *device)
 {
@@ -26,7 +28,8 @@ static bool measure_into(Arena *arena, Device *device, const char *spec, const c
     const Roof *roof = device_lock_take(turn, diag)
                            ? device_roof(arena, device, spec, PRECISION_UNSET, diag)
                            : NULL;
-    const Hardware *hardware = roof ? calibrate(arena, device, roof, diag) : NULL;
+    bool ready = roof && destination_check(output, spec_kind, diag);
+    const Hardware *hardware = ready ? calibrate(arena, device, roof, diag) : NULL;
     device_lock_close(turn);
     if (!hardware)
         return false;
@@ -35,8 +38,7 @@ static bool measure_into(Arena *arena, Device *device, const char *spec, const c
     const char *json = text_finish(&text, arena);
     if (!output)
         return deliver(json, stdout, "the spec", diag);
-    if (!folder_make(path_folder(arena, output), diag) ||
-        !file_write(output, json, strlen(json), diag))
+    if (!destination_write(output, json, strlen(json), diag))
         return false;
     spec_print_ceilings(&text, hardware, stream_takes_colour(stdout));
     return deliver(text_finish(&text, arena), stdout, "the table", diag);

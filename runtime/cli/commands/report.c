@@ -57,7 +57,7 @@ static bool write_report(Arena *arena, WordList paths, const ReportOptions *opti
     const Roof *roof = roof_of_results(arena, board, options->spec, diag);
     Recounter *recounter =
         roof || !options->spec ? recounter_make(arena, options->problems, diag) : NULL;
-    if (!recounter)
+    if (!recounter || !destination_check(options->output, page_kind, diag))
         return false;
     Page *page = scorecard_make(arena, board, roof, recounter);
     if (options->title)

@@ -1,10 +1,7 @@
 /* solrun score: scores traces that exist, without a GPU. */
-#include <errno.h>
 #include <limits.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "einsum/support/files.h"
 #include "runtime/cli/command.h"
 #include "runtime/results/anchors.h"
 #include "runtime/results/cohort.h"
@@ -42,33 +39,30 @@ static Results *read_parts(Arena *arena, WordList operands, Diag *diag)
     return results_from_traces(arena, operands.items[0], all);
 }
 
-/* Line by line, since there may be many, and beside the file, since it may be the one that is read.
- */
-static bool save_traces(Arena *arena, const char *path, TraceList traces, Diag *diag)
+/* Scoring a file in place is no loss if every record that it has is written again. */
+static bool rescores_in_place(const char *path, WordList operands, int nread, TraceList saved)
 {
-    if (!folder_make(path_folder(arena, path), diag))
+    struct stat in, out;
+    return path && operands.count == 1 && saved.count == nread &&
+           stat(operands.items[0], &in) == 0 && stat(path, &out) == 0 && S_ISREG(in.st_mode) &&
+           in.st_dev == out.st_dev && in.st_ino == out.st_ino;
+}
+
+/* Line by line, since there may be many. */
+static bool save_traces(const char *path, TraceList traces, Diag *diag)
+{
+    FileDraft draft;
+    if (!destination_open(&draft, path, diag))
         return false;
-    struct stat status;
-    bool in_place = stat(path, &status) == 0 && !S_ISREG(status.st_mode); /* A pipe, say. */
-    path = in_place ? path : path_absolute(arena, path);
-    const char *draft = in_place ? path : arena_printf(arena, "%s.%d.tmp", path, (int)getpid());
-    FILE *file = fopen(draft, "we");
-    bool ok = file != NULL;
     Text line = {0};
-    for (int i = 0; ok && i < traces.count; i++) {
+    for (int i = 0; !draft.error && i < traces.count; i++) {
         text_clear(&line);
         scored_trace_print(&line, traces.items[i]);
         traces_release(&traces, i);
-        ok = fwrite(line.data, 1, line.length, file) == line.length;
+        draft_add(&draft, line.data, line.length);
     }
     text_free(&line);
-    ok &= !file || fclose(file) == 0;
-    if (ok && (in_place || rename(draft, path) == 0))
-        return true;
-    diag_error(diag, NOWHERE, "cannot write '%s': %s", path, strerror(errno));
-    if (!in_place)
-        unlink(draft);
-    return false;
+    return draft_close(&draft, diag);
 }
 
 /* Of a problem's solutions, the first that has both figures gives them. */
@@ -95,7 +89,9 @@ static bool save_anchors(const char *path, const Results *results, Diag *diag)
     if (!text.length)
         diag_error(diag, NOWHERE,
                    "no trace has both a T_SOL and a T_b, so there are no anchors to save");
-    bool ok = text.length && file_write(path, text.data, text.length, diag);
+    /* Checked again, since -o may just have written it. */
+    bool ok = text.length && destination_check(path, anchors_kind, diag) &&
+              destination_write(path, text.data, text.length, diag);
     text_free(&text);
     return ok;
 }
@@ -124,14 +120,18 @@ static int score_main(Arena *arena, int argc, char **argv, Diag *diag)
     if (status != FLAGS_READ || !yardstick_check(&yardstick, diag))
         return status == FLAGS_READ ? EXIT_USAGE : status;
     Results *results = read_parts(arena, operands, diag);
+    int nread = results ? results->traces.count : 0;
     Footing footing;
     if (!results || !yardstick_apply(arena, &yardstick, &results, 1, diag) ||
         !footing_find(&results, 1, SAME_DEVICE | SAME_ANCHORS, &footing, diag))
         return EXIT_FAILED;
-    bool ok =
-        output_results(&output, results, diag) &&
-        (!traces_path || save_traces(arena, traces_path, counted_traces(arena, results), diag)) &&
-        (!anchors_path || save_anchors(anchors_path, results, diag));
+    TraceList counted = counted_traces(arena, results);
+    bool ok = (rescores_in_place(traces_path, operands, nread, counted) ||
+               destination_check(traces_path, traces_kind, diag)) &&
+              destination_check(anchors_path, anchors_kind, diag) &&
+              output_results(&output, results, diag) &&
+              (!traces_path || save_traces(traces_path, counted, diag)) &&
+              (!anchors_path || save_anchors(anchors_path, results, diag));
     return ok && results_summary(results).unscored == 0 ? EXIT_PASSED : EXIT_FAILED;
 }
 

@@ -168,6 +168,10 @@ static int run_here(Arena *arena, const Request *r, Diag *diag)
         Results share = own_share(arena, &plan->results);
         return output_results(&r->output, &share, diag) ? EXIT_PASSED : EXIT_FAILED;
     }
+    for (int i = 0; i < plan->njobs; i++)
+        if (!ledger_may_replace(arena, o->output, path_join(arena, "logs", plan->jobs[i].log_name),
+                                diag))
+            return EXIT_FAILED;
     Reuse reuse = o->rerun ? REUSE_NONE : o->retry_failed ? REUSE_PASSED : REUSE_ALL;
     Ledger *ledger = ledger_open(arena, o->output, &plan->results, reuse, diag);
     if (!ledger || !schedule_run(arena, plan, ledger, diag) || !ledger_finish(ledger, diag))

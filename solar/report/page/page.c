@@ -2,7 +2,6 @@
  * open. The style sheet and the script are page.css and page.js, which the assembler takes in. */
 #include <math.h>
 
-#include "einsum/support/files.h"
 #include "solar/report/page/chart.h"
 
 #define EMBED(name, file)                                                                          \
@@ -70,6 +69,9 @@ static void choose_colours(Layout *layout)
             by_series ? row->series % COLOURS : row->compute_ms > row->memory_ms;
     }
 }
+
+const FileKind page_kind = {"a page of solarc or solrun",
+                            "^<!DOCTYPE html>.*<body class=(measured|bounded)><header>"};
 
 static void put_head(const Layout *layout)
 {
@@ -247,8 +249,7 @@ bool page_write(const Page *page, const char *path, Diag *diag)
                                  "baseline's. The score is 0.5 at the baseline and 1 at the bound."
                                : "",
                 page->measured ? "solrun" : "solarc", page_js);
-    bool written = folder_make(path_folder(layout.arena, path), diag) &&
-                   file_write(path, out.data, out.length, diag);
+    bool written = destination_write(path, out.data, out.length, diag);
     text_free(&out);
     arena_free(layout.arena);
     return written;

@@ -2,6 +2,7 @@
  * script, which adds the filter and the switch between light and dark. */
 #pragma once
 
+#include "einsum/support/destination.h"
 #include "solar/report/page/html.h"
 #include "solar/report/result.h"
 
@@ -38,6 +39,7 @@ typedef struct Page {
 
 extern const PageRow unknown_row;
 
+extern const FileKind page_kind;
 /* Reports and returns false if the file cannot be written. */
 bool page_write(const Page *page, const char *path, Diag *diag);
 
