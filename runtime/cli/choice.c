@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "einsum/support/files.h"
-#include "runtime/cli/flags.h"
+#include "einsum/support/flags.h"
 
 const Problem *problem_choose(Arena *arena, const char *path, const char *name, Diag *diag)
 {

@@ -1,7 +1,7 @@
 /* The command line of a run. */
 #pragma once
 
-#include "runtime/cli/flags.h"
+#include "einsum/support/flags.h"
 #include "runtime/judge/judge.h"
 
 /* Paths are NULL if not given. */

@@ -1,7 +1,7 @@
 /* How the commands that deal in results print them. */
 #pragma once
 
-#include "runtime/cli/flags.h"
+#include "einsum/support/flags.h"
 #include "runtime/results/results.h"
 
 typedef struct Output {

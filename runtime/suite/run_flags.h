@@ -1,7 +1,7 @@
 /* The options of a single run that a suite hands on to each of its runs. */
 #pragma once
 
-#include "runtime/cli/flags.h"
+#include "einsum/support/flags.h"
 
 /* Their rows for a table of flags, each with a target of its own. */
 const FlagSpec *run_flags_new(Arena *arena, int *count);

@@ -1,7 +1,7 @@
 /* Submits a suite to Slurm: a job array of shards, and a job that merges them. */
 #pragma once
 
-#include "runtime/cli/flags.h"
+#include "einsum/support/flags.h"
 #include "runtime/results/results.h"
 
 typedef struct Submission {

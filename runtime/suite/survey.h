@@ -1,7 +1,7 @@
 /* The problems of a tree that a command's filters choose, each with its workloads. */
 #pragma once
 
-#include "runtime/cli/flags.h"
+#include "einsum/support/flags.h"
 #include "runtime/results/results.h"
 #include "solar/problem/problem.h"
 

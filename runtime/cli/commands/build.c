@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "einsum/support/files.h"
+#include "einsum/support/flags.h"
 #include "einsum/support/json.h"
 #include "runtime/cli/choice.h"
 #include "runtime/cli/command.h"
-#include "runtime/cli/flags.h"
 #include "runtime/solution/builder.h"
 #include "runtime/solution/screen.h"
 #include "solar/report/table.h"

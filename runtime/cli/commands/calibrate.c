@@ -4,8 +4,8 @@
 #include <time.h>
 
 #include "einsum/support/destination.h"
+#include "einsum/support/flags.h"
 #include "runtime/cli/command.h"
-#include "runtime/cli/flags.h"
 #include "runtime/host/device_lock.h"
 #include "runtime/judge/hardware.h"
 #include "solar/report/specs.h"

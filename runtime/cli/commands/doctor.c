@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "einsum/support/files.h"
+#include "einsum/support/flags.h"
 #include "einsum/support/installed.h"
 #include "einsum/support/json.h"
 #include "einsum/support/process.h"
 #include "einsum/support/store.h"
 #include "runtime/cli/command.h"
-#include "runtime/cli/flags.h"
 #include "runtime/host/confine.h"
 #include "runtime/solution/kits.h"
 #include "runtime/solution/loader.h"

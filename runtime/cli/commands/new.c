@@ -1,8 +1,8 @@
 /* solrun new: prints a solution to fill in. */
 #include "einsum/emit/emit.h"
+#include "einsum/support/flags.h"
 #include "runtime/cli/choice.h"
 #include "runtime/cli/command.h"
-#include "runtime/cli/flags.h"
 #include "runtime/device/device.h"
 #include "runtime/solution/prototype.h"
 

@@ -1,7 +1,7 @@
 /* solrun report: writes one page about the results of one or several submissions. */
 #include "einsum/support/files.h"
+#include "einsum/support/flags.h"
 #include "runtime/cli/command.h"
-#include "runtime/cli/flags.h"
 #include "runtime/report/scorecard.h"
 
 typedef struct ReportOptions {

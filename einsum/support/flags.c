@@ -1,4 +1,4 @@
-#include "runtime/cli/flags.h"
+#include "einsum/support/flags.h"
 
 #include <errno.h>
 #include <getopt.h>
