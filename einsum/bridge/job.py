@@ -17,7 +17,7 @@ from typing import Any
 from .depends import Dependencies
 from .faults import Refusal, WrongInputError
 from .functions import OnCpu, replaced
-from .programs import Definition, KernelBenchFile, Program
+from .programs import open_program
 from .sample import sample
 from .trace import trace
 from .tracer import Tracer
@@ -34,7 +34,10 @@ def fault(message: str, line: int = 0, unsupported: bool = False) -> dict[str, A
 
 def describe(error: BaseException) -> dict[str, Any]:
     frames = traceback.walk_tb(error.__traceback__)
-    lines = [0, *(line for frame, line in frames if frame.f_code.co_filename == FILENAME)]
+    lines = [
+        getattr(error, "line", 0) if isinstance(error, WrongInputError) else 0,
+        *(line for frame, line in frames if frame.f_code.co_filename == FILENAME),
+    ]
     if isinstance(error, (Refusal, WrongInputError)):
         return fault(str(error), lines[-1], isinstance(error, Refusal))
     if isinstance(error, SyntaxError) and error.filename == FILENAME:
@@ -66,8 +69,7 @@ def _limit_memory() -> None:
 
 
 def _do(request: dict[str, Any], workload: dict[str, Any], path: Path) -> dict[str, Any]:
-    kind = KernelBenchFile if request["kernelbench"] else Definition
-    program: Program = kind(request["name"], request["text"], FILENAME)
+    program = open_program(request["problem"], FILENAME)
     lowered = frozenset(request["operators"])
     if request["sample"]:
         return sample(program, workload, lowered, request["backward"], path)
@@ -82,7 +84,7 @@ def _do_on_either_device(
     try:
         return _do(request, workload, path)
     except Exception:
-        if "is_cuda" not in request["text"]:
+        if "is_cuda" not in request["problem"]["text"]:
             raise
     with replaced(OnCpu, "claims_cuda", True):
         return _do(request, workload, path)

@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from inspect import signature
+from inspect import isfunction, signature, unwrap
 from types import CodeType, ModuleType
 from typing import Any, Protocol
 
@@ -50,6 +50,26 @@ def _passed(item: Any) -> Any:
         stored = stored.narrow(axis, 0, 1) if stride == 0 and item.shape[axis] > 1 else stored
     stored = stored.clone(memory_format=torch.contiguous_format)
     return stored if stored.shape == item.shape else stored.expand(item.shape)
+
+
+def _check_parameters(run: Any, inputs: list[str]) -> None:
+    """Arguments go by position, so inputs in another order would be swapped in silence."""
+    if not isfunction(run := unwrap(run)) or run.__name__ != "run":
+        return
+    declared, line = signature(run), run.__code__.co_firstlineno
+    names = [p.name for p in declared.parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    for i, (given, name) in enumerate(zip(inputs, names, strict=False), 1):
+        if given != name:
+            raise WrongInputError(
+                f"input {i} is '{given}', but parameter {i} of run is '{name}'; "
+                "inputs are passed in the order in which they are listed",
+                line,
+            )
+    try:
+        declared.bind(*inputs)
+    except TypeError:
+        message = f"run takes {len(names)} arguments, but there are {len(inputs)} inputs"
+        raise WrongInputError(message, line) from None
 
 
 class Definition:
@@ -135,6 +155,7 @@ class Definition:
         """run, made to return its outputs by name, and the maker of custom inputs or None."""
         entry = self.fields.get("custom_inputs_entrypoint")
         run, *generate = _execute(self.code, "run", *([entry] if entry else []))
+        _check_parameters(run, list(self.fields["inputs"]))
         return lambda *items: self._outputs(run(*items)), generate[0] if entry else None
 
     def inputs(
@@ -196,6 +217,14 @@ class KernelBenchFile:
             dict(model.named_parameters()),
             dict(model.named_buffers()),
         )
+
+
+def open_program(description: dict[str, Any], filename: str) -> Any:
+    kind = KernelBenchFile if description["adapter"] == "KernelBench" else Definition
+    program = kind(description["name"], description["text"], filename)
+    if isinstance(program, Definition):
+        program.name_rules = description["adapter"] == "ExecBench"
+    return program
 
 
 def model_inputs(model: Any, items: list[Any]) -> dict[str, Any]:

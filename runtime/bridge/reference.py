@@ -9,7 +9,7 @@ from torch.overrides import TorchFunctionMode
 
 from einsum.bridge.axes import resolve_axes, resolve_shape
 from einsum.bridge.inputs import parse_dtype
-from einsum.bridge.programs import Definition, KernelBenchFile, model_inputs, model_outputs
+from einsum.bridge.programs import Definition, model_inputs, model_outputs, open_program
 
 from .guest import Failure, Guest, Reply, describe
 from .kernelbench import build_model, seed_everything
@@ -46,10 +46,7 @@ class Reference(Guest):
     function: Callable[..., dict[str, torch.Tensor]]
 
     def load(self, request: dict[str, Any]) -> None:
-        kind = KernelBenchFile if request["kernelbench"] else Definition
-        self.program = kind(request["name"], request["text"], FILENAME)
-        if isinstance(self.program, Definition):
-            self.program.name_rules = request["name_rules"]
+        self.program = open_program(request, FILENAME)
         self.model: Any = None
 
     def _open(self) -> None:

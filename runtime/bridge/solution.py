@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from einsum.bridge.programs import KernelBenchFile, model_outputs
+from einsum.bridge.programs import model_outputs, open_program
 
 from .guest import Failure, Guest, Reply
 from .kernelbench import build_model
@@ -86,7 +86,7 @@ class Solution(Guest):
             raise Failure(Reply.UNBUILT, f"{request['entry_file']} does not define '{name}'")
 
     def _model(self, axes: dict[str, int]) -> Any:
-        problem = KernelBenchFile("", self.solution["kernelbench"], "<reference>")
+        problem = open_program(self.solution["problem"], "<reference>")
         kind, get_init_inputs, _ = problem.functions(axes)
         kind = kind if self.solution["is_reference"] else self.entry
         return build_model(kind, get_init_inputs, self.device)
@@ -97,7 +97,9 @@ class Solution(Guest):
             slot["form"] = Form.from_json(slot) if "shape" in slot else None
         self.inputs = [slot for slot in slots if slot["role"] in ("input", "inout")]
         self.outputs = [slot for slot in slots if slot["role"] == "output"]
-        self.is_model = bool(self.solution["kernelbench"]) and isinstance(self.entry, type)
+        self.is_model = (self.solution["problem"] or {}).get(
+            "adapter"
+        ) == "KernelBench" and isinstance(self.entry, type)
         self.function = self._model(request["axes"]) if self.is_model else self.entry
         self.passes_outputs = not self.is_model and (
             _takes_outputs(self.entry, len(self.inputs))

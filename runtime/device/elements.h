@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "solar/problem/closeness.h"
+
 #ifdef __CUDACC__
 #define ELEMENT_FUNCTION static __device__ __forceinline__
 #define UNROLLED _Pragma("unroll")
@@ -47,13 +49,6 @@ typedef struct Draw {
 typedef struct Chunk {
     uint64_t words[2];
 } Chunk;
-
-/* When x, the actual element, is too far from y, the expected one. */
-typedef enum Closeness {
-    CLOSE_TO_EXPECTED, /* |x - y| > atol + rtol |y|: SOL-ExecBench. */
-    CLOSE_TO_ACTUAL,   /* |x - y| > atol + rtol |x|: KernelBench. */
-    CLOSE_BY_EITHER,   /* |x - y| > atol and |x - y| > rtol (|y| + 1e-8): FlashInfer-Bench. */
-} Closeness;
 
 typedef struct Comparison {
     Encoding encoding;
@@ -302,7 +297,7 @@ ELEMENT_FUNCTION void tally_element(Tally *tally, const Comparison *c, int bits,
         return;
     float x = decode(&c->encoding, bits, actual), y = decode(&c->encoding, bits, expected);
     if (!isfinite(x) || !isfinite(y)) {
-        if (c->allow_negative_inf && x == y && x < 0)
+        if (x == y && (c->closeness == CLOSE_TO_ACTUAL || (c->allow_negative_inf && x < 0)))
             return;
         tally->saw |= isnan(x) || isnan(y) ? SAW_NAN : SAW_INFINITY;
     }

@@ -3,7 +3,6 @@
 #include "einsum/support/files.h"
 #include "einsum/support/store.h"
 #include "solar/problem/inputs.h"
-#include "solar/torch/torch.h"
 
 static void hash_number(Hash *hash, double real, int64_t integer)
 {
@@ -49,7 +48,6 @@ static const char *entry_of(Arena *arena, const Baselines *baselines, const Runn
 {
     const Trial *trial = runner->trial;
     const Problem *problem = trial->problem;
-    const Source *source = problem->kernel ? problem->kernel->span.source : problem->torch->file;
     const Solution *solution = runner->solution;
     Hash key = store_key();
     hash_string(&key, baselines->device->identity);
@@ -58,7 +56,7 @@ static const char *entry_of(Arena *arena, const Baselines *baselines, const Runn
     hash_string(&key, solution->function);
     hash_number(&key, solution->destination_passing, runner->entrant.compile);
     hash_string(&key, problem->name);
-    hash_string(&key, source ? source->text : "");
+    hash_string(&key, problem->source->text);
     hash_number(&key, trial->protocol.budget_s, trial->protocol.iterations);
     hash_number(&key, trial->zero_outputs, trial->protocol.warmups);
     hash_number(&key, trial->clean_flush, trial->strict);

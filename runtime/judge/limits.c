@@ -1,22 +1,21 @@
 #include "runtime/judge/limits.h"
 
-#include "solar/torch/torch.h"
+#include "solar/bounder/bounder.h"
 
 struct Limits {
     Arena *arena;
     const Trial *trial;
-    Diag progress;
-    TorchCounter *counter; /* While there is tracing to wait for. */
+    Arena *tracing; /* Holds the bounder, while there is tracing to wait for. */
+    Bounder *bounder;
     Limit **items;
 };
 
-static void stop_counter(void *object)
+static void stop_tracing(void *object)
 {
     Limits *limits = object;
-    if (limits->counter)
-        torch_counter_free(limits->counter);
-    limits->counter = NULL;
-    text_free(&limits->progress.log);
+    if (limits->tracing)
+        arena_free(limits->tracing);
+    limits->tracing = NULL;
 }
 
 Limits *limits_start(Arena *arena, const Trial *trial)
@@ -24,12 +23,13 @@ Limits *limits_start(Arena *arena, const Trial *trial)
     Limits *limits = ARENA_NEW(arena, Limits);
     *limits = (Limits){.arena = arena, .trial = trial};
     limits->items = ARENA_ARRAY(arena, Limit *, trial->workloads.count);
-    if (trial->problem->torch && !trial->anchors) {
-        limits->counter = torch_counter_new(false, true, &limits->progress);
-        arena_defer(arena, stop_counter, limits);
-        torch_expect(limits->counter, trial->problem, &trial->workloads);
-        torch_begin(limits->counter);
-    }
+    if (trial->problem->torch && trial->anchors)
+        return limits;
+    limits->tracing = trial->problem->torch ? arena_new() : NULL;
+    arena_defer(arena, stop_tracing, limits);
+    limits->bounder = bounder_open(limits->tracing ? limits->tracing : arena, (BounderOptions){0});
+    bounder_expect(limits->bounder, trial->problem, &trial->workloads);
+    bounder_begin(limits->bounder);
     return limits;
 }
 
@@ -37,10 +37,9 @@ Limits *limits_start(Arena *arena, const Trial *trial)
 static const Cost *count(Arena *arena, const Limits *limits, const Workload *workload, Diag *diag)
 {
     const Problem *problem = limits->trial->problem;
-    if (problem->torch)
-        return limits->counter ? torch_cost(arena, limits->counter, problem, workload, diag) : NULL;
-    const Cost *cost = problem_cost(arena, problem, workload, false, diag);
-    if (!cost || !cost->draw_invalid)
+    const Cost *cost =
+        limits->bounder ? bounder_cost(arena, limits->bounder, problem, workload, diag) : NULL;
+    if (!cost || !cost->draw_invalid || problem->torch)
         return cost;
     diag_error(diag, workload->span, "the generated inputs break the problem's own rules");
     for (int i = 0; i < cost->nnotes; i++)
@@ -79,9 +78,9 @@ static Limit *derive(const Limits *limits, const Roof *roof, const Workload *wor
 const Limit *limits_get(Limits *limits, const Roof *roof, int workload)
 {
     const WorkloadList *workloads = &limits->trial->workloads;
-    for (int i = 0; limits->counter && i < workloads->count; i++)
+    for (int i = 0; limits->tracing && i < workloads->count; i++)
         limits->items[i] = derive(limits, roof, &workloads->items[i]);
-    stop_counter(limits);
+    stop_tracing(limits);
     if (!limits->items[workload])
         limits->items[workload] = derive(limits, roof, &workloads->items[workload]);
     return limits->items[workload];

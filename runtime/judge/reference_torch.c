@@ -38,15 +38,8 @@ static const Reply *ask(Reference *reference, RequestKind kind, Text *text,
 
 static bool load(Reference *reference, Verdict *verdict)
 {
-    const Problem *problem = reference->problem;
     Text text = {0};
-    json_open_object(&text, NULL);
-    json_put_string(&text, "name", problem->name);
-    json_put_string(&text, "text", problem->torch->text);
-    json_put_bool(&text, "kernelbench", problem->torch->kernelbench);
-    json_put_bool(&text, "name_rules",
-                  problem->definition && problem->definition->dialect == DIALECT_EXECBENCH);
-    json_close_object(&text);
+    text_puts(&text, reference->problem->torch->description);
     return ask(reference, REQUEST_LOAD, &text, NULL, verdict);
 }
 

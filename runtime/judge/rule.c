@@ -3,21 +3,15 @@
 
 Rule rule_of(const Problem *problem, const Workload *workload)
 {
-    const Definition *definition = problem->definition;
-    Rule rule = {workload->tolerance, CLOSE_TO_EXPECTED};
+    const DefaultRule *otherwise = &problem->rule;
+    Rule rule = {workload->tolerance, otherwise->closeness};
     Tolerance *tolerance = &rule.tolerance;
-    double ratio = tolerance->required_matched_ratio;
-    if (problem->torch && !definition) {
-        rule.closeness = CLOSE_TO_ACTUAL;
-        ratio = 1;
-        tolerance->max_atol = tolerance->given & GIVEN_ATOL ? tolerance->max_atol : 1e-4;
-        tolerance->max_rtol = tolerance->given & GIVEN_RTOL ? tolerance->max_rtol : 1e-4;
-    } else if (definition && definition->dialect == DIALECT_FLASHINFER) {
-        rule.closeness = CLOSE_BY_EITHER;
-        ratio = definition->op_type && strcmp(definition->op_type, "moe") == 0 ? 0.95 : 1;
-    }
+    if (!(tolerance->given & GIVEN_ATOL))
+        tolerance->max_atol = otherwise->atol;
+    if (!(tolerance->given & GIVEN_RTOL))
+        tolerance->max_rtol = otherwise->rtol;
     if (!(tolerance->given & GIVEN_RATIO))
-        tolerance->required_matched_ratio = ratio;
+        tolerance->required_matched_ratio = otherwise->matched_ratio;
     return rule;
 }
 

@@ -1,7 +1,7 @@
 #include "runtime/judge/runner.h"
 
 #include "runtime/judge/home.h"
-#include "solar/torch/torch.h"
+#include "solar/problem/formats.h"
 
 static bool mentions_triton(const Entrant *entrants, int count)
 {
@@ -38,9 +38,8 @@ static const Solution *reference_as_solution(Arena *arena, const Trial *trial)
     const Problem *problem = trial->problem;
     if (problem->kernel)
         return solution_of_kernel(arena, problem->kernel, trial->device.kind);
-    return problem->definition
-               ? solution_of_python(arena, "reference", problem->definition->reference, "run")
-               : solution_of_python(arena, "reference", problem->torch->text, "Model");
+    return solution_of_python(arena, "reference", problem->torch->reference->text,
+                              problem->format->reference_entry);
 }
 
 /* The arena outlasts the runner, since a later version of the solution takes over its home. */
@@ -119,20 +118,20 @@ static void put_import(Text *out, const Runner *runner, Given given)
                                            [CALLING_EXTENSION] = "extension",
                                            [CALLING_TVM_FFI] = "tvm-ffi"};
     const Solution *solution = runner->solution;
-    const TorchProblem *torch = runner->trial->problem->torch;
-    bool kernelbench = torch && torch->kernelbench;
-    bool has_model = kernelbench && solution->guess_style && solution->calling == CALLING_PYTHON;
+    const Problem *problem = runner->trial->problem;
+    bool is_bare = solution->guess_style && solution->calling == CALLING_PYTHON;
     json_open_object(out, NULL);
     json_put_string(out, "calling", callings[solution->calling]);
     json_put_string(out, "folder", given.folder);
     json_put_string(out, "library", given.library);
     json_put_string(out, "entry_file", solution->entry_file);
-    json_put_string(out, "function", has_model ? "ModelNew" : solution->function);
+    json_put_string(out, "function",
+                    is_bare ? problem->format->solution_entry : solution->function);
     json_put_bool(out, "destination_passing", solution->destination_passing);
     json_put_bool(out, "guess_style", solution->guess_style);
     json_put_bool(out, "is_reference", !runner->entrant.solution);
     json_put_bool(out, "compile", runner->entrant.compile);
-    json_put_string(out, "kernelbench", kernelbench ? torch->text : NULL);
+    text_printf(out, ", \"problem\": %s", problem->torch ? problem->torch->description : "null");
     json_open_object(out, "packages");
     for (int i = 0; i < solution->npackages; i++)
         json_put_string(out, solution->packages[i].module, solution->packages[i].pip_name);

@@ -3,8 +3,8 @@
 #include "runtime/report/recount.h"
 
 #include "einsum/support/files.h"
+#include "solar/bounder/bounder.h"
 #include "solar/report/result.h"
-#include "solar/torch/torch.h"
 
 typedef struct Known {
     const char *path; /* As traces name it; NULL for a problem of the tree. */
@@ -19,14 +19,13 @@ struct Recounter {
     bool has_tree;
     int count;
     Known **known, *last;
-    TorchCounter *counter;
+    Bounder *bounder;
     Diag ignored;
 };
 
 static void release(void *object)
 {
     Recounter *recounter = object;
-    torch_counter_free(recounter->counter);
     text_free(&recounter->ignored.log);
 }
 
@@ -41,7 +40,7 @@ Recounter *recounter_make(Arena *arena, const char *tree, Diag *diag)
 {
     Recounter *recounter = ARENA_NEW(arena, Recounter);
     *recounter = (Recounter){.arena = arena, .has_tree = tree != NULL};
-    recounter->counter = torch_counter_new(false, true, diag);
+    recounter->bounder = bounder_open(arena, (BounderOptions){.progress = diag});
     arena_defer(arena, release, recounter);
     ProblemList problems = {0};
     if (tree && !problems_load(arena, tree, &problems, diag) && problems.count == 0)
@@ -108,7 +107,7 @@ void recount_expect(Recounter *recounter, const Trace *trace)
     Arena *arena = arena_new();
     Workload *workload = find_workload(arena, recounter, known, trace);
     if (workload)
-        torch_expect(recounter->counter, known->problem, &(WorkloadList){1, workload});
+        bounder_expect(recounter->bounder, known->problem, &(WorkloadList){1, workload});
     arena_free(arena);
 }
 
@@ -127,10 +126,8 @@ const Cost *recount(Arena *arena, Recounter *recounter, const Trace *trace, cons
     const Problem *problem = known->problem;
     const Workload *workload = find_workload(arena, recounter, known, trace);
     Diag *ignored = &recounter->ignored;
-    const Cost *cost = !workload ? NULL
-                       : problem->torch
-                           ? torch_cost(arena, recounter->counter, problem, workload, ignored)
-                           : problem_cost(arena, problem, workload, false, ignored);
+    const Cost *cost =
+        workload ? bounder_cost(arena, recounter->bounder, problem, workload, ignored) : NULL;
     text_clear(&ignored->log);
     *why = cost ? "the problem no longer gives the counts that this trace has"
                 : "the workload cannot be counted; solarc says why";

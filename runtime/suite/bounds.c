@@ -2,8 +2,8 @@
 #include "runtime/suite/bounds.h"
 
 #include "einsum/support/table.h"
+#include "solar/bounder/bounder.h"
 #include "solar/report/result.h"
-#include "solar/torch/torch.h"
 
 /* A device at a clock, and under a kind of flush. */
 typedef struct Venue {
@@ -25,14 +25,9 @@ struct Bounds {
     const char *clock;
     Precision precision;
     HashTable venues;
-    TorchCounter *counter;
+    Bounder *bounder;
     Priced **priced; /* By subject and workload. */
 };
-
-static void free_counter(void *counter)
-{
-    torch_counter_free(counter);
-}
 
 Bounds *bounds_new(Arena *arena, Survey survey, const char *hardware, const char *clock,
                    const char *precision, Diag *diag)
@@ -43,8 +38,7 @@ Bounds *bounds_new(Arena *arena, Survey survey, const char *hardware, const char
     if ((hardware && !(bounds->given = hardware_load(arena, hardware, diag))) ||
         (precision && !precision_parse(precision, &bounds->precision, diag)))
         return NULL;
-    bounds->counter = torch_counter_new(false, true, diag);
-    arena_defer(arena, free_counter, bounds->counter);
+    bounds->bounder = bounder_open(arena, (BounderOptions){.progress = diag});
     bounds->priced = ARENA_ARRAY(arena, Priced *, survey.count);
     for (int i = 0; i < survey.count; i++)
         bounds->priced[i] = ARENA_ARRAY(arena, Priced, survey.subjects[i].workloads.count);
@@ -115,8 +109,8 @@ void bounds_expect(Bounds *bounds, int subject, int workload, const Trace *trace
     if (!own->problem->torch || priced->expected || !venue_of(bounds, trace)->roof)
         return;
     priced->expected = true;
-    torch_expect(bounds->counter, own->problem,
-                 &(WorkloadList){1, &own->workloads.items[workload]});
+    bounder_expect(bounds->bounder, own->problem,
+                   &(WorkloadList){1, &own->workloads.items[workload]});
 }
 
 static Priced price(const Bounds *bounds, const Problem *problem, const Workload *workload,
@@ -124,9 +118,7 @@ static Priced price(const Bounds *bounds, const Problem *problem, const Workload
 {
     Arena *scratch = arena_new();
     Diag collected = {0};
-    const Cost *cost = problem->torch
-                           ? torch_cost(scratch, bounds->counter, problem, workload, &collected)
-                           : problem_cost(scratch, problem, workload, false, &collected);
+    const Cost *cost = bounder_cost(scratch, bounds->bounder, problem, workload, &collected);
     const char *log = text_finish(&collected.log, scratch);
     Priced priced = {.venue = venue};
     if (cost) {

@@ -8,13 +8,14 @@
 #include "einsum/ir/print.h"
 #include "einsum/support/files.h"
 #include "einsum/support/installed.h"
+#include "solar/bounder/bounder.h"
 #include "solar/cli/options.h"
 #include "solar/cli/verify_command.h"
+#include "solar/problem/formats.h"
 #include "solar/report/dot.h"
 #include "solar/report/page/page.h"
 #include "solar/report/specs.h"
 #include "solar/report/summary.h"
-#include "solar/torch/torch.h"
 
 enum { EXIT_BOUNDED, EXIT_INPUT, EXIT_USAGE, EXIT_UNSUPPORTED };
 enum { MOST_FAILURES_SHOWN = 5 };
@@ -27,7 +28,7 @@ typedef struct Run {
     bool colour;
     const Roof *roof;
     Summary *summary;
-    TorchCounter *counter;
+    Bounder *bounder;
     bool one_problem, csv_started;
     Workload csv_columns; /* Has the axes that get a column. */
     Page page;            /* For --html. */
@@ -95,9 +96,7 @@ static void bound_problem(Run *run, Arena *arena, const Problem *problem)
          !ferror(stdout) && (workload = sweep_next(scratch, sweep, &run->diag));
          arena_reset(scratch)) {
         Diag collected = {.colour = run->diag.colour && !options->html};
-        const Cost *cost = problem->torch
-                               ? torch_cost(scratch, run->counter, problem, workload, &collected)
-                               : problem_cost(scratch, problem, workload, true, &collected);
+        const Cost *cost = bounder_cost(scratch, run->bounder, problem, workload, &collected);
         if (!cost && options->html)
             page_add_failure(&run->page, workload_axes(scratch, workload),
                              text_string(&collected.log));
@@ -140,7 +139,7 @@ static void emit_traced(Run *run, Arena *arena, const Problem *problem)
     Arena *scratch = arena_new();
     for (int i = 0; i < workloads.count; i++, arena_reset(scratch)) {
         Kernel *kernel =
-            torch_kernel(scratch, run->counter, problem, &workloads.items[i], &run->diag);
+            bounder_lower(scratch, run->bounder, problem, &workloads.items[i], &run->diag);
         if (!kernel)
             continue;
         if (workloads.count > 1)
@@ -183,12 +182,15 @@ static void announce(Run *run, const char *path)
     Arena *arena = arena_new();
     Diag ignored = {0};
     const char *file = problem_file(arena, path);
-    const Problem *problem = file && torch_takes(file) ? torch_load(arena, file, &ignored) : NULL;
-    if (problem) {
+    ProblemList problems = {0};
+    if (file && format_is_traced(file))
+        format_load_file(arena, file, &problems, &ignored);
+    for (int i = 0; i < problems.count; i++) {
+        const Problem *problem = problems.items[i];
         WorkloadList workloads;
         problem_workloads(arena, problem, options->workloads, options->defines, options->ndefines,
                           &workloads, &ignored);
-        torch_expect(run->counter, problem, &workloads);
+        bounder_expect(run->bounder, problem, &workloads);
     }
     text_free(&ignored.log);
     arena_free(arena);
@@ -219,13 +221,13 @@ static void handle_problems(Run *run)
                                                          .fold = options->ndefines > 0,
                                                          .colour = run->colour});
     run->page = (Page){.arena = run->arena, .roof = run->roof};
-    run->counter =
-        torch_counter_new(options->backward, options->action == ACTION_BOUND, &run->diag);
-    for (int i = 0; paths[i]; i++)
+    run->bounder = bounder_open(run->arena, (BounderOptions){.backward = options->backward,
+                                                             .trust_locals = true,
+                                                             .progress = &run->diag});
+    for (int i = 0; paths[i] && options->action == ACTION_BOUND; i++)
         announce(run, paths[i]);
     for (int i = 0; paths[i]; i++)
         handle_path(run, paths[i], options->npaths == 1 && !paths[1]);
-    torch_counter_free(run->counter);
     summary_free(run->summary);
     if (options->html && run->page.ngroups) {
         page_summarise_bounds(&run->page);

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "solar/problem/python_outline.h"
-
 enum { LONGEST_TEXT = 4096, DEEPEST_NESTING = 100, MOST_BITS = 1000 };
 
 typedef struct Value {
@@ -23,6 +21,11 @@ typedef struct Parser {
     const char *at, *fault;
     int depth;
 } Parser;
+
+static bool is_in_name(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
+}
 
 static Value fail(Parser *parser, const char *fault)
 {
@@ -139,7 +142,7 @@ static const char *take_literal(Parser *parser, int base)
     const char *begin = parser->at, *c = begin;
     bool placed = true;
     Text digits = {0};
-    for (; python_in_name(*c) || *c == '.' ||
+    for (; is_in_name(*c) || *c == '.' ||
            (base == 10 && (*c == '+' || *c == '-') && tolower((unsigned char)c[-1]) == 'e');
          c++) {
         if (*c != '_')
@@ -180,7 +183,7 @@ static Value parse_number(Parser *parser)
 static Value parse_name(Parser *parser)
 {
     const char *begin = parser->at;
-    while (python_in_name(*parser->at))
+    while (is_in_name(*parser->at))
         parser->at++;
     const char *name = arena_strndup(parser->arena, begin, (size_t)(parser->at - begin));
     if (accept(parser, "("))
@@ -202,8 +205,7 @@ static Value parse_atom(Parser *parser)
     }
     if (isdigit((unsigned char)*parser->at) || *parser->at == '.')
         return parse_number(parser);
-    return python_in_name(*parser->at) ? parse_name(parser)
-                                       : fail_here(parser, "a number or an axis");
+    return is_in_name(*parser->at) ? parse_name(parser) : fail_here(parser, "a number or an axis");
 }
 
 static Value parse_factor(Parser *parser)

@@ -8,7 +8,6 @@
 #include <strings.h>
 
 #include "solar/problem/axis_expression.h"
-#include "solar/problem/python_outline.h"
 
 enum { MOST_NAMES = 1024 }; /* Of axes, of inputs and of outputs. */
 
@@ -178,41 +177,6 @@ static void check_names(const Definition *definition, Diag *diag)
     }
 }
 
-/* Arguments go by position, so inputs in another order than run's would be swapped in silence. */
-static void check_parameters(const Definition *definition, const PythonName *run, Span span,
-                             Diag *diag)
-{
-    for (int i = 0; i < run->nparameters && i < definition->ninputs; i++) {
-        const DefinedTensor *input = &definition->inputs[i];
-        if (strcmp(run->parameters[i], input->name) == 0)
-            continue;
-        diag_error(diag, input->span, "input %d is '%s', but parameter %d of run is '%s'", i + 1,
-                   input->name, i + 1, run->parameters[i]);
-        diag_note(diag, NOWHERE, "inputs are passed in the order in which they are listed");
-        return;
-    }
-    if (run->nparameters < definition->ninputs ? !run->starred
-                                               : run->nrequired > definition->ninputs)
-        diag_error(diag, span, "run takes %d arguments, but there are %d inputs", run->nparameters,
-                   definition->ninputs);
-}
-
-static void check_reference(Arena *arena, const Definition *definition, const Json *json,
-                            Diag *diag)
-{
-    const Json *entry = json_get(json, "custom_inputs_entrypoint");
-    Span span = json_get(json, "reference")->span;
-    PythonName found;
-    if (!python_find_name(arena, definition->reference, "run", &found))
-        diag_error(diag, span, "the reference does not define 'run'");
-    else if (found.defined)
-        check_parameters(definition, &found, span, diag);
-    if (definition->entry_point &&
-        !python_find_name(arena, definition->reference, definition->entry_point, &found))
-        diag_error(diag, entry->span, "the reference does not define '%s'",
-                   definition->entry_point);
-}
-
 Definition *definition_parse(Arena *arena, const Source *source, Diag *diag)
 {
     int failures = diag_failures(diag);
@@ -238,7 +202,6 @@ Definition *definition_parse(Arena *arena, const Source *source, Diag *diag)
     definition->inputs = read_tensors(arena, definition, inputs, &definition->ninputs, diag);
     definition->outputs = read_tensors(arena, definition, outputs, &definition->noutputs, diag);
     check_names(definition, diag);
-    check_reference(arena, definition, json, diag);
     return diag_failures(diag) == failures ? definition : NULL;
 }
 

@@ -3,12 +3,6 @@
 
 #include "solar/problem/workload.h"
 
-/* The two share the format, and differ in defaults and in how they compare. */
-typedef enum Dialect {
-    DIALECT_EXECBENCH,
-    DIALECT_FLASHINFER, /* The file stands under the definitions/ of a trace set. */
-} Dialect;
-
 typedef enum AxisKind { AXIS_VAR, AXIS_CONST, AXIS_EXPR } AxisKind;
 
 typedef struct DefinedAxis {
@@ -46,7 +40,6 @@ typedef struct Definition {
     const char *op_type, *description; /* Or NULL. */
     const char *reference;             /* Python that defines run. */
     const char *entry_point;           /* The reference's function for custom inputs, or NULL. */
-    Dialect dialect;
     int naxes, ninputs, noutputs;
     DefinedAxis *axes;
     DefinedTensor *inputs, *outputs;

@@ -1,14 +1,11 @@
 /* Finds and loads problems, and counts their workloads. */
 #include "solar/problem/problem.h"
 
-#include <string.h>
-
-#include "einsum/compile.h"
 #include "einsum/support/files.h"
 #include "einsum/support/table.h"
 #include "solar/count/count.h"
+#include "solar/problem/formats.h"
 #include "solar/problem/inputs.h"
-#include "solar/torch/torch.h"
 
 typedef struct Search {
     Arena *arena;
@@ -18,23 +15,9 @@ typedef struct Search {
     HashTable folders; /* Those entered, with links resolved. */
 } Search;
 
-/* The file that defines the problem of a folder, or NULL. */
-static const char *defining_file(Arena *arena, const char *folder)
-{
-    const char *path = path_join(arena, folder, "problem.ein");
-    if (!path_is_file(path))
-        path = path_join(arena, folder, "definition.json");
-    return path_is_file(path) ? path : NULL;
-}
-
 const char *problem_file(Arena *arena, const char *path)
 {
-    return path_is_folder(path) ? defining_file(arena, path) : path;
-}
-
-static bool is_problem_file(const char *path)
-{
-    return path_has_suffix(path, ".ein") || torch_finds(path);
+    return path_is_folder(path) ? format_file_in(arena, path) : path;
 }
 
 static bool enter_once(Search *search, const char *folder)
@@ -49,14 +32,14 @@ static bool enter_once(Search *search, const char *folder)
 static void search_path(Search *search, const char *path)
 {
     Arena *arena = search->arena;
-    if (!path_is_folder(path) || defining_file(arena, path)) {
+    if (!path_is_folder(path) || format_file_in(arena, path)) {
         ARENA_PUSH(arena, search->paths, search->npaths, path);
         return;
     }
     const char **names = enter_once(search, path) ? folder_list(arena, path, search->diag) : NULL;
     for (; names && *names; names++) {
         const char *child = path_join(arena, path, *names);
-        if (path_is_folder(child) || is_problem_file(child))
+        if (path_is_folder(child) || format_detects(child))
             search_path(search, child);
     }
 }
@@ -71,38 +54,14 @@ const char **problems_find(Arena *arena, const char *path, Diag *diag)
     return search.paths;
 }
 
-static void load_einsum(Arena *arena, const char *path, ProblemList *problems, Diag *diag)
-{
-    const Source *source = source_read(arena, path, diag);
-    const Program *program = source ? einsum_compile(arena, source, diag) : NULL;
-    if (!program)
-        return;
-    const char *folder = path_folder(arena, path);
-    const char *workloads = path_join(arena, folder, "workload.jsonl");
-    if (strcmp(path_name(arena, path), "problem.ein") != 0 || !path_is_file(workloads))
-        workloads = NULL;
-    for (int i = 0; i < program->nkernels; i++) {
-        Problem *problem = ARENA_NEW(arena, Problem);
-        *problem = (Problem){.name = program->kernels[i]->name,
-                             .path = source->path,
-                             .folder = folder,
-                             .workloads = workloads,
-                             .kernel = program->kernels[i]};
-        ARENA_PUSH(arena, problems->items, problems->count, problem);
-    }
-}
-
 bool problems_load(Arena *arena, const char *path, ProblemList *problems, Diag *diag)
 {
     int failures = diag_failures(diag);
     *problems = (ProblemList){0};
     for (const char **found = problems_find(arena, path, diag); *found; found++) {
         const char *file = problem_file(arena, *found);
-        Problem *traced = file && torch_takes(file) ? torch_load(arena, file, diag) : NULL;
-        if (traced)
-            ARENA_PUSH(arena, problems->items, problems->count, traced);
-        else if (file && !torch_takes(file))
-            load_einsum(arena, file, problems, diag);
+        if (file)
+            format_load_file(arena, file, problems, diag);
     }
     return diag_failures(diag) == failures;
 }
@@ -117,11 +76,7 @@ void problem_name_workload(const Workload *workload, Diag *diag)
 
 Sizes *problem_sizes(Arena *arena, const Problem *problem, const Workload *workload, Diag *diag)
 {
-    if (problem->torch) {
-        diag_unsupported(diag, NOWHERE, "'%s' has a PyTorch reference, which only solarc takes",
-                         problem->path);
-        return NULL;
-    }
+    INVARIANT(problem->kernel);
     Sizes *sizes = sizes_bind(arena, problem->kernel, workload->axes, workload->naxes, diag);
     if (!sizes)
         problem_name_workload(workload, diag);

@@ -2,19 +2,36 @@
 #pragma once
 
 #include "einsum/ir/sizes.h"
+#include "einsum/support/hash.h"
 #include "solar/count/cost.h"
+#include "solar/problem/closeness.h"
 #include "solar/problem/definition.h"
 
-typedef struct TorchProblem TorchProblem;
+typedef struct ProblemFormat ProblemFormat;
+
+/* How results are compared, as far as a workload's tolerance does not say. */
+typedef struct DefaultRule {
+    Closeness closeness;
+    double atol, rtol, matched_ratio;
+} DefaultRule;
+
+typedef struct TorchProblem {
+    const Source *reference; /* The Python text, for messages and line numbers. */
+    const char *description; /* The JSON that tracer, reference and worker make its adapter from. */
+    Digest digest;           /* Of that. */
+} TorchProblem;
 
 typedef struct Problem {
+    const ProblemFormat *format;
     const char *name;
-    const char *path;      /* Of the file that defines it. */
+    const Source *source;  /* The file that defines it. */
+    const char *path;      /* Of that file. */
     const char *folder;    /* That holds that file, and solutions/ if there is one. */
     const char *workloads; /* Path of the workload.jsonl that comes with it, or NULL. */
+    DefaultRule rule;
     const Kernel *kernel;
     const TorchProblem *torch;    /* In place of a kernel, if the reference is a PyTorch program. */
-    const Definition *definition; /* With torch, unless the problem is KernelBench's. */
+    const Definition *definition; /* With torch, if its inputs and outputs are declared. */
 } Problem;
 
 typedef struct ProblemList {
@@ -27,8 +44,8 @@ typedef struct ProblemList {
 const char **problems_find(Arena *arena, const char *path, Diag *diag);
 /* The file that defines what problems_find found. */
 const char *problem_file(Arena *arena, const char *path);
-/* Loads the problems of a .ein file, each kernel of which is one, of a folder with problem.ein,
- * of what torch_takes, or of a tree of these. Reports and returns false if any fails. */
+/* Loads the problems of a file (each kernel of a .ein file is one), of a problem's folder, or of a
+ * tree of these. Reports and returns false if any fails. */
 bool problems_load(Arena *arena, const char *path, ProblemList *problems, Diag *diag);
 
 /* -D NAME=N[,N...] */

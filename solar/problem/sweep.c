@@ -7,7 +7,6 @@
 
 #include "solar/problem/problem.h"
 #include "solar/problem/selection.h"
-#include "solar/torch/torch.h"
 
 enum { MOST_WRONG_RECORDS = 20 };
 
@@ -77,6 +76,22 @@ static bool check_define(const Kernel *kernel, const char *name, Diag *diag)
     return false;
 }
 
+/* The sizes of a problem with neither a kernel nor a definition are known only once it runs. */
+static bool check_axis(const Definition *definition, const char *name, Diag *diag)
+{
+    const DefinedAxis *axis = definition_axis(definition, name);
+    if (axis && axis->kind == AXIS_EXPR)
+        diag_error(diag, axis->span, "-D cannot set '%s', which is derived", name);
+    if (axis)
+        return axis->kind != AXIS_EXPR;
+    NearMiss miss = {.word = name};
+    for (int i = 0; i < definition->naxes; i++)
+        near_miss_offer(&miss, definition->axes[i].name);
+    diag_error(diag, NOWHERE, "-D: '%s' has no axis '%s'", definition->name, name);
+    diag_near_miss(diag, &miss);
+    return false;
+}
+
 Sweep *sweep_start(Arena *arena, const Problem *problem, const char *file, const Define *defines,
                    int ndefines, Diag *diag)
 {
@@ -93,7 +108,8 @@ Sweep *sweep_start(Arena *arena, const Problem *problem, const char *file, const
             continue;
         ARENA_PUSH(arena, sweep->defines, sweep->ndefines, defines[i]);
         ok &= !sweep->kernel || check_define(sweep->kernel, defines[i].name, diag);
-        ok &= !problem || !problem->torch || torch_check_define(problem, defines[i].name, diag);
+        ok &= !problem || !problem->definition ||
+              check_axis(problem->definition, defines[i].name, diag);
     }
     if (!file && problem)
         file = problem->workloads;

@@ -93,9 +93,7 @@ const char *request_job(Arena *arena, const Problem *problem, RequestOptions opt
 {
     Text out = {0};
     json_open_object(&out, NULL);
-    json_put_string(&out, "name", problem->name);
-    json_put_bool(&out, "kernelbench", problem->torch->kernelbench);
-    json_put_string(&out, "text", problem->torch->text);
+    text_printf(&out, "\"problem\": %s", problem->torch->description);
     json_put_bool(&out, "backward", options.backward);
     json_put_bool(&out, "sample", options.sample);
     json_put_integer(&out, "timeout", timeout_s());

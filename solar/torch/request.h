@@ -1,7 +1,7 @@
 /* What the bridge is asked, as JSON. */
 #pragma once
 
-#include "solar/torch/torch.h"
+#include "solar/problem/problem.h"
 
 typedef struct RequestOptions {
     bool backward;

@@ -1,7 +1,7 @@
 /* Checks a lowering: PyTorch and the emitted C of the lowered IR run on the same small inputs. */
 #pragma once
 
-#include "solar/torch/torch.h"
+#include "solar/problem/problem.h"
 
 typedef enum Outcome { VERIFY_PASSED, VERIFY_FAILED, VERIFY_NOT_RUN } Outcome;
 

@@ -1,8 +1,7 @@
-/* A definition.json, then its workloads; or an axis expression; or Python. */
+/* A definition.json, then its workloads; or an axis expression. */
 #include <string.h>
 
 #include "solar/problem/axis_expression.h"
-#include "solar/problem/python_outline.h"
 #include "solar/problem/selection.h"
 #include "tests/fuzz/harness.h"
 
@@ -18,7 +17,6 @@ static void read_as_text(Fuzz *fuzz, const char *text)
     int64_t value = 0;
     if (!axis_expression_value(fuzz->arena, text, (AxisScope){find_length, NULL}, &value))
         INVARIANT(!axis_expression_check(fuzz->arena, text) && value <= LARGEST_SIZE);
-    python_find_name(fuzz->arena, text, "run", &(PythonName){0});
 }
 
 static const char *written(Arena *arena, const Definition *definition)

@@ -3,8 +3,8 @@
 
 #include "einsum/support/files.h"
 #include "solar/problem/axis_expression.h"
+#include "solar/problem/formats.h"
 #include "solar/problem/problem.h"
-#include "solar/problem/python_outline.h"
 #include "tests/solar/fixture.h"
 
 static bool find_n(const void *context, const char *name, int64_t *value)
@@ -133,33 +133,11 @@ static void test_wrong_definitions(void **state)
         {NULL, "{'shape': [], 'dtype': 'bflaot16'}", NULL, "did you mean 'bfloat16'?"},
         {NULL, "{'shape': [1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1], 'dtype': 'f16'}", NULL,
          "more than 16 axes"},
-        {NULL, NULL, "def run(eps, x): pass", "input 1 is 'x', but parameter 1 of run is 'eps'"},
-        {NULL, NULL, "def run(x): pass", "run takes 1 arguments, but there are 2 inputs"},
-        {NULL, NULL, "# run\\ndef forward(x, eps): pass", "does not define 'run'"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         assert_null(parse(*state, cases[i][0], cases[i][1], cases[i][2]));
         assert_reported(*state, cases[i][3]);
     }
-}
-
-static void test_python_outline(void **state)
-{
-    Fixture *f = *state;
-    PythonName run;
-    assert_true(
-        python_find_name(f->arena,
-                         "'''\ndef run(z): 1\n'''\nclass A:\n  def run(self): 1\n@no_grad()\n"
-                         "def run(\n a: T[1, 2], # b,\n c=f(1, ')'), /, d=2, *, e): 1",
-                         "run", &run));
-    assert_true(run.defined && !run.starred);
-    assert_int_equal(run.nparameters, 3);
-    assert_int_equal(run.nrequired, 1);
-    assert_string_equal(run.parameters[2], "d");
-    assert_true(python_find_name(f->arena, "def run(a): 1\nrun = wrap(run)", "run", &run) &&
-                !run.defined);
-    assert_true(python_find_name(f->arena, "from other import *", "run", &run) && !run.defined);
-    assert_false(python_find_name(f->arena, "def runs(): 'run'", "run", &run));
 }
 
 static void test_resolving(void **state)
@@ -202,10 +180,10 @@ static void test_trace_sets(void **state)
     Fixture *f = *state;
     write_quoted(f, "set/workloads/gemm/d.jsonl", "{'workload': {'axes': {'B': 1}}}");
     const Problem *problem = load(f, "set/definitions/other/file.json");
-    assert_int_equal(problem->definition->dialect, DIALECT_FLASHINFER);
+    assert_string_equal(problem->format->name, "FlashInfer-Bench");
     assert_contains(problem->workloads, "set/workloads/gemm/d.jsonl");
     assert_string_equal(path_name(f->arena, problem->folder), "set");
-    assert_int_equal(load(f, "alone/definition.json")->definition->dialect, DIALECT_EXECBENCH);
+    assert_string_equal(load(f, "alone/definition.json")->format->name, "SOL-ExecBench");
     assert_non_null(load(f, "alone/COPY.JSON")->definition);
 }
 
@@ -242,7 +220,6 @@ int main(void)
         FIXTURE_TEST(test_wrong_expressions),
         FIXTURE_TEST(test_spellings_of_one_definition),
         FIXTURE_TEST(test_wrong_definitions),
-        FIXTURE_TEST(test_python_outline),
         FIXTURE_TEST(test_resolving),
         FIXTURE_TEST(test_trace_sets),
         FIXTURE_TEST(test_tolerances),

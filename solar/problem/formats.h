@@ -1,0 +1,29 @@
+/* All that differs between the formats of problems: a row of the table in formats.c, and for a
+ * PyTorch reference an adapter in solar/bridge/formats. */
+#pragma once
+
+#include "solar/problem/problem.h"
+
+struct ProblemFormat {
+    const char *name;
+    const char *suffix;      /* Of the file that defines a problem. */
+    const char *folder_file; /* A folder that has this file is one problem. Or NULL. */
+    /* Whether a file with the suffix is of this format. NULL if all are. */
+    bool (*detect)(Arena *arena, const Source *file);
+    /* Adds the file's problems, each a completed copy of the draft. Runs no Python. */
+    void (*load)(Arena *arena, Problem draft, ProblemList *problems, Diag *diag);
+    DefaultRule rule;
+    const char *adapter;         /* The class in solar/bridge/formats. */
+    const char *reference_entry; /* What the reference defines, and */
+    const char *solution_entry;  /* what a bare Python solution does. */
+};
+
+/* The file that defines the problem of a folder, or NULL. */
+const char *format_file_in(Arena *arena, const char *folder);
+/* True for a file that a search of a tree should pick up. */
+bool format_detects(const char *path);
+/* True for the name of a file that can only be a problem with a PyTorch reference. */
+bool format_is_traced(const char *path);
+/* A file that no format detects goes to the last one with its suffix, which says what is wrong, or
+ * else is taken for einsums. */
+void format_load_file(Arena *arena, const char *path, ProblemList *problems, Diag *diag);
