@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "einsum/support/files.h"
-#include "runtime/cli/command.h"
 
 enum { MOST = 1000000, FIRST_LONG = 256, HELP_COLUMN = 23 };
 

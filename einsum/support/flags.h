@@ -36,7 +36,7 @@ typedef struct Usage {
     int nflags;
 } Usage;
 
-enum { FLAGS_READ = -1 };
+enum { FLAGS_READ = -1, EXIT_PASSED, EXIT_FAILED, EXIT_USAGE };
 
 /* Sets the targets and collects the operands. Returns FLAGS_READ, or else the status to exit with:
  * after printing the help, or after reporting wrong usage. */

@@ -2,9 +2,7 @@
  * lists them all in commands.inc. */
 #pragma once
 
-#include "einsum/support/diag.h"
-
-enum { EXIT_PASSED, EXIT_FAILED, EXIT_USAGE };
+#include "einsum/support/flags.h"
 
 typedef struct Subcommand {
     const char *name;
