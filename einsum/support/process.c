@@ -1,5 +1,5 @@
-/* The child gets a process group of its own, so that a time limit ends all that it started. A pipe
- * that closes on exec tells a program that could not start from one that failed. */
+/* As in posix_spawn, which cannot tie a child's life to ours, the child shares our memory until it
+ * calls exec. Unlike fork, that is quick and safe with the CUDA driver's threads and mappings. */
 #include "einsum/support/process.h"
 
 #include <errno.h>
@@ -15,7 +15,7 @@
 
 #include "einsum/support/files.h"
 
-enum { OUTPUT, ERRORS, START, PIPES };
+enum { OUTPUT, ERRORS, PIPES };
 enum { LARGEST_CAPTURE = 1 << 30, POLL_MS = 50 };
 
 double seconds_now(void)
@@ -63,22 +63,104 @@ static const char **merge_environment(Arena *arena, const char *const *added)
     return merged;
 }
 
-_Noreturn static void become(const Command *command, const char **environment,
-                             const int ends[PIPES])
+/* The descriptors are first copied out of each other's way. */
+static bool place_descriptors(const Command *command)
 {
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    signal(SIGPIPE, SIG_DFL);
-    int input = open(command->input ? command->input : "/dev/null", O_RDONLY);
-    if (input >= 0 && dup2(input, STDIN_FILENO) >= 0 && dup2(ends[OUTPUT], STDOUT_FILENO) >= 0 &&
-        dup2(ends[command->merge_errors ? OUTPUT : ERRORS], STDERR_FILENO) >= 0 &&
-        (!command->folder || chdir(command->folder) == 0)) {
-        if (input > STDERR_FILENO)
-            close(input);
-        execvpe(command->argv[0], (char *const *)command->argv, (char *const *)environment);
+    int copies[CHANNEL_FD + 1], count = CHANNEL_FD + (command->fds[CHANNEL_FD] != 0);
+    for (int i = 0; i < count; i++) {
+        const char *path = i == STDIN_FILENO && command->input ? command->input : "/dev/null";
+        int fd = command->fds[i];
+        if (!fd)
+            fd = open(path, (i == STDIN_FILENO ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
+        if (fd < 0 || (copies[i] = fcntl(fd, F_DUPFD_CLOEXEC, count)) < 0)
+            return false;
     }
-    int error = errno;
-    _exit(write(ends[START], &error, sizeof error) < 0 ? 126 : 127);
+    for (int i = 0; i < count; i++)
+        if (dup2(copies[i], i) < 0)
+            return false;
+    if (command->isolated)
+        closefrom(count);
+    return true;
+}
+
+/* In the child, with all signals blocked: none of our handlers may run there. Returns an errno. */
+static int execute(const Command *command, const char **environment, pid_t parent,
+                   const sigset_t *mask)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+            (action.sa_handler != SIG_IGN || number == SIGPIPE))
+            signal(number, SIG_DFL);
+    }
+    if ((command->isolated ? setsid() : setpgid(0, 0)) < 0 || !place_descriptors(command) ||
+        (command->folder && chdir(command->folder) != 0))
+        return errno;
+    if (!command->survives && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
+        return ESRCH;
+    if (command->before_exec)
+        command->before_exec();
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    execvpe(command->program ? command->program : command->argv[0], (char *const *)command->argv,
+            (char *const *)environment);
+    return errno;
+}
+
+pid_t process_start(const Command *command)
+{
+    Arena *arena = arena_new();
+    const char **environment = merge_environment(arena, command->environment);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    volatile int error = 0;
+    pid_t parent = getpid();
+    pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+    if (child == 0) {
+        error =
+            execute(command, environment, parent, &before); /* NOLINT(clang-analyzer-unix.Vfork) */
+        _exit(127);
+    }
+    if (child < 0)
+        error = errno;
+    else if (error)
+        waitpid(child, NULL, 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    arena_free(arena);
+    errno = error;
+    return error ? 0 : child;
+}
+
+/* Leaves the process unreaped, so that its number cannot yet be given to another. */
+static bool has_ended(pid_t pid)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == pid;
+}
+
+bool process_end(pid_t pid, double wait_s, int *status)
+{
+    INVARIANT(pid > 0);
+    bool ended = has_ended(pid);
+    for (double deadline = seconds_now() + wait_s; !ended && seconds_now() < deadline;
+         ended = has_ended(pid))
+        usleep(1000);
+    kill(-pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(pid, status, 0));
+    /* The others of the group fall to us if we are a subreaper. */
+    while (waitpid(-pid, NULL, 0) > 0 || errno == EINTR)
+        continue;
+    return ended;
+}
+
+void process_describe(Text *out, int status)
+{
+    if (!WIFSIGNALED(status)) {
+        text_printf(out, "exited with status %d", WEXITSTATUS(status));
+        return;
+    }
+    const char *name = sigabbrev_np(WTERMSIG(status));
+    text_printf(out, "was killed by SIG%s (%s)", name ? name : "?", strsignal(WTERMSIG(status)));
 }
 
 /* Reads what is ready, and closes the pipes that have ended. Returns whether anything happened. */
@@ -101,76 +183,58 @@ static bool read_pipes(struct pollfd pipes[PIPES], Text captured[PIPES], int wai
     return true;
 }
 
+static ProcessResult not_started(Text *summary)
+{
+    int error = errno;
+    text_printf(summary, "could not be started: %s", strerror(error));
+    return (ProcessResult){.end = PROCESS_NOT_STARTED, .code = error};
+}
+
 static ProcessResult await(pid_t child, double timeout_s, struct pollfd pipes[PIPES],
-                           Text captured[PIPES])
+                           Text captured[PIPES], Text *summary)
 {
     double deadline = seconds_now() + timeout_s;
     int status = 0;
     pid_t ended;
     while ((ended = waitpid(child, &status, WNOHANG)) == 0) {
         if (timeout_s > 0 && seconds_now() > deadline) {
-            kill(-child, SIGKILL);
-            while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
-                continue;
+            process_end(child, 0, NULL);
+            text_printf(summary, "did not finish in %g s", timeout_s);
             return (ProcessResult){.end = PROCESS_TIMED_OUT};
         }
         read_pipes(pipes, captured, pipes[OUTPUT].fd < 0 ? 1 : POLL_MS);
     }
-    int error = ended < 0 ? errno : 0;
+    if (ended < 0)
+        return not_started(summary);
     /* A pipe holds little, but something that the program left running could fill it for ever. */
     for (int i = 0; i < 64 && read_pipes(pipes, captured, 0); i++)
         continue;
-    if (captured[START].length == sizeof error)
-        memcpy(&error, captured[START].data, sizeof error);
-    if (error)
-        return (ProcessResult){.end = PROCESS_NOT_STARTED, .code = error};
+    process_describe(summary, status);
     if (WIFSIGNALED(status))
         return (ProcessResult){.end = PROCESS_SIGNALLED, .code = WTERMSIG(status)};
     return (ProcessResult){.code = WEXITSTATUS(status), .ok = WEXITSTATUS(status) == 0};
 }
 
-static const char *summarise(Arena *arena, const ProcessResult *result, double timeout_s)
-{
-    if (result->end == PROCESS_EXITED)
-        return arena_printf(arena, "exited with status %d", result->code);
-    if (result->end == PROCESS_SIGNALLED)
-        return arena_printf(arena, "died of signal %d (%s)", result->code, strsignal(result->code));
-    if (result->end == PROCESS_TIMED_OUT)
-        return arena_printf(arena, "did not finish in %g s", timeout_s);
-    return arena_printf(arena, "could not be started: %s", strerror(result->code));
-}
-
 ProcessResult process_run(Arena *arena, const Command *command)
 {
-    const char **environment = merge_environment(arena, command->environment);
-    struct pollfd pipes[PIPES];
-    int ends[PIPES];
-    bool piped = true;
-    for (int i = 0; i < PIPES; i++) {
-        int pair[2] = {-1, -1};
-        piped &= pipe2(pair, O_CLOEXEC) == 0;
-        pipes[i] = (struct pollfd){.fd = pair[0], .events = POLLIN};
-        ends[i] = pair[1];
-    }
-    pid_t child = piped ? fork() : -1;
-    if (child == 0)
-        become(command, environment, ends);
-    ProcessResult result = {.end = PROCESS_NOT_STARTED, .code = errno};
-    for (int i = 0; i < PIPES; i++)
-        if (ends[i] >= 0)
-            close(ends[i]);
-    Text captured[PIPES] = {{0}};
-    if (child > 0) {
-        setpgid(child, child);
-        result = await(child, command->timeout_s, pipes, captured);
-    }
-    for (int i = 0; i < PIPES; i++)
-        if (pipes[i].fd >= 0)
-            close(pipes[i].fd);
+    int output[2] = {-1, -1}, errors[2] = {-1, -1};
+    bool piped = pipe2(output, O_CLOEXEC) == 0 && pipe2(errors, O_CLOEXEC) == 0;
+    Command piping = *command;
+    piping.fds[STDOUT_FILENO] = output[1];
+    piping.fds[STDERR_FILENO] = command->merge_errors ? output[1] : errors[1];
+    pid_t child = piped ? process_start(&piping) : 0;
+    Text captured[PIPES] = {{0}}, summary = {0};
+    ProcessResult result = child ? (ProcessResult){0} : not_started(&summary);
+    close(output[1]);
+    close(errors[1]);
+    struct pollfd pipes[PIPES] = {{output[0], POLLIN, 0}, {errors[0], POLLIN, 0}};
+    if (child)
+        result = await(child, command->timeout_s, pipes, captured, &summary);
+    close(pipes[OUTPUT].fd);
+    close(pipes[ERRORS].fd);
     result.output_length = captured[OUTPUT].length;
     result.output = text_finish(&captured[OUTPUT], arena);
     result.errors = text_finish(&captured[ERRORS], arena);
-    result.summary = summarise(arena, &result, command->timeout_s);
-    text_free(&captured[START]);
+    result.summary = text_finish(&summary, arena);
     return result;
 }

@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "einsum/support/process.h"
 #include "runtime/device/nvml.h"
-#include "runtime/host/child.h"
 #include "runtime/host/clock.h"
 #include "runtime/host/device_lock.h"
 
@@ -119,8 +119,10 @@ static bool start_guardian(ClockLock *lock, const Order *order, const char *prog
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
         const char *argv[] = {program, CLOCK_GUARDIAN, NULL};
         lock->channel = ends[0];
-        lock->guardian =
-            child_start(&(Launch){.argv = argv, .output = STDERR_FILENO, .channel = ends[1]});
+        lock->guardian = process_start(&(Command){.argv = argv,
+                                                  .fds = {0, STDERR_FILENO, STDERR_FILENO, ends[1]},
+                                                  .isolated = true,
+                                                  .survives = true});
         close(ends[1]);
         if (!lock->guardian)
             close(ends[0]);
@@ -187,7 +189,7 @@ bool clock_lock_close(ClockLock *lock, Diag *diag)
     int status = 0;
     if (lock && lock->guardian) {
         shutdown(lock->channel, SHUT_WR);
-        child_end(lock->guardian, clock_after(restore_s), &status);
+        process_end(lock->guardian, restore_s, &status);
         close(lock->channel);
     }
     free(lock);

@@ -1,24 +1,19 @@
-/* A child process that runs beside us and is talked to. It leads a process group, so that what it
- * starts ends with it. */
+/* The fork server's way to start Python. */
 #pragma once
 
-#include <stdint.h>
-#include <sys/types.h>
-
-#include "einsum/support/text.h"
-
-enum { CHANNEL_FD = 3 };
+#include "einsum/support/process.h"
 
 typedef struct Launch {
-    const char *const *argv; /* argv[0] is the program's path. */
-    int output;              /* Becomes stdout and stderr. */
-    int channel;             /* Becomes CHANNEL_FD. */
+    const char *const *argv;
+    int output, channel;
 } Launch;
 
-/* Returns 0, with errno set, on failure. */
-pid_t child_start(const Launch *launch);
-/* Waits until the deadline (see clock.h), then kills the group. True if the process ended by
- * itself, in which case status is as from waitpid. */
-bool child_end(pid_t pid, int64_t deadline_ns, int *status);
-/* "was killed by SIGSEGV (Segmentation fault)" or "exited with status 1". */
-void child_describe(Text *out, int status);
+static inline pid_t child_start(const Launch *launch)
+{
+    return process_start(&(Command){.argv = launch->argv,
+                                    .fds = {0, launch->output, launch->output, launch->channel},
+                                    .isolated = true,
+                                    .survives = true});
+}
+
+#define child_end process_end

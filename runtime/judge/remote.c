@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "runtime/host/child.h"
+#include "einsum/support/process.h"
 #include "runtime/host/clock.h"
 #include "runtime/judge/secret.h"
 #include "runtime/solution/words.h"
@@ -39,7 +39,10 @@ static void launch(Remote *remote, int channel, int output)
     words_add(arena, &argv, NULL);
     /* So that ending the worker can wait for all its processes. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    remote->pid = child_start(&(Launch){.argv = argv.items, .output = output, .channel = channel});
+    remote->pid = process_start(&(Command){.argv = argv.items,
+                                           .fds = {0, output, output, channel},
+                                           .isolated = true,
+                                           .survives = true});
     remote->started = remote->pid != 0;
     arena_free(arena);
 }
@@ -100,9 +103,9 @@ static void read_printed(Remote *remote)
 static void end_worker(Remote *remote, Text *log, bool dying)
 {
     int status = 0;
-    bool ended = remote->pid && child_end(remote->pid, dying ? clock_after(5) : 0, &status);
+    bool ended = remote->pid && process_end(remote->pid, dying ? 5 : 0, &status);
     if (log && dying && ended)
-        child_describe(log, status);
+        process_describe(log, status);
     else if (log && dying)
         text_puts(log, "closed its channel");
     read_printed(remote);

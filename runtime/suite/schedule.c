@@ -9,16 +9,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
-#include "runtime/host/child.h"
-#include "runtime/host/clock.h"
 #include "runtime/suite/progress.h"
 
 enum { POLL_MS = 250, BUILD_NICENESS = 10, MOST_BUILDS = 16, CORES_FOR_TIMING = 2 };
@@ -132,17 +128,9 @@ static int open_log(const Schedule *schedule, const Lane *lane)
     return file;
 }
 
-_Noreturn static void become(const char **argv, pid_t parent, int output, int log, bool building)
+static void lower_priority(void)
 {
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (building)
-        setpriority(PRIO_PROCESS, 0, BUILD_NICENESS);
-    int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (getppid() == parent && dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-        dup2(log, STDERR_FILENO) >= 0)
-        execv("/proc/self/exe", (char *const *)argv);
-    _exit(127);
+    setpriority(PRIO_PROCESS, 0, BUILD_NICENESS);
 }
 
 static bool start(Schedule *schedule, Lane *lane, Errand *errand)
@@ -150,21 +138,21 @@ static bool start(Schedule *schedule, Lane *lane, Errand *errand)
     lane->errand = errand;
     const char **argv = arguments_of(schedule, lane);
     int log = open_log(schedule, lane), ends[2] = {-1, -1};
-    pid_t parent = getpid();
-    lane->pid = log >= 0 && pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (lane->pid == 0)
-        become(argv, parent, ends[1], log, !lane->device);
-    if (lane->pid < 0 && log >= 0)
+    lane->pid = 0;
+    if (log >= 0 && pipe2(ends, O_CLOEXEC) == 0)
+        lane->pid = process_start(&(Command){.argv = argv,
+                                             .program = "/proc/self/exe",
+                                             .fds = {0, ends[1], log},
+                                             .before_exec = lane->device ? NULL : lower_priority});
+    if (!lane->pid && log >= 0)
         diag_error(schedule->diag, NOWHERE, "cannot start solrun: %s", strerror(errno));
-    int spent[] = {log, ends[1], lane->pid < 0 ? ends[0] : -1};
-    for (int i = 0; i < COUNT_OF(spent); i++)
-        if (spent[i] >= 0)
-            close(spent[i]);
-    if (lane->pid < 0) {
+    close(log);
+    close(ends[1]);
+    if (!lane->pid) {
+        close(ends[0]);
         lane->errand = NULL;
         return false;
     }
-    setpgid(lane->pid, lane->pid);
     lane->output = ends[0];
     lane->traces = 0;
     errand->stage = lane->device ? STAGE_TIMING : STAGE_BUILDING;
@@ -218,7 +206,7 @@ static int reap(Lane *lane, double wait_s)
 {
     int status = 0;
     close(lane->output);
-    child_end(lane->pid, clock_after(wait_s), &status);
+    process_end(lane->pid, wait_s, &status);
     text_free(&lane->line);
     lane->errand = NULL;
     return status;
@@ -244,7 +232,7 @@ static void explain_shortfall(Schedule *schedule, Errand *errand, int status, in
     const char *gist =
         WIFSIGNALED(status) ? NULL : log_gist(schedule->arena, read_log(schedule, errand->job));
     Text how = {0};
-    child_describe(&how, status);
+    process_describe(&how, status);
     task->absent = gist ? gist : arena_printf(schedule->arena, "solrun %s", text_string(&how));
     text_free(&how);
     do {

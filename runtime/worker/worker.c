@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/host/child.h"
+#include "einsum/support/process.h"
 #include "runtime/host/clock.h"
 #include "runtime/worker/terms.h"
 

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "runtime/host/child.h"
+#include "einsum/support/process.h"
 #include "tests/host/apart.h"
 
 enum { MIB = 1 << 20 };
@@ -104,7 +104,7 @@ static void nothing_outlives_a_kill_of_the_group(void **state)
             _exit(pause());
         }
         await_byte(ends[0]);
-        assert_false(child_end(pid, 0, &status));
+        assert_false(process_end(pid, 0, &status));
         assert_all_have_ended(ends);
     }
 }
@@ -188,7 +188,7 @@ static void a_stop_holds_every_descendant(void **state)
     long stopped_at = *count;
     kill(-pid, SIGCONT);
     EVENTUALLY(*count > stopped_at);
-    child_end(pid, 0, &(int){0});
+    process_end(pid, 0, &(int){0});
 }
 
 static char *map(size_t bytes, int protection, int sharing)

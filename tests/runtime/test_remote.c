@@ -2,7 +2,7 @@
  * asked to load tells it how to answer calls. */
 #include <unistd.h>
 
-#include "runtime/host/child.h"
+#include "einsum/support/process.h"
 #include "runtime/judge/measure.h"
 #include "runtime/worker/worker.h"
 #include "tests/runtime/solrun.h"

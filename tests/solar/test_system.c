@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "einsum/support/files.h"
 #include "einsum/support/hash.h"
@@ -99,6 +100,40 @@ static void test_store(void **state)
     assert_null(store_get(f->arena, entry));
 }
 
+static void test_process_start(void **state)
+{
+    Fixture *f = *state;
+    int ends[2], status = 0;
+    assert_int_equal(pipe(ends), 0);
+    assert_int_equal(dup2(ends[1], 9), 9);
+    const char *script = "echo out; echo lost >&2; echo $A >&3; echo other >&9; exit 3";
+    const char *argv[] = {"sh", "-c", script, NULL};
+    pid_t pid = process_start(&(Command){.argv = argv,
+                                         .environment = (const char *[]){"A=channel", NULL},
+                                         .fds = {0, ends[1], 0, ends[1]},
+                                         .isolated = true});
+    assert_true(process_end(pid, 600, &status));
+    assert_int_equal(WEXITSTATUS(status), 3);
+    char said[64] = "";
+    assert_true(read(ends[0], said, sizeof said - 1) > 0);
+    assert_string_equal(said, "out\nchannel\n");
+    close(9);
+
+    argv[2] = "sleep 600 & echo; wait";
+    pid = process_start(&(Command){.argv = argv, .fds = {0, ends[1]}});
+    close(ends[1]);
+    assert_int_equal(read(ends[0], said, sizeof said), 1);
+    assert_false(process_end(pid, 0, &status));
+    assert_int_equal(read(ends[0], said, sizeof said), 0); /* The whole group is gone. */
+    close(ends[0]);
+    Text how = {0};
+    process_describe(&how, status);
+    assert_contains(text_finish(&how, f->arena), "was killed by SIGKILL");
+
+    assert_int_equal(process_start(&(Command){.argv = argv, .folder = "not there"}), 0);
+    assert_int_equal(errno, ENOENT);
+}
+
 static void test_process_ends(void **state)
 {
     Fixture *f = *state;
@@ -126,6 +161,7 @@ int main(void)
         FIXTURE_TEST(test_hash_agrees_with_sha256sum),
         FIXTURE_TEST(test_files),
         FIXTURE_TEST(test_cache_folder),
+        FIXTURE_TEST(test_process_start),
         FIXTURE_TEST(test_store),
         FIXTURE_TEST(test_process_ends),
     };
