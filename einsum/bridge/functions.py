@@ -92,10 +92,10 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
 
 
 @contextmanager
-def keeping_whole(tracer: Tracer) -> Iterator[None]:
+def intercepting_calls(tracer: Tracer) -> Iterator[None]:
     """Records attention and long einsums as such, which PyTorch decomposes before it dispatches.
     Calls that autograd follows are left to it. Some others are taken apart here, where autograd can
-    follow the parts."""
+    follow the parts. It also tells the tracer which module is running."""
     plain_einsum = torch.einsum
     plain_attention = torch.nn.functional.scaled_dot_product_attention
 
@@ -123,7 +123,12 @@ def keeping_whole(tracer: Tracer) -> Iterator[None]:
         flat = decomposition(aten.grid_sampler_2d.default) if images.dim() == 4 else None
         return (flat or aten.grid_sampler)(images, *args)
 
+    def call_module(module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+        with tracer.inside(module):
+            return module._call_impl(*args, **kwargs)
+
     with (
+        replaced(torch.nn.Module, "__call__", call_module),
         replaced(torch, "grid_sampler", grid_sampler),
         replaced(torch, "einsum", einsum),
         replaced(torch.nn.functional, "scaled_dot_product_attention", attention),

@@ -1,11 +1,10 @@
 """Stands in for the parts of PyTorch that need a GPU or its compiler, while a program is traced."""
 
 import importlib
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import reduce
-from types import ModuleType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -15,6 +14,11 @@ from .functions import replaced
 
 Rule = Callable[..., Tensor]
 IDLE = "synchronize set_device empty_cache Stream Event stream current_stream device".split()
+FUSED_KERNELS: list[tuple[Callable[[], bool], Callable[[bool], Any]]] = [
+    (torch._C._get_mkldnn_enabled, torch._C._set_mkldnn_enabled),
+    (torch.backends.cuda.flash_sdp_enabled, torch.backends.cuda.enable_flash_sdp),  # The CPU's too.
+    (torch.backends.mha.get_fastpath_enabled, torch.backends.mha.set_fastpath_enabled),
+]
 
 
 class _Idle:
@@ -91,50 +95,34 @@ MODULES: dict[str, dict[str, Any]] = {
 }
 
 
-class StandIn(ModuleType):
-    """Imports the real module for any name that it lacks."""
-
-    is_package = False
-
-    def install(self) -> None:
-        package, _, name = self.__name__.rpartition(".")
-        sys.modules[self.__name__] = self
-        setattr(importlib.import_module(package), name, self)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and not (name == "__path__" and self.is_package):
-            raise AttributeError(name)
-        if sys.modules.get(self.__name__) is self:
-            del sys.modules[self.__name__]
-        return getattr(importlib.import_module(self.__name__), name)
-
-
-@contextmanager
-def _any_backend(*_: Any, **__: Any) -> Iterator[None]:
-    yield
-
-
-def replace_modules() -> None:
-    """For the rest of the process."""
-    torch.nn.attention.sdpa_kernel = _any_backend
-    for name, members in MODULES.items():
-        module = StandIn(name)
-        vars(module).update(members)
-        module.install()
+def unchanged(function: Any = None, *_: Any, **__: Any) -> Any:
+    return unchanged if function is None else function
 
 
 @contextmanager
 def without_a_gpu() -> Iterator[None]:
+    """Also keeps PyTorch from choosing fused CPU kernels, which hide the arithmetic."""
     plain_autocast = torch.autocast.__init__
 
     def autocast(self: Any, device_type: str, dtype: Any = None, *args: Any, **kwargs: Any) -> None:
         dtype = dtype or (torch.float16 if device_type == "cuda" else None)
         plain_autocast(self, "cpu", dtype, *args, **kwargs)
 
+    # All is imported before anything is replaced, or an import might keep a replacement for good.
+    modules = {name: importlib.import_module(name) for name in ("torch._dynamo", *MODULES)}
+    replacements = [
+        *((modules[name], *member) for name in MODULES for member in MODULES[name].items()),
+        *((torch.cuda, name, type(name, (_Idle,), {})) for name in IDLE),
+        (torch.cuda, "current_device", lambda: 0),
+        (torch.autocast, "__init__", autocast),
+        (torch, "Generator", _CpuGenerator),
+        (torch, "compile", unchanged),
+        (torch.nn.attention, "sdpa_kernel", lambda *_, **__: nullcontext()),
+    ]
     with ExitStack() as stack:
-        for name in IDLE:
-            stack.enter_context(replaced(torch.cuda, name, type(name, (_Idle,), {})))
-        stack.enter_context(replaced(torch.cuda, "current_device", lambda: 0))
-        stack.enter_context(replaced(torch.autocast, "__init__", autocast))
-        stack.enter_context(replaced(torch, "Generator", _CpuGenerator))
+        for replacement in replacements:
+            stack.enter_context(replaced(*replacement))
+        for is_enabled, enable in FUSED_KERNELS:
+            stack.callback(enable, is_enabled())
+            enable(False)
         yield

@@ -13,6 +13,7 @@ from .masks import Masks
 from .record import (
     Basis,
     Layout,
+    ModulePath,
     Node,
     Operator,
     Storage,
@@ -59,7 +60,7 @@ class GraphWriter:
         self._deciding: dict[Version, Node] = {}
         self._names: set[str] = set()
         self._broadcasts: list[str] = []
-        self._state: dict[Storage, str] = {}
+        self._modules: dict[ModulePath, int] = {}
 
     def _unique(self, name: str) -> str:
         name = _identifier(name)
@@ -82,20 +83,12 @@ class GraphWriter:
             self._broadcasts += [name] if repeats else []
             self._value(window)
 
-    def name_state(self, name: str, window: Window) -> None:
-        """Names a tensor that becomes an input if the program turns out to need it as one."""
-        self._state[window.version.storage] = name
-
     def _adopt(self, window: Window) -> None:
         """Takes in a tensor that was made before the call, and not passed to it."""
-        node = window.version.node
-        is_spelled_out = (
-            node.operator is None
-            and node.basis == Basis.EXACT
-            and window.version.storage not in self._state
-        )
+        node, name = window.version.node, self.tracer.state.get(window.version.storage)
+        is_spelled_out = node.operator is None and node.basis == Basis.EXACT and name is None
         if not is_spelled_out and not _is_made_from_indices(node):
-            self.add_input(self._state.get(window.version.storage, "captured"), window)
+            self.add_input(name or "captured", window)
             return
         for ancestor in ancestry([node]):
             known = all(result.version.storage in self._storages for result in ancestor.written())
@@ -145,6 +138,8 @@ class GraphWriter:
         ids = [None if result is None else self._value(result) for result in results]
         self._places[node] = len(self._nodes)
         self._nodes.append({"op": name, "args": arguments, "results": ids, "line": node.line})
+        if node.module:
+            self._nodes[-1]["module"] = self._modules.setdefault(node.module, len(self._modules))
 
     def _add_node(self, node: Node) -> None:
         name = node.name
@@ -196,7 +191,12 @@ class GraphWriter:
     def _program(self, first_node: int, outputs: dict[str, Window]) -> list[Node]:
         """Dead calls stay, for the report to name, unless one might stop the lowering."""
         made_inputs = {window.version.node for window in self.inputs.values()}
-        nodes = [node for node in self.tracer.nodes[first_node:] if node not in made_inputs]
+        nodes = [
+            node
+            for node in self.tracer.nodes[first_node:]
+            if node not in made_inputs
+            and (node.operator or node.written()[0].version.storage not in self.tracer.state)
+        ]
         operators = {id(n.operator): n.operator for n in nodes if n.operator is not None}.values()
         if all(self.tracer.has_lowering(op) and not is_random(op) for op in operators):
             return nodes
@@ -230,6 +230,7 @@ class GraphWriter:
                 }
                 for storage, layout, offset in self._values
             ],
+            "modules": [{"path": path, "class": name} for path, name in self._modules],
             "nodes": self._nodes,
             "known": [entry for entry in known if entry is not None],
             "masks": self._masks(),

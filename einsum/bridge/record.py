@@ -45,6 +45,11 @@ class Layout(NamedTuple):
         return self.dtype.is_floating_point or self.dtype.is_complex
 
 
+class ModulePath(NamedTuple):
+    path: str  # As named_modules gives it: empty for the outermost.
+    class_name: str
+
+
 class Storage:
     """A block of memory that is never allocated. Its layout is that of the tensor that made it."""
 
@@ -88,6 +93,7 @@ class Node:
     operands: list[Window]
     index: int
     line: int
+    module: ModulePath | None  # The innermost one that was running.
     results: list[Window | None] = field(default_factory=list)
     effort: int = 0  # Elements handled along the costliest chain of calls that ends here.
     basis: Basis = Basis.EXACT  # Of its results, once they are computed.
@@ -122,6 +128,7 @@ class Traced(torch.Tensor):
     block: Storage
     form: Layout
     start: int
+    _is_param: bool  # It passes for a Parameter.
     true_places: tuple[object, tuple[torch.Tensor, ...]] | None = None
 
     __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]

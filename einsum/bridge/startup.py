@@ -1,9 +1,10 @@
-"""Sets PyTorch up for quick tracing, once a process."""
+"""Makes tracing quick in a process that does nothing else. A capture works without this."""
 
 import gc
 import importlib
 import sys
 import warnings
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -12,14 +13,26 @@ from torch import _decomp, _meta_registrations
 from . import gpu_only
 
 OLDEST_TORCH = "2.10"
+COMPILER = "torch._dynamo"
 SYMBOLIC_SHAPES = "torch.fx.experimental.symbolic_shapes"
+# Meta kernels import SymPy for these tests on symbolic sizes, which here are plain integers.
+SIZE_TESTS = {
+    "guard_or_false": bool,
+    "guard_or_true": bool,
+    "guard_size_oblivious": bool,
+    "statically_known_true": bool,
+    "expect_true": lambda test, skip=0: test,
+    "is_nested_int": lambda _: False,
+    "sym_and": lambda *tests: all(tests),
+    "sym_or": lambda *tests: any(tests),
+}
 NATIVE_KEYS = (
     "Meta",
     "CompositeExplicitAutograd",
     "CompositeExplicitAutogradNonFunctional",
     "CompositeImplicitAutograd",
 )
-_libraries: list[Any] = []  # A registration ends with its library.
+_kept: list[Any] = []  # A registration ends with its library, and a patch with its context.
 
 
 def _prefer_native_meta_kernels() -> None:
@@ -29,7 +42,7 @@ def _prefer_native_meta_kernels() -> None:
     if overrides is None:
         return
     overrides._destroy()
-    _libraries.append(library := torch.library.Library("aten", "IMPL", "Meta"))
+    _kept.append(library := torch.library.Library("aten", "IMPL", "Meta"))
     for operator, kernel in (_decomp.decomposition_table | _decomp.meta_table).items():
         if getattr(operator, "namespace", None) != "aten":
             continue
@@ -40,48 +53,41 @@ def _prefer_native_meta_kernels() -> None:
             library.impl(operator, kernel)
 
 
-def _unchanged(function: Any = None, *_: Any, **__: Any) -> Any:
-    return _unchanged if function is None else function
+class _Deferred(ModuleType):
+    """Has a few members of a module that is slow to import, and imports it for any other."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and (name, self.__name__) != ("__path__", COMPILER):
+            raise AttributeError(name)
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(importlib.import_module(self.__name__), name)
 
 
-class _CompilerNotYetImported(gpu_only.StandIn):
-    """PyTorch's decompositions import its compiler, which takes seconds, only to disable it."""
-
-    is_package = True
-    disable = staticmethod(_unchanged)
-
-
-class _SymPyNotYetImported(gpu_only.StandIn):
-    """Meta kernels import SymPy for tests on symbolic sizes, which here are plain integers."""
-
-    guard_or_false = guard_or_true = guard_size_oblivious = statically_known_true = bool
-    expect_true = staticmethod(lambda test, skip=0: test)
-    is_nested_int = staticmethod(lambda _: False)
-    sym_and = staticmethod(lambda *tests: all(tests))
-    sym_or = staticmethod(lambda *tests: any(tests))
-
-
-def _prefer_plain_operators() -> None:
-    """Keeps PyTorch from choosing fused CPU kernels, which hide the arithmetic."""
-    torch._C._set_mkldnn_enabled(False)
-    torch.backends.cuda.enable_flash_sdp(False)  # The CPU's too.
-    torch.backends.mha.set_fastpath_enabled(False)
-    torch.compile = _unchanged
+def _defer(name: str, members: dict[str, Any]) -> None:
+    if name not in sys.modules:
+        module = sys.modules[name] = _Deferred(name)
+        vars(module).update(members)
+        package, _, member = name.rpartition(".")
+        setattr(importlib.import_module(package), member, module)
 
 
 def start(many_problems: bool) -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    sys.modules.setdefault("torch._dynamo", _CompilerNotYetImported("torch._dynamo"))
-    if not many_problems and SYMBOLIC_SHAPES not in sys.modules:
-        _SymPyNotYetImported(SYMBOLIC_SHAPES).install()
+    # PyTorch's decompositions import its compiler, which takes seconds, only to disable it.
+    _defer(COMPILER, {"disable": gpu_only.unchanged})
+    for name, members in gpu_only.MODULES.items():
+        _defer(name, members)
     _prefer_native_meta_kernels()
-    _prefer_plain_operators()
-    gpu_only.replace_modules()
     if many_problems:  # Or each problem's process would import these.
         importlib.import_module(SYMBOLIC_SHAPES)
         if "numpy" in sys.modules:
             importlib.import_module("numpy.random")
+    else:
+        _defer(SYMBOLIC_SHAPES, SIZE_TESTS)
+    _kept.append(patches := gpu_only.without_a_gpu())  # A reference is also loaded untraced.
+    patches.__enter__()
     # A trace only grows, so looking for garbage in it is wasted time.
     gc.freeze()
     gc.disable()

@@ -1,20 +1,20 @@
-"""Traces one workload of a program, forwards or through autograd."""
+"""Traces one call, forwards or through autograd. Whatever it patches or seeds, it restores."""
 
 import random
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, cast
 
 import torch
 
-from .boundary import Call
+from .boundary import Call, flatten
 from .faults import WrongInputError
-from .functions import OnCpu, keeping_whole, replaced
+from .functions import OnCpu, intercepting_calls, replaced
 from .gpu_only import without_a_gpu
 from .graph import GraphWriter
-from .record import Basis, Node, Traced, Window, leaves, replace
+from .record import Basis, Node, Traced, Window
 from .tracer import Assumption, Tracer, suspended
 
 SEED = 200
@@ -23,7 +23,7 @@ SeedFor = Callable[[str, torch.Tensor], torch.Tensor]
 
 
 @dataclass
-class Trace:
+class Capture:
     graph: dict[str, Any]
     inputs: dict[str, Window]
     nodes: list[Node]  # Those in the graph.
@@ -46,17 +46,30 @@ def _drew_outside_pytorch() -> bool:
 
 
 @contextmanager
+def _restoring_generators() -> Iterator[None]:
+    """And the default dtype, which decides what they draw."""
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        if numpy := sys.modules.get("numpy"):
+            stack.callback(numpy.random.set_state, numpy.random.get_state())
+        stack.callback(torch.set_rng_state, torch.get_rng_state())
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        yield
+
+
+@contextmanager
 def running(tracer: Tracer | None, backward: bool) -> Iterator[None]:
     """The setting in which a program runs, traced or not. Gradients pass through its no_grad."""
-    _seed_other_generators()
-    torch.default_generator.manual_seed(SEED)
-    torch.set_default_dtype(torch.float32)
     with (
-        replaced(torch, "no_grad", _GradientsStayOn) if backward else nullcontext(),
-        torch.set_grad_enabled(False),
+        _restoring_generators(),
         without_a_gpu(),
+        replaced(torch, "no_grad", _GradientsStayOn) if backward else nullcontext(),
+        torch.inference_mode(False),
+        torch.set_grad_enabled(False),
         OnCpu(tracer),
     ):
+        _seed_other_generators()
+        torch.default_generator.manual_seed(SEED)
         yield
 
 
@@ -65,25 +78,25 @@ class _GradientsStayOn(torch.no_grad):
         self.prev = torch.is_grad_enabled()
 
 
-def tensor_inputs(call: Call) -> dict[str, torch.Tensor]:
-    found = {}
-    for name, argument in call.arguments.items():
-        for i, item in enumerate(leaves(argument)):
-            if isinstance(item, torch.Tensor):
-                found[f"{name}{i or ''}"] = item
-    return found | call.parameters
+def tensors_in(arguments: dict[str, Any]) -> dict[str, torch.Tensor]:
+    flats = [flatten(argument, name, strict=False) for name, argument in arguments.items()]
+    return {path: item for flat in flats for path, item in flat.leaves if torch.is_tensor(item)}
+
+
+def _writable(argument: Any) -> Any:
+    flat = flatten(argument, "", strict=False)
+    return flat.rebuild(item.clone() if torch.is_tensor(item) else item for _, item in flat.leaves)
 
 
 def _differentiate(call: Call, seed_for: SeedFor) -> dict[str, torch.Tensor]:
     """The gradients of all real inputs. seed_for(name, output) gives each output's own."""
     inputs = {
         name: tensor.requires_grad_()
-        for name, tensor in tensor_inputs(call).items()
+        for name, tensor in (tensors_in(call.arguments) | call.parameters).items()
         if tensor.is_floating_point() and tensor.dtype.itemsize > 1
     }
     with torch.enable_grad():
-        copies = replace(call.arguments, torch.Tensor, torch.Tensor.clone)  # To be written to.
-        outputs = call.function(*copies.values())
+        outputs = call.function(*map(_writable, call.arguments.values()))
     outputs = {name: output for name, output in outputs.items() if output.requires_grad}
     if not outputs:
         raise WrongInputError("no output has a gradient with respect to an input")
@@ -107,7 +120,8 @@ def _stored(output: Traced) -> Window:
     return (output if is_plain else cast(Traced, output.clone())).window()
 
 
-def trace(tracer: Tracer, name: str, prepare: Callable[[], Call], backward: bool) -> Trace:
+def trace(tracer: Tracer, name: str, prepare: Callable[[], Call], backward: bool) -> Capture:
+    """prepare makes the call while tracing is on, so that it allocates nothing."""
     writer = GraphWriter(tracer)
 
     def incoming_gradient(output_name: str, output: torch.Tensor) -> torch.Tensor:
@@ -116,17 +130,17 @@ def trace(tracer: Tracer, name: str, prepare: Callable[[], Call], backward: bool
         writer.add_input(output_name, gradient.window())
         return gradient
 
-    with running(tracer, backward), keeping_whole(tracer), tracer:
+    with running(tracer, backward), intercepting_calls(tracer), tracer:
         call = prepare()
-        for input_name, tensor in tensor_inputs(call).items():
+        for input_name, tensor in (tensors_in(call.arguments) | call.parameters).items():
             writer.add_input(input_name, tracer.lift(tensor).window())
-        for buffer_name, tensor in call.buffers.items():
-            writer.name_state(buffer_name, tracer.lift(tensor).window())
+        tracer.state |= {tracer.lift(tensor).block: key for key, tensor in call.buffers.items()}
         first_node = tracer.begin()
-        tracer.forward_lines = {} if backward else None
+        tracer.forward_sites = {} if backward else None
         returned = perform(call, backward, incoming_gradient)
         outputs = {key: _stored(tracer.lift(tensor)) for key, tensor in returned.items()}
-    if _drew_outside_pytorch():
-        text = "the problem draws from Python's or NumPy's generator, which got a fixed seed"
-        tracer.assumptions[Assumption(Basis.SAMPLED, 0, text)] = None
-    return Trace(writer.finish(name, first_node, outputs), writer.inputs, writer.nodes)
+        if _drew_outside_pytorch():
+            text = "the problem draws from Python's or NumPy's generator, which got a fixed seed"
+            tracer.assumptions[Assumption(Basis.SAMPLED, 0, text)] = None
+        with suspended():
+            return Capture(writer.finish(name, first_node, outputs), writer.inputs, writer.nodes)

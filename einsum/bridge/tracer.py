@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from types import FrameType
 from typing import Any
 
 import torch
+from torch.nn.parameter import is_lazy
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import rewrites, shapes, values
@@ -20,6 +22,7 @@ from .faults import Refusal
 from .record import (
     Basis,
     Layout,
+    ModulePath,
     Node,
     Operator,
     Storage,
@@ -34,12 +37,14 @@ from .record import (
 
 aten = torch.ops.aten
 Handler = Callable[[Operator, tuple[Any, ...], dict[str, Any]], Any]
+Site = tuple[int, ModulePath | None]  # A call's line and module.
 
 CALL_LIMIT = 500_000
 SHAPE_FROM_DATA = frozenset(
     "nonzero bincount _unique _unique2 unique_dim unique_consecutive repeat_interleave".split()
 )
 ALIASING_WITHOUT_SAYING = (aten._unsafe_view, aten.unsafe_split, aten.unsafe_split_with_sizes)
+UNTRACEABLE = (attrgetter("is_nested"), attrgetter("is_quantized"), torch.is_conj, is_lazy)
 
 _answers: dict[tuple[Any, ...], shapes.Answer] = {}
 
@@ -52,8 +57,7 @@ class Assumption:
 
 
 def rests_on(use: str, stand_in: Node) -> str:
-    name = stand_in.name.rpartition(".")[0]
-    return f"{use} rests on random stand-ins for '{name}' at line {stand_in.line}"
+    return f"{use} rests on random stand-ins for {values.label(stand_in)}"
 
 
 @contextmanager
@@ -75,7 +79,12 @@ class Tracer(TorchDispatchMode):
         self.calls = 0
         self.call_limit = CALL_LIMIT
         self.preparing = True  # Inputs are being made, so that nothing needs a lowering yet.
-        self.forward_lines: dict[int, int] | None = None  # By autograd's sequence number.
+        self.forward_sites: dict[int, Site] | None = None  # By autograd's sequence number.
+        self.state: dict[Storage, str] = {}  # Names of what becomes an input if it is needed.
+        self.has_closure = False  # Tensors that the program finds are state, and no literals.
+        self.on_module: Callable[[torch.nn.Module], None] = lambda _: None  # Before it runs.
+        self._module: ModulePath | None = None
+        self._paths: dict[torch.nn.Module, ModulePath] = {}
         self._handlers: dict[int, Handler] = {}  # By id: an operator's own hash is slow.
         self._decomposing: list[Operator] = []
         self._lifted: dict[int, Storage] = {}  # By the address of the data, which they keep alive.
@@ -108,23 +117,38 @@ class Tracer(TorchDispatchMode):
         name = operator_name(operator).rpartition(".")[0]
         return name in self.lowered or name.removesuffix("_") in self.lowered
 
-    def line(self) -> int:
+    @contextmanager
+    def inside(self, module: torch.nn.Module) -> Iterator[None]:
+        """Paths start at the outermost module. One that it does not own counts as its caller."""
+        self.on_module(module)
+        outer = self._module
+        if outer is None and module not in self._paths:
+            for path, part in module.named_modules():
+                self._paths[part] = ModulePath(path, type(part).__name__)
+        self._module = self._paths.get(module, outer)
+        try:
+            yield
+        finally:
+            self._module = outer
+
+    def _site(self) -> Site:
         frame: FrameType | None = sys._getframe(2)
         while frame is not None and frame.f_code.co_filename != self.filename:
             frame = frame.f_back
-        line = frame.f_lineno if frame else 0
-        if self.forward_lines is None:
-            return line
+        site = frame.f_lineno if frame else 0, self._module
+        if self.forward_sites is None:
+            return site
         if (gradient := torch._C._current_autograd_node()) is not None:
-            return line or self.forward_lines.get(gradient._sequence_nr(), 0)
-        self.forward_lines.setdefault(torch.autograd._get_sequence_nr() - 1, line)
-        return line
+            line, module = self.forward_sites.get(gradient._sequence_nr(), site)
+            return site[0] or line, site[1] or module
+        self.forward_sites.setdefault(torch.autograd._get_sequence_nr() - 1, site)
+        return site
 
     def _choose_handler(self, operator: Operator) -> Handler:
         if operator is aten._local_scalar_dense.default:
             return lambda _, args, __: self.fetch([args[0]], "a branch or a constant")[0].item()
         if operator in (aten.lift_fresh.default, aten.lift_fresh_copy.default):
-            return lambda _, args, __: self.lift(args[0])
+            return lambda _, args, __: self.lift(args[0], is_literal=True)
         if torch.Tag.inplace_view in operator.tags:
             return self._change_layout
         if operator is aten.as_strided.default:
@@ -199,7 +223,7 @@ class Tracer(TorchDispatchMode):
     def new_node(
         self, operator: Operator, args: Any, kwargs: dict[str, Any], operands: list[Window]
     ) -> Node:
-        node = Node(operator, tuple(args), kwargs, operands, len(self.nodes), self.line())
+        node = Node(operator, tuple(args), kwargs, operands, len(self.nodes), *self._site())
         for operand in operands:
             operand.version.node.is_open = False
             effort = operand.version.node.effort + math.prod(operand.layout.shape)
@@ -284,19 +308,23 @@ class Tracer(TorchDispatchMode):
         tensor.become(view)
         return tensor
 
-    def lift(self, tensor: torch.Tensor) -> Traced:
-        """Takes a tensor that has data into the trace, as a literal."""
+    def lift(self, tensor: torch.Tensor, is_literal: bool = False) -> Traced:
+        """Takes a tensor from outside into the trace, without a copy of its data."""
         if isinstance(tensor, Traced):
             return tensor
         with suspended():
-            layout, address = Layout.of(tensor), tensor.untyped_storage().data_ptr()
+            if tensor.layout != torch.strided or any(test(tensor) for test in UNTRACEABLE):
+                raise Refusal("a sparse, nested, quantised, conjugate or lazy tensor is not traced")
+            layout, memory = Layout.of(tensor), tensor.untyped_storage()
+            address = memory._cdata if tensor.is_meta else memory.data_ptr()
             if address not in self._lifted or layout.elements == 0:
                 whole = tensor.detach()
-                if not tensor.is_contiguous() or tensor.nbytes != tensor.untyped_storage().nbytes():
-                    whole = torch.empty(0, dtype=tensor.dtype).set_(tensor.untyped_storage())
-                node = self.new_node(None, (), {}, [])
-                node.results.append(window := values.literal_window(node, whole))
-                self._lifted[address] = window.version.storage
+                if not tensor.is_contiguous() or tensor.nbytes != memory.nbytes():
+                    whole = tensor.new_empty(0).set_(memory)
+                node = self.new_node(None, (whole,), {}, [])
+                storage = self._lifted[address] = values.add_result(node, whole).version.storage
+                if self.has_closure and not is_literal and (tensor.dim() or tensor.is_meta):
+                    self.state[storage] = "captured"
             return traced(self._lifted[address], layout, int(tensor.storage_offset()))
 
     def fetch(self, tensors: list[torch.Tensor], use: str) -> list[torch.Tensor]:
@@ -304,7 +332,7 @@ class Tracer(TorchDispatchMode):
         windows = [self.lift(tensor).window() for tensor in tensors]
         with suspended():
             real = [values.compute(window, self.assume) for window in windows]
-        self.note_use(windows, use, self.line())
+        self.note_use(windows, use, self._site()[0])
         return real
 
     def note_use(self, windows: list[Window], use: str, line: int) -> None:
@@ -326,8 +354,7 @@ class Tracer(TorchDispatchMode):
         node.basis, node.stand_in = values.origin(node.operands)
 
         def keep(tensor: torch.Tensor) -> Traced:
-            window = values.literal_window(node, tensor)
-            node.results.append(window)
+            window = values.add_result(node, tensor)
             return traced(window.version.storage, window.layout, 0)
 
         with suspended():

@@ -58,14 +58,22 @@ def is_product(node: Node) -> bool:
     return node.name.partition(".")[0] in PRODUCTS
 
 
+def label(node: Node) -> str:
+    """For a message about values that are not computed."""
+    name = node.name.rpartition(".")[0]
+    return f"'{name}' at line {node.line}" if node.operator else "a meta tensor"
+
+
 def _made_up(node: Node, layout: Layout) -> torch.Tensor:
     torch.default_generator.manual_seed(node.index)
     if layout.is_real and _fits(layout):
-        if is_product(node) and layout.elements > 1:
+        if (is_product(node) or not node.operator) and layout.elements > 1:
             return torch.randn(layout.shape).to(layout.dtype)
         return torch.empty(layout.shape).uniform_(0.5, 1).to(layout.dtype)
     if node.name.startswith(("any.", "all.")):
         return torch.full(layout.shape, node.name.startswith("all."))
+    if not node.operator:
+        raise Refusal("the values of a meta tensor are needed")
     raise Refusal(
         f"the values of '{node.name}' at line {node.line} are needed, but too many to compute"
     )
@@ -90,7 +98,7 @@ def _is_due(version: Version, assume: bool) -> bool:
 def _data(window: Window) -> torch.Tensor:
     if window.version.data is None:
         return _made_up(window.version.node, window.layout)
-    return _view(window.version.data, window)
+    return _view(window.version.data.cpu(), window)
 
 
 def origin(windows: list[Window]) -> tuple[Basis, Node | None]:
@@ -111,7 +119,7 @@ def _start_from_previous(node: Node) -> dict[Version, torch.Tensor]:
         if (previous := result.version.previous) is not None:
             assert previous.data is not None
             dtype = previous.storage.layout.dtype
-            copies[previous] = previous.data.to(dtype, copy=previous.previous is None)
+            copies[previous] = previous.data.to("cpu", dtype, copy=previous.previous is None)
             result.version.data = copies[previous]
     return copies
 
@@ -186,7 +194,7 @@ def compute(window: Window, assume: bool = True) -> torch.Tensor:
             pending.pop()
             continue
         node = version.node
-        made_up = assume and not version.previous and _is_too_costly(node)
+        made_up = not node.operator or (assume and not version.previous and _is_too_costly(node))
         sources = [] if made_up else [operand.version for operand in needed(node)]
         missing = [v for v in sources if _is_due(v, assume)]
         if missing:
@@ -196,9 +204,10 @@ def compute(window: Window, assume: bool = True) -> torch.Tensor:
     return _data(window)
 
 
-def literal_window(node: Node, tensor: torch.Tensor) -> Window:
-    """A fresh row-major storage that holds the tensor."""
+def add_result(node: Node, tensor: torch.Tensor) -> Window:
+    """Gives the node a fresh row-major storage that holds the tensor, unless that has no data."""
     layout = Layout.dense(tensor.dtype, tuple(tensor.shape))
     version = Version(Storage(layout), node, None)
-    version.data = tensor.contiguous().view(-1)
-    return Window(version, layout, 0)
+    version.data = None if tensor.is_meta else tensor.contiguous().view(-1)
+    node.results.append(window := Window(version, layout, 0))
+    return window
