@@ -12,8 +12,6 @@
 #include "einsum/emit/emit.h"
 #include "einsum/support/table.h"
 
-#define EMIT_FORMAT __attribute__((format(printf, 2, 3)))
-
 typedef struct SlotInfo {
     const Expr *lo, *hi; /* Of a slot that holds the width of a constant range. */
     int step;            /* The last step that took it as an argument. */
@@ -91,9 +89,10 @@ enum { SLOT_LONG, SLOT_ONE, SLOT_FIRST_DIM };
 
 /* writer.c: lines, names, slots and steps. */
 #define emit_text(e, ...) arena_printf((e)->arena, __VA_ARGS__)
-void emit_line(Emitter *e, const char *format, ...) EMIT_FORMAT;
+void emit_line(Emitter *e, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Writes the line with an opening brace. Names made before emit_close do not outlive it. */
-void emit_open(Emitter *e, const char *format, ...) EMIT_FORMAT;
+#define emit_open(e, ...) emit_block(e, emit_text(e, __VA_ARGS__))
+void emit_block(Emitter *e, const char *head);
 void emit_close(Emitter *e);
 const char *emit_fresh_name(Emitter *e);
 const char *emit_constant(Emitter *e, FormatId type, const char *value);

@@ -1,18 +1,12 @@
 /* Writes the lines of a step, and keeps track of its scopes, names and arguments. */
 #include <ctype.h>
-#include <string.h>
 
 #include "einsum/emit/emitter.h"
 
-static void indent(Emitter *e)
+void emit_line(Emitter *e, const char *format, ...)
 {
     for (int i = 0; i <= e->step.indent && i < 12; i++)
         text_puts(&e->step.body, "    ");
-}
-
-void emit_line(Emitter *e, const char *format, ...)
-{
-    indent(e);
     va_list arguments;
     va_start(arguments, format);
     text_vprintf(&e->step.body, format, arguments);
@@ -32,14 +26,9 @@ static void pop_scope(Emitter *e)
     e->scope = e->scopes[e->scope].parent;
 }
 
-void emit_open(Emitter *e, const char *format, ...)
+void emit_block(Emitter *e, const char *head)
 {
-    indent(e);
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&e->step.body, format, arguments);
-    va_end(arguments);
-    text_puts(&e->step.body, " {\n");
+    emit_line(e, "%s {", head);
     e->step.indent++;
     push_scope(e);
 }

@@ -15,11 +15,6 @@ AstList list_add(Parse *parse, AstList list, void *item)
     return list;
 }
 
-AstList list_add_copy(Parse *parse, AstList list, const void *item, size_t size)
-{
-    return list_add(parse, list, arena_copy(parse->arena, item, 1, size));
-}
-
 static int deeper(int depth, const AstExpr *expr)
 {
     return expr && expr->depth > depth ? expr->depth : depth;

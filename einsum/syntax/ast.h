@@ -123,9 +123,8 @@ typedef struct Parse {
 bool parse_source(Parse *parse);
 void parse_error(Parse *parse, Span span, const char *message);
 
-/* Both return the list with one more item; list_add_copy copies the item into the arena first. */
+/* Returns the list with one more item. */
 AstList list_add(Parse *parse, AstList list, void *item);
-AstList list_add_copy(Parse *parse, AstList list, const void *item, size_t size);
 /* Copies the node into the arena and measures its depth. */
 AstExpr *ast_expr(Parse *parse, AstExpr node);
 /* y is NULL for a prefix operator. */

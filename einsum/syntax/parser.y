@@ -28,7 +28,7 @@ int einlex(EINSTYPE *value, Span *span, void *scanner);
 #define YYLLOC_DEFAULT(span, parts, n)                                                             \
     ((span) = (Span){p->source, (n) ? YYRHSLOC(parts, 1).begin : YYRHSLOC(parts, 0).end,           \
                      YYRHSLOC(parts, n).end})
-#define ADD(list, item) list_add_copy(p, list, &(item), sizeof(item))
+#define ADD(list, item) list_add(p, list, arena_copy(p->arena, &(item), 1, sizeof(item)))
 #define NONE ((AstList){0})
 #define ONE(expr) list_add(p, NONE, expr)
 

@@ -10,12 +10,10 @@ enum { BUDGET_BITS = 26 };
 #endif
 
 /* Steps, of some 10 ns, for all that has no closed form. The rules get their own. */
-#define BUDGET(kernel) ((INT64_C(1) << BUDGET_BITS) + 4096 * (int64_t)(kernel)->nstmts)
-
 static void grant_budget(Counter *c)
 {
     const Kernel *kernel = c->sizes->kernel;
-    c->z.budget = BUDGET(kernel);
+    c->z.budget = (INT64_C(1) << BUDGET_BITS) + 4096 * (int64_t)kernel->nstmts;
     c->z.room = arena_size(c->z.arena) + (256 << 20) + 16384 * (size_t)kernel->nstmts;
 }
 

@@ -81,7 +81,7 @@ Set points_of_domain(Counter *c, Set outer, const Domain *domain);
 Set points_image(Counter *c, Set points, const Access *access);
 Set points_preimage(Counter *c, Set points, const Access *access, Set elements);
 Set tensor_box(Counter *c, const Tensor *tensor);
-/* The points of a statement's own domain and of all the loops around it. */
+/* The points of a statement's own domain and of all the loops around it; of NULL, one point. */
 Set stmt_points(Counter *c, const Stmt *stmt);
 
 /* unknown.c: accesses whose subscripts read values that nobody supplied. */

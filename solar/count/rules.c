@@ -152,7 +152,7 @@ static void check_stmt(Counter *c, const Stmt *stmt)
     StmtChecks checks = {c, .found = assigned && !surely_inside(c, assigned, stmt->subscripts)};
     stmt_walk(stmt, find_checks, &checks);
     if (checks.found || checks.empty_extreme) {
-        Set outer = stmt->parent ? stmt_points(c, stmt->parent) : set_box(&c->z, NULL, 0);
+        Set outer = stmt_points(c, stmt->parent);
         Set points = visit_domain_reads(c, outer, &stmt->domain, check_read, &errors);
         if (stmt->target)
             visit_stmt_reads(c, stmt, points, NULL, check_read, &errors);

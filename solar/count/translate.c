@@ -338,6 +338,6 @@ Set tensor_box(Counter *c, const Tensor *tensor)
 
 Set stmt_points(Counter *c, const Stmt *stmt)
 {
-    Set outer = stmt->parent ? stmt_points(c, stmt->parent) : set_box(&c->z, NULL, 0);
-    return points_of_domain(c, outer, &stmt->domain);
+    return stmt ? points_of_domain(c, stmt_points(c, stmt->parent), &stmt->domain)
+                : set_box(&c->z, NULL, 0);
 }

@@ -40,13 +40,10 @@ static bool same_name(const char *a, const char *b)
     }
 }
 
-static bool also_called(const Hardware *hardware, const char *name)
+static bool among(const char *const *names, int count, const char *name)
 {
-    for (int i = 0; i < hardware->naliases; i++)
-        if (same_name(hardware->aliases[i], name))
-            return true;
-    for (int i = 0; i < hardware->ndevice_names; i++)
-        if (same_name(hardware->device_names[i], name))
+    for (int i = 0; i < count; i++)
+        if (same_name(names[i], name))
             return true;
     return false;
 }
@@ -75,7 +72,8 @@ Hardware *hardware_load(Arena *arena, const char *name, Diag *diag)
         return source ? hardware_parse(arena, source, diag) : NULL;
     }
     for (Hardware **hardware = hardware_all(arena); *hardware; hardware++)
-        if (also_called(*hardware, name))
+        if (among((*hardware)->aliases, (*hardware)->naliases, name) ||
+            among((*hardware)->device_names, (*hardware)->ndevice_names, name))
             return *hardware;
     report_unknown(name, diag);
     return NULL;

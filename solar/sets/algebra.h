@@ -72,3 +72,17 @@ void affine_substitute(Algebra *z, Affine *form, int var, const Affine *value);
 int affine_parallel(const Affine *a, const Affine *b);
 /* Of the coefficients and of start. */
 int64_t affine_gcd(const Affine *form, int64_t start);
+
+static inline bool affine_equal(const Affine *a, const Affine *b)
+{
+    return a->constant == b->constant && a->equality == b->equality && affine_parallel(a, b) == 1;
+}
+
+/* Without the constant. values is by variable. */
+static inline Wide affine_terms_at(const Affine *form, const int64_t *values)
+{
+    Wide sum = 0;
+    for (int i = 0; i < form->nterms; i++)
+        sum += (Wide)form->coef[i] * values[form->var[i]];
+    return sum;
+}

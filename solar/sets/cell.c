@@ -50,7 +50,7 @@ int cell_add_var(Algebra *z, Cell *cell, Wide lo, Wide hi)
     }
     int var = __builtin_ctzll(~cell->live);
     cell->live |= VAR_BIT(var);
-    cell->nvars = var < cell->nvars ? cell->nvars : var + 1;
+    cell->nvars = MAX(cell->nvars, var + 1);
     cell->vars[var] = (Var){.lo = algebra_narrow(z, lo), .hi = algebra_narrow(z, hi)};
     cell->empty |= lo > hi;
     return var;
@@ -174,6 +174,14 @@ VarMask cell_sources(const Cell *cell)
     VarMask mask = 0;
     FOR_VARS (v, cell->derived)
         mask |= cell->vars[v].source->mask;
+    return mask;
+}
+
+VarMask cell_used(const Cell *cell)
+{
+    VarMask mask = cell_sources(cell);
+    for (int i = 0; i < cell->nrows; i++)
+        mask |= cell->rows[i].mask;
     return mask;
 }
 

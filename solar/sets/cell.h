@@ -54,6 +54,7 @@ void cell_look_up(Algebra *z, Cell *cell, Affine *form, const Lookup *lookup);
 void cell_substitute(Algebra *z, Cell *cell, int var, const Affine *value);
 /* The variables that occur in a source. */
 VarMask cell_sources(const Cell *cell);
+VarMask cell_used(const Cell *cell);
 /* Adds to the mask the derived variables that depend on it. */
 VarMask cell_dependents(const Cell *cell, VarMask mask);
 /* The variables that rows and sources connect with var. */
@@ -88,6 +89,8 @@ int cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms);
 
 /* gather.c: removes the variables of a component that are not among the axes, by walking it. */
 void cell_gather(Algebra *z, Cell *cell, VarMask group, VarMask axes);
+void cell_list_runs(Algebra *z, const Cell *cell, const Affine *position, int last, RunList *runs);
+void cell_require_member(Algebra *z, Cell *cell, Affine position, const Lookup *members);
 
 /* count.c */
 void cell_count(Algebra *z, const Cell *cell, mpz_ptr count);
@@ -102,6 +105,7 @@ void **cell_memo(Algebra *z, const Cell *group, const Affine *image);
 typedef void (*RunVisitor)(const int64_t *values, int64_t lo, int64_t hi, void *context);
 /* True for a plain variable that no source holds, except those of decided memberships. */
 bool cell_can_run_along(const Cell *cell, int var);
+int cell_longest_run_var(const Cell *cell, VarMask mask);
 /* At most so many points are visited in walking a component. */
 double cell_walk_size(const Cell *cell, VarMask group);
 void cell_walk(Algebra *z, const Cell *cell, int last, RunVisitor visit, void *context);

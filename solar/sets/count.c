@@ -50,15 +50,6 @@ static bool count_members(const Cell *cell, Wide *count)
     return stride == test->lookup->size;
 }
 
-static int pick_by_length(const Cell *cell, VarMask mask, bool longest)
-{
-    int best = -1;
-    FOR_VARS (v, mask)
-        if (best < 0 || (var_length(&cell->vars[v]) > var_length(&cell->vars[best])) == longest)
-            best = (int)v;
-    return best;
-}
-
 static void multiply_by_cell(Algebra *z, Cell *cell, mpz_ptr count);
 
 static void multiply_by_branches(Algebra *z, const Cell *cell, int var, mpz_ptr count)
@@ -88,12 +79,11 @@ static void multiply_by_branches(Algebra *z, const Cell *cell, int var, mpz_ptr 
 static void multiply_by_search(Algebra *z, const Cell *cell, mpz_ptr count)
 {
     VarMask plain = cell->live & ~cell->derived, sources = plain & cell_sources(cell);
-    VarMask runnable = 0;
-    FOR_VARS (v, plain)
-        runnable |= cell_can_run_along(cell, (int)v) ? VAR_BIT(v) : 0;
-    int last = pick_by_length(cell, runnable, true);
+    int last = cell_longest_run_var(cell, plain), split = -1;
     sources &= ~(last < 0 ? 0 : VAR_BIT(last));
-    int split = pick_by_length(cell, sources ? sources : plain, false);
+    FOR_VARS (v, sources ? sources : plain)
+        if (split < 0 || var_length(&cell->vars[v]) <= var_length(&cell->vars[split]))
+            split = (int)v;
     double walked = 1; /* For each value of split. */
     FOR_VARS (v, plain)
         if ((int)v != last && (int)v != split)
@@ -191,9 +181,7 @@ static void multiply_by_group(Algebra *z, const Cell *cell, VarMask group, mpz_p
 
 static void multiply_by_groups(Algebra *z, const Cell *cell, mpz_ptr count)
 {
-    VarMask tied = cell_sources(cell) | cell->derived;
-    for (int i = 0; i < cell->nrows; i++)
-        tied |= cell->rows[i].mask;
+    VarMask tied = cell_used(cell) | cell->derived;
     FOR_VARS (v, cell->live & ~tied)
         mpz_mul_ui(count, count, (unsigned long)var_length(&cell->vars[v]));
     while (tied && mpz_sgn(count)) {

@@ -1,20 +1,17 @@
 /* Union and difference by listing. Cutting cells along each other's constraints multiplies them,
  * which hundreds of gathers from one tensor cannot afford. Where the axes on which the cells differ
  * span little, their points are listed as runs instead, and the result is one cell. */
-#include <stdlib.h>
-
-#include "solar/sets/gather.h"
 #include "solar/sets/set.h"
 
 enum { MANY_CELLS = 12, MOST_RUNS = 1 << 20 };
 
 /* The box around all the cells. Outside the listed axes each cell is just that box. */
-typedef struct BoundingBox {
+typedef struct BoxHull {
     int rank, last;
     uint32_t listed;
     Interval box[MAX_AXES];
     int64_t size;
-} BoundingBox;
+} BoxHull;
 
 static bool has_membership(const Cell *cell)
 {
@@ -36,64 +33,62 @@ static bool is_worth_enumerating(Set all)
 }
 
 /* How many runs a cell may take. */
-static double most_runs(const Cell *cell, const BoundingBox *bounding)
+static double most_runs(const Cell *cell, const BoxHull *hull)
 {
     double rows = 1;
-    FOR_VARS (axis, bounding->listed)
-        if ((int)axis != bounding->last || !cell_can_run_along(cell, cell->axes[axis]))
+    FOR_VARS (axis, hull->listed)
+        if ((int)axis != hull->last || !cell_can_run_along(cell, cell->axes[axis]))
             rows *= (double)var_length(&cell->vars[cell->axes[axis]]);
     return rows;
 }
 
-static bool find_bounding_box(Set all, BoundingBox *bounding)
+static bool find_hull(Set all, BoxHull *hull)
 {
-    *bounding = (BoundingBox){.rank = all.cells[0]->rank, .size = 1};
-    for (int axis = 0; axis < bounding->rank; axis++) {
-        Interval range = bounding->box[axis] = set_range(all, axis);
+    *hull = (BoxHull){.rank = all.cells[0]->rank, .size = 1};
+    for (int axis = 0; axis < hull->rank; axis++) {
+        Interval range = hull->box[axis] = set_range(all, axis);
         for (int i = 0; i < all.count; i++) {
             const Cell *cell = all.cells[i];
             int v = cell->axes[axis];
             if (var_length(&cell->vars[v]) != range.hi - range.lo ||
                 cell_component(cell, v) != VAR_BIT(v))
-                bounding->listed |= 1U << (bounding->last = axis);
+                hull->listed |= 1U << (hull->last = axis);
         }
-        if (bounding->listed >> axis &&
-            __builtin_mul_overflow(bounding->size, range.hi - range.lo, &bounding->size))
+        if (hull->listed >> axis &&
+            __builtin_mul_overflow(hull->size, range.hi - range.lo, &hull->size))
             return false;
     }
     double rows = 0;
     for (int i = 0; i < all.count; i++)
-        rows += most_runs(all.cells[i], bounding);
-    return bounding->listed && bounding->size <= LARGEST_NUMBER && rows <= MOST_RUNS;
+        rows += most_runs(all.cells[i], hull);
+    return hull->listed && hull->size <= LARGEST_NUMBER && rows <= MOST_RUNS;
 }
 
-static Affine position_in(Algebra *z, const BoundingBox *bounding, const Cell *cell)
+static Affine position_in(Algebra *z, const BoxHull *hull, const Cell *cell)
 {
     Affine position = affine_constant(0);
-    FOR_VARS (axis, bounding->listed) {
-        affine_scale(z, &position, bounding->box[axis].hi - bounding->box[axis].lo);
+    FOR_VARS (axis, hull->listed) {
+        affine_scale(z, &position, hull->box[axis].hi - hull->box[axis].lo);
         affine_add_term(z, &position, 1, cell->axes[axis]);
-        position.constant = algebra_narrow(z, (Wide)position.constant - bounding->box[axis].lo);
+        position.constant = algebra_narrow(z, (Wide)position.constant - hull->box[axis].lo);
     }
     return position;
 }
 
-static const Lookup *enumerate(Algebra *z, Arena *arena, const BoundingBox *bounding, Set set)
+static const Lookup *enumerate(Algebra *z, Arena *arena, const BoxHull *hull, Set set)
 {
     RunList runs = {0};
     for (int i = 0; i < set.count; i++) {
         CellBuffer buffer;
         Cell *cell = cell_open(&buffer, set.cells[i]);
-        for (int axis = 0; axis < bounding->rank; axis++)
-            if (!(bounding->listed >> axis & 1))
+        for (int axis = 0; axis < hull->rank; axis++)
+            if (!(hull->listed >> axis & 1))
                 cell->live &= ~VAR_BIT(cell->axes[axis]);
-        Affine position = position_in(z, bounding, cell);
+        Affine position = position_in(z, hull, cell);
         if (!z->overflow)
-            cell_list_runs(z, cell, &position, cell->axes[bounding->last], &runs);
+            cell_list_runs(z, cell, &position, cell->axes[hull->last], &runs);
     }
-    const Lookup *members = lookup_of_runs(arena, runs.items, runs.count, bounding->size);
-    free(runs.items);
-    return members;
+    return lookup_of_runs(arena, &runs, hull->size);
 }
 
 static const Lookup *runs_subtract(Arena *arena, const Lookup *a, const Lookup *b)
@@ -112,9 +107,7 @@ static const Lookup *runs_subtract(Arena *arena, const Lookup *a, const Lookup *
         if (rest.lo < rest.hi)
             runs_add(&runs, rest);
     }
-    const Lookup *members = lookup_of_runs(arena, runs.items, runs.count, a->size);
-    free(runs.items);
-    return members;
+    return lookup_of_runs(arena, &runs, a->size);
 }
 
 bool set_combine_enumerated(Algebra *z, Set a, Set b, bool subtract, Set *result)
@@ -122,23 +115,22 @@ bool set_combine_enumerated(Algebra *z, Set a, Set b, bool subtract, Set *result
     Set all = {a.count + b.count, .cells = ARENA_ARRAY(z->arena, const Cell *, a.count + b.count)};
     for (int i = 0; i < all.count; i++)
         all.cells[i] = i < a.count ? a.cells[i] : b.cells[i - a.count];
-    BoundingBox bounding;
-    if (!is_worth_enumerating(all) || !find_bounding_box(all, &bounding))
+    BoxHull hull;
+    if (!is_worth_enumerating(all) || !find_hull(all, &hull))
         return false;
-    Algebra own = {arena_new(), z->lasting,
-                   .budget = INT64_MAX}; /* find_frame has bounded the work. */
-    const Lookup *members =
-        subtract ? runs_subtract(z->lasting, enumerate(&own, own.arena, &bounding, a),
-                                 enumerate(&own, own.arena, &bounding, b))
-                 : enumerate(&own, z->lasting, &bounding, all);
+    Algebra own = {arena_new(), z->lasting, .budget = INT64_MAX}; /* MOST_RUNS bounds the work. */
+    const Lookup *members = subtract
+                                ? runs_subtract(z->lasting, enumerate(&own, own.arena, &hull, a),
+                                                enumerate(&own, own.arena, &hull, b))
+                                : enumerate(&own, z->lasting, &hull, all);
     arena_free(own.arena);
     if (own.overflow)
         return false;
     CellBuffer buffer;
     Cell *cell = cell_open(&buffer, NULL);
-    for (int axis = 0; axis < bounding.rank; axis++)
-        cell_add_axis(z, cell, bounding.box[axis].lo, bounding.box[axis].hi - 1);
-    cell_require_member(z, cell, position_in(z, &bounding, cell), members);
+    for (int axis = 0; axis < hull.rank; axis++)
+        cell_add_axis(z, cell, hull.box[axis].lo, hull.box[axis].hi - 1);
+    cell_require_member(z, cell, position_in(z, &hull, cell), members);
     *result = (Set){.basis = basis_weaker(a.basis, b.basis)};
     set_append(z, result, cell_keep(z, cell));
     *result = set_finish(z, *result);

@@ -1,17 +1,6 @@
 /* The image of a group that has no closed form: its points are walked, and the places that they hit
  * in the box of its axes become a list of runs. */
-#include "solar/sets/gather.h"
-
-#include <stdlib.h>
-
-void runs_add(RunList *runs, Interval run)
-{
-    if (!runs->items || runs->count == runs->capacity) {
-        runs->capacity = 4 * runs->capacity + 1024;
-        runs->items = memory_or_exit(realloc(runs->items, runs->capacity * sizeof(Interval)));
-    }
-    runs->items[runs->count++] = run;
-}
+#include "solar/sets/cell.h"
 
 typedef struct RunCollector {
     Affine position; /* Without the term of the last variable. */
@@ -22,9 +11,7 @@ typedef struct RunCollector {
 static void collect(const int64_t *values, int64_t lo, int64_t hi, void *context)
 {
     const RunCollector *c = context;
-    Wide start = c->position.constant;
-    for (int i = 0; i < c->position.nterms; i++)
-        start += (Wide)c->position.coef[i] * values[c->position.var[i]];
+    Wide start = affine_terms_at(&c->position, values) + c->position.constant;
     Interval run = {(int64_t)(start + (c->hidden ? 0 : lo)),
                     (int64_t)(start + (c->hidden ? 0 : hi) + 1)};
     const Interval *previous = c->runs->count ? &c->runs->items[c->runs->count - 1] : NULL;
@@ -66,12 +53,9 @@ void cell_list_runs(Algebra *z, const Cell *cell, const Affine *position, int la
     last = last >= 0 && cell_can_run_along(cell, last) ? last : -1;
     if (last >= 0)
         affine_remove(&c.position, last);
-    FOR_VARS (v, last < 0 ? cell->live & ~cell->derived & ~position->mask : 0) {
-        bool longer = last < 0 || var_length(&cell->vars[v]) > var_length(&cell->vars[last]);
-        if (longer && cell_can_run_along(cell, (int)v)) {
-            last = (int)v;
-            c.hidden = true;
-        }
+    if (last < 0) {
+        last = cell_longest_run_var(cell, cell->live & ~position->mask);
+        c.hidden = last >= 0;
     }
     cell_walk(z, cell, last, collect, &c);
 }
@@ -97,8 +81,7 @@ static const Lookup *find_members(Algebra *z, const Cell *group, const Affine *p
         return *memo;
     RunList runs = {0};
     cell_list_runs(z, group, position, last, &runs);
-    const Lookup *members = lookup_of_runs(z->lasting, runs.items, runs.count, size);
-    free(runs.items);
+    const Lookup *members = lookup_of_runs(z->lasting, &runs, size);
     *memo = z->gave_up ? NULL : (void *)members;
     return members;
 }

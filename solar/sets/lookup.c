@@ -19,10 +19,19 @@ const Lookup *lookup_of_values(Arena *arena, const int64_t *values, int64_t size
 {
     int64_t least = size ? values[0] : 0, most = least;
     for (int64_t i = 0; i < size; i++) {
-        least = values[i] < least ? values[i] : least;
-        most = values[i] > most ? values[i] : most;
+        least = MIN(least, values[i]);
+        most = MAX(most, values[i]);
     }
     return arena_copy(arena, &(Lookup){size, least, most, .values = values}, 1, sizeof(Lookup));
+}
+
+void runs_add(RunList *runs, Interval run)
+{
+    if (!runs->items || runs->count == runs->capacity) {
+        runs->capacity = 4 * runs->capacity + 1024;
+        runs->items = memory_or_exit(realloc(runs->items, runs->capacity * sizeof(Interval)));
+    }
+    runs->items[runs->count++] = run;
 }
 
 static int compare_runs(const void *a, const void *b)
@@ -42,8 +51,8 @@ static size_t merge_by_sorting(Interval *runs, size_t nruns)
     for (size_t i = 0; i < nruns; i++) {
         if (kept == 0 || runs[i].lo > runs[kept - 1].hi)
             runs[kept++] = runs[i];
-        else if (runs[i].hi > runs[kept - 1].hi)
-            runs[kept - 1].hi = runs[i].hi;
+        else
+            runs[kept - 1].hi = MAX(runs[kept - 1].hi, runs[i].hi);
     }
     return kept;
 }
@@ -105,13 +114,19 @@ static uint64_t *bitmap_of_runs(const Interval *runs, size_t nruns, int64_t size
     return words;
 }
 
-const Lookup *lookup_of_runs(Arena *arena, Interval *runs, size_t nruns, int64_t size)
+const Lookup *lookup_of_runs(Arena *arena, RunList *list, int64_t size)
 {
+    Interval *runs = list->items;
     Wide bits = size;
-    for (size_t i = 0; i < nruns; i++)
+    for (size_t i = 0; i < list->count; i++)
         bits += runs[i].hi - runs[i].lo;
-    if (bitmap_pays(bits, (Wide)nruns))
-        return lookup_of_bitmap(arena, bitmap_of_runs(runs, nruns, size), size);
-    nruns = merge_by_sorting(runs, nruns);
-    return membership(arena, arena_copy(arena, runs, nruns, sizeof(Interval)), nruns, size);
+    const Lookup *members;
+    if (bitmap_pays(bits, (Wide)list->count)) {
+        members = lookup_of_bitmap(arena, bitmap_of_runs(runs, list->count, size), size);
+    } else {
+        size_t nruns = merge_by_sorting(runs, list->count);
+        members = membership(arena, arena_copy(arena, runs, nruns, sizeof(Interval)), nruns, size);
+    }
+    free(runs);
+    return members;
 }

@@ -30,8 +30,15 @@ static inline int64_t lookup_at(const Lookup *lookup, int64_t position)
 const Lookup *lookup_of_values(Arena *arena, const int64_t *values, int64_t size);
 /* From the lengths of the runs of 0 and of 1 in turn. */
 const Lookup *lookup_of_lengths(Arena *arena, const int64_t *lengths, int64_t count);
+
+typedef struct RunList {
+    Interval *items;
+    size_t count, capacity;
+} RunList;
+
+void runs_add(RunList *runs, Interval run);
 /* The runs may overlap and come in any order; they are reordered. */
-const Lookup *lookup_of_runs(Arena *arena, Interval *runs, size_t nruns, int64_t size);
+const Lookup *lookup_of_runs(Arena *arena, RunList *list, int64_t size);
 
 /* True if painting so many bits beats sorting so many runs. */
 static inline bool bitmap_pays(Wide bits, Wide nruns)

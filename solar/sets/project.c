@@ -145,11 +145,9 @@ static bool eliminate_one(Algebra *z, Cell *cell, VarMask hidden)
 }
 
 /* Elimination that gets stuck may have left a group harder to walk than it found it. */
-static void gather_stuck(Algebra *z, Cell *cell, CellBuffer *start, VarMask axes, int hidden)
+static void gather_stuck(Algebra *z, Cell *cell, CellBuffer *start, VarMask axes, VarMask group,
+                         VarMask before)
 {
-    VarMask group = cell_component(cell, hidden), before = 0;
-    FOR_VARS (v, group & axes)
-        before |= cell_component(&start->cell, (int)v);
     if (before && 2 * cell_walk_size(&start->cell, before) < cell_walk_size(cell, group)) {
         cell_assign(cell, &start->cell);
         group = before;
@@ -160,11 +158,9 @@ static void gather_stuck(Algebra *z, Cell *cell, CellBuffer *start, VarMask axes
 
 /* A short hidden variable, such as the taps of a dilated window, in a group that is long to walk.
  */
-static int worth_splitting(const Cell *cell, const Cell *start, VarMask axes, int hidden)
+static int worth_splitting(const Cell *cell, const Cell *start, VarMask axes, VarMask group,
+                           VarMask before)
 {
-    VarMask group = cell_component(cell, hidden), before = 0;
-    FOR_VARS (v, group & axes)
-        before |= cell_component(start, (int)v);
     FOR_VARS (v, before & start->derived)
         if (start->vars[v].lookup)
             return -1;
@@ -185,21 +181,20 @@ static int project(Algebra *z, Cell *cell, VarMask axes)
     CellBuffer start;
     bool walked = false;
     for (int step = 0;; step++) {
-        VarMask tied = cell_sources(cell);
-        for (int i = 0; i < cell->nrows; i++)
-            tied |= cell->rows[i].mask;
-        cell->live &= axes | tied | cell->derived;
+        cell->live &= axes | cell_used(cell) | cell->derived;
         VarMask hidden = cell->live & ~axes & ~cell->derived;
         if (!hidden)
             return -1;
         if (step == 0)
             cell_open(&start, cell);
         if (step > MOST_STEPS || !eliminate_one(z, cell, hidden)) {
-            int split =
-                walked ? -1 : worth_splitting(cell, &start.cell, axes, __builtin_ctzll(hidden));
+            VarMask group = cell_component(cell, __builtin_ctzll(hidden)), before = 0;
+            FOR_VARS (v, group & axes)
+                before |= cell_component(&start.cell, (int)v);
+            int split = walked ? -1 : worth_splitting(cell, &start.cell, axes, group, before);
             if (split >= 0)
                 return split;
-            gather_stuck(z, cell, &start, axes, __builtin_ctzll(hidden));
+            gather_stuck(z, cell, &start, axes, group, before);
             walked = true;
         }
         if (!cell_simplify(z, cell))
@@ -221,8 +216,8 @@ static WideRange range_with_remainders(Algebra *z, const Cell *cell, Affine form
         affine_add(z, &form, -times, quotient->source);
         *(times > 0 ? &remainders.hi : &remainders.lo) += (Wide)times * (quotient->divisor - 1);
         WideRange rest = cell_range(cell, &form);
-        best.lo = rest.lo + remainders.lo > best.lo ? rest.lo + remainders.lo : best.lo;
-        best.hi = rest.hi + remainders.hi < best.hi ? rest.hi + remainders.hi : best.hi;
+        best.lo = MAX(best.lo, rest.lo + remainders.lo);
+        best.hi = MIN(best.hi, rest.hi + remainders.hi);
     }
     return best;
 }

@@ -32,18 +32,13 @@ static bool read_bound(Algebra *z, const Cell *cell, int row, SegmentBound *boun
            over_axes(z, cell, rest, &bound->rest);
 }
 
-static bool same_form(const Affine *a, const Affine *b)
-{
-    return affine_parallel(a, b) > 0 && a->constant == b->constant;
-}
-
 static bool cell_has_bound(Algebra *z, const Cell *cell, const SegmentBound *bound)
 {
     SegmentBound own;
     for (int row = 0; row < cell->nrows; row++)
         if (read_bound(z, cell, row, &own) && own.table == bound->table &&
-            own.sign == bound->sign && same_form(&own.position, &bound->position) &&
-            same_form(&own.rest, &bound->rest))
+            own.sign == bound->sign && affine_equal(&own.position, &bound->position) &&
+            affine_equal(&own.rest, &bound->rest))
             return true;
     return false;
 }

@@ -168,8 +168,7 @@ static void append_difference(Algebra *z, Set *result, const Cell *a, const Cell
     Cell *common = cell_open(&scratch, inside);
     for (int r = 0; r < constraints->nrows; r++)
         cell_add_row(z, common, &constraints->rows[r]);
-    bool apart = !cell_simplify(z, common);
-    if (apart) {
+    if (!cell_simplify(z, common)) {
         set_append(z, result, z->overflow ? cell_keep(z, common) : a);
         return;
     }
@@ -200,11 +199,6 @@ static void append_remainder(Algebra *z, Set *result, const Cell *cell, Set set)
         set_append(z, result, pieces.cells[i]);
 }
 
-static bool same_form(const Affine *a, const Affine *b)
-{
-    return a->constant == b->constant && a->equality == b->equality && affine_parallel(a, b) == 1;
-}
-
 static bool same_cell(const Cell *a, const Cell *b)
 {
     if (a->live != b->live || a->derived != b->derived || a->nrows != b->nrows ||
@@ -214,11 +208,11 @@ static bool same_cell(const Cell *a, const Cell *b)
         const Var *x = &a->vars[v], *y = &b->vars[v];
         if (x->lo != y->lo || x->hi != y->hi ||
             (x->source && (x->divisor != y->divisor || x->lookup != y->lookup ||
-                           !same_form(x->source, y->source))))
+                           !affine_equal(x->source, y->source))))
             return false;
     }
     for (int i = 0; i < a->nrows; i++)
-        if (!same_form(&a->rows[i], &b->rows[i]))
+        if (!affine_equal(&a->rows[i], &b->rows[i]))
             return false;
     return true;
 }
@@ -274,8 +268,8 @@ static const Cell *join_boxes(Algebra *z, const Cell *a, const Cell *b)
     Cell *joined = cell_open(&buffer, a);
     Var *x = &joined->vars[joined->axes[differing]];
     const Var *y = axis_of(b, differing);
-    x->lo = y->lo < x->lo ? y->lo : x->lo;
-    x->hi = y->hi > x->hi ? y->hi : x->hi;
+    x->lo = MIN(x->lo, y->lo);
+    x->hi = MAX(x->hi, y->hi);
     return cell_keep(z, joined);
 }
 
@@ -437,9 +431,8 @@ Set set_boxed(Algebra *z, Set set, const Interval *limits)
     mpz_init_set_ui(volume, 1);
     for (int axis = 0; axis < rank; axis++) {
         Interval range = set_range(set, axis);
-        box[axis].lo = range.lo > limits[axis].lo ? range.lo : limits[axis].lo;
-        box[axis].hi = range.hi < limits[axis].hi ? range.hi : limits[axis].hi;
-        box[axis].hi = box[axis].hi > box[axis].lo ? box[axis].hi : box[axis].lo;
+        box[axis].lo = MAX(range.lo, limits[axis].lo);
+        box[axis].hi = MAX(MIN(range.hi, limits[axis].hi), box[axis].lo);
         mpz_mul_si(volume, volume, box[axis].hi - box[axis].lo);
     }
     bool fills = count_if_cheap(z, set, count) && mpz_cmp(count, volume) == 0;

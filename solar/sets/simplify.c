@@ -13,8 +13,8 @@ static bool tighten(Cell *cell, int v, Wide lo, Wide hi)
         cell->empty = true;
         return false;
     }
-    var->lo = lo > var->lo ? (int64_t)lo : var->lo;
-    var->hi = hi < var->hi ? (int64_t)hi : var->hi;
+    var->lo = (int64_t)MAX(lo, var->lo);
+    var->hi = (int64_t)MIN(hi, var->hi);
     return true;
 }
 
@@ -85,7 +85,7 @@ static bool fold(Cell *cell, Affine *a, const Affine *b, int sign)
         return true;
     }
     if (sign > 0) {
-        a->constant = b->constant < a->constant ? b->constant : a->constant;
+        a->constant = MIN(a->constant, b->constant);
         return true;
     }
     cell->empty |= a->constant + b->constant < 0;
@@ -110,17 +110,13 @@ static bool fold_parallel_rows(Cell *cell)
     return changed;
 }
 
-static void drop(Cell *cell, int v)
+static void replace_by_constant(Algebra *z, Cell *cell, int v, int64_t value)
 {
+    Affine constant = affine_constant(value);
+    cell->empty |= value < cell->vars[v].lo || value > cell->vars[v].hi;
     cell->live &= ~VAR_BIT(v);
     cell->derived &= ~VAR_BIT(v);
-}
-
-static void replace(Algebra *z, Cell *cell, int v, const Affine *value)
-{
-    cell_confine(z, cell, value, cell->vars[v].lo, cell->vars[v].hi);
-    drop(cell, v);
-    cell_substitute(z, cell, v, value);
+    cell_substitute(z, cell, v, &constant);
 }
 
 static bool simplify_quotient(Algebra *z, Cell *cell, int v, bool used)
@@ -133,9 +129,7 @@ static bool simplify_quotient(Algebra *z, Cell *cell, int v, bool used)
         return changed;
     cell_confine(z, cell, var->source, (Wide)var->lo * var->divisor,
                  ((Wide)var->hi + 1) * var->divisor - 1);
-    Affine value = affine_constant(var->lo);
-    drop(cell, v);
-    cell_substitute(z, cell, v, &value);
+    replace_by_constant(z, cell, v, var->lo);
     return true;
 }
 
@@ -143,27 +137,22 @@ static bool simplify_lookup(Algebra *z, Cell *cell, int v, bool used)
 {
     const Var *var = &cell->vars[v];
     if (!used && var->lo <= var->lookup->least && var->hi >= var->lookup->most) {
-        drop(cell, v);
+        replace_by_constant(z, cell, v, var->lo);
         return true;
     }
     WideRange range = cell_range(cell, var->source);
     if (range.lo != range.hi)
         return false;
-    Affine value = affine_constant(lookup_at(var->lookup, algebra_narrow(z, range.lo)));
-    replace(z, cell, v, &value);
+    replace_by_constant(z, cell, v, lookup_at(var->lookup, algebra_narrow(z, range.lo)));
     return true;
 }
 
 static bool simplify_derived(Algebra *z, Cell *cell)
 {
     bool changed = false;
-    FOR_VARS (v, cell->derived) {
-        VarMask used = cell_sources(cell);
-        for (int i = 0; i < cell->nrows; i++)
-            used |= cell->rows[i].mask;
-        changed |= (cell->vars[v].lookup ? simplify_lookup : simplify_quotient)(z, cell, (int)v,
-                                                                                used >> v & 1);
-    }
+    FOR_VARS (v, cell->derived)
+        changed |= (cell->vars[v].lookup ? simplify_lookup : simplify_quotient)(
+            z, cell, (int)v, cell_used(cell) >> v & 1);
     return changed;
 }
 

@@ -37,11 +37,10 @@ static bool is_determined(const Cell *cell, int v, VarMask placed)
     return false;
 }
 
-/* The variable that an equality is best left to settle. */
-static VarMask widest(const Cell *cell, const Affine *row, VarMask open)
+static VarMask longest(const Cell *cell, VarMask mask)
 {
     int best = -1;
-    FOR_VARS (v, row->mask & open)
+    FOR_VARS (v, mask)
         if (best < 0 || var_length(&cell->vars[v]) > var_length(&cell->vars[best]))
             best = (int)v;
     return best < 0 ? 0 : VAR_BIT(best);
@@ -56,7 +55,7 @@ static int pick_next(const Cell *cell, VarMask placed, VarMask open)
     VarMask plain = open & ~cell->derived, sources = plain & cell_sources(cell), results = 0;
     for (int i = 0; i < cell->nrows; i++)
         if (cell->rows[i].equality)
-            results |= widest(cell, &cell->rows[i], plain);
+            results |= longest(cell, cell->rows[i].mask & plain);
     VarMask first = sources & ~results ? sources & ~results
                     : plain & ~results ? plain & ~results
                                        : plain;
@@ -88,26 +87,19 @@ static void add_loop(LoopNest *nest, int v, VarMask placed)
     nest->loops[nest->nloops++] = loop;
 }
 
-static inline Wide evaluate(const Affine *form, Wide constant, const int64_t *values)
-{
-    for (int i = 0; i < form->nterms; i++)
-        constant += (Wide)form->coef[i] * values[form->var[i]];
-    return constant;
-}
-
 static inline WideRange interval_at(const LoopNest *nest, const Loop *loop)
 {
     const Var *var = &nest->cell->vars[loop->var];
     WideRange range = {var->lo, var->hi};
     if (var->source) {
-        Wide at = evaluate(var->source, var->source->constant, nest->values);
+        Wide at = affine_terms_at(var->source, nest->values) + var->source->constant;
         Wide value = !var->lookup ? floor_div(at, var->divisor)
                                   : lookup_at(var->lookup, at == (int64_t)at ? (int64_t)at : -1);
         range = (WideRange){value, value >= var->lo && value <= var->hi ? value : value - 1};
     }
     for (int i = 0; i < loop->nbounds; i++) {
         const LoopBound *bound = &loop->bounds[i];
-        Wide rest = evaluate(&bound->rest, bound->constant, nest->values);
+        Wide rest = affine_terms_at(&bound->rest, nest->values) + bound->constant;
         Wide end = floor_div(rest, bound->coef > 0 ? bound->coef : -bound->coef);
         if (bound->coef > 0 && -end > range.lo)
             range.lo = -end;
@@ -129,12 +121,12 @@ static void visit_filtered(const LoopNest *nest, VarMask filters, WideRange rang
     const Lookup *members = filter->lookup;
     VarMask others = filters & (filters - 1);
     /* last stays 0 in values. */
-    Wide base = evaluate(filter->source, filter->source->constant, nest->values);
-    Wide start = base + range.lo < members->size ? base + range.lo : members->size;
-    for (size_t i = lookup_first_run(members, (int64_t)(start > 0 ? start : 0));
+    Wide base = affine_terms_at(filter->source, nest->values) + filter->source->constant;
+    Wide start = MIN(base + range.lo, members->size);
+    for (size_t i = lookup_first_run(members, (int64_t)MAX(start, 0));
          i < members->nruns && members->runs[i].lo <= base + range.hi; i++) {
         Wide lo = members->runs[i].lo - base, hi = members->runs[i].hi - 1 - base;
-        WideRange run = {lo > range.lo ? lo : range.lo, hi < range.hi ? hi : range.hi};
+        WideRange run = {MAX(lo, range.lo), MIN(hi, range.hi)};
         visit_filtered(nest, others, filter->lo ? run : (WideRange){range.lo, run.lo - 1});
         range.lo = run.hi + 1;
     }
@@ -206,6 +198,14 @@ bool cell_can_run_along(const Cell *cell, int var)
     for (int i = 0; i < cell->nrows; i++)
         filters &= !(cell->rows[i].mask & moving);
     return filters;
+}
+
+int cell_longest_run_var(const Cell *cell, VarMask mask)
+{
+    VarMask runnable = 0;
+    FOR_VARS (v, mask & ~cell->derived)
+        runnable |= cell_can_run_along(cell, (int)v) ? VAR_BIT(v) : 0;
+    return runnable ? __builtin_ctzll(longest(cell, runnable)) : -1;
 }
 
 void cell_walk(Algebra *z, const Cell *cell, int last, RunVisitor visit, void *context)
