@@ -31,6 +31,7 @@ static inline bool algebra_spend(Algebra *z, int64_t steps)
     return true;
 }
 
+/* Beyond LARGEST_NUMBER, sets overflow and returns a stand-in that must not reach a result. */
 static inline int64_t algebra_narrow(Algebra *z, Wide value)
 {
     if (value <= LARGEST_NUMBER && value >= -LARGEST_NUMBER)
@@ -61,16 +62,17 @@ typedef struct Affine {
 Affine affine_constant(int64_t constant);
 Affine affine_var(int var);
 int64_t affine_coef(const Affine *form, int var);
-/* form += factor * other */
+/* form += factor * other. Arithmetic on forms is exact, unless it sets overflow. */
 void affine_add(Algebra *z, Affine *form, int64_t factor, const Affine *other);
 void affine_add_term(Algebra *z, Affine *form, Wide coef, int var);
 void affine_scale(Algebra *z, Affine *form, int64_t factor);
-/* Returns the coefficient that the variable had. */
+/* Drops the term, and returns the coefficient that it had. */
 int64_t affine_remove(Affine *form, int var);
+/* Puts value, which may hold var itself, in the place of var. */
 void affine_substitute(Algebra *z, Affine *form, int var, const Affine *value);
 /* 1 if the terms are the same, -1 if they are opposite, else 0. Constants are not compared. */
 int affine_parallel(const Affine *a, const Affine *b);
-/* Of the coefficients and of start. */
+/* Of the coefficients and of start, which is not negative. */
 int64_t affine_gcd(const Affine *form, int64_t start);
 
 static inline bool affine_equal(const Affine *a, const Affine *b)

@@ -104,6 +104,7 @@ void cell_confine(Algebra *z, Cell *cell, const Affine *form, Wide lo, Wide hi)
     }
 }
 
+/* Returns the variable for this function of the others, reusing one that the cell has. */
 static int derive(Algebra *z, Cell *cell, Var wanted)
 {
     FOR_VARS (v, cell->derived) {
@@ -124,7 +125,7 @@ static int derive(Algebra *z, Cell *cell, Var wanted)
 
 void cell_divide(Algebra *z, Cell *cell, Affine *form, int64_t divisor)
 {
-    /* (divisor * whole + rest) // divisor = whole + rest // divisor */
+    /* (d w + r) // d = w + r // d, and (g s + c) // (g e) = (s + c // g) // e. */
     Affine whole = affine_constant((int64_t)floor_div(form->constant, divisor));
     Affine rest = affine_constant(form->constant - whole.constant * divisor);
     for (int i = 0; i < form->nterms; i++) {

@@ -37,29 +37,40 @@ typedef struct CellBuffer {
 Cell *cell_open(CellBuffer *buffer, const Cell *from);
 /* Overwrites a cell that is open. */
 void cell_assign(Cell *cell, const Cell *from);
-/* Simplifies and stores the cell. Returns NULL if it is found empty, or was spoilt by overflow. */
+/* Simplifies an open cell and stores it in the arena. Returns NULL if it is found empty; or if
+ * overflow is set, which then turns into gave_up, so that a wrong cell is dropped whole. */
 const Cell *cell_keep(Algebra *z, Cell *cell);
+/* Lookups are shared, and so are the sources unless deep. */
 const Cell *cell_copy(Arena *arena, const Cell *cell, bool deep);
+/* Returns a new plain variable over [lo, hi]. It is hidden: no axis names it. */
 int cell_add_var(Algebra *z, Cell *cell, Wide lo, Wide hi);
+/* Appends an axis over [lo, hi]. The rank must be below MAX_AXES. */
 void cell_add_axis(Algebra *z, Cell *cell, int64_t lo, int64_t hi);
+/* Keeps the points at which the row holds. */
 void cell_add_row(Algebra *z, Cell *cell, const Affine *row);
+/* The last row takes its place. */
 void cell_remove_row(Cell *cell, int row);
-/* Adds the rows lo <= form and form <= hi, where the variables' bounds do not imply them. */
+/* Keeps the points with lo <= form <= hi. Adds no row that the variables' bounds imply. */
 void cell_confine(Algebra *z, Cell *cell, const Affine *form, Wide lo, Wide hi);
+/* The least and greatest value over the variables' bounds. Rows are ignored, so it may be wider
+ * than the form's range over the cell. */
 WideRange cell_range(const Cell *cell, const Affine *form);
-/* Both replace form by the result, adding a derived variable only if they must. */
+/* Replace form by floor(form / divisor), for a positive divisor, or by the lookup at form. The
+ * points stay the same: a variable is added only if it must be, and is a function of the others. */
 void cell_divide(Algebra *z, Cell *cell, Affine *form, int64_t divisor);
 void cell_look_up(Algebra *z, Cell *cell, Affine *form, const Lookup *lookup);
-/* Replaces a variable in all rows and sources. */
+/* Replaces a variable in all rows and sources. Its bounds, and removing it, are the caller's. */
 void cell_substitute(Algebra *z, Cell *cell, int var, const Affine *value);
 /* The variables that occur in a source. */
 VarMask cell_sources(const Cell *cell);
+/* Those that occur in a source or a row. */
 VarMask cell_used(const Cell *cell);
 /* Adds to the mask the derived variables that depend on it. */
 VarMask cell_dependents(const Cell *cell, VarMask mask);
-/* The variables that rows and sources connect with var. */
+/* The group of var: the variables that rows and sources connect with it. No constraint spans two
+ * groups, so a cell is the product of its groups. */
 VarMask cell_component(const Cell *cell, int var);
-/* Drops the other variables and their rows. The mask must be whole components. */
+/* Drops the other variables and their rows. The mask must be whole groups. */
 void cell_restrict(Cell *cell, VarMask mask);
 
 static inline bool cell_is_box(const Cell *cell)
@@ -72,40 +83,49 @@ static inline int64_t var_length(const Var *var)
     return var->hi - var->lo + 1;
 }
 
-/* simplify.c: tightens bounds, drops what is implied and finds most empty cells. False if empty. */
+/* simplify.c: keeps the points, but tightens bounds and drops what is implied. False if the cell is
+ * proved empty, or on overflow. True proves nothing, unless the cell is now a box. */
 bool cell_simplify(Algebra *z, Cell *cell);
 
-/* eliminate.c: one-to-one changes of variables, which only touch those in the mask. */
-/* Makes a quotient a plain variable, tied to its source by a new remainder, which it returns. */
+/* eliminate.c: one-to-one changes of variables, which keep the count. */
+/* Makes the quotient q = s // d a plain variable, by s = d q + r for a new r in [0, d), which it
+ * returns. Each point has exactly one such q and r. */
 int cell_release(Algebra *z, Cell *cell, int var);
-/* Uses an equality to remove a variable, or to come nearer to that. False if there is none to use.
- */
+/* Removes a removable variable whose coefficient in an equality is 1 or -1, or else makes the
+ * coefficients of an equality smaller. False, with nothing changed, if it can do neither. */
 bool cell_solve(Algebra *z, Cell *cell, VarMask removable);
 
-/* project.c: replaces the cell by its image under the forms, which become its axes, and returns -1.
- * Or spoils it and returns a short variable, if the image is better taken for each value of that.
- */
+/* project.c: replaces an open cell by its image {forms(p) : p in cell}, with an axis for each form,
+ * and returns -1; cell_keep must follow. The image is exact, or a subset if a walk gives up. If it
+ * is better taken for each value of some short variable, returns that variable, and the cell must
+ * be discarded. */
 int cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms);
 
-/* gather.c: removes the variables of a component that are not among the axes, by walking it. */
+/* gather.c: projects a group onto those of its variables that are axes, by walking its points and
+ * requiring membership of the places that they hit. Exact; a walk cut short leaves a subset. */
 void cell_gather(Algebra *z, Cell *cell, VarMask group, VarMask axes);
+/* Adds the values of position at the cell's points. last is -1, or has the coefficient 1 in it. */
 void cell_list_runs(Algebra *z, const Cell *cell, const Affine *position, int last, RunList *runs);
+/* Keeps the points whose position is a member. */
 void cell_require_member(Algebra *z, Cell *cell, Affine position, const Lookup *members);
 
-/* count.c */
+/* count.c: the number of points of a simplified cell; a lower bound on it if this gives up. */
 void cell_count(Algebra *z, const Cell *cell, mpz_ptr count);
-/* polygon.c: of two plain variables and the rows on them, none an equality. */
+/* polygon.c: exact, for a group of the two plain variables x and y without an equality. */
 Wide polygon_count(const Cell *cell, int x, int y);
 
-/* memo.c: a place, NULL at first, for the count of a group or for its image under a form. */
+/* memo.c: a place, NULL at first, for the count of a group or for its image under a form. Equal
+ * groups share it, even in other cells, so only an exact result may be stored. */
 void **cell_memo(Algebra *z, const Cell *group, const Affine *image);
 
-/* walk.c: visits every point of a cell, a run of values of the variable last at a time. last is -1
- * or a variable that the cell can run along. Stops when the budget is spent. */
+/* walk.c: visits each point of a simplified cell once, or only some if the budget runs out. last is
+ * a variable to run along, which takes all of [lo, hi] in one visit; or -1, and lo = hi = 0. */
 typedef void (*RunVisitor)(const int64_t *values, int64_t lo, int64_t hi, void *context);
-/* True for a plain variable that no source holds, except those of decided memberships. */
+/* True if the values of a plain variable come in runs once the others are fixed: only memberships
+ * depend on it, each decided, used by nothing, and with the coefficient 1 for it. */
 bool cell_can_run_along(const Cell *cell, int var);
+/* The longest such variable in the mask, or -1. */
 int cell_longest_run_var(const Cell *cell, VarMask mask);
-/* At most so many points are visited in walking a component. */
+/* An upper bound on the points that a walk of the group visits. */
 double cell_walk_size(const Cell *cell, VarMask group);
 void cell_walk(Algebra *z, const Cell *cell, int last, RunVisitor visit, void *context);

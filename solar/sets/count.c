@@ -1,5 +1,6 @@
 /* Counts a cell as the product of its independent groups. One variable is an interval and two are a
- * polygon. A larger group is split on its shortest variable, or walked if that is cheaper. */
+ * polygon. A larger group is split on its shortest variable, or walked if that is cheaper.
+ * Each multiply_by function multiplies count by a number of points, or by less if it gives up. */
 #include <stdlib.h>
 
 #include "solar/sets/cell.h"
@@ -25,7 +26,8 @@ static void add_run(const int64_t *values, int64_t lo, int64_t hi, void *total)
     *(Wide *)total += hi - lo + 1;
 }
 
-/* A membership test that maps the group's box one to one onto its positions knows its own count. */
+/* True if the group is one decided membership, whose source numbers the group's box in mixed radix
+ * from 0 to size - 1. That map is one to one, so the count is that of the (non-)members. */
 static bool count_members(const Cell *cell, Wide *count)
 {
     if (cell->nrows || !cell->derived || cell->derived & (cell->derived - 1))
@@ -52,6 +54,7 @@ static bool count_members(const Cell *cell, Wide *count)
 
 static void multiply_by_cell(Algebra *z, Cell *cell, mpz_ptr count);
 
+/* |cell| = the sum over t of |cell with var = t|. Terms left out make it a lower bound. */
 static void multiply_by_branches(Algebra *z, const Cell *cell, int var, mpz_ptr count)
 {
     mpz_t sum, part;
@@ -76,6 +79,7 @@ static void multiply_by_branches(Algebra *z, const Cell *cell, int var, mpz_ptr 
     mpz_clears(sum, part, NULL);
 }
 
+/* For a group without a closed form: sums over one variable, or walks it if it is small. */
 static void multiply_by_search(Algebra *z, const Cell *cell, mpz_ptr count)
 {
     VarMask plain = cell->live & ~cell->derived, sources = plain & cell_sources(cell);
@@ -122,7 +126,8 @@ static bool has_longer_unit(const Cell *cell, const Affine *row, int64_t length)
     return false;
 }
 
-/* Two opposite rows hold a form in a band. Its offset there can replace a longer variable. */
+/* Opposite rows say 0 <= a <= w, which is a = t for one new t in [0, w]. Solving that equality then
+ * replaces a longer variable by t. */
 static bool substitute_band(Algebra *z, Cell *cell)
 {
     for (int j = 1; j < cell->nrows; j++) {
@@ -141,7 +146,8 @@ static bool substitute_band(Algebra *z, Cell *cell)
     return false;
 }
 
-/* Removes a quotient, an equality or a band, if the group has one and no lookup. */
+/* Takes one one-to-one step towards a box or a polygon: on quotients, an equality or a band. False
+ * if the group has none of them, or a lookup. */
 static bool linearise(Algebra *z, Cell *cell)
 {
     FOR_VARS (v, cell->derived)
@@ -195,6 +201,7 @@ static void multiply_by_groups(Algebra *z, const Cell *cell, mpz_ptr count)
     }
 }
 
+/* For an open cell, of which nothing is counted after an overflow. */
 static void multiply_by_cell(Algebra *z, Cell *cell, mpz_ptr count)
 {
     if (cell_simplify(z, cell))

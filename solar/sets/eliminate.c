@@ -42,6 +42,7 @@ static int pick_pivot(const Cell *cell, const Affine *row, VarMask candidates)
     return best;
 }
 
+/* With c = 1 or -1, c x + f = 0 gives the integer x = -c f. The bounds of x become rows on that. */
 static void remove_by_row(Algebra *z, Cell *cell, int r, int var)
 {
     Affine value = cell->rows[r];
@@ -52,8 +53,8 @@ static void remove_by_row(Algebra *z, Cell *cell, int r, int var)
     cell->live &= ~VAR_BIT(var);
 }
 
-/* A step of Euclid's algorithm: with x' = x + q y, the row's coefficient of y falls below that of
- * x. */
+/* A step of Euclid's algorithm: a x + b y = a x' + (b - q a) y for x' = x + q y, with q = b / a.
+ * The change is unimodular, so integer points match one to one. */
 static void reduce_by_row(Algebra *z, Cell *cell, Affine row, int x, VarMask others)
 {
     int64_t pivot = affine_coef(&row, x);

@@ -42,6 +42,7 @@ static double most_runs(const Cell *cell, const BoxHull *hull)
     return rows;
 }
 
+/* False if no axis is listed, or the runs might be too many. */
 static bool find_hull(Set all, BoxHull *hull)
 {
     *hull = (BoxHull){.rank = all.cells[0]->rank, .size = 1};
@@ -64,6 +65,7 @@ static bool find_hull(Set all, BoxHull *hull)
     return hull->listed && hull->size <= LARGEST_NUMBER && rows <= MOST_RUNS;
 }
 
+/* Numbers the hull's listed axes row by row, one to one onto [0, size). */
 static Affine position_in(Algebra *z, const BoxHull *hull, const Cell *cell)
 {
     Affine position = affine_constant(0);

@@ -19,8 +19,8 @@ static void collect(const int64_t *values, int64_t lo, int64_t hi, void *context
         runs_add(c->runs, run);
 }
 
-/* The commonest group: the one axis equals a table's value at a hidden variable. NULL for others.
- */
+/* The commonest group: the one axis equals a table's value at a hidden variable. Its image is the
+ * values in that stretch of the table that lie within the axis. NULL for other groups. */
 static const Lookup *plain_gather_image(Algebra *z, const Cell *group, int last, int64_t size)
 {
     if (last < 0 || group->nrows != 1 || __builtin_popcountll(group->live) != 3 ||
@@ -71,6 +71,7 @@ void cell_require_member(Algebra *z, Cell *cell, Affine position, const Lookup *
     }
 }
 
+/* The values of position over a group, which lie in [0, size); only some if the walk gives up. */
 static const Lookup *find_members(Algebra *z, const Cell *group, const Affine *position, int last,
                                   int64_t size)
 {
@@ -86,6 +87,7 @@ static const Lookup *find_members(Algebra *z, const Cell *group, const Affine *p
     return members;
 }
 
+/* Adds the next digit of a mixed-radix position, and returns the stride of the one after it. */
 static int64_t add_to_position(Algebra *z, const Cell *cell, Affine *position, int v,
                                int64_t stride)
 {

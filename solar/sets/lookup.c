@@ -40,6 +40,7 @@ static int compare_runs(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+/* Makes the runs rising and separate, in place, and returns how many are left. */
 static size_t merge_by_sorting(Interval *runs, size_t nruns)
 {
     size_t rising = 1;

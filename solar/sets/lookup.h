@@ -26,26 +26,28 @@ static inline int64_t lookup_at(const Lookup *lookup, int64_t position)
     return run < lookup->nruns && lookup->runs[run].lo <= position;
 }
 
-/* The values are borrowed. */
+/* A table. The values are borrowed. */
 const Lookup *lookup_of_values(Arena *arena, const int64_t *values, int64_t size);
-/* From the lengths of the runs of 0 and of 1 in turn. */
+/* Membership, from the lengths of the runs of 0 and of 1 in turn. */
 const Lookup *lookup_of_lengths(Arena *arena, const int64_t *lengths, int64_t count);
 
+/* Start from a zeroed list. No run is empty. */
 typedef struct RunList {
     Interval *items;
     size_t count, capacity;
 } RunList;
 
 void runs_add(RunList *runs, Interval run);
-/* The runs may overlap and come in any order; they are reordered. */
+/* Membership of runs within [0, size), which may overlap and come in any order. Frees the list. */
 const Lookup *lookup_of_runs(Arena *arena, RunList *list, int64_t size);
 
-/* True if painting so many bits beats sorting so many runs. */
+/* True if setting so many bits beats sorting so many runs. */
 static inline bool bitmap_pays(Wide bits, Wide nruns)
 {
     return bits / 64 < 16 * nruns;
 }
 
+/* Zeros, for positions 0 to size. */
 uint64_t *bitmap_new(int64_t size);
-/* Frees the bitmap. */
+/* Membership of the set bits, all below size. Frees the bitmap. */
 const Lookup *lookup_of_bitmap(Arena *arena, uint64_t *words, int64_t size);

@@ -15,7 +15,8 @@ typedef struct FloorLines {
     FloorLine items[MAX_ROWS + 1];
 } FloorLines;
 
-/* The sum of floor((a i + b) / m) for i from 0 to n - 1, by Euclid's recursion. */
+/* The sum of floor((a i + b) / m) for i from 0 to n - 1, with m > 0. Once a and b are reduced below
+ * m, counting the same points under the line by rows swaps a and m, as in Euclid's algorithm. */
 static Residue floor_sum(Wide n, Wide m, Wide a, Wide b)
 {
     Residue sum = 0;
@@ -43,6 +44,7 @@ static void cut(WideRange *range, Wide slope, Wide offset)
         range->hi = range->lo - 1;
 }
 
+/* The sum over the range of the least line, found without the floor since that is monotone. */
 static Residue sum_lowest(const FloorLines *lines, WideRange range)
 {
     Residue sum = 0;
@@ -78,6 +80,7 @@ Wide polygon_count(const Cell *cell, int x, int y)
         else if (a)
             cut(&range, a, row->constant);
     }
+    /* Where l <= u as rationals, floor(u) + floor(-l) + 1 counts the y, and is never negative. */
     for (int i = 0; i < upper.count; i++) {
         for (int j = 0; j < lower.count; j++) {
             const FloorLine *a = &upper.items[i], *b = &lower.items[j];

@@ -38,6 +38,7 @@ static bool bounds_add_own(const Cell *cell, BoundList *list, int64_t constant)
     return bounds_add(list, 1, &bound);
 }
 
+/* An equality is a bound on both sides. False if there are more than MOST_PAIRS pairs. */
 static bool collect_bounds(Algebra *z, const Cell *cell, int x, VarBounds *bounds)
 {
     bounds->lower.count = bounds->upper.count = 0;
@@ -59,7 +60,7 @@ static bool collect_bounds(Algebra *z, const Cell *cell, int x, VarBounds *bound
            bounds->lower.count * bounds->upper.count <= MOST_PAIRS;
 }
 
-/* The real shadow of lower bound i and upper bound j. */
+/* The real shadow of a x + l >= 0 and u - b x >= 0: some real x meets both iff b l + a u >= 0. */
 static Affine shadow(Algebra *z, const VarBounds *bounds, int i, int j)
 {
     Affine row = bounds->lower.rest[i];
@@ -87,8 +88,10 @@ static void drop_rows_on(Cell *cell, int x)
     cell->live &= ~VAR_BIT(x);
 }
 
-/* Where a pair's shadow is not exact, the greatest x under its upper bound is put into its lower
- * one. That takes a quotient, which must not depend on anything hidden. */
+/* Projects x away, or returns false with the cell as it was. An integer x exists iff one lies
+ * between each pair of bounds. Where the shadow does not say that, a (u // b) + l >= 0 does, or its
+ * mirror image. That needs may_divide, and a dividend without the moving variables: the hidden ones
+ * and those derived from them. */
 static bool eliminate(Algebra *z, Cell *cell, int x, VarMask moving, bool may_divide)
 {
     VarBounds bounds;
@@ -132,6 +135,8 @@ static bool release_one(Algebra *z, Cell *cell, VarMask moving)
     return false;
 }
 
+/* Takes one exact step towards fewer hidden variables, or returns false. A variable in a source
+ * cannot be eliminated, so quotients of hidden ones are released first. */
 static bool eliminate_one(Algebra *z, Cell *cell, VarMask hidden)
 {
     VarMask moving = cell_dependents(cell, hidden);
@@ -144,7 +149,7 @@ static bool eliminate_one(Algebra *z, Cell *cell, VarMask hidden)
     return false;
 }
 
-/* Elimination that gets stuck may have left a group harder to walk than it found it. */
+/* Elimination that gets stuck may have left a group harder to walk than it was before, at start. */
 static void gather_stuck(Algebra *z, Cell *cell, CellBuffer *start, VarMask axes, VarMask group,
                          VarMask before)
 {
@@ -176,6 +181,8 @@ static int worth_splitting(const Cell *cell, const Cell *start, VarMask axes, Va
                : -1;
 }
 
+/* Removes the hidden variables, and returns as cell_map does. One that nothing uses just goes, as
+ * its interval is not empty. Derived ones that are left are functions of the axes. */
 static int project(Algebra *z, Cell *cell, VarMask axes)
 {
     CellBuffer start;
@@ -202,7 +209,7 @@ static int project(Algebra *z, Cell *cell, VarMask axes)
     }
 }
 
-/* Intervals alone do not see that x - c * (x // c) lies between 0 and c - 1. */
+/* Holds the form's values. Intervals alone do not see that x - c (x // c) lies in [0, c). */
 static WideRange range_with_remainders(Algebra *z, const Cell *cell, Affine form)
 {
     WideRange best = cell_range(cell, &form), remainders = {0, 0};

@@ -18,6 +18,7 @@ static bool over_axes(Algebra *z, const Cell *cell, Affine form, Affine *result)
     return !form.mask;
 }
 
+/* False unless the row is an inequality on axes and one element of a table. */
 static bool read_bound(Algebra *z, const Cell *cell, int row, SegmentBound *bound)
 {
     Affine rest = cell->rows[row];
@@ -62,7 +63,8 @@ static bool enclose(const SegmentBound *lower, const SegmentBound *upper)
            lower->rest.constant + upper->rest.constant < 0;
 }
 
-/* Beyond its ends a table gives its least value, which leaves the segments there empty. */
+/* Then segments are disjoint: beyond its ends a table gives its least value, which leaves the
+ * segments there empty. False too if the budget does not last. */
 static bool is_monotone(Algebra *z, const Lookup *table)
 {
     int64_t i = 1;

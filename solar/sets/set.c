@@ -53,6 +53,7 @@ static bool boxes_meet(const Cell *a, const Cell *b)
     return true;
 }
 
+/* True if outer is a box around the bounds of inner. */
 static bool box_holds(const Cell *outer, const Cell *inner)
 {
     for (int i = 0; i < outer->rank; i++)
@@ -77,8 +78,9 @@ static Affine pull_back_form(Algebra *z, const Pullback *pullback, const Affine 
     return result;
 }
 
-/* Adds other's derived variables to the cell, and returns a copy whose only rows are other's
- * constraints. Bounds come first, since a membership test holds only inside its box. */
+/* Adds other's derived variables, composed with the forms, to the cell, and returns a copy whose
+ * only rows are inequalities that together say forms(p) is in other. Bounds come first, since a
+ * membership test holds only inside its box. */
 static const Cell *pull_back_cell(Algebra *z, Cell *cell, const Cell *other, const Affine *forms,
                                   Pullback *pullback)
 {
@@ -127,6 +129,7 @@ void set_append_preimage(Algebra *z, Set *result, const Cell *cell, const Affine
     result->basis = basis_weaker(result->basis, set.basis);
 }
 
+/* True if count is exactly that of the cells. Takes nothing from the budget. */
 static bool count_if_cheap(Algebra *z, Set set, mpz_ptr count)
 {
     Algebra trial = {z->arena, z->lasting, .budget = TRIAL_STEPS, .memos = z->memos};
@@ -148,7 +151,8 @@ static const Cell *keep_unless_empty(Algebra *z, Cell *cell)
     return empty ? NULL : kept;
 }
 
-/* Appends a without b. */
+/* Appends a without b. With b's constraints c1 ... cn, piece k is a, c1 ... c(k-1) and not ck, so
+ * pieces are disjoint. On integers, not (c >= 0) is -c - 1 >= 0. Giving up drops pieces. */
 static void append_difference(Algebra *z, Set *result, const Cell *a, const Cell *b)
 {
     if (!boxes_meet(a, b)) {
@@ -311,6 +315,7 @@ Set set_union(Algebra *z, Set a, Set b)
     return set_finish(z, result);
 }
 
+/* Where the image is split on a variable, it is the union of the images for each of its values. */
 Set set_of_image(Algebra *z, const Cell *cell, const Affine *forms, int nforms)
 {
     CellBuffer buffer;

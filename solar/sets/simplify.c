@@ -4,6 +4,7 @@
 
 enum { MOST_ROUNDS = 12 }; /* Two rows can chase each other's bounds one step at a time. */
 
+/* Intersects the bounds with [lo, hi]. True if they shrank and are not empty. */
 static bool tighten(Cell *cell, int v, Wide lo, Wide hi)
 {
     Var *var = &cell->vars[v];
@@ -28,6 +29,7 @@ static void insert_fixed(Algebra *z, const Cell *cell, Affine *form)
     }
 }
 
+/* On integers, g s + c >= 0 iff s + c // g >= 0; and g s + c = 0 needs g to divide c. */
 static void normalise(Cell *cell, Affine *row)
 {
     int64_t gcd = affine_gcd(row, 0);
@@ -56,6 +58,7 @@ static bool propagate(Cell *cell, const Affine *row, WideRange range)
     return changed;
 }
 
+/* A row goes if the bounds imply it, as they do one of a single term once it is propagated. */
 static bool simplify_rows(Algebra *z, Cell *cell)
 {
     bool changed = false;
@@ -119,6 +122,7 @@ static void replace_by_constant(Algebra *z, Cell *cell, int v, int64_t value)
     cell_substitute(z, cell, v, &constant);
 }
 
+/* lo <= s // d <= hi iff lo d <= s < (hi + 1) d, so an unused or fixed quotient can go. */
 static bool simplify_quotient(Algebra *z, Cell *cell, int v, bool used)
 {
     Var *var = &cell->vars[v];
@@ -133,6 +137,7 @@ static bool simplify_quotient(Algebra *z, Cell *cell, int v, bool used)
     return true;
 }
 
+/* A lookup can go if nothing uses or constrains it, or if its position is fixed. */
 static bool simplify_lookup(Algebra *z, Cell *cell, int v, bool used)
 {
     const Var *var = &cell->vars[v];

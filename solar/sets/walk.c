@@ -27,6 +27,7 @@ typedef struct LoopNest {
     void *context;
 } LoopNest;
 
+/* True if the placed variables leave v at most one value. */
 static bool is_determined(const Cell *cell, int v, VarMask placed)
 {
     if (cell->derived & VAR_BIT(v))
@@ -37,6 +38,7 @@ static bool is_determined(const Cell *cell, int v, VarMask placed)
     return false;
 }
 
+/* The bit of the longest variable, which an equality is best left to settle; or 0. */
 static VarMask longest(const Cell *cell, VarMask mask)
 {
     int best = -1;
@@ -67,6 +69,8 @@ static int pick_next(const Cell *cell, VarMask placed, VarMask open)
     return best;
 }
 
+/* Bounds v by each row on it. A variable that is not placed yet stands at the end that favours the
+ * row, so no point is lost; the row is exact in the loop of its last variable. */
 static void add_loop(LoopNest *nest, int v, VarMask placed)
 {
     const Cell *cell = nest->cell;
@@ -109,6 +113,8 @@ static inline WideRange interval_at(const LoopNest *nest, const Loop *loop)
     return range;
 }
 
+/* Visits the parts of the range that lie inside the runs of each required membership, and outside
+ * those of each forbidden one. */
 static void visit_filtered(const LoopNest *nest, VarMask filters, WideRange range)
 {
     if (range.lo > range.hi)
