@@ -128,7 +128,7 @@ static Set earlier(const Scan *s, Set timed, int64_t reach)
     Set result = {.basis = timed.basis};
     for (int i = 0; i < timed.count; i++) {
         CellBuffer buffer;
-        Cell *cell = cell_open(&buffer, timed.cells[i]);
+        SetCell *cell = cell_open(&buffer, timed.cells[i]);
         Affine forms[MAX_AXES];
         for (int a = 0; a < cell->rank; a++)
             forms[a] = affine_var(cell->axes[a]);

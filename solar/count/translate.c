@@ -38,9 +38,9 @@ Access access_of(const Counter *c, const Tensor *tensor, Expr *const *subscripts
     return access;
 }
 
-static Affine form_of(Translator *t, Cell *cell, const Expr *expr);
+static Affine form_of(Translator *t, SetCell *cell, const Expr *expr);
 
-static Affine form_of_read(Translator *t, Cell *cell, const Expr *read)
+static Affine form_of_read(Translator *t, SetCell *cell, const Expr *read)
 {
     Counter *c = t->c;
     const Lookup *lookup = c->tensors[read->tensor->id].lookup;
@@ -62,7 +62,7 @@ static Affine form_of_read(Translator *t, Cell *cell, const Expr *read)
     return position;
 }
 
-static Affine form_of_piecewise(Translator *t, Cell *cell, const Expr *expr)
+static Affine form_of_piecewise(Translator *t, SetCell *cell, const Expr *expr)
 {
     const Choice *choice = t->choices;
     while (choice && choice->expr != expr)
@@ -78,7 +78,7 @@ static Affine form_of_piecewise(Translator *t, Cell *cell, const Expr *expr)
     return form;
 }
 
-static Affine form_of_call(Translator *t, Cell *cell, const Expr *call)
+static Affine form_of_call(Translator *t, SetCell *cell, const Expr *call)
 {
     Algebra *z = &t->c->z;
     FunctionId function = call->function;
@@ -103,7 +103,7 @@ static Affine form_of_call(Translator *t, Cell *cell, const Expr *call)
     return x;
 }
 
-static Affine form_of(Translator *t, Cell *cell, const Expr *expr)
+static Affine form_of(Translator *t, SetCell *cell, const Expr *expr)
 {
     if (!expr->uses)
         return affine_constant(algebra_narrow(&t->c->z, sizes_integer(t->c->sizes, expr)));
@@ -115,7 +115,7 @@ static Affine form_of(Translator *t, Cell *cell, const Expr *expr)
 }
 
 /* Given each piece, open for changes, with the access as forms over it. */
-typedef void (*PieceVisitor)(Algebra *z, Cell *cell, const Affine *forms, void *context);
+typedef void (*PieceVisitor)(Algebra *z, SetCell *cell, const Affine *forms, void *context);
 
 static void for_pieces(Translator *t, Set points, const Access *access, PieceVisitor visit,
                        void *context);
@@ -123,7 +123,7 @@ static void partition(Translator *t, Set points, const Expr *guard, Set *yes, Se
 static void compare(Translator *t, Set points, FunctionId test, Subscript x, Subscript y, Set *yes,
                     Set *no);
 
-static void split_cell(Translator *t, const Cell *cell, const Access *access, PieceVisitor visit,
+static void split_cell(Translator *t, const SetCell *cell, const Access *access, PieceVisitor visit,
                        void *context)
 {
     static const Expr zero = {.kind = EXPR_INTEGER, .type = FMT_I64};
@@ -156,7 +156,7 @@ static void for_pieces(Translator *t, Set points, const Access *access, PieceVis
     for (int i = 0; i < points.count && (i < FREE_PIECES || algebra_spend(&t->c->z, PIECE_STEPS));
          i++) {
         CellBuffer buffer;
-        Cell *cell = cell_open(&buffer, points.cells[i]);
+        SetCell *cell = cell_open(&buffer, points.cells[i]);
         Affine forms[MAX_AXES];
         for (int a = 0; a < access->rank; a++) {
             const Subscript *subscript = &access->axes[a];
@@ -177,7 +177,7 @@ typedef struct TestSplit {
     Set *yes, *no;
 } TestSplit;
 
-static void compare_piece(Algebra *z, Cell *cell, const Affine *forms, void *context)
+static void compare_piece(Algebra *z, SetCell *cell, const Affine *forms, void *context)
 {
     const TestSplit *split = context;
     FunctionId test = split->test;
@@ -194,7 +194,7 @@ static void compare_piece(Algebra *z, Cell *cell, const Affine *forms, void *con
         if (!side || parts[i].lo > parts[i].hi)
             continue;
         CellBuffer buffer;
-        Cell *part = cell_open(&buffer, cell);
+        SetCell *part = cell_open(&buffer, cell);
         z->overflow = overflowed;
         cell_confine(z, part, &difference, parts[i].lo, parts[i].hi);
         set_append(z, side, cell_keep(z, part));
@@ -285,13 +285,13 @@ typedef struct PiecewiseMap {
     Set result, elements;
 } PiecewiseMap;
 
-static void image_piece(Algebra *z, Cell *cell, const Affine *forms, void *context)
+static void image_piece(Algebra *z, SetCell *cell, const Affine *forms, void *context)
 {
     PiecewiseMap *map = context;
     map->result = set_union(z, map->result, set_of_image(z, cell, forms, map->rank));
 }
 
-static bool is_identity(const Counter *c, const Access *access, const Cell *cell)
+static bool is_identity(const Counter *c, const Access *access, const SetCell *cell)
 {
     for (int i = 0; i < access->rank; i++) {
         const Subscript *s = &access->axes[i];
@@ -314,7 +314,7 @@ Set points_image(Counter *c, Set points, const Access *access)
     return finish(&t, map.result);
 }
 
-static void preimage_piece(Algebra *z, Cell *cell, const Affine *forms, void *context)
+static void preimage_piece(Algebra *z, SetCell *cell, const Affine *forms, void *context)
 {
     PiecewiseMap *map = context;
     set_append_preimage(z, &map->result, cell, forms, map->elements);

@@ -125,7 +125,7 @@ Set unknown_preimage(Counter *c, Set points, const Tensor *tensor, const Access 
         }
     }
     for (int i = 0; i < elements.count; i++) {
-        const Cell *cell = elements.cells[i];
+        const SetCell *cell = elements.cells[i];
         bool spans = true;
         for (int a = 0; a < access->rank; a++) {
             int v = cell->axes[a];

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-void cell_assign(Cell *cell, const Cell *from)
+void cell_assign(SetCell *cell, const SetCell *from)
 {
     Var *vars = cell->vars;
     Affine *rows = cell->rows;
@@ -13,17 +13,17 @@ void cell_assign(Cell *cell, const Cell *from)
         from->nrows ? memcpy(rows, from->rows, (size_t)from->nrows * sizeof(Affine)) : rows;
 }
 
-Cell *cell_open(CellBuffer *buffer, const Cell *from)
+SetCell *cell_open(CellBuffer *buffer, const SetCell *from)
 {
-    buffer->cell = (Cell){.vars = buffer->vars, .rows = buffer->rows};
+    buffer->cell = (SetCell){.vars = buffer->vars, .rows = buffer->rows};
     if (from)
         cell_assign(&buffer->cell, from);
     return &buffer->cell;
 }
 
-const Cell *cell_copy(Arena *arena, const Cell *cell, bool deep)
+const SetCell *cell_copy(Arena *arena, const SetCell *cell, bool deep)
 {
-    Cell *copy = arena_copy(arena, cell, 1, sizeof(Cell));
+    SetCell *copy = arena_copy(arena, cell, 1, sizeof(SetCell));
     copy->nvars = cell->live ? 64 - __builtin_clzll(cell->live) : 0;
     copy->vars = arena_copy(arena, cell->vars, (size_t)copy->nvars, sizeof(Var));
     copy->rows = arena_copy(arena, cell->rows, (size_t)cell->nrows, sizeof(Affine));
@@ -32,7 +32,7 @@ const Cell *cell_copy(Arena *arena, const Cell *cell, bool deep)
     return copy;
 }
 
-const Cell *cell_keep(Algebra *z, Cell *cell)
+const SetCell *cell_keep(Algebra *z, SetCell *cell)
 {
     bool kept = cell_simplify(z, cell);
     if (z->room && arena_size(z->arena) > z->room)
@@ -42,7 +42,7 @@ const Cell *cell_keep(Algebra *z, Cell *cell)
     return kept ? cell_copy(z->arena, cell, false) : NULL;
 }
 
-int cell_add_var(Algebra *z, Cell *cell, Wide lo, Wide hi)
+int cell_add_var(Algebra *z, SetCell *cell, Wide lo, Wide hi)
 {
     if (!~cell->live) {
         z->overflow = true;
@@ -56,14 +56,14 @@ int cell_add_var(Algebra *z, Cell *cell, Wide lo, Wide hi)
     return var;
 }
 
-void cell_add_axis(Algebra *z, Cell *cell, int64_t lo, int64_t hi)
+void cell_add_axis(Algebra *z, SetCell *cell, int64_t lo, int64_t hi)
 {
     INVARIANT(cell->rank < MAX_AXES);
     int var = cell_add_var(z, cell, lo, hi);
     cell->axes[cell->rank++] = (uint8_t)var;
 }
 
-void cell_add_row(Algebra *z, Cell *cell, const Affine *row)
+void cell_add_row(Algebra *z, SetCell *cell, const Affine *row)
 {
     if (cell->nrows == MAX_ROWS)
         z->overflow = true;
@@ -71,13 +71,13 @@ void cell_add_row(Algebra *z, Cell *cell, const Affine *row)
         cell->rows[cell->nrows++] = *row;
 }
 
-void cell_remove_row(Cell *cell, int row)
+void cell_remove_row(SetCell *cell, int row)
 {
     if (row != --cell->nrows)
         cell->rows[row] = cell->rows[cell->nrows];
 }
 
-WideRange cell_range(const Cell *cell, const Affine *form)
+WideRange cell_range(const SetCell *cell, const Affine *form)
 {
     WideRange range = {form->constant, form->constant};
     for (int i = 0; i < form->nterms; i++) {
@@ -89,7 +89,7 @@ WideRange cell_range(const Cell *cell, const Affine *form)
     return range;
 }
 
-void cell_confine(Algebra *z, Cell *cell, const Affine *form, Wide lo, Wide hi)
+void cell_confine(Algebra *z, SetCell *cell, const Affine *form, Wide lo, Wide hi)
 {
     WideRange range = cell_range(cell, form);
     for (int sign = 1; sign >= -1; sign -= 2) {
@@ -105,7 +105,7 @@ void cell_confine(Algebra *z, Cell *cell, const Affine *form, Wide lo, Wide hi)
 }
 
 /* Returns the variable for this function of the others, reusing one that the cell has. */
-static int derive(Algebra *z, Cell *cell, Var wanted)
+static int derive(Algebra *z, SetCell *cell, Var wanted)
 {
     FOR_VARS (v, cell->derived) {
         const Var *var = &cell->vars[v];
@@ -123,7 +123,7 @@ static int derive(Algebra *z, Cell *cell, Var wanted)
     return var;
 }
 
-void cell_divide(Algebra *z, Cell *cell, Affine *form, int64_t divisor)
+void cell_divide(Algebra *z, SetCell *cell, Affine *form, int64_t divisor)
 {
     /* (d w + r) // d = w + r // d, and (g s + c) // (g e) = (s + c // g) // e. */
     Affine whole = affine_constant((int64_t)floor_div(form->constant, divisor));
@@ -148,7 +148,7 @@ void cell_divide(Algebra *z, Cell *cell, Affine *form, int64_t divisor)
     *form = whole;
 }
 
-void cell_look_up(Algebra *z, Cell *cell, Affine *form, const Lookup *lookup)
+void cell_look_up(Algebra *z, SetCell *cell, Affine *form, const Lookup *lookup)
 {
     Var var = {algebra_narrow(z, lookup->least), algebra_narrow(z, lookup->most), form, 0, lookup};
     if (!form->nterms || var.lo == var.hi)
@@ -157,7 +157,7 @@ void cell_look_up(Algebra *z, Cell *cell, Affine *form, const Lookup *lookup)
         *form = affine_var(derive(z, cell, var));
 }
 
-void cell_substitute(Algebra *z, Cell *cell, int var, const Affine *value)
+void cell_substitute(Algebra *z, SetCell *cell, int var, const Affine *value)
 {
     for (int i = 0; i < cell->nrows; i++)
         affine_substitute(z, &cell->rows[i], var, value);
@@ -170,7 +170,7 @@ void cell_substitute(Algebra *z, Cell *cell, int var, const Affine *value)
     }
 }
 
-VarMask cell_sources(const Cell *cell)
+VarMask cell_sources(const SetCell *cell)
 {
     VarMask mask = 0;
     FOR_VARS (v, cell->derived)
@@ -178,7 +178,7 @@ VarMask cell_sources(const Cell *cell)
     return mask;
 }
 
-VarMask cell_used(const Cell *cell)
+VarMask cell_used(const SetCell *cell)
 {
     VarMask mask = cell_sources(cell);
     for (int i = 0; i < cell->nrows; i++)
@@ -186,7 +186,7 @@ VarMask cell_used(const Cell *cell)
     return mask;
 }
 
-VarMask cell_dependents(const Cell *cell, VarMask mask)
+VarMask cell_dependents(const SetCell *cell, VarMask mask)
 {
     for (VarMask before = 0; mask != before;) {
         before = mask;
@@ -197,7 +197,7 @@ VarMask cell_dependents(const Cell *cell, VarMask mask)
     return mask;
 }
 
-VarMask cell_component(const Cell *cell, int var)
+VarMask cell_component(const SetCell *cell, int var)
 {
     VarMask mask = VAR_BIT(var);
     for (VarMask before = 0; mask != before;) {
@@ -214,7 +214,7 @@ VarMask cell_component(const Cell *cell, int var)
     return mask;
 }
 
-void cell_restrict(Cell *cell, VarMask mask)
+void cell_restrict(SetCell *cell, VarMask mask)
 {
     cell->live &= mask;
     cell->derived &= mask;

@@ -28,7 +28,7 @@ static void add_run(const int64_t *values, int64_t lo, int64_t hi, void *total)
 
 /* True if the group is one decided membership, whose source numbers the group's box in mixed radix
  * from 0 to size - 1. That map is one to one, so the count is that of the (non-)members. */
-static bool count_members(const Cell *cell, Wide *count)
+static bool count_members(const SetCell *cell, Wide *count)
 {
     if (cell->nrows || !cell->derived || cell->derived & (cell->derived - 1))
         return false;
@@ -52,10 +52,10 @@ static bool count_members(const Cell *cell, Wide *count)
     return stride == test->lookup->size;
 }
 
-static void multiply_by_cell(Algebra *z, Cell *cell, mpz_ptr count);
+static void multiply_by_cell(Algebra *z, SetCell *cell, mpz_ptr count);
 
 /* |cell| = the sum over t of |cell with var = t|. Terms left out make it a lower bound. */
-static void multiply_by_branches(Algebra *z, const Cell *cell, int var, mpz_ptr count)
+static void multiply_by_branches(Algebra *z, const SetCell *cell, int var, mpz_ptr count)
 {
     mpz_t sum, part;
     mpz_inits(sum, part, NULL);
@@ -64,7 +64,7 @@ static void multiply_by_branches(Algebra *z, const Cell *cell, int var, mpz_ptr 
     for (int64_t value = cell->vars[var].lo;
          value <= cell->vars[var].hi && algebra_spend(z, BRANCH_STEPS); value++) {
         CellBuffer buffer;
-        Cell *branch = cell_open(&buffer, cell);
+        SetCell *branch = cell_open(&buffer, cell);
         Affine constant = affine_constant(value);
         cell_substitute(z, branch, var, &constant);
         branch->live &= ~VAR_BIT(var);
@@ -80,7 +80,7 @@ static void multiply_by_branches(Algebra *z, const Cell *cell, int var, mpz_ptr 
 }
 
 /* For a group without a closed form: sums over one variable, or walks it if it is small. */
-static void multiply_by_search(Algebra *z, const Cell *cell, mpz_ptr count)
+static void multiply_by_search(Algebra *z, const SetCell *cell, mpz_ptr count)
 {
     VarMask plain = cell->live & ~cell->derived, sources = plain & cell_sources(cell);
     int last = cell_longest_run_var(cell, plain), split = -1;
@@ -101,7 +101,7 @@ static void multiply_by_search(Algebra *z, const Cell *cell, mpz_ptr count)
     multiply_wide(count, total);
 }
 
-static void multiply_by_memo(Algebra *z, const Cell *cell, mpz_ptr count)
+static void multiply_by_memo(Algebra *z, const SetCell *cell, mpz_ptr count)
 {
     void **memo = cell_memo(z, cell, NULL);
     mpz_ptr own = *memo;
@@ -118,7 +118,7 @@ static void multiply_by_memo(Algebra *z, const Cell *cell, mpz_ptr count)
     mpz_mul(count, count, own);
 }
 
-static bool has_longer_unit(const Cell *cell, const Affine *row, int64_t length)
+static bool has_longer_unit(const SetCell *cell, const Affine *row, int64_t length)
 {
     for (int i = 0; i < row->nterms; i++)
         if (llabs(row->coef[i]) == 1 && var_length(&cell->vars[row->var[i]]) > length)
@@ -128,7 +128,7 @@ static bool has_longer_unit(const Cell *cell, const Affine *row, int64_t length)
 
 /* Opposite rows say 0 <= a <= w, which is a = t for one new t in [0, w]. Solving that equality then
  * replaces a longer variable by t. */
-static bool substitute_band(Algebra *z, Cell *cell)
+static bool substitute_band(Algebra *z, SetCell *cell)
 {
     for (int j = 1; j < cell->nrows; j++) {
         for (int i = 0; i < j; i++) {
@@ -148,7 +148,7 @@ static bool substitute_band(Algebra *z, Cell *cell)
 
 /* Takes one one-to-one step towards a box or a polygon: on quotients, an equality or a band. False
  * if the group has none of them, or a lookup. */
-static bool linearise(Algebra *z, Cell *cell)
+static bool linearise(Algebra *z, SetCell *cell)
 {
     FOR_VARS (v, cell->derived)
         if (cell->vars[v].lookup)
@@ -160,7 +160,7 @@ static bool linearise(Algebra *z, Cell *cell)
     return true;
 }
 
-static bool is_polygon(const Cell *cell, VarMask group)
+static bool is_polygon(const SetCell *cell, VarMask group)
 {
     VarMask others = group & (group - 1);
     if (group & cell->derived || others & (others - 1))
@@ -171,10 +171,10 @@ static bool is_polygon(const Cell *cell, VarMask group)
     return others != 0;
 }
 
-static void multiply_by_group(Algebra *z, const Cell *cell, VarMask group, mpz_ptr count)
+static void multiply_by_group(Algebra *z, const SetCell *cell, VarMask group, mpz_ptr count)
 {
     CellBuffer buffer;
-    Cell *part = cell_open(&buffer, cell);
+    SetCell *part = cell_open(&buffer, cell);
     cell_restrict(part, group);
     Wide members;
     if (count_members(part, &members))
@@ -185,7 +185,7 @@ static void multiply_by_group(Algebra *z, const Cell *cell, VarMask group, mpz_p
         (z->searching ? multiply_by_search : multiply_by_memo)(z, part, count);
 }
 
-static void multiply_by_groups(Algebra *z, const Cell *cell, mpz_ptr count)
+static void multiply_by_groups(Algebra *z, const SetCell *cell, mpz_ptr count)
 {
     VarMask tied = cell_used(cell) | cell->derived;
     FOR_VARS (v, cell->live & ~tied)
@@ -202,7 +202,7 @@ static void multiply_by_groups(Algebra *z, const Cell *cell, mpz_ptr count)
 }
 
 /* For an open cell, of which nothing is counted after an overflow. */
-static void multiply_by_cell(Algebra *z, Cell *cell, mpz_ptr count)
+static void multiply_by_cell(Algebra *z, SetCell *cell, mpz_ptr count)
 {
     if (cell_simplify(z, cell))
         multiply_by_groups(z, cell, count);
@@ -212,7 +212,7 @@ static void multiply_by_cell(Algebra *z, Cell *cell, mpz_ptr count)
     z->overflow = false;
 }
 
-void cell_count(Algebra *z, const Cell *cell, mpz_ptr count)
+void cell_count(Algebra *z, const SetCell *cell, mpz_ptr count)
 {
     mpz_set_ui(count, 1);
     multiply_by_groups(z, cell, count);

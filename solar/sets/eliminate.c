@@ -3,7 +3,7 @@
 
 #include "solar/sets/cell.h"
 
-int cell_release(Algebra *z, Cell *cell, int var)
+int cell_release(Algebra *z, SetCell *cell, int var)
 {
     Var quotient = cell->vars[var];
     int remainder = cell_add_var(z, cell, 0, quotient.divisor - 1);
@@ -18,7 +18,7 @@ int cell_release(Algebra *z, Cell *cell, int var)
 }
 
 /* The variables of an equality that it can be solved for: not those that its lookups depend on. */
-static VarMask solvable(const Cell *cell, const Affine *row, VarMask removable)
+static VarMask solvable(const SetCell *cell, const Affine *row, VarMask removable)
 {
     VarMask mask = row->equality ? row->mask & removable & ~cell->derived : 0;
     FOR_VARS (v, row->mask & cell->derived ? mask : 0)
@@ -28,7 +28,7 @@ static VarMask solvable(const Cell *cell, const Affine *row, VarMask removable)
 }
 
 /* The one with the smallest coefficient, and among those the widest. */
-static int pick_pivot(const Cell *cell, const Affine *row, VarMask candidates)
+static int pick_pivot(const SetCell *cell, const Affine *row, VarMask candidates)
 {
     int best = -1;
     for (int i = 0; i < row->nterms; i++) {
@@ -43,7 +43,7 @@ static int pick_pivot(const Cell *cell, const Affine *row, VarMask candidates)
 }
 
 /* With c = 1 or -1, c x + f = 0 gives the integer x = -c f. The bounds of x become rows on that. */
-static void remove_by_row(Algebra *z, Cell *cell, int r, int var)
+static void remove_by_row(Algebra *z, SetCell *cell, int r, int var)
 {
     Affine value = cell->rows[r];
     cell_remove_row(cell, r);
@@ -55,7 +55,7 @@ static void remove_by_row(Algebra *z, Cell *cell, int r, int var)
 
 /* A step of Euclid's algorithm: a x + b y = a x' + (b - q a) y for x' = x + q y, with q = b / a.
  * The change is unimodular, so integer points match one to one. */
-static void reduce_by_row(Algebra *z, Cell *cell, Affine row, int x, VarMask others)
+static void reduce_by_row(Algebra *z, SetCell *cell, Affine row, int x, VarMask others)
 {
     int64_t pivot = affine_coef(&row, x);
     Affine shifted = affine_var(x), value = affine_var(x);
@@ -71,7 +71,7 @@ static void reduce_by_row(Algebra *z, Cell *cell, Affine row, int x, VarMask oth
     cell_confine(z, cell, &value, old.lo, old.hi);
 }
 
-bool cell_solve(Algebra *z, Cell *cell, VarMask removable)
+bool cell_solve(Algebra *z, SetCell *cell, VarMask removable)
 {
     for (int unit = 1; unit >= 0; unit--) {
         for (int r = 0; r < cell->nrows; r++) {

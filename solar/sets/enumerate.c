@@ -13,7 +13,7 @@ typedef struct BoxHull {
     int64_t size;
 } BoxHull;
 
-static bool has_membership(const Cell *cell)
+static bool has_membership(const SetCell *cell)
 {
     FOR_VARS (v, cell->derived)
         if (cell->vars[v].lookup && !cell->vars[v].lookup->values)
@@ -33,7 +33,7 @@ static bool is_worth_enumerating(Set all)
 }
 
 /* How many runs a cell may take. */
-static double most_runs(const Cell *cell, const BoxHull *hull)
+static double most_runs(const SetCell *cell, const BoxHull *hull)
 {
     double rows = 1;
     FOR_VARS (axis, hull->listed)
@@ -49,7 +49,7 @@ static bool find_hull(Set all, BoxHull *hull)
     for (int axis = 0; axis < hull->rank; axis++) {
         Interval range = hull->box[axis] = set_range(all, axis);
         for (int i = 0; i < all.count; i++) {
-            const Cell *cell = all.cells[i];
+            const SetCell *cell = all.cells[i];
             int v = cell->axes[axis];
             if (var_length(&cell->vars[v]) != range.hi - range.lo ||
                 cell_component(cell, v) != VAR_BIT(v))
@@ -66,7 +66,7 @@ static bool find_hull(Set all, BoxHull *hull)
 }
 
 /* Numbers the hull's listed axes row by row, one to one onto [0, size). */
-static Affine position_in(Algebra *z, const BoxHull *hull, const Cell *cell)
+static Affine position_in(Algebra *z, const BoxHull *hull, const SetCell *cell)
 {
     Affine position = affine_constant(0);
     FOR_VARS (axis, hull->listed) {
@@ -82,7 +82,7 @@ static const Lookup *enumerate(Algebra *z, Arena *arena, const BoxHull *hull, Se
     RunList runs = {0};
     for (int i = 0; i < set.count; i++) {
         CellBuffer buffer;
-        Cell *cell = cell_open(&buffer, set.cells[i]);
+        SetCell *cell = cell_open(&buffer, set.cells[i]);
         for (int axis = 0; axis < hull->rank; axis++)
             if (!(hull->listed >> axis & 1))
                 cell->live &= ~VAR_BIT(cell->axes[axis]);
@@ -114,7 +114,8 @@ static const Lookup *runs_subtract(Arena *arena, const Lookup *a, const Lookup *
 
 bool set_combine_enumerated(Algebra *z, Set a, Set b, bool subtract, Set *result)
 {
-    Set all = {a.count + b.count, .cells = ARENA_ARRAY(z->arena, const Cell *, a.count + b.count)};
+    Set all = {a.count + b.count,
+               .cells = ARENA_ARRAY(z->arena, const SetCell *, a.count + b.count)};
     for (int i = 0; i < all.count; i++)
         all.cells[i] = i < a.count ? a.cells[i] : b.cells[i - a.count];
     BoxHull hull;
@@ -129,7 +130,7 @@ bool set_combine_enumerated(Algebra *z, Set a, Set b, bool subtract, Set *result
     if (own.overflow)
         return false;
     CellBuffer buffer;
-    Cell *cell = cell_open(&buffer, NULL);
+    SetCell *cell = cell_open(&buffer, NULL);
     for (int axis = 0; axis < hull.rank; axis++)
         cell_add_axis(z, cell, hull.box[axis].lo, hull.box[axis].hi - 1);
     cell_require_member(z, cell, position_in(z, &hull, cell), members);

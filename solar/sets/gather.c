@@ -21,7 +21,7 @@ static void collect(const int64_t *values, int64_t lo, int64_t hi, void *context
 
 /* The commonest group: the one axis equals a table's value at a hidden variable. Its image is the
  * values in that stretch of the table that lie within the axis. NULL for other groups. */
-static const Lookup *plain_gather_image(Algebra *z, const Cell *group, int last, int64_t size)
+static const Lookup *plain_gather_image(Algebra *z, const SetCell *group, int last, int64_t size)
 {
     if (last < 0 || group->nrows != 1 || __builtin_popcountll(group->live) != 3 ||
         __builtin_popcountll(group->derived) != 1 || size != var_length(&group->vars[last]))
@@ -47,7 +47,8 @@ static const Lookup *plain_gather_image(Algebra *z, const Cell *group, int last,
     return lookup_of_bitmap(z->lasting, words, size);
 }
 
-void cell_list_runs(Algebra *z, const Cell *cell, const Affine *position, int last, RunList *runs)
+void cell_list_runs(Algebra *z, const SetCell *cell, const Affine *position, int last,
+                    RunList *runs)
 {
     RunCollector c = {*position, runs, false};
     last = last >= 0 && cell_can_run_along(cell, last) ? last : -1;
@@ -60,7 +61,7 @@ void cell_list_runs(Algebra *z, const Cell *cell, const Affine *position, int la
     cell_walk(z, cell, last, collect, &c);
 }
 
-void cell_require_member(Algebra *z, Cell *cell, Affine position, const Lookup *members)
+void cell_require_member(Algebra *z, SetCell *cell, Affine position, const Lookup *members)
 {
     cell->empty |= members->members == 0;
     if (members->nruns == 1) {
@@ -72,8 +73,8 @@ void cell_require_member(Algebra *z, Cell *cell, Affine position, const Lookup *
 }
 
 /* The values of position over a group, which lie in [0, size); only some if the walk gives up. */
-static const Lookup *find_members(Algebra *z, const Cell *group, const Affine *position, int last,
-                                  int64_t size)
+static const Lookup *find_members(Algebra *z, const SetCell *group, const Affine *position,
+                                  int last, int64_t size)
 {
     void **memo = cell_memo(z, group, position);
     if (!*memo)
@@ -88,7 +89,7 @@ static const Lookup *find_members(Algebra *z, const Cell *group, const Affine *p
 }
 
 /* Adds the next digit of a mixed-radix position, and returns the stride of the one after it. */
-static int64_t add_to_position(Algebra *z, const Cell *cell, Affine *position, int v,
+static int64_t add_to_position(Algebra *z, const SetCell *cell, Affine *position, int v,
                                int64_t stride)
 {
     affine_add_term(z, position, stride, v);
@@ -96,7 +97,7 @@ static int64_t add_to_position(Algebra *z, const Cell *cell, Affine *position, i
     return algebra_narrow(z, (Wide)stride * var_length(&cell->vars[v]));
 }
 
-void cell_gather(Algebra *z, Cell *cell, VarMask group, VarMask axes)
+void cell_gather(Algebra *z, SetCell *cell, VarMask group, VarMask axes)
 {
     int last = -1;
     for (int i = 0; i < cell->rank; i++)
@@ -110,7 +111,7 @@ void cell_gather(Algebra *z, Cell *cell, VarMask group, VarMask axes)
     if (z->overflow)
         return;
     CellBuffer buffer;
-    Cell *part = cell_open(&buffer, cell);
+    SetCell *part = cell_open(&buffer, cell);
     cell_restrict(part, group);
     const Lookup *members = find_members(z, part, &position, last, size);
     cell_restrict(cell, ~group);

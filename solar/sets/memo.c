@@ -17,7 +17,7 @@ static void put(MemoKey *key, int64_t word)
 }
 
 /* Variables are named by their rank among the live ones. */
-static void put_form(MemoKey *key, const Cell *cell, const Affine *form)
+static void put_form(MemoKey *key, const SetCell *cell, const Affine *form)
 {
     put(key, 2 * form->nterms + form->equality);
     put(key, form->constant);
@@ -27,7 +27,7 @@ static void put_form(MemoKey *key, const Cell *cell, const Affine *form)
     }
 }
 
-void **cell_memo(Algebra *z, const Cell *group, const Affine *image)
+void **cell_memo(Algebra *z, const SetCell *group, const Affine *image)
 {
     MemoKey key;
     key.length = 0;

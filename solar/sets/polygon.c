@@ -64,7 +64,7 @@ static Residue sum_lowest(const FloorLines *lines, WideRange range)
     return sum;
 }
 
-Wide polygon_count(const Cell *cell, int x, int y)
+Wide polygon_count(const SetCell *cell, int x, int y)
 {
     FloorLines upper, lower;
     upper.count = lower.count = 1;

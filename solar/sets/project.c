@@ -29,7 +29,7 @@ static bool bounds_add(BoundList *list, int64_t size, const Affine *rest)
 }
 
 /* Adds the variable's own bound, unless a row on that side implies it. */
-static bool bounds_add_own(const Cell *cell, BoundList *list, int64_t constant)
+static bool bounds_add_own(const SetCell *cell, BoundList *list, int64_t constant)
 {
     for (int i = 0; i < list->count; i++)
         if (floor_div(cell_range(cell, &list->rest[i]).hi, list->size[i]) <= constant)
@@ -39,7 +39,7 @@ static bool bounds_add_own(const Cell *cell, BoundList *list, int64_t constant)
 }
 
 /* An equality is a bound on both sides. False if there are more than MOST_PAIRS pairs. */
-static bool collect_bounds(Algebra *z, const Cell *cell, int x, VarBounds *bounds)
+static bool collect_bounds(Algebra *z, const SetCell *cell, int x, VarBounds *bounds)
 {
     bounds->lower.count = bounds->upper.count = 0;
     for (int i = 0; i < cell->nrows; i++) {
@@ -71,7 +71,7 @@ static Affine shadow(Algebra *z, const VarBounds *bounds, int i, int j)
 
 /* True if an integer lies between the two bounds whenever a real does: a coefficient is 1, or the
  * gap is always as wide as Pugh's dark shadow asks. */
-static bool shadow_is_exact(Algebra *z, const Cell *cell, const VarBounds *bounds, int i, int j)
+static bool shadow_is_exact(Algebra *z, const SetCell *cell, const VarBounds *bounds, int i, int j)
 {
     int64_t a = bounds->lower.size[i], b = bounds->upper.size[j];
     if (a == 1 || b == 1)
@@ -80,7 +80,7 @@ static bool shadow_is_exact(Algebra *z, const Cell *cell, const VarBounds *bound
     return cell_range(cell, &row).lo >= (Wide)(a - 1) * (b - 1);
 }
 
-static void drop_rows_on(Cell *cell, int x)
+static void drop_rows_on(SetCell *cell, int x)
 {
     for (int i = cell->nrows; i-- > 0;)
         if (cell->rows[i].mask & VAR_BIT(x))
@@ -92,7 +92,7 @@ static void drop_rows_on(Cell *cell, int x)
  * between each pair of bounds. Where the shadow does not say that, a (u // b) + l >= 0 does, or its
  * mirror image. That needs may_divide, and a dividend without the moving variables: the hidden ones
  * and those derived from them. */
-static bool eliminate(Algebra *z, Cell *cell, int x, VarMask moving, bool may_divide)
+static bool eliminate(Algebra *z, SetCell *cell, int x, VarMask moving, bool may_divide)
 {
     VarBounds bounds;
     if (!collect_bounds(z, cell, x, &bounds))
@@ -124,7 +124,7 @@ static bool eliminate(Algebra *z, Cell *cell, int x, VarMask moving, bool may_di
     return true;
 }
 
-static bool release_one(Algebra *z, Cell *cell, VarMask moving)
+static bool release_one(Algebra *z, SetCell *cell, VarMask moving)
 {
     FOR_VARS (v, moving & cell->derived) {
         if (!cell->vars[v].lookup) {
@@ -137,7 +137,7 @@ static bool release_one(Algebra *z, Cell *cell, VarMask moving)
 
 /* Takes one exact step towards fewer hidden variables, or returns false. A variable in a source
  * cannot be eliminated, so quotients of hidden ones are released first. */
-static bool eliminate_one(Algebra *z, Cell *cell, VarMask hidden)
+static bool eliminate_one(Algebra *z, SetCell *cell, VarMask hidden)
 {
     VarMask moving = cell_dependents(cell, hidden);
     if (cell_solve(z, cell, hidden) || release_one(z, cell, moving))
@@ -150,7 +150,7 @@ static bool eliminate_one(Algebra *z, Cell *cell, VarMask hidden)
 }
 
 /* Elimination that gets stuck may have left a group harder to walk than it was before, at start. */
-static void gather_stuck(Algebra *z, Cell *cell, CellBuffer *start, VarMask axes, VarMask group,
+static void gather_stuck(Algebra *z, SetCell *cell, CellBuffer *start, VarMask axes, VarMask group,
                          VarMask before)
 {
     if (before && 2 * cell_walk_size(&start->cell, before) < cell_walk_size(cell, group)) {
@@ -161,9 +161,8 @@ static void gather_stuck(Algebra *z, Cell *cell, CellBuffer *start, VarMask axes
     cell_open(start, cell);
 }
 
-/* A short hidden variable, such as the taps of a dilated window, in a group that is long to walk.
- */
-static int worth_splitting(const Cell *cell, const Cell *start, VarMask axes, VarMask group,
+/* A short hidden variable, such as the taps of a dilated window, in a group long to walk. */
+static int worth_splitting(const SetCell *cell, const SetCell *start, VarMask axes, VarMask group,
                            VarMask before)
 {
     FOR_VARS (v, before & start->derived)
@@ -183,7 +182,7 @@ static int worth_splitting(const Cell *cell, const Cell *start, VarMask axes, Va
 
 /* Removes the hidden variables, and returns as cell_map does. One that nothing uses just goes, as
  * its interval is not empty. Derived ones that are left are functions of the axes. */
-static int project(Algebra *z, Cell *cell, VarMask axes)
+static int project(Algebra *z, SetCell *cell, VarMask axes)
 {
     CellBuffer start;
     bool walked = false;
@@ -210,7 +209,7 @@ static int project(Algebra *z, Cell *cell, VarMask axes)
 }
 
 /* Holds the form's values. Intervals alone do not see that x - c (x // c) lies in [0, c). */
-static WideRange range_with_remainders(Algebra *z, const Cell *cell, Affine form)
+static WideRange range_with_remainders(Algebra *z, const SetCell *cell, Affine form)
 {
     WideRange best = cell_range(cell, &form), remainders = {0, 0};
     FOR_VARS (v, form.mask & cell->derived) {
@@ -229,7 +228,7 @@ static WideRange range_with_remainders(Algebra *z, const Cell *cell, Affine form
     return best;
 }
 
-int cell_map(Algebra *z, Cell *cell, const Affine *forms, int nforms)
+int cell_map(Algebra *z, SetCell *cell, const Affine *forms, int nforms)
 {
     VarMask axes = 0;
     bool tied = false;

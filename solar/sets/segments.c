@@ -9,7 +9,7 @@ typedef struct SegmentBound {
     Affine position, rest;
 } SegmentBound;
 
-static bool over_axes(Algebra *z, const Cell *cell, Affine form, Affine *result)
+static bool over_axes(Algebra *z, const SetCell *cell, Affine form, Affine *result)
 {
     *result = affine_constant(form.constant);
     for (int axis = 0; axis < cell->rank; axis++)
@@ -19,7 +19,7 @@ static bool over_axes(Algebra *z, const Cell *cell, Affine form, Affine *result)
 }
 
 /* False unless the row is an inequality on axes and one element of a table. */
-static bool read_bound(Algebra *z, const Cell *cell, int row, SegmentBound *bound)
+static bool read_bound(Algebra *z, const SetCell *cell, int row, SegmentBound *bound)
 {
     Affine rest = cell->rows[row];
     VarMask derived = rest.mask & cell->derived;
@@ -33,7 +33,7 @@ static bool read_bound(Algebra *z, const Cell *cell, int row, SegmentBound *boun
            over_axes(z, cell, rest, &bound->rest);
 }
 
-static bool cell_has_bound(Algebra *z, const Cell *cell, const SegmentBound *bound)
+static bool cell_has_bound(Algebra *z, const SetCell *cell, const SegmentBound *bound)
 {
     SegmentBound own;
     for (int row = 0; row < cell->nrows; row++)

@@ -5,7 +5,7 @@
 
 enum { MOST_CELLS = 4096, CUT_STEPS = 128, TRIAL_STEPS = 2048, FREE_PAIRS = 16, PAIR_STEPS = 4 };
 
-void set_append(Algebra *z, Set *set, const Cell *cell)
+void set_append(Algebra *z, Set *set, const SetCell *cell)
 {
     if (cell && set->count == MOST_CELLS)
         z->gave_up = true;
@@ -24,7 +24,7 @@ Set set_finish(Algebra *z, Set set)
 Set set_box(Algebra *z, const Interval *box, int rank)
 {
     CellBuffer buffer;
-    Cell *cell = cell_open(&buffer, NULL);
+    SetCell *cell = cell_open(&buffer, NULL);
     for (int i = 0; i < rank; i++)
         cell_add_axis(z, cell, box[i].lo, box[i].hi - 1);
     Set set = {0};
@@ -40,12 +40,12 @@ Set set_copy(Arena *arena, Set set)
     return copy;
 }
 
-static const Var *axis_of(const Cell *cell, int axis)
+static const Var *axis_of(const SetCell *cell, int axis)
 {
     return &cell->vars[cell->axes[axis]];
 }
 
-static bool boxes_meet(const Cell *a, const Cell *b)
+static bool boxes_meet(const SetCell *a, const SetCell *b)
 {
     for (int i = 0; i < a->rank; i++)
         if (axis_of(a, i)->lo > axis_of(b, i)->hi || axis_of(b, i)->lo > axis_of(a, i)->hi)
@@ -54,7 +54,7 @@ static bool boxes_meet(const Cell *a, const Cell *b)
 }
 
 /* True if outer is a box around the bounds of inner. */
-static bool box_holds(const Cell *outer, const Cell *inner)
+static bool box_holds(const SetCell *outer, const SetCell *inner)
 {
     for (int i = 0; i < outer->rank; i++)
         if (axis_of(inner, i)->lo < axis_of(outer, i)->lo ||
@@ -81,8 +81,8 @@ static Affine pull_back_form(Algebra *z, const Pullback *pullback, const Affine 
 /* Adds other's derived variables, composed with the forms, to the cell, and returns a copy whose
  * only rows are inequalities that together say forms(p) is in other. Bounds come first, since a
  * membership test holds only inside its box. */
-static const Cell *pull_back_cell(Algebra *z, Cell *cell, const Cell *other, const Affine *forms,
-                                  Pullback *pullback)
+static const SetCell *pull_back_cell(Algebra *z, SetCell *cell, const SetCell *other,
+                                     const Affine *forms, Pullback *pullback)
 {
     for (int i = 0; i < other->rank; i++)
         pullback->values[other->axes[i]] = forms[i];
@@ -99,7 +99,7 @@ static const Cell *pull_back_cell(Algebra *z, Cell *cell, const Cell *other, con
             open &= ~VAR_BIT(v);
         }
     }
-    Cell *constraints = cell_open(&pullback->constraints, cell);
+    SetCell *constraints = cell_open(&pullback->constraints, cell);
     constraints->nrows = 0;
     for (int derived = 0; derived < 2; derived++)
         FOR_VARS (v, derived ? other->derived : other->live & ~other->derived)
@@ -112,15 +112,15 @@ static const Cell *pull_back_cell(Algebra *z, Cell *cell, const Cell *other, con
     return constraints;
 }
 
-void set_append_preimage(Algebra *z, Set *result, const Cell *cell, const Affine *forms, Set set)
+void set_append_preimage(Algebra *z, Set *result, const SetCell *cell, const Affine *forms, Set set)
 {
     bool overflowed = z->overflow;
     for (int i = 0; i < set.count; i++) {
         CellBuffer buffer;
         Pullback pullback;
         z->overflow = overflowed;
-        Cell *piece = cell_open(&buffer, cell);
-        const Cell *constraints = pull_back_cell(z, piece, set.cells[i], forms, &pullback);
+        SetCell *piece = cell_open(&buffer, cell);
+        const SetCell *constraints = pull_back_cell(z, piece, set.cells[i], forms, &pullback);
         for (int r = 0; r < constraints->nrows; r++)
             cell_add_row(z, piece, &constraints->rows[r]);
         set_append(z, result, cell_keep(z, piece));
@@ -139,9 +139,9 @@ static bool count_if_cheap(Algebra *z, Set set, mpz_ptr count)
 
 /* Simplifying misses some empty cells, and they would multiply. Counting finds them, if it is
  * cheap. */
-static const Cell *keep_unless_empty(Algebra *z, Cell *cell)
+static const SetCell *keep_unless_empty(Algebra *z, SetCell *cell)
 {
-    const Cell *kept = cell_keep(z, cell);
+    const SetCell *kept = cell_keep(z, cell);
     if (!kept || cell_is_box(kept))
         return kept;
     mpz_t count;
@@ -153,7 +153,7 @@ static const Cell *keep_unless_empty(Algebra *z, Cell *cell)
 
 /* Appends a without b. With b's constraints c1 ... cn, piece k is a, c1 ... c(k-1) and not ck, so
  * pieces are disjoint. On integers, not (c >= 0) is -c - 1 >= 0. Giving up drops pieces. */
-static void append_difference(Algebra *z, Set *result, const Cell *a, const Cell *b)
+static void append_difference(Algebra *z, Set *result, const SetCell *a, const SetCell *b)
 {
     if (!boxes_meet(a, b)) {
         set_append(z, result, a);
@@ -165,11 +165,11 @@ static void append_difference(Algebra *z, Set *result, const Cell *a, const Cell
     CellBuffer buffer, scratch;
     Pullback pullback;
     Affine forms[MAX_AXES];
-    Cell *inside = cell_open(&buffer, a);
+    SetCell *inside = cell_open(&buffer, a);
     for (int i = 0; i < a->rank; i++)
         forms[i] = affine_var(a->axes[i]);
-    const Cell *constraints = pull_back_cell(z, inside, b, forms, &pullback);
-    Cell *common = cell_open(&scratch, inside);
+    const SetCell *constraints = pull_back_cell(z, inside, b, forms, &pullback);
+    SetCell *common = cell_open(&scratch, inside);
     for (int r = 0; r < constraints->nrows; r++)
         cell_add_row(z, common, &constraints->rows[r]);
     if (!cell_simplify(z, common)) {
@@ -177,7 +177,7 @@ static void append_difference(Algebra *z, Set *result, const Cell *a, const Cell
         return;
     }
     for (int r = 0; r < constraints->nrows; r++) {
-        Cell *outside = cell_open(&scratch, inside);
+        SetCell *outside = cell_open(&scratch, inside);
         Affine negation = constraints->rows[r];
         affine_scale(z, &negation, -1);
         negation.constant--;
@@ -188,7 +188,7 @@ static void append_difference(Algebra *z, Set *result, const Cell *a, const Cell
 }
 
 /* Appends the cell without any of the set. */
-static void append_remainder(Algebra *z, Set *result, const Cell *cell, Set set)
+static void append_remainder(Algebra *z, Set *result, const SetCell *cell, Set set)
 {
     Set pieces = {.count = 1, .cells = &cell};
     for (int j = 0; j < set.count && pieces.count; j++) {
@@ -203,7 +203,7 @@ static void append_remainder(Algebra *z, Set *result, const Cell *cell, Set set)
         set_append(z, result, pieces.cells[i]);
 }
 
-static bool same_cell(const Cell *a, const Cell *b)
+static bool same_cell(const SetCell *a, const SetCell *b)
 {
     if (a->live != b->live || a->derived != b->derived || a->nrows != b->nrows ||
         memcmp(a->axes, b->axes, (size_t)a->rank) != 0)
@@ -255,7 +255,7 @@ Set set_subtract(Algebra *z, Set a, Set b)
 }
 
 /* The box that two boxes make if they lie side by side, else NULL. */
-static const Cell *join_boxes(Algebra *z, const Cell *a, const Cell *b)
+static const SetCell *join_boxes(Algebra *z, const SetCell *a, const SetCell *b)
 {
     int differing = -1;
     for (int i = 0; i < a->rank; i++) {
@@ -269,7 +269,7 @@ static const Cell *join_boxes(Algebra *z, const Cell *a, const Cell *b)
     if (differing < 0 || !cell_is_box(a) || !cell_is_box(b))
         return NULL;
     CellBuffer buffer;
-    Cell *joined = cell_open(&buffer, a);
+    SetCell *joined = cell_open(&buffer, a);
     Var *x = &joined->vars[joined->axes[differing]];
     const Var *y = axis_of(b, differing);
     x->lo = MIN(x->lo, y->lo);
@@ -277,10 +277,10 @@ static const Cell *join_boxes(Algebra *z, const Cell *a, const Cell *b)
     return cell_keep(z, joined);
 }
 
-static void append_joining(Algebra *z, Set *set, const Cell *cell)
+static void append_joining(Algebra *z, Set *set, const SetCell *cell)
 {
     for (int i = set->count; i-- > 0;) {
-        const Cell *joined = join_boxes(z, set->cells[i], cell);
+        const SetCell *joined = join_boxes(z, set->cells[i], cell);
         if (joined) {
             cell = joined;
             set->cells[i] = set->cells[--set->count];
@@ -316,11 +316,11 @@ Set set_union(Algebra *z, Set a, Set b)
 }
 
 /* Where the image is split on a variable, it is the union of the images for each of its values. */
-Set set_of_image(Algebra *z, const Cell *cell, const Affine *forms, int nforms)
+Set set_of_image(Algebra *z, const SetCell *cell, const Affine *forms, int nforms)
 {
     CellBuffer buffer;
     Set image = {0};
-    Cell *copy = cell_open(&buffer, cell);
+    SetCell *copy = cell_open(&buffer, cell);
     int split = cell_map(z, copy, forms, nforms);
     if (split < 0) {
         set_append(z, &image, cell_keep(z, copy));
@@ -341,7 +341,7 @@ Set set_extend(Algebra *z, Set set, Interval range)
     Set result = {.basis = set.basis};
     for (int i = 0; i < set.count && range.lo < range.hi; i++) {
         CellBuffer buffer;
-        Cell *cell = cell_open(&buffer, set.cells[i]);
+        SetCell *cell = cell_open(&buffer, set.cells[i]);
         cell_add_axis(z, cell, range.lo, range.hi - 1);
         set_append(z, &result, z->overflow ? cell_keep(z, cell) : cell_copy(z->arena, cell, false));
     }
@@ -353,7 +353,7 @@ Set set_slice(Algebra *z, Set set, int axis, Interval range)
     Set result = {.basis = set.basis};
     for (int i = 0; i < set.count; i++) {
         CellBuffer buffer;
-        Cell *cell = cell_open(&buffer, set.cells[i]);
+        SetCell *cell = cell_open(&buffer, set.cells[i]);
         Affine form = affine_var(cell->axes[axis]);
         cell_confine(z, cell, &form, range.lo, range.hi - 1);
         set_append(z, &result, cell_keep(z, cell));

@@ -9,7 +9,7 @@
 typedef struct Set {
     int count;
     Basis basis;
-    const Cell **cells;
+    const SetCell **cells;
 } Set;
 
 static inline Basis basis_weaker(Basis a, Basis b)
@@ -18,7 +18,7 @@ static inline Basis basis_weaker(Basis a, Basis b)
 }
 
 /* For a set being built from zero: adds a cell that meets none of the others. cell may be NULL. */
-void set_append(Algebra *z, Set *set, const Cell *cell);
+void set_append(Algebra *z, Set *set, const SetCell *cell);
 /* For a set being built: moves gave_up, which it clears, into the set's basis. */
 Set set_finish(Algebra *z, Set set);
 
@@ -35,9 +35,10 @@ Set set_subtract(Algebra *z, Set a, Set b);
 bool set_combine_enumerated(Algebra *z, Set a, Set b, bool subtract, Set *result);
 /* Appends {p in cell : forms(p) in set}, with a form over the cell for each axis of set. The pieces
  * are disjoint since the cells of set are. The caller finishes result. */
-void set_append_preimage(Algebra *z, Set *result, const Cell *cell, const Affine *forms, Set set);
+void set_append_preimage(Algebra *z, Set *result, const SetCell *cell, const Affine *forms,
+                         Set set);
 /* {forms(p) : p in cell}, for an open cell, which may have hidden variables. */
-Set set_of_image(Algebra *z, const Cell *cell, const Affine *forms, int nforms);
+Set set_of_image(Algebra *z, const SetCell *cell, const Affine *forms, int nforms);
 /* The product set x range, with range as the last axis. */
 Set set_extend(Algebra *z, Set set, Interval range);
 /* The points whose axis lies in the range. */

@@ -5,7 +5,7 @@
 enum { MOST_ROUNDS = 12 }; /* Two rows can chase each other's bounds one step at a time. */
 
 /* Intersects the bounds with [lo, hi]. True if they shrank and are not empty. */
-static bool tighten(Cell *cell, int v, Wide lo, Wide hi)
+static bool tighten(SetCell *cell, int v, Wide lo, Wide hi)
 {
     Var *var = &cell->vars[v];
     if (lo <= var->lo && hi >= var->hi)
@@ -19,7 +19,7 @@ static bool tighten(Cell *cell, int v, Wide lo, Wide hi)
     return true;
 }
 
-static void insert_fixed(Algebra *z, const Cell *cell, Affine *form)
+static void insert_fixed(Algebra *z, const SetCell *cell, Affine *form)
 {
     for (int i = form->nterms; i-- > 0;) {
         const Var *var = &cell->vars[form->var[i]];
@@ -30,7 +30,7 @@ static void insert_fixed(Algebra *z, const Cell *cell, Affine *form)
 }
 
 /* On integers, g s + c >= 0 iff s + c // g >= 0; and g s + c = 0 needs g to divide c. */
-static void normalise(Cell *cell, Affine *row)
+static void normalise(SetCell *cell, Affine *row)
 {
     int64_t gcd = affine_gcd(row, 0);
     if (gcd <= 1)
@@ -43,7 +43,7 @@ static void normalise(Cell *cell, Affine *row)
 
 /* No term can fall further below its greatest value than the row has slack, and in an equality none
  * can rise further above its least. */
-static bool propagate(Cell *cell, const Affine *row, WideRange range)
+static bool propagate(SetCell *cell, const Affine *row, WideRange range)
 {
     bool changed = false;
     for (int i = 0; i < row->nterms; i++) {
@@ -59,7 +59,7 @@ static bool propagate(Cell *cell, const Affine *row, WideRange range)
 }
 
 /* A row goes if the bounds imply it, as they do one of a single term once it is propagated. */
-static bool simplify_rows(Algebra *z, Cell *cell)
+static bool simplify_rows(Algebra *z, SetCell *cell)
 {
     bool changed = false;
     for (int i = cell->nrows; i-- > 0 && !cell->empty;) {
@@ -78,7 +78,7 @@ static bool simplify_rows(Algebra *z, Cell *cell)
 }
 
 /* Folds row b into the parallel row a, if one row can say both. */
-static bool fold(Cell *cell, Affine *a, const Affine *b, int sign)
+static bool fold(SetCell *cell, Affine *a, const Affine *b, int sign)
 {
     if (a->equality || b->equality) {
         const Affine *equality = a->equality ? a : b, *other = a->equality ? b : a;
@@ -96,7 +96,7 @@ static bool fold(Cell *cell, Affine *a, const Affine *b, int sign)
     return a->equality;
 }
 
-static bool fold_parallel_rows(Cell *cell)
+static bool fold_parallel_rows(SetCell *cell)
 {
     bool changed = false;
     for (int j = cell->nrows; j-- > 1;) {
@@ -113,7 +113,7 @@ static bool fold_parallel_rows(Cell *cell)
     return changed;
 }
 
-static void replace_by_constant(Algebra *z, Cell *cell, int v, int64_t value)
+static void replace_by_constant(Algebra *z, SetCell *cell, int v, int64_t value)
 {
     Affine constant = affine_constant(value);
     cell->empty |= value < cell->vars[v].lo || value > cell->vars[v].hi;
@@ -123,7 +123,7 @@ static void replace_by_constant(Algebra *z, Cell *cell, int v, int64_t value)
 }
 
 /* lo <= s // d <= hi iff lo d <= s < (hi + 1) d, so an unused or fixed quotient can go. */
-static bool simplify_quotient(Algebra *z, Cell *cell, int v, bool used)
+static bool simplify_quotient(Algebra *z, SetCell *cell, int v, bool used)
 {
     Var *var = &cell->vars[v];
     WideRange range = cell_range(cell, var->source);
@@ -138,7 +138,7 @@ static bool simplify_quotient(Algebra *z, Cell *cell, int v, bool used)
 }
 
 /* A lookup can go if nothing uses or constrains it, or if its position is fixed. */
-static bool simplify_lookup(Algebra *z, Cell *cell, int v, bool used)
+static bool simplify_lookup(Algebra *z, SetCell *cell, int v, bool used)
 {
     const Var *var = &cell->vars[v];
     if (!used && var->lo <= var->lookup->least && var->hi >= var->lookup->most) {
@@ -152,7 +152,7 @@ static bool simplify_lookup(Algebra *z, Cell *cell, int v, bool used)
     return true;
 }
 
-static bool simplify_derived(Algebra *z, Cell *cell)
+static bool simplify_derived(Algebra *z, SetCell *cell)
 {
     bool changed = false;
     FOR_VARS (v, cell->derived)
@@ -161,7 +161,7 @@ static bool simplify_derived(Algebra *z, Cell *cell)
     return changed;
 }
 
-bool cell_simplify(Algebra *z, Cell *cell)
+bool cell_simplify(Algebra *z, SetCell *cell)
 {
     /* Past the last round only rows are tidied, so that none is left without a variable. */
     for (int round = 0; !cell->empty && !z->overflow && !cell_is_box(cell); round++) {

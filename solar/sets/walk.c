@@ -18,7 +18,7 @@ typedef struct Loop {
 
 typedef struct LoopNest {
     Algebra *z;
-    const Cell *cell;
+    const SetCell *cell;
     int nloops, last;
     VarMask filters; /* The memberships, each required or forbidden, that move with last. */
     Loop loops[MAX_VARS];
@@ -28,7 +28,7 @@ typedef struct LoopNest {
 } LoopNest;
 
 /* True if the placed variables leave v at most one value. */
-static bool is_determined(const Cell *cell, int v, VarMask placed)
+static bool is_determined(const SetCell *cell, int v, VarMask placed)
 {
     if (cell->derived & VAR_BIT(v))
         return !(cell->vars[v].source->mask & ~placed);
@@ -39,7 +39,7 @@ static bool is_determined(const Cell *cell, int v, VarMask placed)
 }
 
 /* The bit of the longest variable, which an equality is best left to settle; or 0. */
-static VarMask longest(const Cell *cell, VarMask mask)
+static VarMask longest(const SetCell *cell, VarMask mask)
 {
     int best = -1;
     FOR_VARS (v, mask)
@@ -49,7 +49,7 @@ static VarMask longest(const Cell *cell, VarMask mask)
 }
 
 /* First whatever has only one value left; then what others are derived from; the shortest first. */
-static int pick_next(const Cell *cell, VarMask placed, VarMask open)
+static int pick_next(const SetCell *cell, VarMask placed, VarMask open)
 {
     FOR_VARS (v, open)
         if (is_determined(cell, (int)v, placed))
@@ -73,7 +73,7 @@ static int pick_next(const Cell *cell, VarMask placed, VarMask open)
  * row, so no point is lost; the row is exact in the loop of its last variable. */
 static void add_loop(LoopNest *nest, int v, VarMask placed)
 {
-    const Cell *cell = nest->cell;
+    const SetCell *cell = nest->cell;
     Loop loop = {.var = v};
     for (int i = 0; i < cell->nrows; i++) {
         Affine row = cell->rows[i];
@@ -164,7 +164,7 @@ static bool descend(LoopNest *nest, int depth)
 }
 
 /* How many values a variable has left: two opposite rows may hold it closer than its bounds do. */
-static double choices(const Cell *cell, int v, VarMask placed)
+static double choices(const SetCell *cell, int v, VarMask placed)
 {
     double count = is_determined(cell, v, placed) ? 1 : (double)var_length(&cell->vars[v]);
     for (int i = 0; i < cell->nrows; i++) {
@@ -179,7 +179,7 @@ static double choices(const Cell *cell, int v, VarMask placed)
     return count;
 }
 
-double cell_walk_size(const Cell *cell, VarMask group)
+double cell_walk_size(const SetCell *cell, VarMask group)
 {
     double size = 1;
     for (VarMask placed = 0; placed != group;) {
@@ -190,7 +190,7 @@ double cell_walk_size(const Cell *cell, VarMask group)
     return size;
 }
 
-bool cell_can_run_along(const Cell *cell, int var)
+bool cell_can_run_along(const SetCell *cell, int var)
 {
     VarMask moving = cell_dependents(cell, VAR_BIT(var)) & cell->derived;
     if (!moving)
@@ -206,7 +206,7 @@ bool cell_can_run_along(const Cell *cell, int var)
     return filters;
 }
 
-int cell_longest_run_var(const Cell *cell, VarMask mask)
+int cell_longest_run_var(const SetCell *cell, VarMask mask)
 {
     VarMask runnable = 0;
     FOR_VARS (v, mask & ~cell->derived)
@@ -214,7 +214,7 @@ int cell_longest_run_var(const Cell *cell, VarMask mask)
     return runnable ? __builtin_ctzll(longest(cell, runnable)) : -1;
 }
 
-void cell_walk(Algebra *z, const Cell *cell, int last, RunVisitor visit, void *context)
+void cell_walk(Algebra *z, const SetCell *cell, int last, RunVisitor visit, void *context)
 {
     LoopNest nest = {.z = z, .cell = cell, .last = last, .visit = visit, .context = context};
     VarMask held = last < 0 ? 0 : cell_dependents(cell, VAR_BIT(last));
