@@ -1,4 +1,4 @@
-/* Open addressing with FNV-1a, at most half full. */
+/* Open addressing with a multiplicative hash, at most half full. */
 #include "einsum/support/table.h"
 
 #include <stdint.h>
@@ -10,12 +10,22 @@ typedef struct TableEntry {
     void *value;
 } TableEntry;
 
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    return (hash ^ hash >> 32 ^ word) * 0x9E3779B97F4A7C15;
+}
+
 static TableEntry *probe(const HashTable *table, const unsigned char *key, size_t length)
 {
-    uint64_t hash = 0xCBF29CE484222325;
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ key[i]) * 0x100000001B3;
-    for (;; hash++) {
+    uint64_t hash = 0, word;
+    size_t i = 0;
+    for (; i + sizeof word <= length; i += sizeof word) {
+        memcpy(&word, key + i, sizeof word);
+        hash = mix(hash, word);
+    }
+    for (; i < length; i++)
+        hash = mix(hash, key[i]);
+    for (hash = mix(hash, length) >> 32;; hash++) {
         TableEntry *entry = &table->entries[hash & (table->capacity - 1)];
         if (!entry->key || (entry->length == length && memcmp(entry->key, key, length) == 0))
             return entry;
