@@ -1,17 +1,16 @@
 /* SHA-256, to name cached things by their content. Start with a zeroed Hash. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include <sha2.h>
+#include <stdbool.h>
 
 typedef struct Hash {
-    uint32_t state[8];
-    uint64_t length;
-    unsigned char block[64];
+    SHA2_CTX context;
+    bool started;
 } Hash;
 
 typedef struct Digest {
-    char hex[65];
+    char hex[SHA256_DIGEST_STRING_LENGTH];
 } Digest;
 
 void hash_bytes(Hash *hash, const void *bytes, size_t length);
