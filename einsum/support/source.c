@@ -1,5 +1,5 @@
-/* Reads text files however an editor or a shell saved them, and says what a file is if it is none.
- */
+/* Reads text files. A byte-order mark names the encoding; without one it is UTF-8, whose readers
+ * each refuse an invalid byte where it matters. */
 #include "einsum/support/source.h"
 
 #include <errno.h>
@@ -58,71 +58,45 @@ static int read_bytes(const char *path, Text *bytes)
     return error;
 }
 
-/* Names a wide encoding from the byte-order mark or from a first character that is ASCII. */
-static const char *wide_encoding(const char *text, size_t length)
-{
-    const unsigned char *b = (const unsigned char *)text;
-    if (length < 2)
-        return NULL;
-    bool little = (b[0] == 0xFF && b[1] == 0xFE) || (b[0] != 0 && b[1] == 0);
-    if (little)
-        return length >= 4 && b[2] == 0 && b[3] == 0 ? "UTF-32LE" : "UTF-16LE";
-    if ((b[0] == 0xFE && b[1] == 0xFF) || (b[0] == 0 && b[1] != 0))
-        return "UTF-16BE";
-    return length >= 4 && b[0] == 0 && b[3] != 0 ? "UTF-32BE" : NULL;
-}
+typedef struct ByteOrderMark {
+    const char *encoding, *bytes;
+    size_t length;
+} ByteOrderMark;
 
-/* What a file is that users may take for text, or NULL. */
-static const char *other_kind(const char *bytes)
+/* The text ends early, with a NUL that its length includes, where the bytes are not valid. */
+static char *convert(Arena *arena, const char *encoding, char *bytes, size_t left, size_t *length)
 {
-    static const char *const kinds[][2] = {
-        {"\x1F\x8B", "compressed with gzip; unpack it first"},
-        {"\x28\xB5\x2F\xFD", "compressed with zstd; unpack it first"},
-        {"PK\x03\x04", "a ZIP archive or an office document, not text"},
-        {"PAR1\x15", "a Parquet file, not text"},
-        {"{\\rtf", "rich text; save it as plain text"},
-        {"version https://git-lfs", "a Git LFS pointer; fetch the file with 'git lfs pull'"},
-    };
-    for (int i = 0; i < COUNT_OF(kinds); i++)
-        if (strncmp(bytes, kinds[i][0], strlen(kinds[i][0])) == 0)
-            return kinds[i][1];
-    return NULL;
-}
-
-static char *to_utf8(Arena *arena, const char *encoding, char *bytes, size_t *length)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return NULL;
-    size_t room = 2 * *length;
+    size_t room = 2 * left;
     char *text = ARENA_ARRAY(arena, char, room + 2), *end = text;
-    bool converted = iconv(converter, &bytes, length, &end, &room) != (size_t)-1;
-    iconv_close(converter);
-    *length = (size_t)(end - text) + !converted; /* A NUL marks the place of a fault. */
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter != -1) {
+        iconv(converter, &bytes, &left, &end, &room);
+        iconv_close(converter);
+    }
+    *length = (size_t)(end - text) + (left > 0);
     return text;
 }
 
 /* Takes bytes that a NUL follows. */
 static Source *decode(Arena *arena, const char *path, char *text, size_t length, Diag *diag)
 {
-    const char *kind = other_kind(text), *encoding = wide_encoding(text, length);
-    if (kind || (encoding && !(text = to_utf8(arena, encoding, text, &length)))) {
-        diag_error(diag, NOWHERE, "'%s' is %s", path,
-                   kind ? kind : "in an encoding that this system lacks; save it as UTF-8");
-        return NULL;
-    }
-    size_t mark = 0;
-    while (strncmp(text + mark, "\xEF\xBB\xBF", 3) == 0)
-        mark += 3;
-    if (length > mark && text[length - 1] == '\x1A') /* The copy command of Windows adds it. */
-        text[--length] = '\0';
-    Source *source = source_from_text(arena, path, text + mark, strlen(text + mark));
-    if (source->length == length - mark)
+    static const ByteOrderMark marks[] = {
+        {"UTF-8", "\xEF\xBB\xBF", 3},    {"UTF-32LE", "\xFF\xFE\0\0", 4},
+        {"UTF-32BE", "\0\0\xFE\xFF", 4}, {"UTF-16LE", "\xFF\xFE", 2},
+        {"UTF-16BE", "\xFE\xFF", 2},
+    };
+    const ByteOrderMark *mark = NULL;
+    for (int i = 0; !mark && i < COUNT_OF(marks); i++)
+        if (length >= marks[i].length && memcmp(text, marks[i].bytes, marks[i].length) == 0)
+            mark = &marks[i];
+    if (mark)
+        text = convert(arena, mark->encoding, text + mark->length, length - mark->length, &length);
+    Source *source = source_from_text(arena, path, text, strlen(text));
+    if (source->length == length)
         return source;
-    diag_error(diag, NOWHERE, "'%s' is not text in UTF-8 or UTF-16 from line %d on", path,
-               source->nlines);
-    if (source->nlines > 1)
-        diag_note(diag, NOWHERE, "it may be cut off, or have had text in another encoding added");
+    Span end = {source, (uint32_t)source->length, (uint32_t)source->length};
+    diag_error(diag, end, "from here on the file is not text in %s; save it as UTF-8",
+               mark ? mark->encoding : "UTF-8");
     return NULL;
 }
 

@@ -24,8 +24,7 @@ typedef struct Diag Diag;
 
 /* The text is borrowed. */
 Source *source_from_text(Arena *arena, const char *path, const char *text, size_t length);
-/* Reads UTF-8, UTF-16 or UTF-32, with or without a byte-order mark. Reports and returns NULL on
- * failure. */
+/* Reads UTF-8, or what a byte-order mark names. Reports and returns NULL on failure. */
 Source *source_read(Arena *arena, const char *path, Diag *diag);
 
 /* The whole of a line, counted from 1, without its line end; nowhere if there is no such line. */

@@ -68,10 +68,9 @@ static void test_encodings_line_ends_and_paths(void **state)
     static const char mark[] = "\xEF\xBB\xBF";
     static const Saving savings[] = {
         {"UTF-8", mark, "\r\n", "\r\n"},      {"UTF-8", "", "\r", ""},
-        {"UTF-8", "\n\n", " \n\t\n", "\n\n"}, {"UTF-8", "", "\r\n", "\r\n\x1A"},
+        {"UTF-8", "\n\n", " \n\t\n", "\n\n"}, {"UTF-8", "", "\r\n", "\r\n"},
         {"UTF-16LE", mark, "\r\n", "\r\n"},   {"UTF-16BE", mark, "\n", ""},
-        {"UTF-16LE", "", "\n", "\n"},         {"UTF-32LE", mark, "\r\n", "\r\n"},
-        {"UTF-32BE", mark, "\n", ""},
+        {"UTF-32LE", mark, "\r\n", "\r\n"},   {"UTF-32BE", mark, "\n", ""},
     };
     const char *expected = bound_saved(*state, "clean", plain, NULL);
     assert_contains(expected, "k,\xC3\xA9 \xF0\x9F\x98\x80,");
@@ -144,11 +143,12 @@ static void test_files_that_are_no_text(void **state)
         size_t length;
         const char *message;
     } cases[] = {
-        {"\x1F\x8B\x08\0", 4, "compressed with gzip"},
-        {"PK\x03\x04", 4, "a ZIP archive"},
-        {"version https://git-lfs.github.com", 34, "git lfs pull"},
-        {"{}\n{}\n{\0}\0", 10, "not text in UTF-8 or UTF-16 from line 3 on"},
-        {"\xFF\xFE{\0}\0\n\0{", 9, "from line 2 on"},
+        {"\x1F\x8B\x08\0", 4, "file:1:3: error: from here on the file is not text in UTF-8"},
+        {"{\0}\0", 4, "file:1:2: error: from here on the file is not text in UTF-8"},
+        {"{}\n{}\n{\0}\0", 10, "file:3:2: error: from here on the file is not text in UTF-8"},
+        {"\xEF\xBB\xBF{\n\"\xE9\"}", 9, "file:2:2: error: from here on the file is not text"},
+        {"\xFF\xFE{\0}\0\n\0{", 9,
+         "file:2:1: error: from here on the file is not text in UTF-16LE"},
     };
     Fixture *f = *state;
     for (int i = 0; i < COUNT_OF(cases); i++) {
