@@ -7,7 +7,7 @@
 
 #include "einsum/support/files.h"
 
-enum { MOST = 1000000, FIRST_LONG = 256, HELP_COLUMN = 23 };
+enum { MOST = 1000000, OPERAND = 1, FIRST_LONG = 256, HELP_COLUMN = 23 };
 
 bool flag_refuse(const char *name, const char *expected, const char *value, Diag *diag)
 {
@@ -83,6 +83,10 @@ static bool store(Arena *arena, const FlagSpec *flag, const char *value, Diag *d
 
 static void put_flag(Text *out, const FlagSpec *flag)
 {
+    if (!flag->name && !flag->letter) {
+        text_printf(out, "%s\n", flag->help);
+        return;
+    }
     size_t start = out->length;
     text_puts(out, "  ");
     if (flag->letter)
@@ -109,7 +113,12 @@ static int print_help(Arena *arena, const Usage *usage, Diag *diag)
 
 static void report_unknown(Arena *arena, const Usage *usage, const char *word, Diag *diag)
 {
-    if (optopt && strncmp(word, "--", 2) != 0)
+    word = arena_strndup(arena, word, strcspn(word, "="));
+    if (optopt >= FIRST_LONG || optopt == 'h') {
+        diag_error(diag, NOWHERE, "%s takes no value", word);
+        return;
+    }
+    if (optopt)
         word = arena_printf(arena, "-%c", optopt);
     diag_error(diag, NOWHERE, "unknown option '%s'", word);
     NearMiss miss = {.word = word};
@@ -131,7 +140,7 @@ static struct option *getopt_tables(Arena *arena, const Usage *usage, const char
 {
     struct option *options = ARENA_ARRAY(arena, struct option, usage->nflags + 2), *next = options;
     Text text = {0};
-    text_puts(&text, ":h");
+    text_puts(&text, "-:h"); /* Operands come in order, even under POSIXLY_CORRECT. */
     *next++ = (struct option){"help", no_argument, NULL, 'h'};
     for (int i = 0; i < usage->nflags; i++) {
         const FlagSpec *flag = &usage->flags[i];
@@ -151,8 +160,13 @@ int flags_read(Arena *arena, const Usage *usage, int argc, char **argv, WordList
 {
     const char *letters = NULL;
     const struct option *options = getopt_tables(arena, usage, &letters);
+    *operands = (WordList){0};
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+        if (code == OPERAND) {
+            ARENA_PUSH(arena, operands->items, operands->count, optarg);
+            continue;
+        }
         const FlagSpec *flag = flag_of(usage, code);
         if (code == 'h')
             return print_help(arena, usage, diag);
@@ -163,6 +177,7 @@ int flags_read(Arena *arena, const Usage *usage, int argc, char **argv, WordList
         if (!flag || !store(arena, flag, optarg, diag))
             return EXIT_USAGE;
     }
-    *operands = (WordList){argc - optind, (const char **)argv + optind};
+    for (int i = optind; i < argc; i++)
+        ARENA_PUSH(arena, operands->items, operands->count, argv[i]);
     return FLAGS_READ;
 }

@@ -21,6 +21,7 @@ typedef enum FlagKind {
     TAKES_SECONDS, /* double, above 0. */
 } FlagKind;
 
+/* A row with only a help is a heading. */
 typedef struct FlagSpec {
     const char *name; /* NULL if there is only the letter. */
     char letter;      /* Or 0. */

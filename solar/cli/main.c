@@ -17,7 +17,7 @@
 #include "solar/report/specs.h"
 #include "solar/report/summary.h"
 
-enum { EXIT_BOUNDED, EXIT_INPUT, EXIT_USAGE, EXIT_UNSUPPORTED };
+enum { EXIT_UNSUPPORTED = 3 };
 enum { MOST_FAILURES_SHOWN = 5 };
 
 typedef struct Run {
@@ -258,15 +258,14 @@ static void list_hardware(Run *run)
 static int act(Run *run)
 {
     const Options *options = &run->options;
-    if (options->action == ACTION_HELP || options->action == ACTION_VERSION) {
-        text_puts(&run->out,
-                  options->action == ACTION_HELP ? solarc_help : "solarc " SOL_VERSION "\n");
-        return EXIT_BOUNDED;
+    if (options->action == ACTION_VERSION) {
+        text_puts(&run->out, "solarc " SOL_VERSION "\n");
+        return EXIT_PASSED;
     }
     const char *name = options->hardware ? options->hardware : DEFAULT_HARDWARE;
     const Hardware *hardware = hardware_load(run->arena, name, &run->diag);
     if (!hardware)
-        return EXIT_INPUT;
+        return EXIT_FAILED;
     double clock_mhz = hardware_clock(hardware, options->clock, &run->diag);
     if (clock_mhz == 0)
         return EXIT_USAGE;
@@ -275,7 +274,7 @@ static int act(Run *run)
         list_hardware(run);
     else
         handle_problems(run);
-    return run->diag.errors ? EXIT_INPUT : run->diag.unsupported ? EXIT_UNSUPPORTED : EXIT_BOUNDED;
+    return run->diag.errors ? EXIT_FAILED : run->diag.unsupported ? EXIT_UNSUPPORTED : EXIT_PASSED;
 }
 
 int main(int argc, char **argv)
@@ -283,15 +282,15 @@ int main(int argc, char **argv)
     Run run = {
         .arena = arena_new(), .diag = diag_to_stderr(), .colour = stream_takes_colour(stdout)};
     installed_resolve(run.arena, argc, argv);
-    int status = EXIT_USAGE;
-    if (options_parse(run.arena, argc, argv, &run.options, &run.diag))
+    int status = options_parse(run.arena, argc, argv, &run.options, &run.diag);
+    if (status == FLAGS_READ)
         status = act(&run);
-    else
+    else if (status == EXIT_USAGE)
         fputs("usage: solarc PROBLEM... [OPTION]...; 'solarc --help' lists the options\n", stderr);
     write_out(&run);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         diag_error(&run.diag, NOWHERE, "cannot write the results: %s", strerror(errno));
-        status = EXIT_INPUT;
+        status = EXIT_FAILED;
     }
     text_free(&run.out);
     arena_free(run.arena);

@@ -1,6 +1,7 @@
 /* The command line of solarc. */
 #pragma once
 
+#include "einsum/support/flags.h"
 #include "solar/problem/problem.h"
 
 typedef enum Action {
@@ -8,7 +9,6 @@ typedef enum Action {
     ACTION_VERIFY,
     ACTION_EMIT,
     ACTION_LIST_HARDWARE,
-    ACTION_HELP,
     ACTION_VERSION
 } Action;
 typedef enum Form { FORM_TEXT, FORM_JSON, FORM_CSV } Form;
@@ -26,7 +26,5 @@ typedef struct Options {
     Define *defines;
 } Options;
 
-extern const char solarc_help[];
-
-/* Reports wrong usage and returns false. */
-bool options_parse(Arena *arena, int argc, char **argv, Options *options, Diag *diag);
+/* Returns as flags_read does. */
+int options_parse(Arena *arena, int argc, char **argv, Options *options, Diag *diag);

@@ -1,4 +1,5 @@
 /* solarc as a user runs it, from a folder far from the sources. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "einsum/support/json.h"
@@ -214,6 +215,18 @@ static void test_wrong_usage(void **state)
     assert_string_equal(solarc(*state, 0, "--version").output, "solarc " SOL_VERSION "\n");
 }
 
+static void test_spellings_of_flags(void **state)
+{
+    const char *expected = solarc(*state, 0, "gemm.ein -D M=3 -D N=5 -D K=7 --hw h200").output;
+    setenv("POSIXLY_CORRECT", "1", 1);
+    assert_string_equal(solarc(*state, 0, "-DM=3 gemm.ein -DN=5 --hw=h200 -DK=7").output, expected);
+    unsetenv("POSIXLY_CORRECT");
+    assert_string_equal(solarc(*state, 0, "-DM=3 -DN=5 -DK=7 --hw h200 -- gemm.ein").output,
+                        expected);
+    assert_contains(solarc(*state, 1, "-- --json").errors, "'--json'");
+    assert_contains(solarc(*state, 1, "--json verify").errors, "'verify'");
+}
+
 static void test_emitted_text_has_the_same_bound(void **state)
 {
     Fixture *f = *state;
@@ -236,6 +249,7 @@ int main(void)
         FIXTURE_TEST(test_long_sweep_is_printed_whole),
         FIXTURE_TEST(test_only_the_text_report_folds_repeats),
         FIXTURE_TEST(test_wrong_usage),
+        FIXTURE_TEST(test_spellings_of_flags),
         FIXTURE_TEST(test_emitted_text_has_the_same_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
