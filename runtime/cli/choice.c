@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "einsum/support/files.h"
-#include "einsum/support/flags.h"
-
 const Problem *problem_choose(Arena *arena, const char *path, const char *name, Diag *diag)
 {
     ProblemList problems = {0};
@@ -62,7 +59,9 @@ static bool mark_chosen(const WorkloadList *workloads, const char *list, bool *c
     }
 }
 
-int *workloads_choose(Arena *arena, WorkloadList *workloads, const char *list, Diag *diag)
+/* Keeps those that a list such as "1,3-5,UUID" names, or all for NULL, and returns their numbers.
+ */
+static int *workloads_choose(Arena *arena, WorkloadList *workloads, const char *list, Diag *diag)
 {
     bool *chosen = ARENA_ARRAY(arena, bool, workloads->count);
     if (list && !mark_chosen(workloads, list, chosen, diag))
@@ -78,14 +77,20 @@ int *workloads_choose(Arena *arena, WorkloadList *workloads, const char *list, D
     return numbers;
 }
 
-const char *problem_baseline(Arena *arena, const Problem *problem, DeviceKind device)
+int choice_load(Arena *arena, WorkloadChoice *choice, Diag *diag)
 {
-    const char *file = path_name(arena, problem->path);
-    bool owns_folder = strcmp(file, "definition.json") == 0 || strcmp(file, "problem.ein") == 0;
-    const char *names[] = {device == DEVICE_CPU ? "solutions/baseline.c" : "solutions/baseline.cu",
-                           "solutions/baseline.json", "solutions/baseline.py"};
-    for (int i = 0; owns_folder && i < COUNT_OF(names); i++)
-        if (path_is_file(path_join(arena, problem->folder, names[i])))
-            return path_join(arena, problem->folder, names[i]);
-    return "reference";
+    WorkloadList *workloads = &choice->workloads;
+    Define *defines = ARENA_ARRAY(arena, Define, choice->defines.count);
+    for (int i = 0; i < choice->defines.count; i++)
+        if (!define_parse(arena, choice->defines.items[i], &defines[i], diag))
+            return EXIT_USAGE;
+    choice->problem = problem_choose(arena, choice->path, choice->kernel, diag);
+    if (!choice->problem || !problem_workloads(arena, choice->problem, choice->workloads_path,
+                                               defines, choice->defines.count, workloads, diag))
+        return EXIT_FAILED;
+    choice->numbers = workloads_choose(arena, workloads, choice->only, diag);
+    if (choice->most_workloads && choice->most_workloads < workloads->count)
+        workloads->count = choice->most_workloads;
+    workloads_warn_of_tolerance(workloads, diag);
+    return choice->numbers ? FLAGS_READ : EXIT_USAGE;
 }

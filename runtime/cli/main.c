@@ -1,13 +1,8 @@
-/* solrun: hands over to a command, or else to a run. As "solrun worker DEVICE HOME TERMS" it is
- * instead the process that the judge starts for a solution. */
-#include <signal.h>
-
+/* solrun: hands over to a command, or else to a run. */
 #include "einsum/support/installed.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/run.h"
-#include "runtime/device/clock_lock.h"
-#include "runtime/solution/step.h"
-#include "runtime/worker/worker.h"
+#include "runtime/judge/judge.h"
 
 #define COMMAND(name) extern const Subcommand name##_command;
 #include "commands.inc"
@@ -43,15 +38,7 @@ static int run(Arena *arena, int argc, char **argv, Diag *diag)
 
 int main(int argc, char **argv)
 {
-    DeviceId device;
-    if (argc >= 4 && strcmp(argv[1], "worker") == 0 && device_id_parse(argv[2], &device))
-        worker_main((int)device.kind, device.ordinal, argv[3], (const char *const *)argv + 4,
-                    native_guest);
-    if (argc == 2 && strcmp(argv[1], CLOCK_GUARDIAN) == 0)
-        return clock_guardian_main();
-    if (argc > 1 && strcmp(argv[1], STEP_LAUNCHER) == 0)
-        return step_launcher_main(argv + 2);
-    signal(SIGCHLD, SIG_DFL); /* If it came ignored, no child could be waited for. */
+    judge_init(argc, argv);
 
     Arena *arena = arena_new();
     Diag diag = diag_to_stderr();

@@ -1,8 +1,6 @@
 /* Each workload gets a run of its own, so that whatever ncu saw belongs to it. */
 #include "runtime/cli/profiles.h"
 
-#include <inttypes.h>
-
 #include "einsum/support/files.h"
 #include "runtime/report/ncu.h"
 #include "solar/report/result.h"
@@ -21,65 +19,59 @@ void profiles_add(Profiles *profiles, const char *solution, int number, const Ou
 {
     if (outcome->verdict.status != STATUS_PASSED)
         return;
-    const Limit *limit = outcome->limit;
+    const WorkloadBound *bound = outcome->bound;
     Traffic needed = {"needed: unknown, since there is no bound", 0, 0};
-    if (limit->counted)
-        needed = (Traffic){"needed", limit->bytes - limit->written, limit->written};
+    if (bound->counted)
+        needed = (Traffic){"needed", bound->bytes - bound->written, bound->written};
     ARENA_PUSH(profiles->arena, profiles->jobs, profiles->count,
                {solution, workload_axes(profiles->arena, outcome->workload), number, needed});
 }
 
-static const char *define_text(Arena *arena, const Define *define)
+static const char **command_for(Arena *arena, const ProfileJob *job, const RunOptions *options)
 {
-    Text text = {0};
-    text_printf(&text, "-D%s", define->name);
-    for (int i = 0; i < define->nvalues; i++)
-        text_printf(&text, "%c%" PRId64, i ? ',' : '=', define->values[i]);
-    return text_finish(&text, arena);
-}
-
-static const char **command_for(Arena *arena, const ProfileJob *job, const RunOptions *options,
-                                const Trial *trial)
-{
+    const JudgeSettings *settings = &options->settings;
+    const WorkloadChoice *choice = &options->choice;
     const char *const flags[][2] = {
         {"solution", job->solution},
         {"baseline", job->solution},
         {"only", arena_printf(arena, "%d", job->number)},
-        {"kernel", options->kernel},
-        {"workload", options->workloads},
-        {"hw", trial->spec},
-        {"precision", precision_names[trial->precision]},
-        {"device", device_id_name(arena, trial->device)},
+        {"kernel", choice->kernel},
+        {"workload", choice->workloads_path},
+        {"hw", settings->spec},
+        {"precision", precision_names[settings->protocol.precision]},
+        {"device", device_id_name(arena, settings->device)},
         {"flush", "clean"},
-        {"judge-memory", trial->own_on_host ? "host" : NULL},
-        {"call-timeout", arena_printf(arena, "%g", trial->call_timeout_s + ncu_allowance_s)},
-        {"compile-timeout", arena_printf(arena, "%g", trial->compile_timeout_s)},
+        {"judge-memory", settings->own_on_host ? "host" : NULL},
+        {"call-timeout", arena_printf(arena, "%g", settings->call_timeout_s + ncu_allowance_s)},
+        {"compile-timeout", arena_printf(arena, "%g", settings->compile_timeout_s)},
     };
     WordList words = {0};
-    ARENA_PUSH(arena, words.items, words.count, path_absolute(arena, trial->worker_program));
+    ARENA_PUSH(arena, words.items, words.count, path_absolute(arena, "/proc/self/exe"));
     for (int i = 0; i < COUNT_OF(flags); i++)
         if (flags[i][1])
             ARENA_PUSH(arena, words.items, words.count,
                        arena_printf(arena, "--%s=%s", flags[i][0], flags[i][1]));
-    for (int i = 0; i < options->ndefines; i++)
-        ARENA_PUSH(arena, words.items, words.count, define_text(arena, &options->defines[i]));
-    if (trial->zero_outputs)
+    for (int i = 0; i < choice->defines.count; i++)
+        ARENA_PUSH(arena, words.items, words.count,
+                   arena_printf(arena, "-D%s", choice->defines.items[i]));
+    if (settings->protocol.zero_outputs)
         ARENA_PUSH(arena, words.items, words.count, "--zero-outputs");
-    ARENA_PUSH(arena, words.items, words.count, path_absolute(arena, options->problem));
+    ARENA_PUSH(arena, words.items, words.count, path_absolute(arena, choice->path));
     ARENA_PUSH(arena, words.items, words.count, NULL);
     return words.items;
 }
 
-bool profiles_run(const Profiles *profiles, const RunOptions *options, const Trial *trial,
-                  Diag *diag)
+bool profiles_run(const Profiles *profiles, const RunOptions *options, Diag *diag)
 {
     Arena *arena = profiles->arena;
+    const JudgeSettings *settings = &options->settings;
     FILE *stream = options->json ? stderr : stdout;
-    double timeout_s = trial->compile_timeout_s + 4 * (trial->call_timeout_s + ncu_allowance_s);
+    double timeout_s =
+        settings->compile_timeout_s + 4 * (settings->call_timeout_s + ncu_allowance_s);
     for (int i = 0; i < profiles->count; i++) {
         const ProfileJob *job = &profiles->jobs[i];
         Profile profile;
-        if (!ncu_profile(arena, profiles->ncu, command_for(arena, job, options, trial), timeout_s,
+        if (!ncu_profile(arena, profiles->ncu, command_for(arena, job, options), timeout_s,
                          &profile, diag))
             return false;
         Text text = {0};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/cli/options.h"
+#include "runtime/judge/judge.h"
 
 /* Start with the arena, and the path from ncu_find. */
 typedef struct Profiles {
@@ -15,5 +16,4 @@ typedef struct Profiles {
 /* The solution is as the command line names it, and the number is the one that --only takes. */
 void profiles_add(Profiles *profiles, const char *solution, int number, const Outcome *outcome);
 /* Reports and returns false at the first failure, which the others would only repeat. */
-bool profiles_run(const Profiles *profiles, const RunOptions *options, const Trial *trial,
-                  Diag *diag);
+bool profiles_run(const Profiles *profiles, const RunOptions *options, Diag *diag);

@@ -7,31 +7,30 @@
 #include "einsum/support/files.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/profiles.h"
-#include "runtime/cli/setup.h"
 #include "runtime/cli/watch.h"
+#include "runtime/host/confine.h"
 #include "runtime/host/journal.h"
 #include "runtime/report/explain.h"
 #include "runtime/report/ncu.h"
 #include "runtime/report/scoreboard.h"
-#include "runtime/solution/staging.h"
+#include "runtime/solution/config.h"
 
-typedef struct Run {
-    const RunOptions *options;
-    Trial trial;
-    const int *numbers;
+typedef struct RunState {
+    RunOptions *options;
+    Candidate *candidates; /* One for each of the options' solutions. */
+    Submission **submissions;
     Judge *judge;
     Journal *saved, *printed; /* Each may be NULL. */
     bool broken;              /* Results cannot be written, so there is no use in going on. */
-    const char *solution;     /* That is being tried, as the command line names it. */
     Text explanations;
     Profiles profiles;
     Diag *diag;
-} Run;
+} RunState;
 
 /* One line that overwrites itself, on a terminal. NULL clears it. */
-static void show_progress(const Trial *trial, const char *text)
+static void show_progress(const RunState *run, const char *text)
 {
-    if (!isatty(STDERR_FILENO) || trial->verbose)
+    if (!isatty(STDERR_FILENO) || run->options->settings.verbose)
         return;
     Text line = {0};
     put_styled(&line, text ? text : "", STYLE_PLAIN, false);
@@ -39,39 +38,41 @@ static void show_progress(const Trial *trial, const char *text)
     text_free(&line);
 }
 
-static FILE *prose_stream(const Run *run)
+static FILE *prose_stream(const RunState *run)
 {
     return run->options->json ? stderr : stdout;
 }
 
-static void look_closer(Arena *arena, Run *run, int number, const Outcome *outcome,
-                        const char *trace)
+static void look_closer(Arena *arena, RunState *run, const Submission *submission, int number,
+                        const Outcome *outcome, const char *trace)
 {
     const RunOptions *options = run->options;
     const Trace *parsed =
         options->explain ? trace_parse(arena, (Slice){trace, strlen(trace)}) : NULL;
     if (parsed)
-        explain_print(&run->explanations, parsed, roof_launch_ms(judge_roof(run->judge)),
+        explain_print(&run->explanations, parsed, roof_launch_ms(run->judge->roof),
                       stream_takes_colour(prose_stream(run)));
     if (options->ncu)
-        profiles_add(&run->profiles, run->solution, number, outcome);
+        profiles_add(&run->profiles, candidate_origin(submission->runner->candidate), number,
+                     outcome);
 }
 
-static void try_workloads(Run *run, Scoreboard *board)
+static void try_workloads(RunState *run, Submission *submission, Scoreboard *board)
 {
-    const WorkloadList *workloads = &run->trial.workloads;
+    const WorkloadList *workloads = &run->options->choice.workloads;
+    const int *numbers = run->options->choice.numbers;
     Arena *arena = arena_new();
     for (int i = 0; !run->broken && i < workloads->count; i++) {
-        show_progress(&run->trial, arena_printf(arena, "[%d/%d] %s%s", i + 1, workloads->count,
-                                                i ? "" : "starting, then ",
-                                                workload_axes(arena, &workloads->items[i])));
-        const Outcome *outcome = judge_workload(arena, run->judge, i);
-        show_progress(&run->trial, NULL);
-        scoreboard_add(board, run->numbers[i], outcome);
+        show_progress(run, arena_printf(arena, "[%d/%d] %s%s", i + 1, workloads->count,
+                                        i ? "" : "starting, then ",
+                                        workload_axes(arena, &workloads->items[i])));
+        const Outcome *outcome = submission_run(submission, i);
+        show_progress(run, NULL);
+        scoreboard_add(board, numbers[i], outcome);
         Text text = {0};
-        trace_print(&text, board->setting, outcome);
+        trace_print(&text, submission, outcome);
         const char *trace = text_finish(&text, arena);
-        look_closer(arena, run, run->numbers[i], outcome, trace);
+        look_closer(arena, run, submission, numbers[i], outcome, trace);
         run->broken = (run->saved && !journal_add(run->saved, trace, run->diag)) ||
                       (run->printed && !journal_add(run->printed, trace, run->diag));
         arena_reset(arena);
@@ -79,7 +80,7 @@ static void try_workloads(Run *run, Scoreboard *board)
     arena_free(arena);
 }
 
-static void report(Run *run, const Scoreboard *board)
+static void report(RunState *run, const Scoreboard *board)
 {
     Text text = {0};
     scoreboard_print_logs(&text, board, stream_takes_colour(stderr));
@@ -91,35 +92,11 @@ static void report(Run *run, const Scoreboard *board)
                             "the explanations", run->diag);
 }
 
-static void look_at_sources(Arena *arena, const Run *run, Setting *setting)
-{
-    const Solution *solution = setting->entrant->solution;
-    const RunOptions *options = run->options;
-    if (!solution)
-        return;
-    setting->screened = screen_warn(arena, solution, run->diag);
-    if (options->reviewer)
-        setting->review =
-            review_run(arena, options->reviewer, run->trial.problem->name, solution, run->diag);
-    const char *folder =
-        options->keep_staging ? staging_sources(arena, NULL, solution, run->diag) : NULL;
-    if (folder)
-        diag_note(run->diag, NOWHERE, "the sources are staged in '%s'", folder);
-}
-
-/* The solution of that number is the judge's selected one. */
-static bool try_solution(Run *run, int solution)
+static bool try_submission(RunState *run, Submission *submission)
 {
     Arena *arena = arena_new();
-    Setting setting = {.trial = &run->trial,
-                       .entrant = &run->trial.solutions[solution],
-                       .judge = run->judge,
-                       .device = judge_device(run->judge),
-                       .roof = judge_roof(run->judge)};
-    run->solution = run->options->solutions.items[solution];
-    look_at_sources(arena, run, &setting);
-    Scoreboard board = {.arena = arena, .setting = &setting};
-    try_workloads(run, &board);
+    Scoreboard board = {.arena = arena, .submission = submission};
+    try_workloads(run, submission, &board);
     if (!run->broken)
         report(run, &board);
     bool passed = !run->broken && board.nrows > 0 && scoreboard_passed(&board) == board.nrows;
@@ -127,21 +104,20 @@ static bool try_solution(Run *run, int solution)
     return passed;
 }
 
-static bool try_solutions(Run *run)
+static bool try_solutions(RunState *run)
 {
     bool passed = true;
-    for (int i = 0; !run->broken && i < run->trial.nsolutions; i++) {
+    for (int i = 0; !run->broken && i < run->options->solutions.count; i++) {
         if (i > 0) {
-            judge_dismiss(run->judge, false);
-            judge_select(run->judge, i);
+            submission_close(run->submissions[i - 1]);
             run->broken = !run->options->json && !deliver("\n", stdout, "the table", run->diag);
         }
-        passed &= try_solution(run, i);
+        passed &= try_submission(run, run->submissions[i]);
     }
     return passed;
 }
 
-static bool open_output(Run *run)
+static bool open_output(RunState *run)
 {
     const char *path = run->options->output;
     if (run->saved && !journal_close(run->saved, run->diag))
@@ -152,70 +128,117 @@ static bool open_output(Run *run)
 }
 
 /* Returns only if results can no longer be written. The version is that of the files which the
- * trial's solution was read from. A version that cannot be read is reported and passed over. */
-static void watch(Run *run, Digest version)
+ * submission was read from. A version that cannot be read is reported and passed over. */
+static void watch(RunState *run, Submission *submission, Digest version)
 {
     const char *name = run->options->solutions.items[0];
-    Entrant *entrant = &run->trial.solutions[0];
-    Arena *current = NULL;
+    LoadedProblem *loaded = submission->loaded;
+    Arena *sources = NULL;
     while (!run->broken) {
-        judge_dismiss(run->judge, true);
+        Words paths = submission->runner->solution->paths;
+        submission_await_revision(submission);
         diag_note(run->diag, NOWHERE, "watching '%s'; Ctrl-C ends", name);
-        files_await_change(entrant->solution->paths, version);
-        version = files_version(entrant->solution->paths);
-        Arena *next = arena_new();
-        Entrant saved;
-        if (entrant_load(next, name, run->trial.problem, &saved, run->diag) &&
-            entrant_suits(&saved, run->trial.device.kind, run->diag) && open_output(run)) {
-            *entrant = saved;
-            version = files_version(saved.solution->paths);
-            judge_renew(run->judge, 0);
-            try_solution(run, 0);
-            Arena *earlier = current;
-            current = next;
-            next = earlier;
+        files_await_change(paths, version);
+        version = files_version(paths);
+        Arena *next_sources = arena_new();
+        Candidate saved;
+        Submission *next = NULL;
+        if (!candidate_load(next_sources, name, loaded->problem, &saved, run->diag) ||
+            !(next = judge_submit(loaded, saved, submission))) {
+            arena_free(next_sources);
+            continue;
         }
-        arena_free(next);
+        version = files_version(saved.solution->paths);
+        submission_close(submission);
+        arena_free(sources);
+        submission = next;
+        sources = next_sources;
+        if (open_output(run))
+            try_submission(run, submission);
     }
-    judge_close(run->judge);
-    run->judge = NULL;
-    arena_free(current);
+    submission_close(submission);
+    arena_free(sources);
+}
+
+/* All is submitted before the device is opened, so that the slow starts overlap. */
+static bool submit_all(Arena *arena, RunState *run)
+{
+    const RunOptions *options = run->options;
+    run->judge = judge_open(&options->settings, run->diag);
+    LoadedProblem *loaded =
+        run->judge ? judge_load(run->judge, options->choice.problem, options->choice.workloads)
+                   : NULL;
+    run->submissions = ARENA_ARRAY(arena, Submission *, options->solutions.count);
+    bool ok = loaded != NULL;
+    for (int i = 0; loaded && i < options->solutions.count; i++)
+        ok &= (run->submissions[i] = judge_submit(loaded, run->candidates[i], NULL)) != NULL;
+    return ok && judge_start(run->judge);
 }
 
 /* Workers start with the judge, and a file can be hidden from them only if it exists by then. What
  * is in it stays until the run is sure to begin. */
-static Judge *open_judge(Arena *arena, Run *run)
+static bool start_judge(Arena *arena, RunState *run)
 {
-    const char *path = run->options->output;
+    const char *path = run->options->settings.results = run->options->output;
     if (path && !folder_make(path_folder(arena, path), run->diag))
-        return NULL;
+        return false;
     bool made = path && mknod(path, S_IFREG | 0666, 0) == 0;
-    const char *results[] = {path, "/proc/self/fd/1", "/proc/self/fd/2"};
-    for (int i = 0; i < COUNT_OF(results); i++) {
-        const char *real = results[i] ? path_absolute(arena, results[i]) : NULL;
-        if (real && strncmp(real, "/proc/", 6) != 0)
-            words_add(arena, &run->trial.results, real);
-    }
-    Judge *judge = judge_open(&run->trial, run->diag);
-    if (!judge && made)
+    bool started = submit_all(arena, run);
+    if (!started && made)
         unlink(path);
-    return judge;
+    return started;
 }
 
-int run_main(Arena *arena, const RunOptions *options, Diag *diag)
+/* Flags count before the file. Its seed is not used: a known seed makes inputs predictable. */
+static bool apply_config(Arena *arena, RunOptions *options, Diag *diag)
 {
-    Run run = {.options = options, .diag = diag};
-    int status = trial_set_up(arena, options, &run.trial, &run.numbers, diag);
+    Config config = {0};
+    if (options->config && !config_read(arena, options->config, &config, diag))
+        return false;
+    Protocol *protocol = &options->settings.protocol;
+    protocol->lock_clocks |= config.has_lock_clocks && config.lock_clocks;
+    if (config.has_warmup_runs || options->warmups >= 0)
+        protocol->warmups = options->warmups >= 0 ? options->warmups : config.warmup_runs;
+    if (config.has_iterations || options->iterations >= 0)
+        protocol->iterations = options->iterations >= 0 ? options->iterations : config.iterations;
+    options->settings.no_baseline = config.has_benchmark_reference && !config.benchmark_reference;
+    options->settings.baselines = (Words){options->baselines.count, options->baselines.items};
+    return true;
+}
+
+/* The first one decides the device, unless a flag has. */
+static bool load_candidates(Arena *arena, RunState *run)
+{
+    RunOptions *options = run->options;
+    run->candidates = ARENA_ARRAY(arena, Candidate, options->solutions.count);
+    bool ok = true;
+    for (int i = 0; i < options->solutions.count; i++) {
+        ok &= candidate_load(arena, options->solutions.items[i], options->choice.problem,
+                             &run->candidates[i], run->diag);
+        options->settings.preload_triton |= candidate_uses_triton(run->candidates[i]);
+    }
+    const Solution *first = run->candidates[0].solution;
+    if (!options->has_device)
+        options->settings.device.kind = first ? first->device : DEVICE_CUDA;
+    return ok;
+}
+
+int run_main(Arena *arena, RunOptions *options, Diag *diag)
+{
+    RunState run = {.options = options, .diag = diag};
+    options->settings.keep_homes = true;
+    int status = choice_load(arena, &options->choice, diag);
     if (status != FLAGS_READ)
         return status;
-    if (!destination_check(options->output, traces_kind, diag))
+    if (!destination_check(options->output, traces_kind, diag) ||
+        !apply_config(arena, options, diag) || !load_candidates(arena, &run))
         return EXIT_FAILED;
-    const Solution *watched = options->watch ? run.trial.solutions[0].solution : NULL;
+    const Solution *watched = options->watch ? run.candidates[0].solution : NULL;
     if (options->watch && !watched) {
         diag_error(diag, NOWHERE, "--watch needs a solution that is a file");
         return EXIT_USAGE;
     }
-    if (options->ncu && run.trial.device.kind == DEVICE_CPU) {
+    if (options->ncu && options->settings.device.kind == DEVICE_CPU) {
         diag_error(diag, NOWHERE, "--ncu profiles a GPU, but this run is on the CPU");
         return EXIT_USAGE;
     }
@@ -224,14 +247,14 @@ int run_main(Arena *arena, const RunOptions *options, Diag *diag)
         return EXIT_FAILED;
     Digest version = files_version(watched ? watched->paths : (Words){0});
     run.printed = options->json ? journal_open_stdout("the traces") : NULL;
-    run.judge = open_judge(arena, &run);
-    bool passed = run.judge && open_output(&run) && try_solutions(&run);
-    if (watched && run.judge)
-        watch(&run, version);
+    bool started = start_judge(arena, &run);
+    bool passed = started && open_output(&run) && try_solutions(&run);
+    if (watched && started)
+        watch(&run, run.submissions[0], version);
     passed &= judge_close(run.judge);
     passed &= !run.saved || journal_close(run.saved, diag);
     passed &= !run.printed || journal_close(run.printed, diag);
-    passed &= profiles_run(&run.profiles, options, &run.trial, diag);
+    passed &= profiles_run(&run.profiles, options, diag);
     text_free(&run.explanations);
-    return passed && !run.broken ? EXIT_PASSED : EXIT_FAILED;
+    return passed && !run.broken ? EXIT_PASSED : confine_setting_error() ? EXIT_USAGE : EXIT_FAILED;
 }

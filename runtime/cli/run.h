@@ -4,4 +4,4 @@
 #include "runtime/cli/options.h"
 
 /* Returns the exit status. */
-int run_main(Arena *arena, const RunOptions *options, Diag *diag);
+int run_main(Arena *arena, RunOptions *options, Diag *diag);

@@ -43,24 +43,24 @@ static void hash_workload(Hash *key, const Problem *problem, const Workload *wor
 }
 
 /* Its key holds all that decides T_b. */
-static const char *entry_of(Arena *arena, const Baselines *baselines, const Runner *runner,
-                            const Workload *workload)
+static const char *entry_of(Arena *arena, const Runner *runner, const Workload *workload)
 {
-    const Trial *trial = runner->trial;
-    const Problem *problem = trial->problem;
+    const Judge *judge = runner->loaded->judge;
+    const Protocol *protocol = &judge->settings.protocol;
+    const Problem *problem = runner->loaded->problem;
     const Solution *solution = runner->solution;
     Hash key = store_key();
-    hash_string(&key, baselines->device->identity);
+    hash_string(&key, judge->device->identity);
     hash_string(&key, runner->build->key.hex);
     hash_string(&key, solution->entry_file ? solution->entry_file : "");
     hash_string(&key, solution->function);
-    hash_number(&key, solution->destination_passing, runner->entrant.compile);
+    hash_number(&key, solution->destination_passing, runner->candidate.compile);
     hash_string(&key, problem->name);
     hash_string(&key, problem->source->text);
-    hash_number(&key, trial->protocol.budget_s, trial->protocol.iterations);
-    hash_number(&key, trial->zero_outputs, trial->protocol.warmups);
-    hash_number(&key, trial->clean_flush, trial->strict);
-    hash_number(&key, baselines->device->locked_mhz, trial->precision);
+    hash_number(&key, protocol->budget_s, protocol->iterations);
+    hash_number(&key, protocol->zero_outputs, protocol->warmups);
+    hash_number(&key, protocol->clean_flush, protocol->strict);
+    hash_number(&key, judge->device->locked_mhz, protocol->precision);
     hash_workload(&key, problem, workload);
     return store_entry(arena, "baselines", &key);
 }
@@ -75,12 +75,11 @@ static Digest versions_of(const Runner *runner)
     return hash_digest(&hash);
 }
 
-static const Json *recall(Arena *arena, const Baselines *baselines, const Runner *runner,
-                          const Workload *workload)
+static const Json *recall(Arena *arena, const Runner *runner, const Workload *workload)
 {
-    if (!runner->build || runner->trial->fresh_baseline)
+    if (!runner->build || runner->loaded->judge->settings.fresh_baseline)
         return NULL;
-    return store_get(arena, entry_of(arena, baselines, runner, workload));
+    return store_get(arena, entry_of(arena, runner, workload));
 }
 
 static void remember(const char *entry, double ms, Digest versions, bool gpu_was_shared)
@@ -96,41 +95,41 @@ static void remember(const char *entry, double ms, Digest versions, bool gpu_was
     text_free(&json);
 }
 
-void baselines_start(const Baselines *baselines)
+void baselines_start(const LoadedProblem *loaded)
 {
-    for (int i = 0; i < baselines->count; i++) {
-        Runner *runner = baselines->runners[i];
-        const WorkloadList *workloads = &runner->trial->workloads;
-        runner_plan_build(runner, baselines->device, NULL);
+    for (int i = 0; i < loaded->nbaselines; i++) {
+        Runner *runner = loaded->baselines[i];
+        const WorkloadList *workloads = &loaded->workloads;
+        runner_plan_build(runner, NULL);
         Arena *scratch = arena_new();
         bool needed = false;
         for (int k = 0; runner->build && !needed && k < workloads->count; k++)
-            needed = !recall(scratch, baselines, runner, &workloads->items[k]);
+            needed = !recall(scratch, runner, &workloads->items[k]);
         arena_free(scratch);
         if (needed) {
-            build_start(runner->build);
+            runner_start_build(runner, NULL);
             remote_start(&runner->remote);
         }
     }
 }
 
-void baselines_settle(const Baselines *baselines)
+void baselines_settle(const LoadedProblem *loaded)
 {
-    for (int i = 0; i < baselines->count; i++) {
+    for (int i = 0; i < loaded->nbaselines; i++) {
         Verdict ignored = {0}; /* Timing the baseline meets any failure again. */
-        if (baselines->runners[i]->remote.started)
-            runner_load(baselines->runners[i], &ignored);
+        if (loaded->baselines[i]->remote.started)
+            runner_load(loaded->baselines[i], &ignored);
         text_free(&ignored.log);
     }
 }
 
 /* Returns a negative time if it fails. */
-static double time_one(Arena *arena, const Baselines *baselines, Runner *runner, const Stage *stage,
-                       const Workload *workload, Verdict *verdict)
+static double time_one(Arena *arena, Runner *runner, const Stage *stage, const Workload *workload,
+                       Verdict *verdict)
 {
-    runner_plan_build(runner, baselines->device, stage->layout);
+    runner_plan_build(runner, stage->layout);
     Digest versions = versions_of(runner);
-    const Json *stored = recall(arena, baselines, runner, workload);
+    const Json *stored = recall(arena, runner, workload);
     if (strcmp(json_get_string(stored, "versions", ""), versions.hex) == 0 &&
         (!json_get_bool(stored, "gpu_was_shared", false) || verdict->flags[FLAG_GPU_SHARED])) {
         verdict->flags[FLAG_BASELINE_CACHED] = true;
@@ -138,31 +137,31 @@ static double time_one(Arena *arena, const Baselines *baselines, Runner *runner,
     }
     Verdict own = {0};
     Measurement measurement = {0};
-    bool trusted = !runner->entrant.solution && !runner->entrant.compile;
+    bool trusted = !runner->candidate.solution && !runner->candidate.compile;
     bool passed = runner_run(arena, runner, stage, trusted, &measurement, &own);
     verdict->flags[FLAG_GPU_SHARED] |= own.flags[FLAG_GPU_SHARED];
     if (passed)
-        remember(entry_of(arena, baselines, runner, workload), measurement.median_ms, versions,
+        remember(entry_of(arena, runner, workload), measurement.median_ms, versions,
                  own.flags[FLAG_GPU_SHARED]);
     else
         text_printf(&verdict->log, "%sthe baseline, %s, ended with %s: %s",
-                    verdict->log.length ? "\n" : "", entrant_origin(&runner->entrant),
+                    verdict->log.length ? "\n" : "", candidate_origin(runner->candidate),
                     status_names[own.status], text_string(&own.log));
     text_free(&own.log);
     return passed ? measurement.median_ms : -1;
 }
 
-const Runner *baselines_time(Arena *arena, const Baselines *baselines, const Stage *stage,
+const Runner *baselines_time(Arena *arena, const LoadedProblem *loaded, const Stage *stage,
                              const Workload *workload, double *ms, Verdict *verdict)
 {
     const Runner *fastest = NULL;
-    for (int i = 0; i < baselines->count; i++) {
-        double time = time_one(arena, baselines, baselines->runners[i], stage, workload, verdict);
+    for (int i = 0; i < loaded->nbaselines; i++) {
+        double time = time_one(arena, loaded->baselines[i], stage, workload, verdict);
         if (time >= 0 && (!fastest || time < *ms)) {
-            fastest = baselines->runners[i];
+            fastest = loaded->baselines[i];
             *ms = time;
         }
     }
-    verdict->flags[FLAG_BASELINE_FAILED] = !fastest && baselines->count > 0;
+    verdict->flags[FLAG_BASELINE_FAILED] = !fastest && loaded->nbaselines > 0;
     return fastest;
 }

@@ -22,7 +22,7 @@ bool stage_finish(const Stage *stage, Verdict *verdict)
 static void blank_outputs(const Stage *stage, const Call *call)
 {
     Draw noise = {DRAW_BYTES, encoding_of(FMT_U8), .seed = ~call->seed};
-    if (stage->zero_outputs)
+    if (stage->protocol.zero_outputs)
         noise = (Draw){DRAW_INTEGERS, encoding_of(FMT_U8), .range = 1};
     EACH_SLOT (slot, stage->layout) {
         noise.count = slot->bytes;
@@ -141,7 +141,7 @@ static double bits_in_common(const Stage *stage, const Call *call)
     layout.rule.tolerance.has_error_cap = false;
     Stage lenient = *stage;
     lenient.layout = &layout;
-    lenient.strict = false;
+    lenient.protocol.strict = false;
     Inspection inspection = {0};
     results_match(&lenient, before(stage, call), &inspection);
     text_free(&inspection.complaint);

@@ -65,7 +65,7 @@ static bool passes_guards(const Stage *stage, const Slot *slot, const Tally *tal
     };
     for (int i = 0; i < COUNT_OF(guards); i++) {
         inspection->flags[guards[i].flag] |= guards[i].raised;
-        if (!guards[i].raised || !stage->strict)
+        if (!guards[i].raised || !stage->protocol.strict)
             continue;
         text_printf(&inspection->complaint, "'%s' fails --strict: %s", slot->name,
                     flag_table[guards[i].flag].meaning);

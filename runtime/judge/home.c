@@ -1,5 +1,5 @@
 /* CACHE/homes/DIGEST holds "given" and the home. Only the judge writes the first, and it never
- * reads the second. Whatever appears or goes does so by one rename. */
+ * reads the second. What a killed judge leaves goes as an unused home does. */
 #include "runtime/judge/home.h"
 
 #include <fcntl.h>
@@ -12,6 +12,7 @@
 #include "einsum/support/files.h"
 #include "einsum/support/store.h"
 #include "runtime/host/confine.h"
+#include "runtime/judge/secret.h"
 #include "runtime/solution/staging.h"
 #include "runtime/worker/terms.h"
 
@@ -44,10 +45,12 @@ static void mark_used(Arena *arena, const char *home)
     utimensat(AT_FDCWD, path_folder(arena, home), NULL, 0);
 }
 
-const char *home_make(Arena *arena, const Solution *solution, Diag *diag)
+static const char *make_folders(Arena *arena, const Solution *solution, bool kept, Diag *diag)
 {
     Hash hash = {0};
     hash_sources(&hash, solution->files, solution->nfiles);
+    if (!kept)
+        hash_bytes(&hash, &(uint64_t){secret_word()}, sizeof(uint64_t));
     const char *homes = cache_folder(arena, "homes", diag);
     if (!homes)
         return NULL;
@@ -77,20 +80,47 @@ static void add_toolkit(Arena *arena, Words *terms)
 #endif
 }
 
-const char *const *home_terms(Arena *arena, const char *home, const Trial *trial)
+static const char *const *terms_of(Arena *arena, const char *home, const JudgeSettings *settings)
 {
     const char *cache = path_folder(arena, path_folder(arena, path_folder(arena, home)));
     Words terms = {0};
     words_add(arena, &terms, arena_printf(arena, TERM_MEANS "%u", confine_probe()));
     words_add(arena, &terms, arena_printf(arena, TERM_READ "%s", given_folder(arena, home)));
     words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", cache));
-    for (int i = 0; i < trial->results.count; i++)
-        words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", trial->results.items[i]));
+    const char *results[] = {settings->results, "/proc/self/fd/1", "/proc/self/fd/2"};
+    for (int i = 0; i < COUNT_OF(results); i++) {
+        const char *real = results[i] ? path_absolute(arena, results[i]) : NULL;
+        if (real && strncmp(real, "/proc/", 6) != 0)
+            words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", real));
+    }
     add_toolkit(arena, &terms);
-    if (trial->strict)
+    if (settings->protocol.strict)
         words_add(arena, &terms, TERM_EPHEMERAL);
     words_add(arena, &terms, NULL);
     return terms.items;
+}
+
+Home *home_open(const Solution *solution, const JudgeSettings *settings, Diag *diag)
+{
+    Arena *arena = arena_new();
+    bool kept = settings->keep_homes && !settings->protocol.strict;
+    const char *path = make_folders(arena, solution, kept, diag);
+    if (!path) {
+        arena_free(arena);
+        return NULL;
+    }
+    Home *home = ARENA_NEW(arena, Home);
+    *home = (Home){arena, path, terms_of(arena, path, settings), kept};
+    return home;
+}
+
+void home_close(Home *home)
+{
+    if (!home)
+        return;
+    if (!home->kept)
+        path_remove(path_folder(home->arena, home->path));
+    arena_free(home->arena);
 }
 
 static bool give_library(Arena *arena, const char *library, const char *place, Diag *diag)

@@ -1,47 +1,100 @@
-/* The judge: takes solutions through a problem's workloads, and gives an outcome for each. */
+/* The judge: checks, times and scores solutions. It has three lifetimes, each within the last:
+ *
+ *     Judge *judge = judge_open(&settings, diag);
+ *     LoadedProblem *loaded = judge_load(judge, problem, workloads);
+ *     Submission *submission = judge_submit(loaded, candidate, NULL);
+ *     judge_start(judge);
+ *     const Outcome *outcome = submission_run(submission, 0);
+ *
+ * Any number of problems and submissions may be open, and be run in any order, from one thread.
+ * Each borrows what it is given, and closes what is still open within it. Their fields are to be
+ * read only. Whatever fails reports to the judge's diag, and returns false or NULL. */
 #pragma once
 
-#include "runtime/judge/limits.h"
+#include "runtime/judge/bounds.h"
+#include "runtime/judge/buffers.h"
+#include "runtime/judge/runner.h"
+#include "runtime/results/anchors.h"
+#include "runtime/solution/review.h"
+#include "runtime/solution/screen.h"
+
+typedef struct Submission Submission;
+
+typedef struct Judge {
+    Arena *arena;
+    Diag *diag;
+    JudgeSettings settings;
+    const Anchors *anchors; /* Or NULL. */
+    Zygote *zygote;         /* NULL until Python is needed. */
+    LoadedProblem *problems;
+    Runner *runners; /* Of all submissions and baselines. */
+
+    /* From judge_start. */
+    Device *device;
+    struct DeviceLock *device_lock;
+    struct ClockLock *clock_lock;
+    Clocks *clocks;
+    Roof *roof;
+    Buffers buffers;
+} Judge;
+
+struct LoadedProblem {
+    Arena *arena;
+    Judge *judge;
+    LoadedProblem *next;
+    const Problem *problem;
+    WorkloadList workloads;
+    Reference *reference;
+    Build *reference_build; /* Of a .ein problem. */
+    ProblemBounds *bounds;
+    int nbaselines;
+    Runner **baselines;
+    Submission *submissions;
+};
+
+struct Submission {
+    Arena *arena, *workload_arena;
+    LoadedProblem *loaded;
+    Submission *next;
+    Runner *runner;
+    bool has_run;
+    Findings screened;
+    const Review *review; /* Or NULL. */
+};
 
 typedef struct Outcome {
-    const Entrant *entrant;
     const Workload *workload;
     Verdict verdict;
     Measurement measurement; /* Its accuracy holds for a numerical failure too. */
-    const Limit *limit;
-    double sol_ms;        /* From the limit or the anchors; negative if there is none. */
+    const WorkloadBound *bound;
+    double sol_ms;        /* From the bound or the anchors; negative if there is none. */
     double baseline_ms;   /* Likewise, and none unless the workload passed. */
     const char *baseline; /* Where T_b came from, or would have; NULL if none was asked for. */
     const char *no_score; /* Why there is no score, or NULL. A failure scores 0. */
     double score;
 } Outcome;
 
-typedef struct Judge Judge;
+/* Comes first in main. The judge starts its program again as a worker, as a compiler's launcher or
+ * as the clocks' guardian, and in those this does not return. */
+void judge_init(int argc, char **argv);
 
-/* Opens the device and starts the builds and workers. Reports and returns NULL on failure. */
-Judge *judge_open(const Trial *trial, Diag *diag);
-/* Reports and returns false if the clocks could not be restored. */
+/* Fails if workers cannot be confined as the settings demand. */
+Judge *judge_open(const JudgeSettings *settings, Diag *diag);
+/* Opens the device, once, before anything is run. Python, the tracing of bounds and a worker start
+ * meanwhile for what has been loaded and submitted by then. On failure, close the judge. */
+bool judge_start(Judge *judge);
+/* Fails if the clocks could not be restored. */
 bool judge_close(Judge *judge);
 
-const Device *judge_device(const Judge *judge);
-const Roof *judge_roof(const Judge *judge);
-/* An object of Python's libraries' versions, or NULL if it has not run. */
-const Json *judge_versions(const Judge *judge);
+LoadedProblem *judge_load(Judge *judge, const Problem *problem, WorkloadList workloads);
+void judge_unload(LoadedProblem *loaded);
 
-/* Makes the trial's solution of this number the one that is tried. */
-void judge_select(Judge *judge, int solution);
-/* The same, for a solution that has been replaced in the trial by a later version. It keeps the
- * earlier one's caches. */
-void judge_renew(Judge *judge, int solution);
-/* Ends the selected solution's worker. With standby, starts a fresh one for judge_renew to use. */
-void judge_dismiss(Judge *judge, bool standby);
-/* Takes the number of one of the trial's workloads. The outcome lives in the arena. */
-Outcome *judge_workload(Arena *arena, Judge *judge, int workload);
-
-typedef struct Visitor {
-    void (*visit)(Arena *arena, const Stage *stage, Outcome *outcome, void *context);
-    void *context;
-} Visitor;
-
-/* Sets the stage as judge_workload does, but for another use. The verdict says if that fails. */
-Outcome *judge_visit(Arena *arena, Judge *judge, int workload, Visitor visitor);
+/* Screens and builds it. Fails only if it is for another kind of device: all else is an outcome.
+ * It takes over the home and the spare worker of an earlier version, which can then only be closed.
+ */
+Submission *judge_submit(LoadedProblem *loaded, Candidate candidate, Submission *earlier);
+/* Takes an index into the problem's workloads. The outcome lasts until the submission's next. */
+const Outcome *submission_run(Submission *submission, int workload);
+/* Ends its worker, and starts a spare one for a later version. */
+void submission_await_revision(Submission *submission);
+void submission_close(Submission *submission);

@@ -3,6 +3,7 @@
 #include "runtime/judge/lint.h"
 
 #include "runtime/judge/compare.h"
+#include "runtime/judge/internal.h"
 #include "runtime/judge/secret.h"
 #include "runtime/results/score.h"
 
@@ -21,18 +22,18 @@ const LintInfo lint_table[] = {
 };
 
 /* What the first draw showed of one slot. */
-typedef struct Impression {
+typedef struct FirstDraw {
     Digest input;
     double typical; /* Of a result. */
     bool unstable;
-} Impression;
+} FirstDraw;
 
 typedef struct Linter {
     Arena *arena;
     const Stage *stage;
     Lints *lints;
     Call call;
-    Impression *first; /* By slot. */
+    FirstDraw *first; /* By slot. */
 } Linter;
 
 static void add(const Linter *linter, LintKind kind, const char *tensor, const char *what)
@@ -141,16 +142,16 @@ static bool draw_and_run(Linter *linter, Verdict *verdict)
 }
 
 /* The frozen results are those of an earlier run on the same inputs. */
-static void look_at_first(const Linter *linter, const Slot *slot, Impression *impression)
+static void look_at_first(const Linter *linter, const Slot *slot, FirstDraw *first)
 {
     const Stage *stage = linter->stage;
     if (slot->role != ROLE_OUTPUT)
-        impression->input = input_digest(linter, slot);
+        first->input = input_digest(linter, slot);
     if (!slot_is_result(slot))
         return;
-    impression->typical = typical_value(stage, slot);
-    impression->unstable = !frozen_passes(linter, slot);
-    if (impression->unstable)
+    first->typical = typical_value(stage, slot);
+    first->unstable = !frozen_passes(linter, slot);
+    if (first->unstable)
         add(linter, LINT_UNSTABLE, slot->name,
             "the reference fails against itself: its results are random, or not finite");
     else if (!stage->device->ops->equal(stage->device, stage_frozen(stage, slot),
@@ -159,20 +160,19 @@ static void look_at_first(const Linter *linter, const Slot *slot, Impression *im
             "the reference's results differ from run to run, within the tolerance");
 }
 
-static void look_at_second(const Linter *linter, const Slot *slot, const Impression *impression)
+static void look_at_second(const Linter *linter, const Slot *slot, const FirstDraw *first)
 {
-    if (slot->role != ROLE_OUTPUT &&
-        strcmp(impression->input.hex, input_digest(linter, slot).hex) == 0)
+    if (slot->role != ROLE_OUTPUT && strcmp(first->input.hex, input_digest(linter, slot).hex) == 0)
         add(linter, LINT_FIXED, slot->name, "the input is the same in every call");
-    if (slot_is_result(slot) && !impression->unstable)
-        try_answers(linter, slot, impression->typical);
+    if (slot_is_result(slot) && !first->unstable)
+        try_answers(linter, slot, first->typical);
 }
 
 static void lint_stage(Arena *arena, const Stage *stage, Outcome *outcome, void *lints)
 {
     const Layout *layout = stage->layout;
     Verdict *verdict = &outcome->verdict;
-    Linter linter = {arena, stage, lints, .first = ARENA_ARRAY(arena, Impression, layout->nslots)};
+    Linter linter = {arena, stage, lints, .first = ARENA_ARRAY(arena, FirstDraw, layout->nslots)};
     bool ok = draw_and_run(&linter, verdict) && rewind_reference(stage, &linter.call, verdict) &&
               stage->reference->ops->run(stage, &linter.call, verdict);
     EACH_SLOT (slot, layout)
@@ -182,18 +182,19 @@ static void lint_stage(Arena *arena, const Stage *stage, Outcome *outcome, void 
     EACH_SLOT (slot, layout)
         if (ok && slot->kind == SLOT_TENSOR && slot->count > 0)
             look_at_second(&linter, slot, &linter.first[slot - layout->slots]);
-    for (int i = 0; i < outcome->limit->unread.count; i++)
-        add(&linter, LINT_UNREAD, outcome->limit->unread.items[i],
+    for (int i = 0; i < outcome->bound->unread.count; i++)
+        add(&linter, LINT_UNREAD, outcome->bound->unread.items[i],
             "no output depends on the input");
     if (ok)
         stage_finish(stage, verdict);
     text_free(&linter.call.scalars);
 }
 
-Lints lint_workload(Arena *arena, Judge *judge, int workload)
+Lints lint_workload(Arena *arena, LoadedProblem *loaded, int workload)
 {
     Lints lints = {0};
-    const Outcome *outcome = judge_visit(arena, judge, workload, (Visitor){lint_stage, &lints});
+    const Outcome *outcome =
+        stage_visit(arena, loaded, workload, NULL, (StageVisitor){lint_stage, &lints});
     if (outcome->verdict.status != STATUS_PASSED)
         ARENA_PUSH(arena, lints.items, lints.count,
                    (Lint){LINT_BROKEN, NULL, text_string(&outcome->verdict.log)});

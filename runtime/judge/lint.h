@@ -33,4 +33,4 @@ typedef struct Lints {
     Lint *items;
 } Lints;
 
-Lints lint_workload(Arena *arena, Judge *judge, int workload);
+Lints lint_workload(Arena *arena, LoadedProblem *loaded, int workload);

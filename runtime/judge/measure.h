@@ -5,16 +5,6 @@
 
 enum { LEAST_SAMPLES = 5, SECRET_CHECKS = 10 };
 
-typedef struct Protocol {
-    int warmups, iterations;
-    double budget_s; /* For a workload's timed calls, and again for its checks. */
-    bool check_all;
-    bool seeded; /* Inputs then follow from seed, and can be predicted. */
-    uint64_t seed;
-} Protocol;
-
-extern const Protocol default_protocol;
-
 typedef struct Measurement {
     Accuracy accuracy;
     int nsamples, nchecks;
@@ -27,5 +17,5 @@ typedef struct Measurement {
 
 /* The worker must have the stage's plan and shared buffer. A trusted solution, which is the
  * reference itself, is not checked. */
-bool measure(Arena *arena, const Stage *stage, Remote *remote, const Protocol *protocol,
-             bool trusted, Measurement *measurement, Verdict *verdict);
+bool measure(Arena *arena, const Stage *stage, Remote *remote, bool trusted,
+             Measurement *measurement, Verdict *verdict);

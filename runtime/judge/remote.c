@@ -280,14 +280,13 @@ void remote_unmap(Remote *remote)
 }
 
 /* On a GPU, work between calls shows in the timer's records. On the CPU it must be prevented. */
-bool remote_call(Remote *remote, const Order *order, Timing *timing, Verdict *verdict)
+bool remote_call(Remote *remote, const CallRequest *call, Timing *timing, Verdict *verdict)
 {
-    remote->request->probes = *order->probes;
-    remote->request->clean_flush = order->clean_flush;
-    remote->request->zero_outputs = order->zero_outputs;
+    remote->request->probes = *call->probes;
+    remote->request->clean_flush = call->protocol->clean_flush;
+    remote->request->zero_outputs = call->protocol->zero_outputs;
     int64_t start = clock_ns();
-    const Reply *reply =
-        remote_ask(remote, REQUEST_CALL, order->scalars, order->arguments, verdict);
+    const Reply *reply = remote_ask(remote, REQUEST_CALL, call->scalars, call->arguments, verdict);
     if (remote->device.kind == DEVICE_CPU)
         remote_pause(remote);
     if (reply && reply_timing(reply, clock_ns() - start, timing, verdict))

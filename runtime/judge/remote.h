@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "runtime/judge/reply.h"
+#include "runtime/judge/settings.h"
 #include "runtime/judge/zygote.h"
 
 #define OVERDUE "the time that --timeout allows has run out"
@@ -48,14 +49,14 @@ bool remote_map(Remote *remote, const Buffer *buffer, Verdict *verdict);
 /* Comes before the buffer is released. */
 void remote_unmap(Remote *remote);
 
-typedef struct Order {
+typedef struct CallRequest {
     const Arguments *arguments;
     const Probes *probes;
     const char *scalars;
-    bool clean_flush, zero_outputs;
-} Order;
+    const Protocol *protocol;
+} CallRequest;
 
-bool remote_call(Remote *remote, const Order *order, Timing *timing, Verdict *verdict);
+bool remote_call(Remote *remote, const CallRequest *call, Timing *timing, Verdict *verdict);
 
 /* A memory file with the text and its NUL, to be read from the start; 0 on failure. */
 int text_as_file(const char *text);

@@ -1,76 +1,55 @@
 #include "runtime/judge/runner.h"
 
-#include "runtime/judge/home.h"
+#include "runtime/judge/internal.h"
 #include "solar/problem/formats.h"
 
-static bool mentions_triton(const Entrant *entrants, int count)
+static const Solution *reference_as_solution(Arena *arena, const LoadedProblem *loaded)
 {
-    for (const Entrant *entrant = entrants; entrant < entrants + count; entrant++) {
-        const Solution *solution = entrant->solution;
-        for (int i = 0; solution && solution->calling == CALLING_PYTHON && i < solution->nfiles;
-             i++)
-            if (strstr(solution->files[i].text, "triton"))
-                return true;
-    }
-    return false;
-}
-
-Zygote *trial_zygote(const Trial *trial, Zygote **zygote, Arena *arena)
-{
-    if (!*zygote)
-        *zygote = zygote_start(arena, mentions_triton(trial->solutions, trial->nsolutions) ||
-                                          mentions_triton(trial->baselines, trial->nbaselines));
-    return *zygote;
-}
-
-Remote trial_remote(const Trial *trial, Zygote *zygote)
-{
-    return (Remote){.program = trial->worker_program,
-                    .zygote = zygote,
-                    .device = trial->device,
-                    .timeout_s = trial->call_timeout_s,
-                    .jit_s = zygote ? trial->compile_timeout_s : 0,
-                    .verbose = trial->verbose};
-}
-
-static const Solution *reference_as_solution(Arena *arena, const Trial *trial)
-{
-    const Problem *problem = trial->problem;
+    const Problem *problem = loaded->problem;
     if (problem->kernel)
-        return solution_of_kernel(arena, problem->kernel, trial->device.kind);
+        return solution_of_kernel(arena, problem->kernel, loaded->judge->settings.device.kind);
     return solution_of_python(arena, "reference", problem->torch->reference->text,
                               problem->format->reference_entry);
 }
 
-/* The arena outlasts the runner, since a later version of the solution takes over its home. */
-static void find_home(Runner *runner, Arena *arena)
+static void take_over(Runner *runner, Runner *earlier)
 {
-    Diag diag = {0};
-    const char *home = home_make(arena, runner->solution, &diag);
-    if (!home)
-        verdict_harness_fault(&runner->unloadable, "%s", text_string(&diag.log));
-    text_free(&diag.log);
-    runner->remote.home = home ? home : "/nonexistent";
-    runner->remote.terms = home ? home_terms(arena, home, runner->trial) : NULL;
+    runner->home = earlier->home;
+    earlier->home = NULL;
+    if (!earlier->remote.loaded && earlier->remote.zygote == runner->remote.zygote) {
+        runner->remote = earlier->remote;
+        earlier->remote.started = false;
+    }
+    remote_stop(&earlier->remote);
 }
 
-Runner *runner_new(const Trial *trial, Entrant entrant, Zygote **zygote, Arena *zygote_arena)
+Runner *runner_new(LoadedProblem *loaded, Candidate candidate, Runner *earlier)
 {
     Arena *arena = arena_new();
+    Judge *judge = loaded->judge;
     Runner *runner = ARENA_NEW(arena, Runner);
-    *runner = (Runner){.arena = arena, .trial = trial, .entrant = entrant};
-    runner->solution = entrant.solution ? entrant.solution : reference_as_solution(arena, trial);
-    runner->remote = trial_remote(
-        trial, runner_is_native(runner) ? NULL : trial_zygote(trial, zygote, zygote_arena));
-    find_home(runner, zygote_arena);
+    *runner = (Runner){arena, loaded, judge->runners, candidate,
+                       .time_left_s = judge->settings.timeout_s};
+    judge->runners = runner;
+    runner->solution =
+        candidate.solution ? candidate.solution : reference_as_solution(arena, loaded);
+    runner->remote = judge_remote(judge, runner_is_native(runner) ? NULL : judge_zygote(judge));
+    Diag diag = {0};
+    if (earlier && earlier->home)
+        take_over(runner, earlier);
+    else if (!(runner->home = home_open(runner->solution, &judge->settings, &diag)))
+        verdict_harness_fault(&runner->unloadable, "%s", text_string(&diag.log));
+    text_free(&diag.log);
+    runner->remote.home = runner->home ? runner->home->path : "/nonexistent";
+    runner->remote.terms = runner->home ? runner->home->terms : NULL;
     return runner;
 }
 
 void runner_free(Runner *runner)
 {
-    if (!runner)
-        return;
+    LIST_UNLINK(runner->loaded->judge->runners, runner);
     remote_stop(&runner->remote);
+    home_close(runner->home);
     text_free(&runner->unloadable.log);
     arena_free(runner->arena);
 }
@@ -94,21 +73,32 @@ static Prototype prototype_of_layout(Arena *arena, const Layout *layout)
     return prototype;
 }
 
-void runner_plan_build(Runner *runner, const Device *device, const Layout *layout)
+void runner_plan_build(Runner *runner, const Layout *layout)
 {
     Arena *arena = runner->arena;
+    const Judge *judge = runner->loaded->judge;
+    if (!runner->build && !runner->candidate.solution)
+        runner->build = runner->loaded->reference_build;
     if (runner->build)
         return;
     Prototype *prototype = NULL;
     if (runner_is_native(runner)) {
-        const Kernel *outline = problem_outline(arena, runner->trial->problem);
+        const Kernel *outline = problem_outline(arena, runner->loaded->problem);
         if (!outline && !layout)
             return;
         prototype = ARENA_NEW(arena, Prototype);
         *prototype = outline ? prototype_of(arena, outline) : prototype_of_layout(arena, layout);
     }
-    runner->build =
-        build_plan(arena, runner->solution, prototype, device, runner->trial->compile_timeout_s);
+    runner->build = build_plan(arena, runner->solution, prototype, judge->device,
+                               judge->settings.compile_timeout_s);
+}
+
+void runner_start_build(Runner *runner, const Layout *layout)
+{
+    runner_plan_build(runner, layout);
+    runner->build_started = runner->build != NULL;
+    if (runner->build)
+        build_start(runner->build);
 }
 
 /* As runtime/bridge/solution.py reads it. */
@@ -118,7 +108,7 @@ static void put_import(Text *out, const Runner *runner, Given given)
                                            [CALLING_EXTENSION] = "extension",
                                            [CALLING_TVM_FFI] = "tvm-ffi"};
     const Solution *solution = runner->solution;
-    const Problem *problem = runner->trial->problem;
+    const Problem *problem = runner->loaded->problem;
     bool is_bare = solution->guess_style && solution->calling == CALLING_PYTHON;
     json_open_object(out, NULL);
     json_put_string(out, "calling", callings[solution->calling]);
@@ -129,8 +119,8 @@ static void put_import(Text *out, const Runner *runner, Given given)
                     is_bare ? problem->format->solution_entry : solution->function);
     json_put_bool(out, "destination_passing", solution->destination_passing);
     json_put_bool(out, "guess_style", solution->guess_style);
-    json_put_bool(out, "is_reference", !runner->entrant.solution);
-    json_put_bool(out, "compile", runner->entrant.compile);
+    json_put_bool(out, "is_reference", !runner->candidate.solution);
+    json_put_bool(out, "compile", runner->candidate.compile);
     text_printf(out, ", \"problem\": %s", problem->torch ? problem->torch->description : "null");
     json_open_object(out, "packages");
     for (int i = 0; i < solution->npackages; i++)
@@ -161,14 +151,19 @@ static void load(Runner *runner, Verdict *verdict)
 
 bool runner_load(Runner *runner, Verdict *verdict)
 {
-    const Verdict *failure = &runner->unloadable;
+    Verdict *failure = &runner->unloadable;
     if (failure->status == STATUS_PASSED && !runner->remote.loaded)
         load(runner, &runner->unloadable);
     if (failure->status == STATUS_PASSED)
         return true;
     remote_stop(&runner->remote);
     verdict->flags[FLAG_HARNESS_FAULT] |= failure->flags[FLAG_HARNESS_FAULT];
-    return verdict_fail(verdict, failure->status, "%s", text_string(&failure->log));
+    verdict_fail(verdict, failure->status, "%s", text_string(&failure->log));
+    if (failure->status == STATUS_TIMEOUT && remote_is_overdue(&runner->remote)) {
+        text_free(&failure->log); /* A baseline is loaded again in the next submission's time. */
+        *failure = (Verdict){0};
+    }
+    return false;
 }
 
 bool runner_run(Arena *arena, Runner *runner, const Stage *stage, bool trusted,
@@ -180,10 +175,9 @@ bool runner_run(Arena *arena, Runner *runner, const Stage *stage, bool trusted,
         return verdict_fail(verdict,
                             layout->wrong_dtype ? STATUS_INCORRECT_DTYPE : STATUS_INCORRECT_SHAPE,
                             "%s", layout->misdeclared);
-    bool passed =
-        runner_load(runner, verdict) && remote_map(remote, stage->shared, verdict) &&
-        remote_ask(remote, REQUEST_PLAN, layout->plan, NULL, verdict) &&
-        measure(arena, stage, remote, &runner->trial->protocol, trusted, measurement, verdict);
+    bool passed = runner_load(runner, verdict) && remote_map(remote, stage->shared, verdict) &&
+                  remote_ask(remote, REQUEST_PLAN, layout->plan, NULL, verdict) &&
+                  measure(arena, stage, remote, trusted, measurement, verdict);
     Verdict ignored = {0};
     if (remote->loaded && !runner_is_native(runner))
         remote_ask(remote, REQUEST_REST, "", NULL, &ignored);

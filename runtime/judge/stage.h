@@ -3,10 +3,12 @@
 
 #include "runtime/device/clocks.h"
 #include "runtime/judge/layout.h"
+#include "runtime/judge/settings.h"
 
 typedef struct Reference Reference;
 
 typedef struct Stage {
+    Protocol protocol;
     Device *device;
     Clocks *clocks; /* Or NULL. */
     Reference *reference;
@@ -14,9 +16,7 @@ typedef struct Stage {
     const Buffer *shared; /* With the worker. */
     const Buffer *own;    /* All tensors for the reference, a copy of the results, stored inputs. */
     bool has_work;        /* A right call writes something. */
-    bool zero_outputs, clean_flush;
-    bool strict;         /* What is otherwise only flagged fails. */
-    Precision precision; /* That the problem allows. */
+    Precision precision;  /* That the problem allows. */
 } Stage;
 
 typedef struct Call {

@@ -5,12 +5,12 @@
 
 void scoreboard_add(Scoreboard *board, int number, const Outcome *outcome)
 {
-    Row row = {
+    ScoreboardRow row = {
         .number = number,
         .axes = workload_axes(board->arena, outcome->workload),
         .status = outcome->verdict.status,
         .log = arena_strdup(board->arena, text_string(&outcome->verdict.log)),
-        .counted = outcome->limit->counted,
+        .counted = outcome->bound->counted,
         .baseline = outcome->baseline,
         .no_score = outcome->no_score ? arena_strdup(board->arena, outcome->no_score) : NULL,
         .ms = outcome->measurement.median_ms,
@@ -19,8 +19,8 @@ void scoreboard_add(Scoreboard *board, int number, const Outcome *outcome)
         .baseline_ms = outcome->baseline_ms,
         .bound_ms = outcome->sol_ms,
         .score = outcome->score,
-        .flops = outcome->limit->flops,
-        .bytes = outcome->limit->bytes,
+        .flops = outcome->bound->flops,
+        .bytes = outcome->bound->bytes,
         .precision_bits = outcome->measurement.accuracy.precision_bits,
     };
     memcpy(row.flags, outcome->verdict.flags, sizeof row.flags);
@@ -35,7 +35,7 @@ int scoreboard_passed(const Scoreboard *board)
     return passed;
 }
 
-static const char *notes_of(Arena *arena, const Trial *trial, const Row *row)
+static const char *notes_of(Arena *arena, const LoadedProblem *loaded, const ScoreboardRow *row)
 {
     Text notes = {0};
     if (row->status == STATUS_PASSED && row->kernels > 1)
@@ -46,12 +46,12 @@ static const char *notes_of(Arena *arena, const Trial *trial, const Row *row)
             text_printf(&notes, "%s%s", notes.length ? ", " : "", flag_table[i].name);
     if (row->flags[FLAG_LOWER_PRECISION])
         text_printf(&notes, " (%.0f bits)", row->precision_bits);
-    if (row->baseline_ms >= 0 && trial->nbaselines > 1)
+    if (row->baseline_ms >= 0 && loaded->nbaselines > 1)
         text_printf(&notes, "%sT_b from %s", notes.length ? ", " : "", row->baseline);
     return text_finish(&notes, arena);
 }
 
-static void add_cells(Table *table, const Trial *trial, const Row *row)
+static void add_cells(Table *table, const LoadedProblem *loaded, const ScoreboardRow *row)
 {
     Arena *arena = table->arena;
     bool passed = row->status == STATUS_PASSED, timed = passed && row->ms > 0;
@@ -68,7 +68,7 @@ static void add_cells(Table *table, const Trial *trial, const Row *row)
                           : "-");
     table_cell(table, rated ? arena_printf(arena, "%.3f", row->flops / row->ms / 1e9) : "-");
     table_cell(table, rated ? arena_printf(arena, "%.1f", row->bytes / row->ms / 1e6) : "-");
-    table_cell(table, notes_of(arena, trial, row));
+    table_cell(table, notes_of(arena, loaded, row));
 }
 
 static void print_line(Text *out, const char *text, Style style, bool colour)
@@ -79,27 +79,29 @@ static void print_line(Text *out, const char *text, Style style, bool colour)
 
 static void print_heading(Text *out, const Scoreboard *board, bool colour)
 {
-    const Setting *setting = board->setting;
-    const Trial *trial = setting->trial;
-    const Hardware *hardware = setting->roof->hardware;
+    const LoadedProblem *loaded = board->submission->loaded;
+    const Judge *judge = loaded->judge;
+    const Hardware *hardware = judge->roof->hardware;
     print_line(out,
-               arena_printf(board->arena, "%s: %s on %s", trial->problem->name,
-                            entrant_origin(setting->entrant), setting->device->name),
+               arena_printf(board->arena, "%s: %s on %s", loaded->problem->name,
+                            candidate_origin(board->submission->runner->candidate),
+                            judge->device->name),
                STYLE_BOLD, colour);
     Text line = {0};
-    for (int i = 0; i < trial->nbaselines; i++)
-        text_printf(&line, "%s%s%s", i ? " or " : "T_b from ", entrant_origin(&trial->baselines[i]),
-                    i + 1 == trial->nbaselines ? "; " : "");
-    if (trial->anchors)
-        text_printf(&line, "T_b and T_SOL from %s", trial->anchors->path);
+    for (int i = 0; i < loaded->nbaselines; i++)
+        text_printf(&line, "%s%s%s", i ? " or " : "T_b from ",
+                    candidate_origin(loaded->baselines[i]->candidate),
+                    i + 1 == loaded->nbaselines ? "; " : "");
+    if (judge->anchors)
+        text_printf(&line, "T_b and T_SOL from %s", judge->anchors->path);
     else
         text_printf(&line, "T_SOL from %s%s at %g MHz", hardware->name,
-                    hardware->estimate ? " (an estimate)" : "", setting->roof->clock_mhz);
-    text_printf(&line, "; timer %s", setting->device->timer);
+                    hardware->estimate ? " (an estimate)" : "", judge->roof->clock_mhz);
+    text_printf(&line, "; timer %s", judge->device->timer);
     print_line(out, text_finish(&line, board->arena), STYLE_FAINT, colour);
 }
 
-static void print_footing(Text *out, const Scoreboard *board, bool colour)
+static void print_footer(Text *out, const Scoreboard *board, bool colour)
 {
     double total = 0;
     const char *no_score = board->nrows > 0 ? NULL : "no workload was run";
@@ -135,20 +137,20 @@ void scoreboard_print(Text *out, const Scoreboard *board, bool colour)
     };
     Table table = table_with(board->arena, columns, COUNT_OF(columns));
     for (int i = 0; i < board->nrows; i++)
-        add_cells(&table, board->setting->trial, &board->rows[i]);
+        add_cells(&table, board->submission->loaded, &board->rows[i]);
     print_heading(out, board, colour);
     table_print(out, &table, 0, colour);
-    print_footing(out, board, colour);
+    print_footer(out, board, colour);
 }
 
-static bool same_log(const Row *a, const Row *b)
+static bool same_log(const ScoreboardRow *a, const ScoreboardRow *b)
 {
     return a->status == b->status && strcmp(a->log, b->log) == 0;
 }
 
 static void print_log(Text *out, const Scoreboard *board, int first, bool colour)
 {
-    const Row *row = &board->rows[first];
+    const ScoreboardRow *row = &board->rows[first];
     text_printf(out, "workload %d", row->number);
     for (int i = first + 1; i < board->nrows; i++)
         if (same_log(row, &board->rows[i]))

@@ -5,7 +5,7 @@
 #include "solar/report/result.h"
 #include "solar/report/table.h"
 
-typedef struct Row {
+typedef struct ScoreboardRow {
     int number; /* Of the workload in its file, from 1. */
     const char *axes;
     Status status;
@@ -15,14 +15,14 @@ typedef struct Row {
     const char *baseline, *no_score;
     double baseline_ms, bound_ms; /* Negative if there is none. */
     double ms, busy_ms, kernels, score, flops, bytes, precision_bits;
-} Row;
+} ScoreboardRow;
 
 /* Start with the first two fields. */
 typedef struct Scoreboard {
     Arena *arena;
-    const Setting *setting;
+    const Submission *submission;
     int nrows;
-    Row *rows;
+    ScoreboardRow *rows;
 } Scoreboard;
 
 /* Keeps what it needs of the outcome. */

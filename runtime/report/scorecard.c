@@ -42,7 +42,7 @@ const Roof *roof_of_results(Arena *arena, const Leaderboard *board, const char *
 {
     const TraceList *traces = &board->rows[0].results->traces;
     const Trace *first = first_bounded(traces);
-    const char *device = board->footing.device;
+    const char *device = board->conditions.device;
     const Hardware *hardware = spec     ? hardware_load(arena, spec, diag)
                                : device ? hardware_for_device(arena, device)
                                         : NULL;
@@ -171,17 +171,17 @@ static const char *make_leaderboard(Arena *arena, const Leaderboard *board)
 
 static const char *make_subtitle(Arena *arena, const Leaderboard *board)
 {
-    const Footing *footing = &board->footing;
+    const Conditions *conditions = &board->conditions;
     const Trace *first = first_bounded(&board->rows[0].results->traces);
     Text out = {0};
-    text_puts(&out, footing->device ? footing->device : "An unknown device");
-    if (footing->anchors)
-        text_printf(&out, " \u00b7 anchors %.12s", footing->anchors);
+    text_puts(&out, conditions->device ? conditions->device : "An unknown device");
+    if (conditions->anchors)
+        text_printf(&out, " \u00b7 anchors %.12s", conditions->anchors);
     else if (first)
         text_printf(&out, " \u00b7 bounds from %s at %s", first->hardware,
                     page_fixed(arena, first->clock_mhz, 0, " MHz"));
-    if (footing->protocol)
-        text_printf(&out, " \u00b7 %s", footing->protocol);
+    if (conditions->protocol)
+        text_printf(&out, " \u00b7 %s", conditions->protocol);
     return text_finish(&out, arena);
 }
 

@@ -105,15 +105,15 @@ static void put_performance(Text *out, const Outcome *outcome)
     json_close_object(out);
 }
 
-static void put_evaluation(Text *out, const Setting *setting, const Outcome *outcome)
+static void put_evaluation(Text *out, const Judge *judge, const Outcome *outcome)
 {
-    const Device *device = setting->device;
+    const Device *device = judge->device;
     json_open_object(out, "evaluation");
     json_put_string(out, "status", status_names[outcome->verdict.status]);
     json_open_object(out, "environment");
     json_put_string(out, "hardware", device->name);
     json_open_object(out, "libs");
-    JSON_EACH (version, judge_versions(setting->judge))
+    JSON_EACH (version, zygote_versions(judge->zygote))
         json_put_json(out, version->key, version);
     json_put_string(out, "solrun", SOL_VERSION);
     if (device->driver[0])
@@ -128,30 +128,29 @@ static void put_evaluation(Text *out, const Setting *setting, const Outcome *out
 }
 
 /* Equal for times that may be compared. */
-static void put_protocol(Text *out, const Setting *setting)
+static void put_protocol(Text *out, const Judge *judge)
 {
-    const Trial *trial = setting->trial;
+    const Protocol *protocol = &judge->settings.protocol;
     char text[256];
-    snprintf(text, sizeof text, "%s, %s flush, %d+%d calls in %g s%s%s%s%s", setting->device->timer,
-             trial->clean_flush ? "clean" : "dirty", trial->protocol.warmups,
-             trial->protocol.iterations, trial->protocol.budget_s,
-             trial->zero_outputs ? ", zeroed outputs" : "", trial->strict ? ", strict" : "",
-             trial->protocol.seeded ? ", seeded" : "",
-             setting->device->locked_mhz ? ", locked clocks" : "");
+    snprintf(text, sizeof text, "%s, %s flush, %d+%d calls in %g s%s%s%s%s", judge->device->timer,
+             protocol->clean_flush ? "clean" : "dirty", protocol->warmups, protocol->iterations,
+             protocol->budget_s, protocol->zero_outputs ? ", zeroed outputs" : "",
+             protocol->strict ? ", strict" : "", protocol->seeded ? ", seeded" : "",
+             judge->device->locked_mhz ? ", locked clocks" : "");
     json_put_string(out, "protocol", text);
 }
 
-static void put_limit(Text *out, const Limit *limit)
+static void put_bound(Text *out, const WorkloadBound *bound)
 {
-    const Bound *bound = &limit->bound;
-    const char *bound_by = bound->compute_bound ? "compute" : "memory";
-    json_put_string(out, "basis", limit->counted ? basis_names[limit->basis] : NULL);
-    json_put_string(out, "bound_by", limit->counted ? bound_by : NULL);
-    put_real_if(out, "flops", limit->counted, limit->flops);
-    put_real_if(out, "bytes", limit->counted, limit->bytes);
-    put_real_if(out, "t_compute_ms", limit->counted, bound->compute_ms);
-    put_real_if(out, "t_memory_ms", limit->counted, bound->memory_ms);
-    put_real_if(out, "t_attainable_ms", limit->counted, bound->attainable_ms);
+    const Bound *roofline = &bound->roofline;
+    const char *bound_by = roofline->compute_bound ? "compute" : "memory";
+    json_put_string(out, "basis", bound->counted ? basis_names[bound->basis] : NULL);
+    json_put_string(out, "bound_by", bound->counted ? bound_by : NULL);
+    put_real_if(out, "flops", bound->counted, bound->flops);
+    put_real_if(out, "bytes", bound->counted, bound->bytes);
+    put_real_if(out, "t_compute_ms", bound->counted, roofline->compute_ms);
+    put_real_if(out, "t_memory_ms", bound->counted, roofline->memory_ms);
+    put_real_if(out, "t_attainable_ms", bound->counted, roofline->attainable_ms);
 }
 
 static void put_timeline(Text *out, const Timeline *timeline)
@@ -194,9 +193,9 @@ static void put_means(Text *out, const char *key, Means means)
     json_close_array(out);
 }
 
-static void put_sol(Text *out, const Setting *setting, const Outcome *outcome)
+static void put_sol(Text *out, const Submission *submission, const Outcome *outcome)
 {
-    const Trial *trial = setting->trial;
+    const Judge *judge = submission->loaded->judge;
     json_open_object(out, "sol");
     json_put_integer(out, "format", 1);
     put_real_if(out, "score", !outcome->no_score, outcome->score);
@@ -204,40 +203,40 @@ static void put_sol(Text *out, const Setting *setting, const Outcome *outcome)
     put_real_if(out, "t_sol_ms", outcome->sol_ms >= 0, outcome->sol_ms);
     put_real_if(out, "t_baseline_ms", outcome->baseline_ms >= 0, outcome->baseline_ms);
     json_put_string(out, "baseline", outcome->baseline);
-    json_put_string(out, "anchors", trial->anchors ? trial->anchors->digest : NULL);
-    json_put_string(out, "problem", trial->problem->path);
-    json_put_string(out, "hardware", setting->roof->hardware->name);
-    json_put_real(out, "clock_mhz", setting->roof->clock_mhz);
-    json_put_string(out, "timer", setting->device->timer);
-    put_protocol(out, setting);
+    json_put_string(out, "anchors", judge->anchors ? judge->anchors->digest : NULL);
+    json_put_string(out, "problem", submission->loaded->problem->path);
+    json_put_string(out, "hardware", judge->roof->hardware->name);
+    json_put_real(out, "clock_mhz", judge->roof->clock_mhz);
+    json_put_string(out, "timer", judge->device->timer);
+    put_protocol(out, judge);
     json_open_array(out, "flags");
     for (int i = 0; i < FLAG_COUNT; i++)
         if (outcome->verdict.flags[i])
             json_put_string(out, NULL, flag_table[i].name);
     json_close_array(out);
-    put_limit(out, outcome->limit);
+    put_bound(out, outcome->bound);
     put_measurement(out, outcome);
     json_put_clocks(out, "clocks", &outcome->measurement.clocks);
     json_open_object(out, "confinement");
     put_means(out, "used", confine_probe());
     put_means(out, "missing", confine_missing(confine_probe()));
     json_close_object(out);
-    findings_put_json(out, "screen", setting->screened);
-    review_put_json(out, "reviewer", setting->review);
+    findings_put_json(out, "screen", submission->screened);
+    review_put_json(out, "reviewer", submission->review);
     json_close_object(out);
 }
 
-void trace_print(Text *out, const Setting *setting, const Outcome *outcome)
+void trace_print(Text *out, const Submission *submission, const Outcome *outcome)
 {
-    const Problem *problem = setting->trial->problem;
-    const Entrant *entrant = setting->entrant;
+    const Problem *problem = submission->loaded->problem;
+    Candidate candidate = submission->runner->candidate;
     json_open_object(out, NULL);
     json_put_string(out, "definition", problem->name);
     put_workload(out, problem, outcome->workload);
     json_put_string(out, "solution",
-                    entrant->solution ? entrant->solution->name : entrant_origin(entrant));
-    put_evaluation(out, setting, outcome);
-    put_sol(out, setting, outcome);
+                    candidate.solution ? candidate.solution->name : candidate_origin(candidate));
+    put_evaluation(out, submission->loaded->judge, outcome);
+    put_sol(out, submission, outcome);
     json_close_object(out);
     text_putc(out, '\n');
 }

@@ -4,25 +4,25 @@
 #include "einsum/support/table.h"
 
 /* A workload of the union. A file may repeat one, and each repeat is a slot of its own. */
-typedef struct Slot {
+typedef struct UnionWorkload {
     int place;
     const Task *taken_by; /* The last task that asked for it. */
-    struct Slot *repeat;
-} Slot;
+    struct UnionWorkload *repeat;
+} UnionWorkload;
 
-typedef struct Common {
+typedef struct UnionProblem {
     Task blank; /* With every workload and no traces. */
     HashTable slots;
     int ntasks; /* In the results being laid out. */
     Task *tasks;
-} Common;
+} UnionProblem;
 
 typedef struct Union {
     Arena *arena, *scratch;
-    HashTable problems;  /* To Commons. */
+    HashTable problems;  /* To UnionProblems. */
     HashTable ambiguous; /* Definitions that do not tell problems apart. */
     int count;
-    Common **items;
+    UnionProblem **items;
 } Union;
 
 static void find_ambiguous(Union *all, const Results *results)
@@ -37,14 +37,14 @@ static void find_ambiguous(Union *all, const Results *results)
     }
 }
 
-static Common *common_of(Union *all, const Task *task)
+static UnionProblem *common_of(Union *all, const Task *task)
 {
     const char *key = table_get(&all->ambiguous, task->definition)
                           ? arena_printf(all->scratch, "\n%s", task->name)
                           : task->definition;
-    Common **common = (Common **)table_slot(all->scratch, &all->problems, key);
+    UnionProblem **common = (UnionProblem **)table_slot(all->scratch, &all->problems, key);
     if (!*common) {
-        *common = ARENA_NEW(all->scratch, Common);
+        *common = ARENA_NEW(all->scratch, UnionProblem);
         (*common)->blank =
             (Task){.name = task->name, .definition = task->definition, .absent = "no results"};
         ARENA_PUSH(all->scratch, all->items, all->count, *common);
@@ -58,15 +58,15 @@ static bool same_axes(const Entry *a, const Entry *b)
     return !a->axes[0] || !b->axes[0] || strcmp(a->axes, b->axes) == 0;
 }
 
-static int place_of(Union *all, Common *common, const Task *task, const Entry *entry)
+static int place_of(Union *all, UnionProblem *common, const Task *task, const Entry *entry)
 {
     Task *blank = &common->blank;
-    Slot **slot = (Slot **)table_slot(all->scratch, &common->slots, entry->uuid);
+    UnionWorkload **slot = (UnionWorkload **)table_slot(all->scratch, &common->slots, entry->uuid);
     while (*slot &&
            ((*slot)->taken_by == task || !same_axes(&blank->entries[(*slot)->place], entry)))
         slot = &(*slot)->repeat;
     if (!*slot) {
-        *slot = ARENA_NEW(all->scratch, Slot);
+        *slot = ARENA_NEW(all->scratch, UnionWorkload);
         (*slot)->place = blank->nentries;
         ARENA_PUSH(all->scratch, blank->entries, blank->nentries,
                    (Entry){entry->uuid, entry->axes, NULL});
@@ -75,7 +75,7 @@ static int place_of(Union *all, Common *common, const Task *task, const Entry *e
     return (*slot)->place;
 }
 
-static Task widened(Arena *arena, const Common *common, Task task)
+static Task widened(Arena *arena, const UnionProblem *common, Task task)
 {
     task.name = common->blank.name;
     task.definition = common->blank.definition;
@@ -89,7 +89,7 @@ static void lay_out(Union *all, Results *results, const int *places)
 {
     for (int i = 0; i < results->ntasks; i++) {
         const Task *old = &results->tasks[i];
-        Common *common = common_of(all, old);
+        UnionProblem *common = common_of(all, old);
         Task task = widened(all->arena, common, *old);
         for (int k = 0; k < old->nentries; k++)
             task.entries[*places++].trace = old->entries[k].trace;
@@ -97,7 +97,7 @@ static void lay_out(Union *all, Results *results, const int *places)
     }
     results->ntasks = 0;
     for (int i = 0; i < all->count; i++) {
-        Common *common = all->items[i];
+        UnionProblem *common = all->items[i];
         for (int k = 0; k == 0 || k < common->ntasks; k++)
             ARENA_PUSH(all->arena, results->tasks, results->ntasks,
                        common->ntasks ? common->tasks[k]
@@ -114,7 +114,7 @@ static int *collect(Union *all, const Results *results)
     int *places = ARENA_ARRAY(all->scratch, int, total), *next = places;
     for (int i = 0; i < results->ntasks; i++) {
         const Task *task = &results->tasks[i];
-        Common *common = common_of(all, task);
+        UnionProblem *common = common_of(all, task);
         for (int k = 0; k < task->nentries; k++)
             *next++ = place_of(all, common, task, &task->entries[k]);
     }
@@ -155,19 +155,19 @@ int cohort_impose(Arena *arena, Results *results, const Results *cohort)
 }
 
 /* A trace, and the results that it is from. */
-typedef struct Witness {
+typedef struct TraceOrigin {
     const Trace *trace;
     const char *results;
-} Witness;
+} TraceOrigin;
 
-static Footing footing_of(const Trace *trace)
+static Conditions conditions_of(const Trace *trace)
 {
-    return (Footing){trace->device, trace->protocol ? trace->protocol : trace->timer,
-                     trace->anchors};
+    return (Conditions){trace->device, trace->protocol ? trace->protocol : trace->timer,
+                        trace->anchors};
 }
 
-static bool agree(const char *what, const char *a, const char *b, Witness first, Witness other,
-                  Diag *diag)
+static bool agree(const char *what, const char *a, const char *b, TraceOrigin first,
+                  TraceOrigin other, Diag *diag)
 {
     if (a == b || (a && b && strcmp(a, b) == 0))
         return true;
@@ -177,9 +177,9 @@ static bool agree(const char *what, const char *a, const char *b, Witness first,
     return false;
 }
 
-static bool same_footing(Witness first, Witness other, int respects, Diag *diag)
+static bool same_conditions(TraceOrigin first, TraceOrigin other, int respects, Diag *diag)
 {
-    Footing a = footing_of(first.trace), b = footing_of(other.trace);
+    Conditions a = conditions_of(first.trace), b = conditions_of(other.trace);
     return (!(respects & SAME_DEVICE) ||
             agree("devices", a.device, b.device, first, other, diag)) &&
            (!(respects & SAME_PROTOCOL) ||
@@ -188,22 +188,23 @@ static bool same_footing(Witness first, Witness other, int respects, Diag *diag)
             agree("anchors", a.anchors, b.anchors, first, other, diag));
 }
 
-bool footing_find(Results *const *results, int count, int respects, Footing *footing, Diag *diag)
+bool conditions_find(Results *const *results, int count, int respects, Conditions *conditions,
+                     Diag *diag)
 {
-    Witness first = {0};
-    *footing = (Footing){0};
+    TraceOrigin first = {0};
+    *conditions = (Conditions){0};
     for (int r = 0; r < count; r++) {
         for (const Task *task = results[r]->tasks; task != results[r]->tasks + results[r]->ntasks;
              task++) {
             for (int i = 0; i < task->nentries; i++) {
-                Witness other = {task->entries[i].trace, results[r]->name};
+                TraceOrigin other = {task->entries[i].trace, results[r]->name};
                 if (!trace_passed(other.trace))
                     continue;
                 if (!first.trace) {
                     first = other;
-                    *footing = footing_of(first.trace);
+                    *conditions = conditions_of(first.trace);
                 }
-                if (!same_footing(first, other, respects, diag))
+                if (!same_conditions(first, other, respects, diag))
                     return false;
             }
         }

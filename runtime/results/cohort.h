@@ -1,4 +1,5 @@
-/* Puts results on a common footing: one cohort, one device, one protocol, one set of anchors. */
+/* Puts results under common conditions: one cohort, one device, one protocol, one set of anchors.
+ */
 #pragma once
 
 #include "runtime/results/results.h"
@@ -14,11 +15,12 @@ void cohorts_unite(Arena *arena, Results *const *results, int count);
 int cohort_impose(Arena *arena, Results *results, const Results *cohort);
 
 /* What times were taken under. Each is NULL if no trace says. */
-typedef struct Footing {
+typedef struct Conditions {
     const char *device, *protocol, *anchors;
-} Footing;
+} Conditions;
 
 enum { SAME_DEVICE = 1, SAME_PROTOCOL = 2, SAME_ANCHORS = 4, SAME_ALL = 7 };
 
 /* Reports and returns false if the traces that passed differ in one of the respects asked for. */
-bool footing_find(Results *const *results, int count, int respects, Footing *footing, Diag *diag);
+bool conditions_find(Results *const *results, int count, int respects, Conditions *conditions,
+                     Diag *diag);

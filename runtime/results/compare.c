@@ -78,8 +78,8 @@ Differences *results_compare(Arena *arena, Results *before, Results *after, Crit
                              Diag *diag)
 {
     Results *both[] = {before, after};
-    Footing footing;
-    if (!footing_find(both, 2, SAME_DEVICE | SAME_PROTOCOL, &footing, diag))
+    Conditions conditions;
+    if (!conditions_find(both, 2, SAME_DEVICE | SAME_PROTOCOL, &conditions, diag))
         return NULL;
     cohorts_unite(arena, both, 2);
     results_keep_best(before);

@@ -20,8 +20,8 @@ static const char *last_component(const char *path)
 
 /* Without anchors each run finds its own T_SOL and T_b, which must at least be of the same things.
  * Of two baselines that are as fast, though, either may have won. */
-static bool same_yardstick(const Trace *a, const Trace *b, const char *a_name, const char *b_name,
-                           Diag *diag)
+static bool same_score_basis(const Trace *a, const Trace *b, const char *a_name, const char *b_name,
+                             Diag *diag)
 {
     if (a->baseline && b->baseline && !(fabs(a->t_baseline_ms / b->t_baseline_ms - 1) < 0.05) &&
         strcmp(last_component(a->baseline), last_component(b->baseline)) != 0)
@@ -40,7 +40,7 @@ static bool same_yardstick(const Trace *a, const Trace *b, const char *a_name, c
     return false;
 }
 
-static bool same_yardsticks(Results *const *submissions, int count, Diag *diag)
+static bool same_score_basiss(Results *const *submissions, int count, Diag *diag)
 {
     for (int t = 0; t < submissions[0]->ntasks; t++) {
         for (int e = 0; e < submissions[0]->tasks[t].nentries; e++) {
@@ -50,8 +50,8 @@ static bool same_yardsticks(Results *const *submissions, int count, Diag *diag)
                 if (!trace_passed(trace) || isnan(trace->score))
                     continue;
                 first = first ? first : submissions[i];
-                if (!same_yardstick(first->tasks[t].entries[e].trace, trace, first->name,
-                                    submissions[i]->name, diag))
+                if (!same_score_basis(first->tasks[t].entries[e].trace, trace, first->name,
+                                      submissions[i]->name, diag))
                     return false;
             }
         }
@@ -62,7 +62,7 @@ static bool same_yardsticks(Results *const *submissions, int count, Diag *diag)
 Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int count, Diag *diag)
 {
     Leaderboard *board = ARENA_NEW(arena, Leaderboard);
-    if (!footing_find(submissions, count, SAME_ALL, &board->footing, diag))
+    if (!conditions_find(submissions, count, SAME_ALL, &board->conditions, diag))
         return NULL;
     cohorts_unite(arena, submissions, count);
     board->count = count;
@@ -72,7 +72,7 @@ Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int cou
         INVARIANT(submissions[i]->ntasks == submissions[0]->ntasks);
         board->rows[i] = (Standing){i, submissions[i], results_summary(submissions[i])};
     }
-    if (count && !same_yardsticks(submissions, count, diag))
+    if (count && !same_score_basiss(submissions, count, diag))
         return NULL;
     Standing *rows = board->rows;
     qsort(rows, (size_t)count, sizeof *rows, by_standing);

@@ -11,7 +11,7 @@ typedef struct Standing {
 } Standing;
 
 typedef struct Leaderboard {
-    Footing footing;
+    Conditions conditions;
     int count;
     Standing *rows; /* Best first, by summary_order. */
 } Leaderboard;

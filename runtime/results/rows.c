@@ -97,24 +97,24 @@ void results_print_rows(Text *out, const Results *results, bool csv)
     record_end(row);
 }
 
-static void put_standing(Text *out, Notation notation, const Footing *footing,
+static void put_standing(Text *out, Notation notation, const Conditions *conditions,
                          const Standing *standing)
 {
     Record row = record_start(out, notation, "standing");
     record_count(row, "rank", standing->rank);
     put_summary(row, standing->results, &standing->summary);
-    record_text(row, "device", footing->device);
-    record_text(row, "protocol", footing->protocol);
-    record_text(row, "anchors", footing->anchors);
+    record_text(row, "device", conditions->device);
+    record_text(row, "protocol", conditions->protocol);
+    record_text(row, "anchors", conditions->anchors);
     record_end(row);
 }
 
 void leaderboard_print_rows(Text *out, const Leaderboard *board, bool csv)
 {
     if (csv && board->count)
-        put_standing(out, NOTATION_CSV_HEADER, &board->footing, board->rows);
+        put_standing(out, NOTATION_CSV_HEADER, &board->conditions, board->rows);
     for (int i = 0; i < board->count; i++)
-        put_standing(out, csv ? NOTATION_CSV : NOTATION_JSON, &board->footing, &board->rows[i]);
+        put_standing(out, csv ? NOTATION_CSV : NOTATION_JSON, &board->conditions, &board->rows[i]);
 }
 
 static void put_difference(Text *out, Notation notation, const Difference *difference)

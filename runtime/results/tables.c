@@ -147,13 +147,14 @@ void leaderboard_print_table(Text *out, const Leaderboard *board, bool colour)
         {"ran", ALIGN_RIGHT},     {"correct", ALIGN_RIGHT},   {"failed", ALIGN_RIGHT},
         {"missing", ALIGN_RIGHT}, {"unscored", ALIGN_RIGHT},  {"below bound", ALIGN_RIGHT}};
     Arena *arena = arena_new();
-    const Footing *footing = &board->footing;
+    const Conditions *conditions = &board->conditions;
     const Summary *first = &board->rows[0].summary;
     put_line(out,
-             arena_printf(
-                 arena, "%d problems and %d workloads%s%s%s%s", first->problems, first->workloads,
-                 footing->device ? " on " : "", footing->device ? footing->device : "",
-                 footing->anchors ? "; anchors " : "", footing->anchors ? footing->anchors : ""),
+             arena_printf(arena, "%d problems and %d workloads%s%s%s%s", first->problems,
+                          first->workloads, conditions->device ? " on " : "",
+                          conditions->device ? conditions->device : "",
+                          conditions->anchors ? "; anchors " : "",
+                          conditions->anchors ? conditions->anchors : ""),
              STYLE_PLAIN, colour);
     Table table = table_with(arena, columns, COUNT_OF(columns));
     for (int i = 0; i < board->count; i++)

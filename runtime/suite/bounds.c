@@ -6,35 +6,35 @@
 #include "solar/report/result.h"
 
 /* A device at a clock, and under a kind of flush. */
-typedef struct Venue {
+typedef struct DeviceRoof {
     const Roof *roof;
     const char *fault; /* Why there is no roof. */
-} Venue;
+} DeviceRoof;
 
 typedef struct Priced {
-    const Venue *venue; /* NULL until it is priced. */
+    const DeviceRoof *device_roof; /* NULL until it is priced. */
     bool expected;
     const char *fault, *basis, *bound_by;
     double sol_ms, compute_ms, memory_ms, attainable_ms, flops, bytes;
 } Priced;
 
-struct Bounds {
+struct TraceBounds {
     Arena *arena;
     Survey survey;
     const Hardware *given;
     const char *clock;
     Precision precision;
-    HashTable venues;
+    HashTable roofs;
     Bounder *bounder;
     Priced **priced; /* By subject and workload. */
 };
 
-Bounds *bounds_new(Arena *arena, Survey survey, const char *hardware, const char *clock,
-                   const char *precision, Diag *diag)
+TraceBounds *trace_bounds_new(Arena *arena, Survey survey, const char *hardware, const char *clock,
+                              const char *precision, Diag *diag)
 {
-    Bounds *bounds = ARENA_NEW(arena, Bounds);
-    *bounds =
-        (Bounds){.arena = arena, .survey = survey, .clock = clock, .precision = PRECISION_UNSET};
+    TraceBounds *bounds = ARENA_NEW(arena, TraceBounds);
+    *bounds = (TraceBounds){
+        .arena = arena, .survey = survey, .clock = clock, .precision = PRECISION_UNSET};
     if ((hardware && !(bounds->given = hardware_load(arena, hardware, diag))) ||
         (precision && !precision_parse(precision, &bounds->precision, diag)))
         return NULL;
@@ -62,16 +62,16 @@ static double highest_clock(const Hardware *hardware)
     return mhz;
 }
 
-static Venue find_venue(const Bounds *bounds, const char *device, double mhz, bool locked,
-                        bool clean)
+static DeviceRoof find_roof(const TraceBounds *bounds, const char *device, double mhz, bool locked,
+                            bool clean)
 {
     Arena *arena = bounds->arena;
     const Hardware *hardware = bounds->given ? bounds->given : hardware_for_device(arena, device);
     if (!hardware)
-        return (Venue){.fault =
-                           arena_printf(arena, "there is no spec for '%s': give --hw", device)};
+        return (DeviceRoof){
+            .fault = arena_printf(arena, "there is no spec for '%s': give --hw", device)};
     if (!is_for(hardware, device))
-        return (Venue){
+        return (DeviceRoof){
             .fault = arena_printf(arena, "the spec '%s' is not for '%s'", hardware->name, device)};
     Diag collected = {0};
     if (bounds->clock)
@@ -80,50 +80,50 @@ static Venue find_venue(const Bounds *bounds, const char *device, double mhz, bo
         mhz = locked ? hardware->clock_mhz : highest_clock(hardware);
     const char *log = text_finish(&collected.log, arena);
     if (mhz == 0)
-        return (Venue){.fault = log_gist(arena, log)};
+        return (DeviceRoof){.fault = log_gist(arena, log)};
     Roof *roof = roof_new(arena, hardware, mhz, bounds->precision);
     roof->writes_stay_in_l2 = clean;
-    return (Venue){.roof = roof};
+    return (DeviceRoof){.roof = roof};
 }
 
-static const Venue *venue_of(Bounds *bounds, const Trace *trace)
+static const DeviceRoof *roof_of(TraceBounds *bounds, const Trace *trace)
 {
     const char *device = trace->device ? trace->device : "an unnamed device";
     double mhz = trace->clock_mhz >= 1 && trace->clock_mhz < 1e5 ? trace->clock_mhz : 0;
     bool clean = trace->protocol && strstr(trace->protocol, "clean flush");
     char key[512];
     snprintf(key, sizeof key, "%g %d %d %s", mhz, trace->clocks_locked, clean, device);
-    Venue *venue = table_get(&bounds->venues, key);
-    if (!venue) {
-        venue = ARENA_NEW(bounds->arena, Venue);
-        *venue = find_venue(bounds, device, mhz, trace->clocks_locked, clean);
-        *table_slot(bounds->arena, &bounds->venues, arena_strdup(bounds->arena, key)) = venue;
+    DeviceRoof *device_roof = table_get(&bounds->roofs, key);
+    if (!device_roof) {
+        device_roof = ARENA_NEW(bounds->arena, DeviceRoof);
+        *device_roof = find_roof(bounds, device, mhz, trace->clocks_locked, clean);
+        *table_slot(bounds->arena, &bounds->roofs, arena_strdup(bounds->arena, key)) = device_roof;
     }
-    return venue;
+    return device_roof;
 }
 
-void bounds_expect(Bounds *bounds, int subject, int workload, const Trace *trace)
+void trace_bounds_expect(TraceBounds *bounds, int subject, int workload, const Trace *trace)
 {
     const Subject *own = &bounds->survey.subjects[subject];
     Priced *priced = &bounds->priced[subject][workload];
-    if (!own->problem->torch || priced->expected || !venue_of(bounds, trace)->roof)
+    if (!own->problem->torch || priced->expected || !roof_of(bounds, trace)->roof)
         return;
     priced->expected = true;
     bounder_expect(bounds->bounder, own->problem,
                    &(WorkloadList){1, &own->workloads.items[workload]});
 }
 
-static Priced price(const Bounds *bounds, const Problem *problem, const Workload *workload,
-                    const Venue *venue)
+static Priced price(const TraceBounds *bounds, const Problem *problem, const Workload *workload,
+                    const DeviceRoof *device_roof)
 {
     Arena *scratch = arena_new();
     Diag collected = {0};
     const Cost *cost = bounder_cost(scratch, bounds->bounder, problem, workload, &collected);
     const char *log = text_finish(&collected.log, scratch);
-    Priced priced = {.venue = venue};
+    Priced priced = {.device_roof = device_roof};
     if (cost) {
-        Result result = {problem->name, workload, cost, venue->roof,
-                         roof_bound(scratch, venue->roof, cost)};
+        Result result = {problem->name, workload, cost, device_roof->roof,
+                         roof_bound(scratch, device_roof->roof, cost)};
         priced.basis = basis_names[cost->basis];
         priced.bound_by = result_bound_by(&result);
         priced.sol_ms = result.bound.sol_ms;
@@ -141,25 +141,25 @@ static Priced price(const Bounds *bounds, const Problem *problem, const Workload
     return priced;
 }
 
-const char *bounds_give(Bounds *bounds, int subject, int workload, Trace *trace)
+const char *trace_bounds_give(TraceBounds *bounds, int subject, int workload, Trace *trace)
 {
     const Subject *own = &bounds->survey.subjects[subject];
-    const Venue *venue = venue_of(bounds, trace);
+    const DeviceRoof *device_roof = roof_of(bounds, trace);
     /* A run on a device without a spec made an estimate of it, which cannot be made again here. */
-    if (!venue->roof && !bounds->given && !bounds->clock && bounds->precision == PRECISION_UNSET &&
-        !isnan(trace->t_sol_ms))
+    if (!device_roof->roof && !bounds->given && !bounds->clock &&
+        bounds->precision == PRECISION_UNSET && !isnan(trace->t_sol_ms))
         return NULL;
     trace->t_sol_ms = NAN;
-    if (!venue->roof)
-        return venue->fault;
+    if (!device_roof->roof)
+        return device_roof->fault;
     Priced *priced = &bounds->priced[subject][workload];
-    if (priced->venue != venue)
-        *priced = price(bounds, own->problem, &own->workloads.items[workload], venue);
+    if (priced->device_roof != device_roof)
+        *priced = price(bounds, own->problem, &own->workloads.items[workload], device_roof);
     if (priced->fault)
         return priced->fault;
-    trace->hardware = venue->roof->hardware->name;
-    trace->estimated = venue->roof->hardware->estimate;
-    trace->clock_mhz = venue->roof->clock_mhz;
+    trace->hardware = device_roof->roof->hardware->name;
+    trace->estimated = device_roof->roof->hardware->estimate;
+    trace->clock_mhz = device_roof->roof->clock_mhz;
     trace->basis = priced->basis;
     trace->bound_by = priced->bound_by;
     trace->t_sol_ms = priced->sol_ms;

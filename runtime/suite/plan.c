@@ -4,7 +4,7 @@
 
 #include "einsum/support/files.h"
 #include "einsum/support/hash.h"
-#include "runtime/cli/choice.h"
+#include "runtime/judge/candidate.h"
 #include "runtime/results/anchors.h"
 #include "runtime/solution/solution.h"
 #include "runtime/suite/catalogue.h"
@@ -156,7 +156,7 @@ static const char *hash_problem(Arena *arena, Hash *hash, const Subject *subject
 }
 
 /* index counts the solutions of one problem. */
-static void enter_solution(Arena *arena, Job *job, Hash hash, int index)
+static void enter_solution(Arena *arena, SuiteJob *job, Hash hash, int index)
 {
     Task *task = job->task;
     task->solution = job->solution;
@@ -190,7 +190,7 @@ static void add_subject(Arena *arena, Plan *plan, Catalogue *catalogue, const Su
     else if (plan->options->filters.only_solved && !subject->fault)
         return;
     for (int i = 0; i == 0 || i < solutions.count; i++) {
-        Job job = {.task = ARENA_NEW(arena, Task), .subject = subject, .baseline = baseline};
+        SuiteJob job = {.task = ARENA_NEW(arena, Task), .subject = subject, .baseline = baseline};
         *job.task = subject_task(arena, subject);
         if (solutions.count) {
             job.solution = solutions.items[i];
@@ -231,7 +231,7 @@ Plan *plan_make(Arena *arena, const SuiteOptions *options, Diag *diag)
                               .tasks = ARENA_ARRAY(arena, Task, plan->njobs)};
     plan->njobs = 0;
     for (int i = 0; i < plan->results.ntasks; i++) {
-        Job job = plan->jobs[i];
+        SuiteJob job = plan->jobs[i];
         plan->results.tasks[i] = *job.task;
         job.task = &plan->results.tasks[i];
         if (!job.task->absent && shard_has(&plan->results, i))

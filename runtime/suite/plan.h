@@ -15,21 +15,21 @@ typedef struct SuiteOptions {
     WordList run_flags; /* For every solrun, each as "--name" or "--name=value". */
 } SuiteOptions;
 
-typedef struct Job {
+typedef struct SuiteJob {
     Task *task;
     const Subject *subject;
     const char *solution; /* A path, or "reference". */
     const char *baseline; /* The problem's own file, or NULL. */
     const char *log_name;
     bool compiled; /* It has something to build ahead. */
-} Job;
+} SuiteJob;
 
 typedef struct Plan {
     const SuiteOptions *options;
     const char *device_name; /* All devices have the same. */
     int ndevices, njobs;
     DeviceId *devices;
-    Job *jobs; /* Of this shard. */
+    SuiteJob *jobs; /* Of this shard. */
     Results results;
 } Plan;
 

@@ -19,19 +19,19 @@
 
 enum { POLL_MS = 250, BUILD_NICENESS = 10, MOST_BUILDS = 16, CORES_FOR_TIMING = 2 };
 
-typedef enum Stage { STAGE_UNBUILT, STAGE_BUILDING, STAGE_READY, STAGE_TIMING, STAGE_DONE } Stage;
+typedef enum JobState { JOB_UNBUILT, JOB_BUILDING, JOB_READY, JOB_TIMING, JOB_DONE } JobState;
 
-typedef struct Errand {
-    const Job *job;
-    Stage stage;
+typedef struct QueuedJob {
+    const SuiteJob *job;
+    JobState state;
     int next; /* The entries before this have had their turn. */
     bool logged;
-} Errand;
+} QueuedJob;
 
 /* A place for one child: a device, or a build. */
 typedef struct Lane {
     const DeviceId *device; /* NULL for builds. */
-    Errand *errand;         /* NULL if it is free. */
+    QueuedJob *queued;      /* NULL if it is free. */
     pid_t pid;
     int output;
     Text line;
@@ -43,26 +43,26 @@ typedef struct Schedule {
     const Plan *plan;
     Ledger *ledger;
     Diag *diag;
-    int nerrands, nlanes;
-    Errand *errands;
+    int njobs, nlanes;
+    QueuedJob *jobs;
     Lane *lanes;
     Progress progress;
 } Schedule;
 
-static bool seek_untried(Errand *errand)
+static bool seek_untried(QueuedJob *queued)
 {
-    const Task *task = errand->job->task;
-    while (errand->next < task->nentries && task->entries[errand->next].trace)
-        errand->next++;
-    return errand->next < task->nentries;
+    const Task *task = queued->job->task;
+    while (queued->next < task->nentries && task->entries[queued->next].trace)
+        queued->next++;
+    return queued->next < task->nentries;
 }
 
 /* The numbers of the workloads that are left, as ranges. */
-static const char *untried_list(Arena *arena, const Errand *errand)
+static const char *untried_list(Arena *arena, const QueuedJob *queued)
 {
-    const Task *task = errand->job->task;
+    const Task *task = queued->job->task;
     Text list = {0};
-    for (int i = errand->next; i < task->nentries; i++) {
+    for (int i = queued->next; i < task->nentries; i++) {
         int first = i;
         while (i < task->nentries && !task->entries[i].trace)
             i++;
@@ -78,7 +78,7 @@ static const char **arguments_of(const Schedule *schedule, const Lane *lane)
 {
     Arena *arena = schedule->arena;
     const SuiteOptions *options = schedule->plan->options;
-    const Job *job = lane->errand->job;
+    const SuiteJob *job = lane->queued->job;
     const char *device =
         device_id_name(arena, lane->device ? *lane->device : schedule->plan->devices[0]);
     const char *words[] = {
@@ -91,7 +91,7 @@ static const char **arguments_of(const Schedule *schedule, const Lane *lane)
             ? "--solution=reference"
             : NULL,
         job->subject->kernel ? arena_printf(arena, "--kernel=%s", job->subject->kernel) : NULL,
-        lane->device ? arena_printf(arena, "--only=%s", untried_list(arena, lane->errand)) : NULL,
+        lane->device ? arena_printf(arena, "--only=%s", untried_list(arena, lane->queued)) : NULL,
         lane->device && options->verbose ? "--verbose" : NULL,
     };
     WordList list = {0};
@@ -108,7 +108,7 @@ static const char **arguments_of(const Schedule *schedule, const Lane *lane)
     return list.items;
 }
 
-static const char *log_path(const Schedule *schedule, const Job *job)
+static const char *log_path(const Schedule *schedule, const SuiteJob *job)
 {
     return arena_printf(schedule->arena, "%s/logs/%s", schedule->plan->options->output,
                         job->log_name);
@@ -117,14 +117,14 @@ static const char *log_path(const Schedule *schedule, const Job *job)
 /* A build's messages come again when the run finds that it fails. Returns -1 after reporting. */
 static int open_log(const Schedule *schedule, const Lane *lane)
 {
-    const char *path = lane->device ? log_path(schedule, lane->errand->job) : "/dev/null";
+    const char *path = lane->device ? log_path(schedule, lane->queued->job) : "/dev/null";
     if (!folder_make(path_folder(schedule->arena, path), schedule->diag))
         return -1;
     int file = open(
-        path, O_WRONLY | O_CREAT | O_CLOEXEC | (lane->errand->logged ? O_APPEND : O_TRUNC), 0666);
+        path, O_WRONLY | O_CREAT | O_CLOEXEC | (lane->queued->logged ? O_APPEND : O_TRUNC), 0666);
     if (file < 0)
         diag_error(schedule->diag, NOWHERE, "cannot write '%s': %s", path, strerror(errno));
-    lane->errand->logged = lane->device != NULL;
+    lane->queued->logged = lane->device != NULL;
     return file;
 }
 
@@ -133,9 +133,9 @@ static void lower_priority(void)
     setpriority(PRIO_PROCESS, 0, BUILD_NICENESS);
 }
 
-static bool start(Schedule *schedule, Lane *lane, Errand *errand)
+static bool start(Schedule *schedule, Lane *lane, QueuedJob *queued)
 {
-    lane->errand = errand;
+    lane->queued = queued;
     const char **argv = arguments_of(schedule, lane);
     int log = open_log(schedule, lane), ends[2] = {-1, -1};
     lane->pid = 0;
@@ -150,33 +150,33 @@ static bool start(Schedule *schedule, Lane *lane, Errand *errand)
     close(ends[1]);
     if (!lane->pid) {
         close(ends[0]);
-        lane->errand = NULL;
+        lane->queued = NULL;
         return false;
     }
     lane->output = ends[0];
     lane->traces = 0;
-    errand->stage = lane->device ? STAGE_TIMING : STAGE_BUILDING;
+    queued->state = lane->device ? JOB_TIMING : JOB_BUILDING;
     if (lane->device && schedule->progress.start_s == 0)
         schedule->progress.start_s = seconds_now();
     return true;
 }
 
-static Errand *first_at(const Schedule *schedule, Stage stage)
+static QueuedJob *first_at(const Schedule *schedule, JobState state)
 {
-    for (int i = 0; i < schedule->nerrands; i++)
-        if (schedule->errands[i].stage == stage)
-            return &schedule->errands[i];
+    for (int i = 0; i < schedule->njobs; i++)
+        if (schedule->jobs[i].state == state)
+            return &schedule->jobs[i];
     return NULL;
 }
 
 static bool fill_lanes(Schedule *schedule)
 {
-    bool building = first_at(schedule, STAGE_UNBUILT) || first_at(schedule, STAGE_BUILDING);
+    bool building = first_at(schedule, JOB_UNBUILT) || first_at(schedule, JOB_BUILDING);
     for (Lane *lane = schedule->lanes; lane < schedule->lanes + schedule->nlanes; lane++) {
-        if (lane->errand || (building && lane->device && lane->device->kind == DEVICE_CPU))
+        if (lane->queued || (building && lane->device && lane->device->kind == DEVICE_CPU))
             continue;
-        Errand *errand = first_at(schedule, lane->device ? STAGE_READY : STAGE_UNBUILT);
-        if (errand && !start(schedule, lane, errand))
+        QueuedJob *queued = first_at(schedule, lane->device ? JOB_READY : JOB_UNBUILT);
+        if (queued && !start(schedule, lane, queued))
             return false;
     }
     return true;
@@ -185,13 +185,13 @@ static bool fill_lanes(Schedule *schedule)
 static bool take_line(Schedule *schedule, Lane *lane)
 {
     Arena *scratch = arena_new();
-    Errand *errand = lane->errand;
-    Task *task = errand->job->task;
+    QueuedJob *queued = lane->queued;
+    Task *task = queued->job->task;
     const Trace *trace = trace_parse(scratch, (Slice){lane->line.data, lane->line.length});
     bool ok = true;
-    if (trace && trace->status && seek_untried(errand) &&
-        strcmp(trace->uuid, task->entries[errand->next].uuid) == 0) {
-        ok = ledger_add(schedule->ledger, task, errand->next, trace, schedule->diag);
+    if (trace && trace->status && seek_untried(queued) &&
+        strcmp(trace->uuid, task->entries[queued->next].uuid) == 0) {
+        ok = ledger_add(schedule->ledger, task, queued->next, trace, schedule->diag);
         lane->traces++;
         schedule->progress.done++;
         schedule->progress.fresh++;
@@ -208,11 +208,11 @@ static int reap(Lane *lane, double wait_s)
     close(lane->output);
     process_end(lane->pid, wait_s, &status);
     text_free(&lane->line);
-    lane->errand = NULL;
+    lane->queued = NULL;
     return status;
 }
 
-static const char *read_log(const Schedule *schedule, const Job *job)
+static const char *read_log(const Schedule *schedule, const SuiteJob *job)
 {
     Arena *scratch = arena_new();
     Diag quiet = {0};
@@ -226,35 +226,35 @@ static const char *read_log(const Schedule *schedule, const Job *job)
 
 /* A solrun that dies takes only the workload that it was at with it. One that gives up before the
  * first would do so for the rest too. */
-static void explain_shortfall(Schedule *schedule, Errand *errand, int status, int traces)
+static void explain_shortfall(Schedule *schedule, QueuedJob *queued, int status, int traces)
 {
-    Task *task = errand->job->task;
+    Task *task = queued->job->task;
     const char *gist =
-        WIFSIGNALED(status) ? NULL : log_gist(schedule->arena, read_log(schedule, errand->job));
+        WIFSIGNALED(status) ? NULL : log_gist(schedule->arena, read_log(schedule, queued->job));
     Text how = {0};
     process_describe(&how, status);
     task->absent = gist ? gist : arena_printf(schedule->arena, "solrun %s", text_string(&how));
     text_free(&how);
     do {
-        errand->next++;
+        queued->next++;
         schedule->progress.done++;
-    } while (!WIFSIGNALED(status) && traces == 0 && seek_untried(errand));
+    } while (!WIFSIGNALED(status) && traces == 0 && seek_untried(queued));
 }
 
 static void finish(Schedule *schedule, Lane *lane)
 {
     enum { EXIT_WAIT_S = 10 };
-    Errand *errand = lane->errand;
+    QueuedJob *queued = lane->queued;
     int status = reap(lane, EXIT_WAIT_S);
-    if (lane->device && seek_untried(errand))
-        explain_shortfall(schedule, errand, status, lane->traces);
-    errand->stage = seek_untried(errand) ? STAGE_READY : STAGE_DONE;
-    if (errand->stage != STAGE_DONE)
+    if (lane->device && seek_untried(queued))
+        explain_shortfall(schedule, queued, status, lane->traces);
+    queued->state = seek_untried(queued) ? JOB_READY : JOB_DONE;
+    if (queued->state != JOB_DONE)
         return;
-    progress_report(&schedule->progress, errand->job->task);
+    progress_report(&schedule->progress, queued->job->task);
     if (!schedule->plan->options->verbose)
         return;
-    char *rest = arena_strdup(schedule->arena, read_log(schedule, errand->job));
+    char *rest = arena_strdup(schedule->arena, read_log(schedule, queued->job));
     for (const char *line; (line = strsep(&rest, "\n"));)
         if (*line)
             diag_note(schedule->diag, NOWHERE, "%s", line);
@@ -292,9 +292,9 @@ static void show_activity(const Schedule *schedule)
 {
     Text text = {0};
     for (const Lane *lane = schedule->lanes; lane < schedule->lanes + schedule->nlanes; lane++)
-        if (lane->errand)
+        if (lane->queued)
             text_printf(&text, "%s%s %s", text.length ? ", " : "",
-                        lane->device ? "timing" : "building", lane->errand->job->task->name);
+                        lane->device ? "timing" : "building", lane->queued->job->task->name);
     progress_show(&schedule->progress, text_string(&text));
     text_free(&text);
 }
@@ -305,14 +305,14 @@ static bool run_lanes(Schedule *schedule)
     while (fill_lanes(schedule)) {
         nfds_t busy = 0;
         for (int i = 0; i < schedule->nlanes; i++)
-            if (schedule->lanes[i].errand)
+            if (schedule->lanes[i].queued)
                 pipes[busy++] = (struct pollfd){schedule->lanes[i].output, POLLIN, 0};
         if (!busy)
             return true;
         show_activity(schedule);
         poll(pipes, busy, POLL_MS);
         for (int i = 0; i < schedule->nlanes; i++)
-            if (schedule->lanes[i].errand && !tend(schedule, &schedule->lanes[i]))
+            if (schedule->lanes[i].queued && !tend(schedule, &schedule->lanes[i]))
                 return false;
     }
     return false;
@@ -332,13 +332,13 @@ static int count_builders(const Plan *plan)
 bool schedule_run(Arena *arena, const Plan *plan, Ledger *ledger, Diag *diag)
 {
     Schedule schedule = {arena, plan, ledger, diag, .progress.live = isatty(STDERR_FILENO)};
-    for (const Job *job = plan->jobs; job != plan->jobs + plan->njobs; job++) {
-        Errand errand = {.job = job, .stage = job->compiled ? STAGE_UNBUILT : STAGE_READY};
+    for (const SuiteJob *job = plan->jobs; job != plan->jobs + plan->njobs; job++) {
+        QueuedJob queued = {.job = job, .state = job->compiled ? JOB_UNBUILT : JOB_READY};
         schedule.progress.total += job->task->nentries;
         for (int i = 0; i < job->task->nentries; i++)
             schedule.progress.done += job->task->entries[i].trace != NULL;
-        if (seek_untried(&errand))
-            ARENA_PUSH(arena, schedule.errands, schedule.nerrands, errand);
+        if (seek_untried(&queued))
+            ARENA_PUSH(arena, schedule.jobs, schedule.njobs, queued);
     }
     if (schedule.progress.done)
         diag_note(diag, NOWHERE, "resuming: %d of %d workloads have results",
@@ -349,7 +349,7 @@ bool schedule_run(Arena *arena, const Plan *plan, Ledger *ledger, Diag *diag)
         schedule.lanes[i].device = &plan->devices[i];
     bool ok = run_lanes(&schedule);
     for (int i = 0; i < schedule.nlanes; i++)
-        if (schedule.lanes[i].errand)
+        if (schedule.lanes[i].queued)
             reap(&schedule.lanes[i], 0);
     progress_show(&schedule.progress, NULL);
     return ok;

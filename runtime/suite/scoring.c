@@ -10,22 +10,22 @@
 
 typedef struct Scorer {
     Arena *arena;
-    const Yardstick *yardstick;
+    const ScoringOptions *scoring;
     const Anchors *anchors;
     HashTable baselines; /* The fastest trace of each workload. */
-    Bounds *bounds;
+    TraceBounds *bounds;
 } Scorer;
 
-bool yardstick_check(const Yardstick *y, Diag *diag)
+bool scoring_check(const ScoringOptions *scoring, Diag *diag)
 {
-    const Filters *f = &y->filters;
-    bool priced = y->hardware || y->clock || y->precision;
-    if (y->anchors && (y->baseline || priced))
+    const Filters *f = &scoring->filters;
+    bool priced = scoring->hardware || scoring->clock || scoring->precision;
+    if (scoring->anchors && (scoring->baseline || priced))
         diag_error(diag, NOWHERE,
                    "--anchors gives both T_SOL and T_b, and does not go with --baseline, --hw, "
                    "--clock or --precision");
-    else if (!y->problems && (priced || f->categories.count || f->patterns.count || f->limit ||
-                              f->max_workloads || f->only_solved))
+    else if (!scoring->problems && (priced || f->categories.count || f->patterns.count ||
+                                    f->limit || f->max_workloads || f->only_solved))
         diag_error(diag, NOWHERE, "filters, --hw, --clock and --precision need --problems");
     else
         return true;
@@ -59,10 +59,10 @@ static bool keep_device(Arena *arena, const char *device, Results *results, Diag
 
 static bool read_baselines(Scorer *scorer, Diag *diag)
 {
-    Results *results = results_read(scorer->arena, scorer->yardstick->baseline, diag);
-    Footing footing;
-    if (!results || !keep_device(scorer->arena, scorer->yardstick->device, results, diag) ||
-        !footing_find(&results, 1, SAME_DEVICE | SAME_PROTOCOL, &footing, diag))
+    Results *results = results_read(scorer->arena, scorer->scoring->baseline, diag);
+    Conditions conditions;
+    if (!results || !keep_device(scorer->arena, scorer->scoring->device, results, diag) ||
+        !conditions_find(&results, 1, SAME_DEVICE | SAME_PROTOCOL, &conditions, diag))
         return false;
     for (int t = 0; t < results->ntasks; t++) {
         for (int e = 0; e < results->tasks[t].nentries; e++) {
@@ -100,7 +100,7 @@ static const char *take_anchor(const Scorer *scorer, Trace *trace)
 
 static const char *take_baseline(const Scorer *scorer, Trace *trace)
 {
-    if (!scorer->yardstick->baseline) {
+    if (!scorer->scoring->baseline) {
         if (isnan(trace->t_baseline_ms) && !trace->timer) {
             trace->t_baseline_ms = trace->reference_ms;
             trace->baseline = "reference";
@@ -110,7 +110,7 @@ static const char *take_baseline(const Scorer *scorer, Trace *trace)
     }
     const Trace *best = table_get(&scorer->baselines, workload_key(scorer->arena, trace));
     trace->t_baseline_ms = NAN;
-    trace->baseline = scorer->yardstick->baseline;
+    trace->baseline = scorer->scoring->baseline;
     if (!best)
         return "the baseline did not pass this workload";
     if (!same_text(best->device, trace->device))
@@ -131,7 +131,7 @@ static void rescore(const Scorer *scorer, Trace *trace, int subject, int workloa
             trace->t_sol_ms = trace->t_baseline_ms = NAN;
         trace->anchors = NULL;
         if (scorer->bounds)
-            reason = bounds_give(scorer->bounds, subject, workload, trace);
+            reason = trace_bounds_give(scorer->bounds, subject, workload, trace);
         else if (isnan(trace->t_sol_ms))
             reason = "the trace has no derived T_SOL: give --problems";
         const char *other = take_baseline(scorer, trace);
@@ -181,11 +181,11 @@ static void keep_solved(Arena *arena, Survey *survey, Results *const *results, i
 static bool impose_problems(Scorer *scorer, Results *const *results, int count, Diag *diag)
 {
     Arena *arena = scorer->arena;
-    const Yardstick *yardstick = scorer->yardstick;
+    const ScoringOptions *scoring = scorer->scoring;
     Survey survey;
-    if (!survey_take(arena, yardstick->problems, &yardstick->filters, &survey, diag))
+    if (!survey_take(arena, scoring->problems, &scoring->filters, &survey, diag))
         return false;
-    if (yardstick->filters.only_solved)
+    if (scoring->filters.only_solved)
         keep_solved(arena, &survey, results, count);
     Results cohort = {0};
     for (int i = 0; i < survey.count; i++) {
@@ -203,8 +203,8 @@ static bool impose_problems(Scorer *scorer, Results *const *results, int count, 
                          dropped, results[r]->name);
     }
     if (!scorer->anchors)
-        scorer->bounds = bounds_new(arena, survey, yardstick->hardware, yardstick->clock,
-                                    yardstick->precision, diag);
+        scorer->bounds = trace_bounds_new(arena, survey, scoring->hardware, scoring->clock,
+                                          scoring->precision, diag);
     return scorer->anchors || scorer->bounds;
 }
 
@@ -217,25 +217,25 @@ static void visit(const Scorer *scorer, const Results *results, bool announce)
         for (int e = 0; e < task->nentries; e++) {
             Trace *trace = task->entries[e].trace;
             if (trace && announce)
-                bounds_expect(scorer->bounds, subject, e, trace);
+                trace_bounds_expect(scorer->bounds, subject, e, trace);
             else if (trace)
                 rescore(scorer, trace, subject, e);
         }
     }
 }
 
-bool yardstick_apply(Arena *arena, const Yardstick *yardstick, Results *const *results, int count,
-                     Diag *diag)
+bool scoring_apply(Arena *arena, const ScoringOptions *scoring, Results *const *results, int count,
+                   Diag *diag)
 {
-    Scorer scorer = {.arena = arena, .yardstick = yardstick};
+    Scorer scorer = {.arena = arena, .scoring = scoring};
     for (int r = 0; r < count; r++)
-        if (!keep_device(arena, yardstick->device, results[r], diag))
+        if (!keep_device(arena, scoring->device, results[r], diag))
             return false;
-    if (!yardstick->anchors && !yardstick->problems && !yardstick->baseline)
+    if (!scoring->anchors && !scoring->problems && !scoring->baseline)
         return true;
-    if ((yardstick->anchors && !(scorer.anchors = anchors_read(arena, yardstick->anchors, diag))) ||
-        (yardstick->baseline && !read_baselines(&scorer, diag)) ||
-        (yardstick->problems && !impose_problems(&scorer, results, count, diag)))
+    if ((scoring->anchors && !(scorer.anchors = anchors_read(arena, scoring->anchors, diag))) ||
+        (scoring->baseline && !read_baselines(&scorer, diag)) ||
+        (scoring->problems && !impose_problems(&scorer, results, count, diag)))
         return false;
     for (int r = 0; r < count; r++) {
         if (scorer.anchors && !results[r]->declared)

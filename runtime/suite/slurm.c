@@ -32,7 +32,7 @@ static void start_script(Arena *arena, Text *out, const char *command)
     text_printf(out, " %s", command);
 }
 
-static const char *array_script(Arena *arena, const Submission *submission, const char *output)
+static const char *array_script(Arena *arena, const SlurmJob *submission, const char *output)
 {
     Text text = {0};
     start_script(arena, &text, "suite");
@@ -45,7 +45,7 @@ static const char *array_script(Arena *arena, const Submission *submission, cons
     return text_finish(&text, arena);
 }
 
-static const char *merge_script(Arena *arena, const Submission *submission, const char *output)
+static const char *merge_script(Arena *arena, const SlurmJob *submission, const char *output)
 {
     Text text = {0};
     start_script(arena, &text, "merge -o");
@@ -76,7 +76,7 @@ static bool asks_for_gpus(const char *flag)
 }
 
 /* own is ended by NULL. Returns the job's id, or NULL after reporting. */
-static const char *submit(Arena *arena, const Submission *submission, const char *const *own,
+static const char *submit(Arena *arena, const SlurmJob *submission, const char *const *own,
                           bool array, const char *script, Diag *diag)
 {
     WordList argv = {0};
@@ -107,7 +107,7 @@ static const char *submit(Arena *arena, const Submission *submission, const char
     return NULL;
 }
 
-bool slurm_submit(Arena *arena, const Submission *submission, Diag *diag)
+bool slurm_submit(Arena *arena, const SlurmJob *submission, Diag *diag)
 {
     if (!ledger_may_replace(arena, submission->output, SUMMARY_FILE, diag) ||
         !folder_make(path_join(arena, submission->output, "slurm"), diag))
@@ -146,7 +146,7 @@ bool slurm_submit(Arena *arena, const Submission *submission, Diag *diag)
     return merge != NULL;
 }
 
-Results *slurm_results(Arena *arena, const Submission *submission, Diag *diag)
+Results *slurm_results(Arena *arena, const SlurmJob *submission, Diag *diag)
 {
     if (path_is_file(path_join(arena, submission->output, SUMMARY_FILE)))
         return results_read(arena, submission->output, diag);

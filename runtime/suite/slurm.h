@@ -4,16 +4,16 @@
 #include "einsum/support/flags.h"
 #include "runtime/results/results.h"
 
-typedef struct Submission {
+typedef struct SlurmJob {
     WordList arguments; /* Of `solrun suite`, but for --shard and -o. */
     const char *output, *name;
     int nshards;
     bool gpu;              /* Each task asks for one. */
     WordList sbatch_flags; /* Given to both jobs; those that ask for GPUs only to the array. */
     bool wait, dry_run;
-} Submission;
+} SlurmJob;
 
 /* Writes the scripts under output/slurm. Reports and returns false on failure. */
-bool slurm_submit(Arena *arena, const Submission *submission, Diag *diag);
+bool slurm_submit(Arena *arena, const SlurmJob *submission, Diag *diag);
 /* What the merge job wrote, once it has ended. Reports and returns NULL if it failed. */
-Results *slurm_results(Arena *arena, const Submission *submission, Diag *diag);
+Results *slurm_results(Arena *arena, const SlurmJob *submission, Diag *diag);

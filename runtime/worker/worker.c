@@ -99,7 +99,7 @@ static bool names_a_toolkit_folder(const char *name)
 }
 
 /* Sends every cache and temporary file of the compilers that run in a worker to its own folder. */
-static void move_in(const char *home)
+static void enter_home(const char *home)
 {
     static const char *const folders[] = {"HOME", "TMPDIR", "XDG_CACHE_HOME", "TRITON_HOME"};
     for (int i = 0; i < COUNT_OF(folders); i++)
@@ -124,7 +124,7 @@ _Noreturn void worker_main(int device_kind, int ordinal, const char *home, const
     prepare_process();
     Means failed = home ? terms_accept(terms, home, device_kind != DEVICE_CPU) : 0;
     if (home)
-        move_in(home);
+        enter_home(home);
     Worker worker = {.backend = device_kind == DEVICE_CPU ? &cpu_backend : &cuda_backend};
     if (failed) {
         started.kind = REPLY_BROKEN;

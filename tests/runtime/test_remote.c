@@ -69,7 +69,8 @@ static Verdict expect(const Scratch *scratch, const char *manner, Status status,
     Device *device = cpu_open();
     Buffer buffer = {0};
     Layout layout = {0};
-    Stage stage = {.device = device,
+    Stage stage = {.protocol = {.warmups = 1, .iterations = 6, .budget_s = 100},
+                   .device = device,
                    .reference = &(Reference){.ops = &(ReferenceOps){.draw = draw_nothing}},
                    .layout = &layout,
                    .shared = &buffer,
@@ -77,12 +78,11 @@ static Verdict expect(const Scratch *scratch, const char *manner, Status status,
                    .has_work = true};
     assert_true(device->ops->allocate(device, &buffer, stage_shared_bytes(stage.layout)));
     Remote remote = {.program = "/proc/self/exe", .home = scratch->folder, .timeout_s = 20};
-    Protocol protocol = {.warmups = 1, .iterations = 6, .budget_s = 100};
     Verdict verdict = {0};
     Measurement measurement;
     assert_non_null(remote_ask(&remote, REQUEST_LOAD, manner, NULL, &verdict));
     assert_true(remote_map(&remote, &buffer, &verdict));
-    bool passed = measure(scratch->arena, &stage, &remote, &protocol, true, &measurement, &verdict);
+    bool passed = measure(scratch->arena, &stage, &remote, true, &measurement, &verdict);
     remote_stop(&remote);
     device->ops->release(device, &buffer);
     device_close(device);

@@ -74,7 +74,7 @@ static Plan *run_jobs(const Scratch *scratch, const char *const *solutions, int 
                    .ndevices = 2,
                    .devices = devices,
                    .njobs = count,
-                   .jobs = ARENA_ARRAY(arena, Job, count),
+                   .jobs = ARENA_ARRAY(arena, SuiteJob, count),
                    .results = {.ntasks = count, .tasks = ARENA_ARRAY(arena, Task, count)}};
     for (int i = 0; i < count; i++) {
         const char *name = solutions[i];
@@ -85,8 +85,8 @@ static Plan *run_jobs(const Scratch *scratch, const char *const *solutions, int 
                                         NULL,
                                         WORKLOADS,
                                         arena_copy(arena, entries, WORKLOADS, sizeof(Entry))};
-        plan->jobs[i] = (Job){&plan->results.tasks[i], &subject, name, .log_name = name,
-                              .compiled = strlen(name) == 1};
+        plan->jobs[i] = (SuiteJob){&plan->results.tasks[i], &subject, name, .log_name = name,
+                                   .compiled = strlen(name) == 1};
     }
     setenv("SCRATCH", scratch->folder, 1);
     Diag diag = diag_to_stderr();

@@ -10,7 +10,7 @@
 #include "runtime/solution/screen.h"
 #include "solar/report/table.h"
 
-typedef struct Request {
+typedef struct BuildRequest {
     WordList solutions;
     const char *problem, *kernel; /* For the solution "reference". */
     const char *device, *architecture;
@@ -20,9 +20,9 @@ typedef struct Request {
     DeviceId id; /* If device is given. */
     int chip;    /* 90 for sm_90; 0 until it is known. */
     bool gpu_tried;
-} Request;
+} BuildRequest;
 
-static bool read_architecture(Request *request, Diag *diag)
+static bool read_architecture(BuildRequest *request, Diag *diag)
 {
     const char *text = request->architecture;
     uint64_t number = 0;
@@ -32,14 +32,14 @@ static bool read_architecture(Request *request, Diag *diag)
            flag_refuse("arch", "an architecture such as sm_90", text, diag);
 }
 
-static bool is_reference(const Request *request, const char *path)
+static bool is_reference(const BuildRequest *request, const char *path)
 {
     return request->problem && strcmp(path, "reference") == 0;
 }
 
 /* A folder stands for its solution.json. Beside --solution, as in a run, an operand is the problem,
  * which only the build of its reference needs. */
-static bool check_request(Arena *arena, Request *request, WordList operands, Diag *diag)
+static bool check_request(Arena *arena, BuildRequest *request, WordList operands, Diag *diag)
 {
     bool are_solutions = request->solutions.count == 0;
     request->problem = !are_solutions && operands.count ? operands.items[0] : NULL;
@@ -79,7 +79,8 @@ static bool describe(DeviceId id, Device *target)
     return true;
 }
 
-static bool choose_target(Request *request, const Solution *solution, Device *target, Diag *diag)
+static bool choose_target(BuildRequest *request, const Solution *solution, Device *target,
+                          Diag *diag)
 {
     target->id = request->device ? request->id : (DeviceId){.kind = solution->device};
     if (!solution->any_device && target->id.kind != solution->device) {
@@ -105,7 +106,7 @@ static bool choose_target(Request *request, const Solution *solution, Device *ta
     return true;
 }
 
-static const Solution *load_reference(Arena *arena, const Request *request, Diag *diag)
+static const Solution *load_reference(Arena *arena, const BuildRequest *request, Diag *diag)
 {
     const Problem *problem = problem_choose(arena, request->problem, request->kernel, diag);
     if (problem && !problem->kernel)
@@ -117,7 +118,7 @@ static const Solution *load_reference(Arena *arena, const Request *request, Diag
                               request->device ? request->id.kind : DEVICE_CUDA);
 }
 
-static Build *start(Arena *arena, Request *request, const char *path, Diag *diag)
+static Build *start(Arena *arena, BuildRequest *request, const char *path, Diag *diag)
 {
     const Solution *solution = is_reference(request, path) ? load_reference(arena, request, diag)
                                                            : solution_load(arena, path, diag);
@@ -163,7 +164,8 @@ static void put_json(Text *out, const char *path, const Build *build)
     json_close_object(out);
 }
 
-static bool report(Arena *arena, const Request *request, const char *path, Build *build, Diag *diag)
+static bool report(Arena *arena, const BuildRequest *request, const char *path, Build *build,
+                   Diag *diag)
 {
     bool ok = build && build_wait(build);
     Text log = {0}, line = {0};
@@ -182,7 +184,7 @@ static bool report(Arena *arena, const Request *request, const char *path, Build
 
 static int build_main(Arena *arena, int argc, char **argv, Diag *diag)
 {
-    Request request = {.timeout_s = 300};
+    BuildRequest request = {.timeout_s = 300};
     const FlagSpec flags[] = {
         {"solution", 0, TAKES_TEXTS, &request.solutions, "FILE",
          "a solution, or 'reference'; may be repeated"},

@@ -19,19 +19,19 @@
 #include <cuda.h>
 #endif
 
-typedef struct Part {
+typedef struct Dependency {
     const char *name, *enables;
     const char *found; /* What and where; NULL if it is missing. */
     const char *remedy;
-} Part;
+} Dependency;
 
 typedef struct Checkup {
     Arena *arena;
     int nparts;
-    Part *parts;
+    Dependency *parts;
 } Checkup;
 
-static void add(Checkup *c, Part part)
+static void add(Checkup *c, Dependency part)
 {
     ARENA_PUSH(c->arena, c->parts, c->nparts, part);
 }
@@ -52,7 +52,7 @@ static bool check_cache(Checkup *c)
     const char *root = scratch ? cache_folder(c->arena, ".", &diag) : NULL;
     if (scratch)
         path_remove(scratch);
-    add(c, (Part){"cache", "every run", root, take_message(c->arena, &diag)});
+    add(c, (Dependency){"cache", "every run", root, take_message(c->arena, &diag)});
     return root != NULL;
 }
 
@@ -62,7 +62,7 @@ static const char *check_compiler(Checkup *c, Compiler compiler, const char *nam
 {
     Diag diag = {0};
     const char *path = compiler_find(c->arena, compiler, &diag);
-    Part part = {name, enables, .remedy = take_message(c->arena, &diag)};
+    Dependency part = {name, enables, .remedy = take_message(c->arena, &diag)};
     if (path) {
         const char *argv[] = {path, compiler == COMPILER_CUDA ? "--version" : "-dumpversion", NULL};
         ProcessResult run = process_run(c->arena, &(Command){.argv = argv, .timeout_s = 30});
@@ -77,7 +77,7 @@ static const char *check_compiler(Checkup *c, Compiler compiler, const char *nam
     return part.found ? path : NULL;
 }
 
-static void check_library(Checkup *c, Part part, Words files)
+static void check_library(Checkup *c, Dependency part, Words files)
 {
     for (int i = 0; !part.found && i < files.count; i++)
         if (dlopen(files.items[i], RTLD_LAZY))
@@ -89,7 +89,7 @@ static void check_gpu(Checkup *c)
 {
     Diag diag = {0};
     Device *gpu = device_open((DeviceId){.kind = DEVICE_CUDA}, &diag);
-    Part part = {"GPU", "runs on --device cuda", .remedy = take_message(c->arena, &diag)};
+    Dependency part = {"GPU", "runs on --device cuda", .remedy = take_message(c->arena, &diag)};
     if (gpu) {
         part.found = arena_printf(c->arena, "%s, sm_%d%d, driver for CUDA %s", gpu->name,
                                   gpu->major, gpu->minor, gpu->driver);
@@ -100,15 +100,16 @@ static void check_gpu(Checkup *c)
     const char *cupti = arena_printf(c->arena, "libcupti.so.%d", CUDA_VERSION / 1000);
     check_library(
         c,
-        (Part){"CUPTI", "timing on a GPU", NULL,
-               arena_printf(c->arena, "put the CUDA Toolkit's %s on LD_LIBRARY_PATH", cupti)},
+        (Dependency){"CUPTI", "timing on a GPU", NULL,
+                     arena_printf(c->arena, "put the CUDA Toolkit's %s on LD_LIBRARY_PATH", cupti)},
         WORDS(cupti, path_join(c->arena, SOL_CUPTI_FOLDER, cupti)));
 #else
-    add(c, (Part){"CUPTI", "timing on a GPU", NULL,
-                  "build solrun where the CUDA Toolkit is installed"});
+    add(c, (Dependency){"CUPTI", "timing on a GPU", NULL,
+                        "build solrun where the CUDA Toolkit is installed"});
 #endif
     check_library(
-        c, (Part){"NVML", "clock readings and --lock-clocks", NULL, "install NVIDIA's driver"},
+        c,
+        (Dependency){"NVML", "clock readings and --lock-clocks", NULL, "install NVIDIA's driver"},
         WORDS("libnvidia-ml.so.1"));
 }
 
@@ -118,8 +119,8 @@ static void check_package(Checkup *c, const Python *python, Package package, con
     for (char *dot; (dot = strchr(path, '.'));)
         *dot = '/';
     const char *found = python_locate(c->arena, python, arena_printf(c->arena, "%s.py", path));
-    add(c, (Part){package.pip_name, enables, found ? path_folder(c->arena, found) : NULL,
-                  arena_printf(c->arena, "pip install %s", package.pip_name)});
+    add(c, (Dependency){package.pip_name, enables, found ? path_folder(c->arena, found) : NULL,
+                        arena_printf(c->arena, "pip install %s", package.pip_name)});
 }
 
 static void check_python(Checkup *c)
@@ -127,19 +128,20 @@ static void check_python(Checkup *c)
     Arena *arena = c->arena;
     Diag diag = {0};
     const Python *python = python_find(arena, &diag);
-    add(c, (Part){"Python", "PyTorch problems and Python solutions",
-                  python ? arena_printf(arena, "%s, %s", python->version, python->program) : NULL,
-                  take_message(arena, &diag)});
+    add(c, (Dependency){"Python", "PyTorch problems and Python solutions",
+                        python ? arena_printf(arena, "%s, %s", python->version, python->program)
+                               : NULL,
+                        take_message(arena, &diag)});
     const Torch *torch = python ? torch_find(arena, python, &diag) : NULL;
     text_free(&diag.log);
-    add(c, (Part){"PyTorch", "PyTorch problems, Python solutions and extensions",
-                  torch ? arena_printf(arena, "%s, %s", torch->version, torch->folder) : NULL,
-                  "pip install torch, or set SOL_PYTHON"});
-    add(c, (Part){"PyTorch's CUDA", "all of those on a GPU", torch ? torch->cuda : NULL,
-                  "pip install a CUDA build of torch"});
+    add(c, (Dependency){"PyTorch", "PyTorch problems, Python solutions and extensions",
+                        torch ? arena_printf(arena, "%s, %s", torch->version, torch->folder) : NULL,
+                        "pip install torch, or set SOL_PYTHON"});
+    add(c, (Dependency){"PyTorch's CUDA", "all of those on a GPU", torch ? torch->cuda : NULL,
+                        "pip install a CUDA build of torch"});
     bool headers = python && path_is_file(path_join(arena, python->include, "Python.h"));
-    add(c, (Part){"Python.h", "PyTorch extensions and Triton", headers ? python->include : NULL,
-                  "install the package python3-dev"});
+    add(c, (Dependency){"Python.h", "PyTorch extensions and Triton",
+                        headers ? python->include : NULL, "install the package python3-dev"});
     for (const Language *language = languages; language->name; language++)
         if (language->package.module)
             check_package(c, python, language->package,
@@ -152,13 +154,14 @@ static void check_kits(Checkup *c, const char *nvcc)
 {
     const char *toolkit = nvcc ? program_prefix(c->arena, nvcc) : NULL;
     for (const Kit *kit = kits; kit->name; kit++)
-        add(c, (Part){kit->name, arena_printf(c->arena, "sources that include %s", kit->header),
-                      kit_find(c->arena, kit, toolkit), kit->remedy});
+        add(c,
+            (Dependency){kit->name, arena_printf(c->arena, "sources that include %s", kit->header),
+                         kit_find(c->arena, kit, toolkit), kit->remedy});
 }
 
 static void check_the_rest(Checkup *c)
 {
-    static const Part programs[] = {
+    static const Dependency programs[] = {
         {"ncu", "--ncu", NULL, "install Nsight Compute"},
         {"ninja", "solutions that call load_inline", NULL, "install the package ninja-build"},
         {"dot", "drawing solarc --dot", NULL, "install the package graphviz"},
@@ -170,21 +173,21 @@ static void check_the_rest(Checkup *c)
     }
     Means means = confine_probe(), missing = confine_missing(means);
     const char *error = confine_setting_error();
-    add(c, (Part){"confinement", "--strict",
-                  missing || error ? NULL : arena_strdup(c->arena, confine_names(means).text),
-                  error ? error
-                        : arena_printf(c->arena, "the system or SOL_CONFINE withholds %s",
-                                       confine_names(missing).text)});
+    add(c, (Dependency){"confinement", "--strict",
+                        missing || error ? NULL : arena_strdup(c->arena, confine_names(means).text),
+                        error ? error
+                              : arena_printf(c->arena, "the system or SOL_CONFINE withholds %s",
+                                             confine_names(missing).text)});
     const char *problems = installed_path(c->arena, "share/sol/problems");
     if (problems)
-        add(c, (Part){"problems", "problems/NAME in any folder", problems, NULL});
+        add(c, (Dependency){"problems", "problems/NAME in any folder", problems, NULL});
 }
 
 static void put_table(Text *out, const Checkup *c)
 {
     const Column columns[] = {{"part", ALIGN_LEFT}, {"state", ALIGN_LEFT}, {"details", ALIGN_LEFT}};
     Table table = table_with(c->arena, columns, COUNT_OF(columns));
-    for (const Part *part = c->parts; part < c->parts + c->nparts; part++) {
+    for (const Dependency *part = c->parts; part < c->parts + c->nparts; part++) {
         table_cell(&table, part->name);
         table_styled(&table, part->found ? "ok" : "missing",
                      part->found ? STYLE_GREEN : STYLE_YELLOW);
@@ -197,7 +200,7 @@ static void put_table(Text *out, const Checkup *c)
 
 static void put_json(Text *out, const Checkup *c)
 {
-    for (const Part *part = c->parts; part < c->parts + c->nparts; part++) {
+    for (const Dependency *part = c->parts; part < c->parts + c->nparts; part++) {
         json_open_object(out, NULL);
         json_put_integer(out, "format", 1);
         json_put_string(out, "part", part->name);

@@ -1,8 +1,9 @@
 /* solrun lint: says what is wrong with a problem. */
 #include "runtime/judge/lint.h"
 
+#include "runtime/cli/choice.h"
 #include "runtime/cli/command.h"
-#include "runtime/cli/setup.h"
+#include "runtime/host/confine.h"
 #include "solar/report/table.h"
 
 typedef struct Remark {
@@ -29,11 +30,11 @@ static void note(Arena *arena, Remarks *remarks, const Lint *lint, int number)
                         arena_printf(arena, "%d", number)});
 }
 
-static void put_json(Text *out, const Trial *trial, const Workload *workload, Lints lints)
+static void put_json(Text *out, const LoadedProblem *loaded, const Workload *workload, Lints lints)
 {
     json_open_object(out, NULL);
     json_put_integer(out, "format", 1);
-    json_put_string(out, "problem", trial->problem->name);
+    json_put_string(out, "problem", loaded->problem->name);
     json_put_string(out, "workload", workload->uuid);
     json_open_array(out, "findings");
     for (int i = 0; i < lints.count; i++) {
@@ -50,7 +51,7 @@ static void put_json(Text *out, const Trial *trial, const Workload *workload, Li
     text_putc(out, '\n');
 }
 
-static void put_text(Arena *arena, Text *out, const Trial *trial, Remarks remarks)
+static void put_text(Arena *arena, Text *out, const LoadedProblem *loaded, Remarks remarks)
 {
     bool colour = stream_takes_colour(stdout);
     for (int i = 0; i < remarks.count; i++) {
@@ -63,38 +64,34 @@ static void put_text(Arena *arena, Text *out, const Trial *trial, Remarks remark
             STYLE_PLAIN, colour);
         text_putc(out, '\n');
     }
-    int count = trial->workloads.count;
+    int count = loaded->workloads.count;
     put_styled(out,
-               arena_printf(arena, "%s: %d finding%s in %d workload%s", trial->problem->name,
+               arena_printf(arena, "%s: %d finding%s in %d workload%s", loaded->problem->name,
                             remarks.count, remarks.count == 1 ? "" : "s", count,
                             count == 1 ? "" : "s"),
                STYLE_BOLD, colour);
     text_putc(out, '\n');
 }
 
-static int lint(Arena *arena, const Trial *trial, const int *numbers, bool json, Diag *diag)
+static int lint(Arena *arena, LoadedProblem *loaded, const int *numbers, bool json, Diag *diag)
 {
-    Judge *judge = judge_open(trial, diag);
-    if (!judge)
-        return EXIT_FAILED;
     Remarks remarks = {0};
     bool serious = false, written = true;
     Text text = {0};
-    for (int i = 0; written && i < trial->workloads.count; i++) {
+    for (int i = 0; written && i < loaded->workloads.count; i++) {
         Arena *scratch = arena_new();
-        Lints lints = lint_workload(scratch, judge, i);
+        Lints lints = lint_workload(scratch, loaded, i);
         for (int k = 0; k < lints.count; k++) {
             serious |= lint_table[lints.items[k].kind].serious;
             note(arena, &remarks, &lints.items[k], numbers[i]);
         }
         if (json)
-            put_json(&text, trial, &trial->workloads.items[i], lints);
+            put_json(&text, loaded, &loaded->workloads.items[i], lints);
         written = deliver(text_finish(&text, scratch), stdout, "the findings", diag);
         arena_free(scratch);
     }
-    judge_close(judge);
     if (!json)
-        put_text(arena, &text, trial, remarks);
+        put_text(arena, &text, loaded, remarks);
     written = written && deliver(text_finish(&text, arena), stdout, "the findings", diag);
     return written && !serious ? EXIT_PASSED : EXIT_FAILED;
 }
@@ -112,16 +109,14 @@ static DeviceId quickest_device(void)
 
 static int lint_main(Arena *arena, int argc, char **argv, Diag *diag)
 {
-    RunOptions options = run_options_default();
+    WorkloadChoice choice = {0};
+    bool json = false;
     const char *device = NULL;
-    WordList defines = {0}, operands;
+    WordList operands;
     const FlagSpec flags[] = {
-        {"kernel", 0, TAKES_TEXT, &options.kernel, "NAME", "the one to lint, of a file's several"},
-        {"workload", 0, TAKES_PATH, &options.workloads, "FILE", "in place of the problem's own"},
-        {NULL, 'D', TAKES_TEXTS, &defines, "DIM=N[,N...]", "set a dim in every workload"},
-        {"only", 0, TAKES_TEXT, &options.only, "LIST", "numbers, ranges or uuids of workloads"},
+        CHOICE_FLAGS(&choice),
         {"device", 0, TAKES_TEXT, &device, "DEVICE", "cpu, cuda or cuda:N (a GPU if there is one)"},
-        {"json", 0, TAKES_NOTHING, &options.json, NULL, "print a line of JSON for each workload"},
+        {"json", 0, TAKES_NOTHING, &json, NULL, "print a line of JSON for each workload"},
     };
     Usage usage = {
         "usage: solrun lint PROBLEM [options]\n\n"
@@ -134,21 +129,25 @@ static int lint_main(Arena *arena, int argc, char **argv, Diag *diag)
         return status;
     if (operands.count != 1)
         diag_error(diag, NOWHERE, "give one problem");
+    JudgeSettings settings = default_settings;
     if (operands.count != 1 || !path_must_exist(operands.items[0], diag) ||
-        !run_options_define(arena, &options, defines, diag) ||
-        (device && !device_id_parse(device, &options.trial.device) &&
+        (device && !device_id_parse(device, &settings.device) &&
          !flag_refuse("device", "cpu, cuda or cuda:N", device, diag)))
         return EXIT_USAGE;
     if (!device)
-        options.trial.device = quickest_device();
-    options.has_device = true;
-    options.problem = operands.items[0];
-    options.solutions = options.baselines = (WordList){1, (const char *[]){"reference"}};
-    Trial trial;
-    const int *numbers = NULL;
-    status = trial_set_up(arena, &options, &trial, &numbers, diag);
-    trial.nbaselines = 0;
-    return status == FLAGS_READ ? lint(arena, &trial, numbers, options.json, diag) : status;
+        settings.device = quickest_device();
+    settings.no_baseline = true;
+    choice.path = operands.items[0];
+    if ((status = choice_load(arena, &choice, diag)) != FLAGS_READ)
+        return status;
+    Judge *judge = judge_open(&settings, diag);
+    if (!judge)
+        return confine_setting_error() ? EXIT_USAGE : EXIT_FAILED;
+    LoadedProblem *loaded = judge_load(judge, choice.problem, choice.workloads);
+    status = loaded && judge_start(judge) ? lint(arena, loaded, choice.numbers, json, diag)
+                                          : EXIT_FAILED;
+    judge_close(judge);
+    return status;
 }
 
 const Subcommand lint_command = {"lint", "find a problem's weaknesses", lint_main};

@@ -77,8 +77,8 @@ static Results *merge(Arena *arena, WordList paths, const char *folder, const ch
                       Diag *diag)
 {
     Results **parts = paths.count ? operands_read(arena, paths, diag) : NULL;
-    Footing footing;
-    if (!parts || !footing_find(parts, paths.count, SAME_DEVICE, &footing, diag))
+    Conditions conditions;
+    if (!parts || !conditions_find(parts, paths.count, SAME_DEVICE, &conditions, diag))
         return NULL;
     Results *merged = ARENA_NEW(arena, Results);
     *merged = (Results){

@@ -37,12 +37,12 @@ static void tell_names_apart(Results *const *submissions, WordList operands)
 
 static int rank_main(Arena *arena, int argc, char **argv, Diag *diag)
 {
-    Yardstick yardstick = {0};
+    ScoringOptions scoring = {0};
     Output output = {0};
     bool by_solution = false;
     const FlagSpec flags[] = {
         {"by-solution", 0, TAKES_NOTHING, &by_solution, NULL, "give each name of a solution a row"},
-        YARDSTICK_FLAGS(&yardstick),
+        SCORING_FLAGS(&scoring),
         OUTPUT_FLAGS(&output),
     };
     Usage usage = {
@@ -54,11 +54,11 @@ static int rank_main(Arena *arena, int argc, char **argv, Diag *diag)
     WordList operands;
     int status =
         output_flags_read(arena, &usage, argc, argv, &output, "results", INT_MAX, &operands, diag);
-    if (status != FLAGS_READ || !yardstick_check(&yardstick, diag))
+    if (status != FLAGS_READ || !scoring_check(&scoring, diag))
         return status == FLAGS_READ ? EXIT_USAGE : status;
     int count = operands.count;
     Results **submissions = operands_read(arena, operands, diag);
-    if (!submissions || !yardstick_apply(arena, &yardstick, submissions, count, diag))
+    if (!submissions || !scoring_apply(arena, &scoring, submissions, count, diag))
         return EXIT_FAILED;
     tell_names_apart(submissions, operands);
     if (by_solution)

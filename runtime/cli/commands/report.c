@@ -17,14 +17,14 @@ static const Leaderboard *stand_alone(Arena *arena, Results *results, Diag *diag
     board->rows = ARENA_NEW(arena, Standing);
     board->rows[0] = (Standing){1, results, results_summary(results)};
     Diag quiet = {0};
-    bool alike = footing_find(&results, 1, SAME_ALL, &board->footing, &quiet);
+    bool alike = conditions_find(&results, 1, SAME_ALL, &board->conditions, &quiet);
     text_free(&quiet.log);
     if (alike)
         return board;
-    if (!footing_find(&results, 1, SAME_DEVICE, &board->footing, diag))
+    if (!conditions_find(&results, 1, SAME_DEVICE, &board->conditions, diag))
         return NULL;
-    board->footing.anchors = NULL;
-    board->footing.protocol = "protocols or anchors differ between traces";
+    board->conditions.anchors = NULL;
+    board->conditions.protocol = "protocols or anchors differ between traces";
     return board;
 }
 

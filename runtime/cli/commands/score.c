@@ -98,11 +98,11 @@ static bool save_anchors(const char *path, const Results *results, Diag *diag)
 
 static int score_main(Arena *arena, int argc, char **argv, Diag *diag)
 {
-    Yardstick yardstick = {0};
+    ScoringOptions scoring = {0};
     Output output = {0};
     const char *traces_path = NULL, *anchors_path = NULL;
     const FlagSpec flags[] = {
-        YARDSTICK_FLAGS(&yardstick),
+        SCORING_FLAGS(&scoring),
         {"output", 'o', TAKES_TEXT, &traces_path, "FILE", "save the traces with their scores"},
         {"save-anchors", 0, TAKES_TEXT, &anchors_path, "FILE",
          "save their T_SOL and T_b as anchors"},
@@ -117,13 +117,13 @@ static int score_main(Arena *arena, int argc, char **argv, Diag *diag)
     WordList operands;
     int status =
         output_flags_read(arena, &usage, argc, argv, &output, "traces", INT_MAX, &operands, diag);
-    if (status != FLAGS_READ || !yardstick_check(&yardstick, diag))
+    if (status != FLAGS_READ || !scoring_check(&scoring, diag))
         return status == FLAGS_READ ? EXIT_USAGE : status;
     Results *results = read_parts(arena, operands, diag);
     int nread = results ? results->traces.count : 0;
-    Footing footing;
-    if (!results || !yardstick_apply(arena, &yardstick, &results, 1, diag) ||
-        !footing_find(&results, 1, SAME_DEVICE | SAME_ANCHORS, &footing, diag))
+    Conditions conditions;
+    if (!results || !scoring_apply(arena, &scoring, &results, 1, diag) ||
+        !conditions_find(&results, 1, SAME_DEVICE | SAME_ANCHORS, &conditions, diag))
         return EXIT_FAILED;
     TraceList counted = counted_traces(arena, results);
     bool ok = (rescores_in_place(traces_path, operands, nread, counted) ||

@@ -6,22 +6,22 @@
 #include "runtime/suite/schedule.h"
 #include "runtime/suite/slurm.h"
 
-typedef struct Request {
+typedef struct SuiteRequest {
     SuiteOptions suite;
     Output output;
-    Submission slurm;
+    SlurmJob slurm;
     const char *shard;
     Usage usage;
     const FlagSpec *run_flags;
     int nrun_flags;
-} Request;
+} SuiteRequest;
 
 static const char introduction[] =
     "usage: solrun suite PROBLEMS [--solutions DIR] [-o OUT] [options]\n\n"
     "Checks, times and scores a solution for each problem of a tree; by default its reference.\n"
     "Run again, it does only what is missing or has changed.\n";
 
-static void describe_flags(Arena *arena, Request *r)
+static void describe_flags(Arena *arena, SuiteRequest *r)
 {
     SuiteOptions *o = &r->suite;
     const FlagSpec own[] = {
@@ -82,7 +82,7 @@ static bool check_devices(Arena *arena, const char *list, Diag *diag)
     return true;
 }
 
-static const char *misuse(const Request *r, WordList operands)
+static const char *misuse(const SuiteRequest *r, WordList operands)
 {
     const SuiteOptions *o = &r->suite;
     if (operands.count > 1 && !o->filters.categories.count)
@@ -98,7 +98,7 @@ static const char *misuse(const Request *r, WordList operands)
     return *o->output ? NULL : "-o takes a folder";
 }
 
-static bool settle(Arena *arena, Request *r, WordList operands, Diag *diag)
+static bool settle(Arena *arena, SuiteRequest *r, WordList operands, Diag *diag)
 {
     SuiteOptions *o = &r->suite;
     const char *wrong = misuse(r, operands);
@@ -118,10 +118,10 @@ static bool settle(Arena *arena, Request *r, WordList operands, Diag *diag)
            run_flags_words(arena, r->run_flags, r->nrun_flags, &o->run_flags, diag);
 }
 
-static int submit(Arena *arena, Request *r, Diag *diag)
+static int submit(Arena *arena, SuiteRequest *r, Diag *diag)
 {
     SuiteOptions *o = &r->suite;
-    Submission slurm = r->slurm;
+    SlurmJob slurm = r->slurm;
     slurm.output = o->output;
     slurm.name = o->name;
     slurm.gpu = !o->devices || strcmp(o->devices, "cpu") != 0;
@@ -131,7 +131,7 @@ static int submit(Arena *arena, Request *r, Diag *diag)
     /* A shard gets the flags that are left, and never falls back on the CPU. */
     Output output = r->output;
     r->output = (Output){0};
-    r->slurm = (Submission){0};
+    r->slurm = (SlurmJob){0};
     o->output = NULL;
     o->devices = o->devices ? o->devices : "cuda";
     WordList *words = &slurm.arguments;
@@ -158,7 +158,7 @@ static Results own_share(Arena *arena, const Results *whole)
     return share;
 }
 
-static int run_here(Arena *arena, const Request *r, Diag *diag)
+static int run_here(Arena *arena, const SuiteRequest *r, Diag *diag)
 {
     const SuiteOptions *o = &r->suite;
     Plan *plan = plan_make(arena, o, diag);
@@ -184,7 +184,7 @@ static int run_here(Arena *arena, const Request *r, Diag *diag)
 
 static int suite_main(Arena *arena, int argc, char **argv, Diag *diag)
 {
-    Request request = {.suite.output = "out"};
+    SuiteRequest request = {.suite.output = "out"};
     describe_flags(arena, &request);
     WordList operands;
     int status = output_flags_read(arena, &request.usage, argc, argv, &request.output, "problems",

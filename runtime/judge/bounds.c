@@ -1,0 +1,95 @@
+#include "runtime/judge/bounds.h"
+
+#include "solar/bounder/bounder.h"
+
+struct ProblemBounds {
+    Arena *arena;
+    const Problem *problem;
+    const WorkloadList *workloads;
+    Arena *tracing; /* Holds the bounder, while there is tracing to wait for. */
+    Bounder *bounder;
+    WorkloadBound **items;
+};
+
+static void stop_tracing(void *object)
+{
+    ProblemBounds *bounds = object;
+    if (bounds->tracing)
+        arena_free(bounds->tracing);
+    bounds->tracing = NULL;
+}
+
+ProblemBounds *bounds_start(Arena *arena, const Problem *problem, const WorkloadList *workloads,
+                            bool trace)
+{
+    ProblemBounds *bounds = ARENA_NEW(arena, ProblemBounds);
+    *bounds = (ProblemBounds){.arena = arena, .problem = problem, .workloads = workloads};
+    bounds->items = ARENA_ARRAY(arena, WorkloadBound *, workloads->count);
+    if (problem->torch && !trace)
+        return bounds;
+    bounds->tracing = problem->torch ? arena_new() : NULL;
+    arena_defer(arena, stop_tracing, bounds);
+    bounds->bounder = bounder_open(bounds->tracing ? bounds->tracing : arena, (BounderOptions){0});
+    bounder_expect(bounds->bounder, problem, workloads);
+    bounder_begin(bounds->bounder);
+    return bounds;
+}
+
+/* Counting a .ein problem also checks the rules that its reference relies on. */
+static const Cost *count(Arena *arena, const ProblemBounds *bounds, const Workload *workload,
+                         Diag *diag)
+{
+    const Problem *problem = bounds->problem;
+    const Cost *cost =
+        bounds->bounder ? bounder_cost(arena, bounds->bounder, problem, workload, diag) : NULL;
+    if (!cost || !cost->draw_invalid || problem->torch)
+        return cost;
+    diag_error(diag, workload->span, "the generated inputs break the problem's own rules");
+    for (int i = 0; i < cost->nnotes; i++)
+        diag_note(diag, NOWHERE, "%s", cost->notes[i].text);
+    return NULL;
+}
+
+static WorkloadBound *derive(const ProblemBounds *bounds, const Roof *roof,
+                             const Workload *workload)
+{
+    Arena *scratch = arena_new();
+    Diag diag = {0};
+    const Cost *cost = count(scratch, bounds, workload, &diag);
+    WorkloadBound *bound = ARENA_NEW(bounds->arena, WorkloadBound);
+    *bound = (WorkloadBound){.counted = cost != NULL,
+                             .invalid = !cost && bounds->problem->kernel,
+                             .why_not = text_finish(&diag.log, bounds->arena),
+                             .precision = roof->precision};
+    if (cost) {
+        const Work *work = &cost->work;
+        bound->roofline = roof_bound(bounds->arena, roof, cost);
+        bound->basis = cost->basis;
+        bound->precision = bound->roofline.precision;
+        bound->flops =
+            mpz_get_d(work->contraction) + mpz_get_d(work->vector) + mpz_get_d(work->special);
+        bound->written = mpz_get_d(cost->written);
+        bound->bytes = mpz_get_d(cost->read) + bound->written;
+        for (const TensorCost *t = cost->tensors; t < cost->tensors + cost->ntensors; t++)
+            if (t->role == ROLE_INPUT && t->rank > 0 && t->basis != BASIS_LEAST &&
+                mpz_sgn(t->declared) && !mpz_sgn(t->read))
+                words_add(bounds->arena, &bound->unread, arena_strdup(bounds->arena, t->name));
+    }
+    arena_free(scratch);
+    return bound;
+}
+
+void bounds_await(ProblemBounds *bounds, const Roof *roof)
+{
+    for (int i = 0; bounds->tracing && i < bounds->workloads->count; i++)
+        bounds->items[i] = derive(bounds, roof, &bounds->workloads->items[i]);
+    stop_tracing(bounds);
+}
+
+const WorkloadBound *bounds_get(ProblemBounds *bounds, const Roof *roof, int workload)
+{
+    bounds_await(bounds, roof);
+    if (!bounds->items[workload])
+        bounds->items[workload] = derive(bounds, roof, &bounds->workloads->items[workload]);
+    return bounds->items[workload];
+}

@@ -1,0 +1,57 @@
+#include "runtime/judge/candidate.h"
+
+#include "einsum/support/files.h"
+
+bool candidate_load(Arena *arena, const char *name, const Problem *problem, Candidate *candidate,
+                    Diag *diag)
+{
+    *candidate = (Candidate){.compile = strcmp(name, "compile") == 0};
+    if (candidate->compile && !problem->torch) {
+        diag_error(diag, NOWHERE, "'compile' needs a problem whose reference is in PyTorch");
+        return false;
+    }
+    if (candidate->compile || strcmp(name, "reference") == 0)
+        return true;
+    candidate->solution = solution_load(arena, name, diag);
+    return candidate->solution != NULL;
+}
+
+const char *candidate_origin(Candidate candidate)
+{
+    return candidate.solution  ? candidate.solution->origin
+           : candidate.compile ? "compile"
+                               : "reference";
+}
+
+bool candidate_runs_on(Candidate candidate, DeviceKind device, Diag *diag)
+{
+    const Solution *solution = candidate.solution;
+    if (!solution || solution->any_device || solution->device == device)
+        return true;
+    if (diag)
+        diag_error(diag, NOWHERE, "'%s' is %s", solution->origin,
+                   device == DEVICE_CPU ? "CUDA, but this run is on the CPU"
+                                        : "C, which runs on the CPU, but this run is on a GPU");
+    return false;
+}
+
+bool candidate_uses_triton(Candidate candidate)
+{
+    const Solution *solution = candidate.solution;
+    for (int i = 0; solution && solution->calling == CALLING_PYTHON && i < solution->nfiles; i++)
+        if (strstr(solution->files[i].text, "triton"))
+            return true;
+    return false;
+}
+
+const char *problem_baseline(Arena *arena, const Problem *problem, DeviceKind device)
+{
+    const char *file = path_name(arena, problem->path);
+    bool owns_folder = strcmp(file, "definition.json") == 0 || strcmp(file, "problem.ein") == 0;
+    const char *names[] = {device == DEVICE_CPU ? "solutions/baseline.c" : "solutions/baseline.cu",
+                           "solutions/baseline.json", "solutions/baseline.py"};
+    for (int i = 0; owns_folder && i < COUNT_OF(names); i++)
+        if (path_is_file(path_join(arena, problem->folder, names[i])))
+            return path_join(arena, problem->folder, names[i]);
+    return "reference";
+}
