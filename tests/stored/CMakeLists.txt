@@ -1,0 +1,2 @@
+sol_add_tests(report_test_helpers)
+add_dependencies(stored_files solarc solrun)
