@@ -2,35 +2,18 @@
  * shows in our own being absent. Then ours are counted by their open driver, and taken off. */
 #include "runtime/device/tenants.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "einsum/support/files.h"
+#include "runtime/host/proc.h"
 
 enum { MOST_PROCESSES = 256, DEEPEST_DESCENT = 64 };
 
-static pid_t parent_of(pid_t pid)
-{
-    char text[512];
-    snprintf(text, sizeof text, "/proc/%d/stat", pid);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return 0;
-    ssize_t length = read(file, text, sizeof text - 1);
-    close(file);
-    text[length > 0 ? length : 0] = '\0';
-    const char *rest = strrchr(text, ')'); /* Then come a letter for the state, and the parent. */
-    return rest && strlen(rest) > 4 ? (pid_t)strtol(rest + 4, NULL, 10) : 0;
-}
-
 static bool is_ours(pid_t pid)
 {
-    for (int depth = 0; pid > 0 && depth < DEEPEST_DESCENT; depth++, pid = parent_of(pid))
+    for (int depth = 0; pid > 0 && depth < DEEPEST_DESCENT;
+         depth++, pid = (pid_t)proc_number(pid, "status", "PPid:"))
         if (pid == getpid())
             return true;
     return false;
@@ -74,16 +57,11 @@ static bool has_driver_mapped(pid_t pid)
 static int find_users(pid_t group, pid_t users[MOST_PROCESSES])
 {
     int count = 0;
-    DIR *folder = opendir("/proc");
-    for (const struct dirent *entry;
-         folder && count < MOST_PROCESSES && (entry = readdir(folder));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && pid != getpid() && (group ? getpgid(pid) == group : is_ours(pid)) &&
-            has_driver_open(pid))
+    DIR *walk = NULL;
+    for (pid_t pid; (pid = proc_next(&walk));)
+        if (count < MOST_PROCESSES && pid != getpid() &&
+            (group ? getpgid(pid) == group : is_ours(pid)) && has_driver_open(pid))
             users[count++] = pid;
-    }
-    if (folder)
-        closedir(folder);
     return count;
 }
 

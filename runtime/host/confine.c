@@ -126,13 +126,3 @@ Means confine_self(const Confinement *confinement)
     places_free(&places);
     return got;
 }
-
-void confine_or_exit(const Confinement *confinement)
-{
-    Means failed = confinement->means & ~confine_self(confinement);
-    if (!failed)
-        return;
-    dprintf(STDERR_FILENO, "cannot confine the process with %s; see SOL_CONFINE in the manual\n",
-            confine_names(failed).text);
-    _exit(CONFINE_FAILED_STATUS);
-}

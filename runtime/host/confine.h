@@ -1,5 +1,5 @@
 /* Confines a process that is about to run a submission, or to compile one, with the kernel's own
- * means. docs/security.md says what each prevents. This and the files in confine/ need only libc.
+ * means. docs/security.md says what each prevents. It links only libc and libseccomp.
  *
  * The judge learns from confine_probe what works here, and hands that set to the new process, which
  * gets all of it or ends. So the judge knows what holds without asking the submission. */
@@ -46,10 +46,8 @@ typedef struct Confinement {
  * that the submission starts. Descriptors and the environment are left as they are. */
 Means confine_self(const Confinement *confinement);
 
+/* The exit status of a process that could not be confined. */
 enum { CONFINE_FAILED_STATUS = 125 };
-
-/* The same, but prints a message and exits with that status unless every means took effect. */
-void confine_or_exit(const Confinement *confinement);
 
 /* What would keep a process so confined from a file: each is the length of the innermost such part
  * of the file's path, or 0. */

@@ -51,12 +51,8 @@ Build *build_plan(Arena *arena, const Solution *solution, const Prototype *proto
     Hash hash = {0};
     hash_sources(&hash, solution->files, solution->nfiles);
     build->key = hash_digest(&hash);
-    const char *sources = staging_sources(build->arena, NULL, solution, &diag);
-    if (sources)
-        build->folder = path_absolute(arena, path_join(arena, sources, solution->folder));
-    if (sources && solution->calling == CALLING_PYTHON)
-        build->ok = true;
-    else if (sources)
+    build->ok = solution->calling == CALLING_PYTHON;
+    if (!build->ok)
         plan_library(build, prototype, device, &diag);
     build->harness_fault = diag_failures(&diag) > 0;
     const char *log = text_finish(&diag.log, arena);

@@ -1,4 +1,4 @@
-/* Stages a solution's sources and compiles them into a shared library, cached by content, flags,
+/* Compiles a solution's sources into a shared library, cached by content, flags,
  * toolchain and target. Builds run side by side: start them all, then wait for each when it is
  * needed. */
 #pragma once
@@ -16,7 +16,6 @@ typedef struct Build {
     /* The outcome, to be read after build_wait. */
     bool ok;
     const char *library; /* NULL for Python. */
-    const char *folder;  /* The staged sources, to run in and import from. Not to be written. */
     const char *error;
     bool harness_fault; /* The error is not the source's. */
     int compiled;       /* How many files were, since they were not in the cache. */

@@ -31,15 +31,10 @@ static const Json *require_items(const Manifest *m, const Json *object, const ch
     return list;
 }
 
-static bool stays_inside(const char *path)
+static bool stays_inside(Arena *arena, const char *path)
 {
-    for (const char *part = path; *part; part += strspn(part, "/")) {
-        size_t length = strcspn(part, "/");
-        if (length == 2 && strncmp(part, "..", 2) == 0)
-            return false;
-        part += length;
-    }
-    return path[0] != '/' && !path_has_suffix(path, "/");
+    return path[0] != '/' && !path_has_suffix(path, "/") &&
+           !strstr(arena_printf(arena, "/%s/", path), "/../");
 }
 
 /* True if the path is a source's, or if one of the two would have to be a folder. */
@@ -78,7 +73,7 @@ static void read_source(const Manifest *m, const Json *item)
     if (!given)
         return;
     const char *path = path_normal(m->arena, given->string);
-    if (!stays_inside(given->string) || !*path || is_taken(m->solution, path)) {
+    if (!stays_inside(m->arena, given->string) || !*path || is_taken(m->solution, path)) {
         diag_error(m->diag, given->span,
                    "a source's path must be relative, unique and without '..'");
         return;

@@ -5,11 +5,11 @@
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#include "einsum/support/files.h"
 #include "einsum/support/json.h"
 #include "einsum/support/process.h"
-#include "einsum/support/store.h"
 #include "runtime/solution/screen.h"
 
 enum { TIMEOUT_S = 600, REASON_BYTES = 2000 };
@@ -73,14 +73,14 @@ static void read_verdict(Arena *arena, const char *output, Review *review)
     }
 }
 
-static void ask(Arena *arena, const char *request_path, Review *review)
+static void ask(Arena *arena, int input, Review *review)
 {
     Words argv = {0};
     words_split(arena, &argv, review->command);
     words_add(arena, &argv, argv.count ? NULL : "");
     words_add(arena, &argv, NULL);
-    ProcessResult run = process_run(
-        arena, &(Command){.argv = argv.items, .input = request_path, .timeout_s = TIMEOUT_S});
+    ProcessResult run =
+        process_run(arena, &(Command){.argv = argv.items, .fds = {input}, .timeout_s = TIMEOUT_S});
     if (run.ok)
         read_verdict(arena, run.output, review);
     else
@@ -92,14 +92,11 @@ const Review *review_run(Arena *arena, const char *command, const char *problem,
 {
     Review *review = ARENA_NEW(arena, Review);
     *review = (Review){command, REVIEW_ERROR, "its input could not be written"};
-    const char *scratch = store_scratch(arena, diag);
-    if (scratch) {
-        const char *path = path_join(arena, scratch, "request.json");
-        const char *request = request_of(arena, problem, solution);
-        if (file_write(path, request, strlen(request), diag))
-            ask(arena, path, review);
-        path_remove(scratch);
-    }
+    const char *request = request_of(arena, problem, solution);
+    int input = memfd_create("request", MFD_CLOEXEC);
+    if (pwrite(input, request, strlen(request), 0) == (ssize_t)strlen(request))
+        ask(arena, input, review);
+    close(input);
     if (review->verdict != REVIEW_ACCEPT)
         diag_warning(diag, NOWHERE, "the reviewer %s '%s': %s",
                      review->verdict == REVIEW_REJECT ? "rejects" : "gave no verdict on",

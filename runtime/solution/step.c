@@ -15,9 +15,9 @@
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
 #include "einsum/support/store.h"
-#include "runtime/host/confine.h"
 #include "runtime/solution/access.h"
 #include "runtime/solution/staging.h"
+#include "runtime/worker/terms.h"
 
 /* About what nvcc takes for a file that includes PyTorch's headers. */
 #define STEP_BYTES ((int64_t)3 << 30)
@@ -37,26 +37,21 @@ static void set_up(void)
     sem_init(&free_slots, 0, (unsigned)step_slots());
 }
 
-/* Ends a list of arguments at its "--", and returns what follows. */
-static char **split_list(char **list)
-{
-    while (*list && strcmp(*list, "--") != 0)
-        list++;
-    if (*list)
-        *list++ = NULL;
-    return list;
-}
-
-/* The arguments are: MEANS SCRATCH HIDDEN... -- READABLE... -- COMMAND... */
+/* The arguments are: SCRATCH TERM... -- COMMAND... */
 int step_launcher_main(char **argv)
 {
-    char **readable = split_list(argv), **command = split_list(readable);
-    if (!argv[0] || !argv[1] || !command[0])
+    char **command = argv;
+    while (*command && strcmp(*command, "--") != 0)
+        command++;
+    if (command == argv || !command[0] || !command[1])
         return CONFINE_FAILED_STATUS;
-    confine_or_exit(&(Confinement){.means = (Means)strtoul(argv[0], NULL, 10),
-                                   .folder = argv[1],
-                                   .hidden = (const char *const *)argv + 2,
-                                   .readable = (const char *const *)readable});
+    *command++ = NULL;
+    Means failed = terms_accept((const char *const *)argv + 1, argv[0], false);
+    if (failed) {
+        fprintf(stderr, "cannot confine the process with %s; see SOL_CONFINE in the manual\n",
+                confine_names(failed).text);
+        _exit(CONFINE_FAILED_STATUS);
+    }
     execv(command[0], command);
     fprintf(stderr, "cannot start '%s': %s\n", command[0], strerror(errno));
     _exit(CONFINE_FAILED_STATUS);
@@ -65,13 +60,14 @@ int step_launcher_main(char **argv)
 static ProcessResult run_confined(Arena *arena, const Step *step, const char *scratch,
                                   const char *made, double timeout_s)
 {
-    Words argv = {0};
+    Words argv = {0}, hidden = access_hidden(arena);
     words_add_all(arena, &argv,
-                  WORDS("/proc/self/exe", STEP_LAUNCHER, arena_printf(arena, "%u", confine_probe()),
-                        scratch));
-    words_add_all(arena, &argv, access_hidden(arena));
-    words_add(arena, &argv, "--");
-    words_add_all(arena, &argv, step->readable);
+                  WORDS("/proc/self/exe", STEP_LAUNCHER, scratch,
+                        arena_printf(arena, TERM_MEANS "%u", confine_probe())));
+    for (int i = 0; i < hidden.count; i++)
+        words_add(arena, &argv, arena_printf(arena, TERM_HIDE "%s", hidden.items[i]));
+    for (int i = 0; i < step->readable.count; i++)
+        words_add(arena, &argv, arena_printf(arena, TERM_READ "%s", step->readable.items[i]));
     words_add(arena, &argv, "--");
     words_add_all(arena, &argv, step->command);
     words_add_all(arena, &argv, WORDS("-o", made, NULL));

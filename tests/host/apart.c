@@ -86,3 +86,9 @@ void need_means(Means means)
     if (means & ~confine_probe())
         skip();
 }
+
+void confine_or_exit(const Confinement *confinement)
+{
+    if (confinement->means & ~confine_self(confinement))
+        _exit(CONFINE_FAILED_STATUS);
+}

@@ -28,3 +28,5 @@ const char *text_of_file(Arena *arena, const char *path);
 int as_each_user(int (*group)(void));
 /* Skips the test unless all of these means work here. */
 void need_means(Means means);
+/* Exits with CONFINE_FAILED_STATUS unless all took effect. */
+void confine_or_exit(const Confinement *confinement);

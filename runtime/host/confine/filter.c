@@ -89,7 +89,7 @@ bool filter_install(void)
     bool ok = filter &&
               seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)) == 0 &&
               seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1) == 0;
-    for (const Refusal *r = refusals; ok && r < refusals + LENGTH_OF(refusals); r++) {
+    for (const Refusal *r = refusals; ok && r < refusals + COUNT_OF(refusals); r++) {
         unsigned count = (r->when[0].op != 0) + (r->when[1].op != 0);
         ok = seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(r->error), r->call, count, r->when) == 0;
     }

@@ -5,19 +5,17 @@
  * The keeper kills the group when the owner dies. The owner may have stopped the group, so the
  * signal that announces its death is SIGCONT. When the first process of a namespace ends, the
  * kernel kills the rest. That process also adds up their memory. */
-#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "runtime/host/clock.h"
 #include "runtime/host/confine/steps.h"
+#include "runtime/host/proc.h"
 
 enum { LOOK_EVERY_NS = 200000000 };
 
@@ -29,14 +27,6 @@ static pid_t fork_or_exit(void)
         _exit(CONFINE_FAILED_STATUS);
     }
     return child;
-}
-
-/* Whoever reads from the confined process must see its end at once. */
-static void close_from(int first)
-{
-    if (syscall(SYS_close_range, first, ~0U, 0) != 0)
-        for (int fd = first; fd < 1024; fd++)
-            close(fd);
 }
 
 static void await_signal(bool timed)
@@ -57,13 +47,6 @@ static bool reap(pid_t child, int *status)
     return false;
 }
 
-static int64_t period_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (now.tv_sec * 1000000000LL + now.tv_nsec) / LOOK_EVERY_NS;
-}
-
 /* Until the confined process has mounted its own, /proc shows the host's processes. */
 static bool proc_is_ours(void)
 {
@@ -73,12 +56,12 @@ static bool proc_is_ours(void)
 
 _Noreturn static void be_first(pid_t child, int64_t memory_bytes, int *result)
 {
-    close_from(STDERR_FILENO + 1);
+    closefrom(STDERR_FILENO + 1); /* Whoever reads from the child must see its end at once. */
     int status = 0;
-    for (int64_t looked = period_now(); !reap(child, &status); await_signal(memory_bytes > 0)) {
-        if (!memory_bytes || looked == period_now())
+    for (int64_t looked = clock_ns(); !reap(child, &status); await_signal(memory_bytes > 0)) {
+        if (!memory_bytes || clock_ns() < looked + LOOK_EVERY_NS)
             continue;
-        looked = period_now();
+        looked = clock_ns();
         if (proc_is_ours() && limits_memory_exceeded(memory_bytes)) {
             dprintf(STDERR_FILENO, "killed for using more than %lld MiB of memory\n",
                     (long long)(memory_bytes >> 20));
@@ -106,7 +89,7 @@ _Noreturn static void end_like(int status)
 static bool is_child(pid_t pid)
 {
     siginfo_t ignored;
-    return pid > 0 && waitid(P_PID, (id_t)pid, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+    return waitid(P_PID, (id_t)pid, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
 /* Orphans become our children, so in the end this reaches every descendant. */
@@ -114,21 +97,17 @@ static void kill_descendants(void)
 {
     for (bool found = true; found && waitpid(-1, NULL, WNOHANG | __WALL) >= 0;) {
         found = false;
-        DIR *folder = opendir("/proc");
-        for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-            pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        DIR *walk = NULL;
+        for (pid_t pid; (pid = proc_next(&walk));)
             if (is_child(pid) && kill(pid, SIGKILL) == 0)
                 found |= waitpid(pid, NULL, __WALL) == pid;
-        }
-        if (folder)
-            closedir(folder);
     }
 }
 
 /* Returns the child's status. */
 static int await_end(pid_t owner, pid_t child)
 {
-    close_from(0);
+    closefrom(0);
     prctl(PR_SET_PDEATHSIG, SIGCONT);
     int status = 0;
     /* After a double fork, the owner becomes our parent only a moment later. */

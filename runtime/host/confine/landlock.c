@@ -52,8 +52,6 @@ static void grant_open(const Rules *rules, int fd, uint64_t rights)
 static void grant(const Rules *rules, const char *path, uint64_t rights, int open_flags)
 {
     int fd = open(path, O_PATH | O_CLOEXEC | open_flags);
-    if (fd < 0)
-        return;
     grant_open(rules, fd, rights);
     close(fd);
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "runtime/host/confine/steps.h"
+#include "runtime/host/proc.h"
 
 static const char *const names[] = {"landlock", "mounts",  "network", "processes",
                                     "user",     "seccomp", "limits"};
@@ -118,26 +119,14 @@ static Means try_in_child(Means means)
     return got;
 }
 
-/* Whether nobody could read the files that we make. Asking umask would mean changing it. */
-static bool others_may_read(void)
-{
-    FILE *status = fopen("/proc/self/status", "re");
-    unsigned long mask = 0;
-    for (char line[256]; status && fgets(line, sizeof line, status);)
-        if (strncmp(line, "Umask:", 6) == 0)
-            mask = strtoul(line + 6, NULL, 8);
-    if (status)
-        fclose(status);
-    return !(mask & (S_IROTH | S_IXOTH));
-}
-
 static Means probed;
 
 /* A means that fails half way may spoil others, so the rest is tried again without it. */
 static void probe(void)
 {
     probed = confine_asked();
-    if (geteuid() || !others_may_read())
+    /* nobody must be able to read the files that we make. Asking umask would mean changing it. */
+    if (geteuid() || proc_number(0, "status", "Umask:") & (S_IROTH | S_IXOTH))
         probed &= ~CONFINE_USER;
     for (Means tried = 0; probed && probed != tried;) {
         tried = probed;

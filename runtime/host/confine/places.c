@@ -117,7 +117,7 @@ Places places_new(const Confinement *confinement)
     add_all(&places, confinement->writable, PLACE_WRITABLE);
     add_variable(&places, "SOL_CONFINE_WRITE", PLACE_WRITABLE);
     add_all(&places, confinement->readable, PLACE_READABLE);
-    for (size_t i = 0; i < LENGTH_OF(search_variables); i++)
+    for (int i = 0; i < COUNT_OF(search_variables); i++)
         add_variable(&places, search_variables[i], PLACE_READABLE);
     if (confinement->means & CONFINE_USER && mounts)
         for (int i = 0, needed = places.count; i < needed; i++)

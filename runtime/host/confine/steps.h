@@ -1,11 +1,8 @@
 /* The steps of confine_self. Those that return bool say whether they took effect. */
 #pragma once
 
-#include <stddef.h>
-
+#include "einsum/support/arena.h"
 #include "runtime/host/confine.h"
-
-#define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 enum { NOBODY = 65534 };
 
