@@ -4,11 +4,7 @@
 #include <stdio.h>
 
 #include "einsum/support/diag.h"
-
-typedef struct WordList {
-    int count;
-    const char **items;
-} WordList;
+#include "einsum/support/words.h"
 
 /* What a flag takes, and the type of its target. */
 typedef enum FlagKind {

@@ -135,7 +135,7 @@ static void watch(RunState *run, Submission *submission, Digest version)
     LoadedProblem *loaded = submission->loaded;
     Arena *sources = NULL;
     while (!run->broken) {
-        Words paths = submission->runner->solution->paths;
+        WordList paths = submission->runner->solution->paths;
         submission_await_revision(submission);
         diag_note(run->diag, NOWHERE, "watching '%s'; Ctrl-C ends", name);
         files_await_change(paths, version);
@@ -202,7 +202,7 @@ static bool apply_config(Arena *arena, RunOptions *options, Diag *diag)
     if (config.has_iterations || options->iterations >= 0)
         protocol->iterations = options->iterations >= 0 ? options->iterations : config.iterations;
     options->settings.no_baseline = config.has_benchmark_reference && !config.benchmark_reference;
-    options->settings.baselines = (Words){options->baselines.count, options->baselines.items};
+    options->settings.baselines = (WordList){options->baselines.count, options->baselines.items};
     return true;
 }
 
@@ -245,7 +245,7 @@ int run_main(Arena *arena, RunOptions *options, Diag *diag)
     run.profiles = (Profiles){.arena = arena, .ncu = options->ncu ? ncu_find(arena, diag) : NULL};
     if (options->ncu && !run.profiles.ncu)
         return EXIT_FAILED;
-    Digest version = files_version(watched ? watched->paths : (Words){0});
+    Digest version = files_version(watched ? watched->paths : (WordList){0});
     run.printed = options->json ? journal_open_stdout("the traces") : NULL;
     bool started = start_judge(arena, &run);
     bool passed = started && open_output(&run) && try_solutions(&run);

@@ -8,7 +8,7 @@
 
 enum { POLL_US = 25000 };
 
-Digest files_version(Words paths)
+Digest files_version(WordList paths)
 {
     Hash hash = {0};
     for (int i = 0; i < paths.count; i++)
@@ -16,7 +16,7 @@ Digest files_version(Words paths)
     return hash_digest(&hash);
 }
 
-void files_await_change(Words paths, Digest version)
+void files_await_change(WordList paths, Digest version)
 {
     for (Digest last = version;;) {
         usleep(POLL_US);

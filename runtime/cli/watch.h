@@ -2,9 +2,9 @@
 #pragma once
 
 #include "einsum/support/hash.h"
-#include "runtime/solution/words.h"
+#include "einsum/support/words.h"
 
 /* Changes whenever one of the files does. */
-Digest files_version(Words paths);
+Digest files_version(WordList paths);
 /* Returns once the version is another, and has stayed so for a moment. */
-void files_await_change(Words paths, Digest version);
+void files_await_change(WordList paths, Digest version);

@@ -32,10 +32,10 @@ static const struct {
     {"NVIDIA B200", {1500, 3996}}, {"NVIDIA H100", {1410, 1593}}, {"NVIDIA A100", {1065, 1215}}};
 
 /* The guardian answers with one of NVML's codes. */
-typedef struct Order {
+typedef struct ClockRequest {
     char bus_id[sizeof((Device){0}.bus_id)], uuid[sizeof((Device){0}.uuid)];
     int mhz[DOMAINS]; /* 0 leaves one alone. */
-} Order;
+} ClockRequest;
 
 struct ClockLock {
     pid_t guardian; /* 0 if the clocks were locked before we came. */
@@ -43,10 +43,10 @@ struct ClockLock {
 };
 
 /* Many GPUs have one memory clock and cannot lock it. Verification decides whether it will do. */
-static int lock_domains(const Nvml *nvml, const Order *order, bool locked[DOMAINS])
+static int lock_domains(const Nvml *nvml, const ClockRequest *request, bool locked[DOMAINS])
 {
-    for (int i = 0; i < DOMAINS && order->mhz[i]; i++) {
-        int error = nvml->lock[i](nvml->gpu, (unsigned)order->mhz[i], (unsigned)order->mhz[i]);
+    for (int i = 0; i < DOMAINS && request->mhz[i]; i++) {
+        int error = nvml->lock[i](nvml->gpu, (unsigned)request->mhz[i], (unsigned)request->mhz[i]);
         locked[i] = !error;
         if (error && !(i == MEMORY && error == NVML_NOT_SUPPORTED))
             return error;
@@ -54,11 +54,12 @@ static int lock_domains(const Nvml *nvml, const Order *order, bool locked[DOMAIN
     return 0;
 }
 
-static bool guard(const Order *order)
+static bool guard(const ClockRequest *request)
 {
     Nvml nvml;
     bool locked[DOMAINS] = {0}, restored = true;
-    int answer = nvml_find(&nvml, order->bus_id) ? lock_domains(&nvml, order, locked) : NO_ANSWER;
+    int answer =
+        nvml_find(&nvml, request->bus_id) ? lock_domains(&nvml, request, locked) : NO_ANSWER;
     send(CHANNEL_FD, &answer, sizeof answer, MSG_NOSIGNAL);
     while (recv(CHANNEL_FD, &answer, sizeof answer, 0) > 0)
         continue;
@@ -75,15 +76,15 @@ int clock_guardian_main(void)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     prctl(PR_SET_NAME, CLOCK_GUARDIAN);
-    Order order;
-    if (recv(CHANNEL_FD, &order, sizeof order, 0) != sizeof order)
+    ClockRequest request;
+    if (recv(CHANNEL_FD, &request, sizeof request, 0) != sizeof request)
         return EXIT_FAILURE;
     /* The guardian of a killed run may not have reset the clocks yet. */
-    char name[sizeof order.uuid + 8];
-    snprintf(name, sizeof name, "%s-clocks", order.uuid);
+    char name[sizeof request.uuid + 8];
+    snprintf(name, sizeof name, "%s-clocks", request.uuid);
     Diag diag = diag_to_stderr();
     DeviceLock *turn = device_lock_open(name);
-    bool restored = !device_lock_take(turn, &diag) || guard(&order);
+    bool restored = !device_lock_take(turn, &diag) || guard(&request);
     device_lock_close(turn);
     if (!restored)
         diag_error(&diag, NOWHERE, "the clocks are still locked: run nvidia-smi -rgc and -rmc");
@@ -113,7 +114,8 @@ static bool choose_clocks(const Device *device, int mhz[DOMAINS], Diag *diag)
     return mhz[SM] != 0;
 }
 
-static bool start_guardian(ClockLock *lock, const Order *order, const char *program, Diag *diag)
+static bool start_guardian(ClockLock *lock, const ClockRequest *request, const char *program,
+                           Diag *diag)
 {
     int ends[2], answer = NO_ANSWER;
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0) {
@@ -127,7 +129,7 @@ static bool start_guardian(ClockLock *lock, const Order *order, const char *prog
         if (!lock->guardian)
             close(ends[0]);
     }
-    if (lock->guardian && send(lock->channel, order, sizeof *order, MSG_NOSIGNAL) > 0)
+    if (lock->guardian && send(lock->channel, request, sizeof *request, MSG_NOSIGNAL) > 0)
         TEMP_FAILURE_RETRY(recv(lock->channel, &answer, sizeof answer, 0));
     if (answer == NO_ANSWER)
         diag_error(diag, NOWHERE, "cannot start the process that locks the clocks");
@@ -165,22 +167,22 @@ ClockLock *clock_lock_open(Device *device, const char *program, Diag *diag)
         diag_error(diag, NOWHERE, "--lock-clocks needs a GPU that NVML knows");
         return NULL;
     }
-    Order order = {0};
-    memcpy(order.bus_id, device->bus_id, sizeof order.bus_id);
-    memcpy(order.uuid, device->uuid, sizeof order.uuid);
+    ClockRequest request = {0};
+    memcpy(request.bus_id, device->bus_id, sizeof request.bus_id);
+    memcpy(request.uuid, device->uuid, sizeof request.uuid);
     ClockLock *lock = calloc(1, sizeof *lock);
     if (!lock)
         out_of_memory();
     const char *locked = getenv("SOL_EXECBENCH_CLOCKS_LOCKED");
     unsigned found[DOMAINS] = {0};
-    if (!choose_clocks(device, order.mhz, diag) ||
-        !((locked && strcmp(locked, "1") == 0) || start_guardian(lock, &order, program, diag)) ||
-        !verify(&nvml, order.mhz, found, diag)) {
+    if (!choose_clocks(device, request.mhz, diag) ||
+        !((locked && strcmp(locked, "1") == 0) || start_guardian(lock, &request, program, diag)) ||
+        !verify(&nvml, request.mhz, found, diag)) {
         clock_lock_close(lock, diag);
         return NULL;
     }
-    device->locked_mhz = order.mhz[SM];
-    device->top_mhz = (int)found[SM] > order.mhz[SM] ? (int)found[SM] : order.mhz[SM];
+    device->locked_mhz = request.mhz[SM];
+    device->top_mhz = (int)found[SM] > request.mhz[SM] ? (int)found[SM] : request.mhz[SM];
     return lock;
 }
 

@@ -5,8 +5,8 @@
 
 #include "einsum/support/json.h"
 #include "runtime/device/clock_lock.h"
+#include "runtime/device/gpu_processes.h"
 #include "runtime/device/nvml.h"
-#include "runtime/device/tenants.h"
 #include "runtime/host/clock.h"
 
 enum { REST_PER_READING = 50, DRIFT_PERCENT = 5 };
@@ -58,7 +58,7 @@ void clocks_begin(Clocks *clocks)
         return;
     *clocks = (Clocks){.nvml = clocks->nvml, .device = clocks->device};
     clocks->record.locked_mhz = clocks->device->locked_mhz;
-    clocks->record.other_processes = tenants_count_others(&clocks->nvml);
+    clocks->record.other_processes = gpu_processes_count_others(&clocks->nvml);
 }
 
 static int least_known(int a, int b)
@@ -105,7 +105,7 @@ ClockRecord clocks_end(Clocks *clocks)
         return (ClockRecord){0};
     if (clocks->behind)
         take_reading(clocks);
-    int others = tenants_count_others(&clocks->nvml);
+    int others = gpu_processes_count_others(&clocks->nvml);
     if (others > clocks->record.other_processes)
         clocks->record.other_processes = others;
     return clocks->record;

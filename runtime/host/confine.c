@@ -1,5 +1,5 @@
-/* The order of the steps: namespaces and mounts while there are privileges, then the keeper, and in
- * the process that goes on, whatever takes rights away. */
+/* The order of the steps: namespaces and mounts while there are privileges, then the supervisor,
+ * and in the process that goes on, whatever takes rights away. */
 #include "runtime/host/confine.h"
 
 #include <errno.h>
@@ -79,15 +79,15 @@ static bool drop_capabilities(void)
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && syscall(SYS_capset, &header, none) == 0;
 }
 
-static Means enter_namespaces(const Confinement *confinement, const Places *places)
+static Mechanisms enter_namespaces(const Confinement *confinement, const PathRules *rules)
 {
-    Means wanted = confinement->means, got = 0;
+    Mechanisms wanted = confinement->mechanisms, got = 0;
     if (!(wanted & (CONFINE_MOUNTS | CONFINE_NETWORK)) || (geteuid() && !enter_user_namespace()))
         return 0;
     if (wanted & CONFINE_NETWORK && unshare(CLONE_NEWNET) == 0)
         got |= CONFINE_NETWORK;
     if (wanted & CONFINE_MOUNTS && unshare(CLONE_NEWNS) == 0 &&
-        mounts_arrange(places, limits_file_bytes(confinement)))
+        mounts_arrange(rules, limits_file_bytes(confinement)))
         got |= CONFINE_MOUNTS;
     if (wanted & CONFINE_PROCESSES && got & CONFINE_MOUNTS &&
         unshare(CLONE_NEWPID | CLONE_NEWIPC) == 0)
@@ -95,19 +95,19 @@ static Means enter_namespaces(const Confinement *confinement, const Places *plac
     return got;
 }
 
-Means confine_self(const Confinement *confinement)
+Mechanisms confine_self(const Confinement *confinement)
 {
-    Means wanted = confinement->means;
+    Mechanisms wanted = confinement->mechanisms;
     pid_t owner = confinement->owner ? confinement->owner : getppid();
-    prctl(PR_SET_PDEATHSIG, SIGCONT); /* See keeper.c. */
+    prctl(PR_SET_PDEATHSIG, SIGCONT); /* See supervisor.c. */
     if (getpgrp() != getpid())
         setsid();
-    Places places = places_new(confinement);
-    Means got = enter_namespaces(confinement, &places);
+    PathRules rules = path_rules_new(confinement);
+    Mechanisms got = enter_namespaces(confinement, &rules);
     bool own_count = got && geteuid();
 
-    keeper_start(owner, got & CONFINE_PROCESSES,
-                 wanted & CONFINE_LIMITS ? limits_memory_bytes(confinement) : 0);
+    supervisor_start(owner, got & CONFINE_PROCESSES,
+                     wanted & CONFINE_LIMITS ? limits_memory_bytes(confinement) : 0);
     if (got & CONFINE_PROCESSES && !mounts_renew_proc())
         got &= ~CONFINE_PROCESSES;
 
@@ -119,10 +119,10 @@ Means confine_self(const Confinement *confinement)
     if (wanted && !drop_capabilities())
         got = wanted = 0;
     if (wanted & CONFINE_LANDLOCK &&
-        landlock_restrict(&places, got & CONFINE_MOUNTS, confinement->gpu))
+        landlock_restrict(&rules, got & CONFINE_MOUNTS, confinement->gpu))
         got |= CONFINE_LANDLOCK;
     if (wanted & CONFINE_SECCOMP && filter_install())
         got |= CONFINE_SECCOMP;
-    places_free(&places);
+    path_rules_free(&rules);
     return got;
 }

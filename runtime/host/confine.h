@@ -1,5 +1,5 @@
 /* Confines a process that is about to run a submission, or to compile one, with the kernel's own
- * means. docs/security.md says what each prevents. It links only libc and libseccomp.
+ * mechanisms. docs/security.md says what each prevents. It links only libc and libseccomp.
  *
  * The judge learns from confine_probe what works here, and hands that set to the new process, which
  * gets all of it or ends. So the judge knows what holds without asking the submission. */
@@ -19,13 +19,13 @@ enum {
     CONFINE_LIMITS = 1 << 6,    /* Memory, file size and the number of threads. */
     CONFINE_ALL = (1 << 7) - 1,
 };
-typedef unsigned Means;
+typedef unsigned Mechanisms;
 
 /* Lists of paths end with NULL, or are NULL. A path that does not exist is passed over, and the
  * longer of two paths counts, so that a readable folder may lie in a hidden one. */
 typedef struct Confinement {
-    Means means;        /* From confine_probe. */
-    const char *folder; /* Exists, and may be written. Under root it is given to nobody. */
+    Mechanisms mechanisms; /* From confine_probe. */
+    const char *folder;    /* Exists, and may be written. Under root it is given to nobody. */
     bool ephemeral; /* Where mounts allow, the folder is an empty one in memory, gone at exit. */
     const char *const *writable; /* More of that kind. */
     /* What it must read although it is hidden, or lies in a folder that is closed to others, like
@@ -44,7 +44,7 @@ typedef struct Confinement {
  * It returns in a descendant. The calling process stays behind, and ends as that descendant does,
  * with the same status. So its number serves for waitpid, and a signal to its group reaches all
  * that the submission starts. Descriptors and the environment are left as they are. */
-Means confine_self(const Confinement *confinement);
+Mechanisms confine_self(const Confinement *confinement);
 
 /* The exit status of a process that could not be confined. */
 enum { CONFINE_FAILED_STATUS = 125 };
@@ -61,21 +61,21 @@ Obstacles confine_obstacles(const Confinement *confinement, const char *path);
 /* Whether path lies in folder, at any depth, going by their text. */
 bool path_contains(const char *folder, const char *path);
 
-/* The means that $SOL_CONFINE asks for: by default all. */
-Means confine_asked(void);
+/* The mechanisms that $SOL_CONFINE asks for: by default all. */
+Mechanisms confine_asked(void);
 /* Those of them that work here. Tries them in a child, once. */
-Means confine_probe(void);
-/* Those that would apply to this user but are not in means. */
-Means confine_missing(Means means);
+Mechanisms confine_probe(void);
+/* Those that would apply to this user but are not in mechanisms. */
+Mechanisms confine_missing(Mechanisms mechanisms);
 /* NULL, or what is wrong with $SOL_CONFINE and its kin. Wrong settings switch nothing off. */
 const char *confine_setting_error(void);
 
-/* Of a single means, such as "landlock". */
-const char *confine_name(Means one);
+/* Of a single mechanism, such as "landlock". */
+const char *confine_name(Mechanisms one);
 
-typedef struct MeansText {
+typedef struct MechanismNames {
     char text[80];
-} MeansText;
+} MechanismNames;
 
 /* Such as "landlock,seccomp", or "none". */
-MeansText confine_names(Means means);
+MechanismNames confine_names(Mechanisms mechanisms);

@@ -109,63 +109,62 @@ Journal *journal_open_stdout(const char *name)
     return journal;
 }
 
-typedef struct Addition {
+typedef struct PendingWrite {
     int fd;
     const char *bytes;
     size_t length;
     int error;
-} Addition;
+} PendingWrite;
 
-static void add_whole(Addition *addition)
+static void add_whole(PendingWrite *pending)
 {
     size_t done = 0;
-    addition->error = 0;
-    while (done < addition->length && !addition->error) {
-        ssize_t n = write(addition->fd, addition->bytes + done, addition->length - done);
+    pending->error = 0;
+    while (done < pending->length && !pending->error) {
+        ssize_t n = write(pending->fd, pending->bytes + done, pending->length - done);
         if (n > 0)
             done += (size_t)n;
         else if (n == 0 || errno != EINTR)
-            addition->error = n ? errno : EIO;
+            pending->error = n ? errno : EIO;
     }
-    off_t start = addition->error && done ? lseek(addition->fd, -(off_t)done, SEEK_CUR) : -1;
-    if (start >= 0 && ftruncate(addition->fd, start) != 0)
-        addition->error = errno;
+    off_t start = pending->error && done ? lseek(pending->fd, -(off_t)done, SEEK_CUR) : -1;
+    if (start >= 0 && ftruncate(pending->fd, start) != 0)
+        pending->error = errno;
 }
 
-static int add_apart(void *addition)
+static int add_apart(void *pending)
 {
     setsid();
-    add_whole(addition);
+    add_whole(pending);
     return 0;
 }
 
 /* As in posix_spawn, the child shares our memory and we sleep until it is done. Blocked, SIGXFSZ
  * becomes an error. */
-static void add_to_file(Addition *addition)
+static void add_to_file(PendingWrite *pending)
 {
     _Alignas(16) char stack[1 << 16];
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t child =
-        clone(add_apart, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, addition);
+    pid_t child = clone(add_apart, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, pending);
     if (child > 0)
         waitpid(child, NULL, 0);
     else
-        add_whole(addition);
+        add_whole(pending);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 bool journal_add(Journal *journal, const char *lines, Diag *diag)
 {
-    Addition addition = {journal->fd, lines, strlen(lines), .error = EINTR};
+    PendingWrite pending = {journal->fd, lines, strlen(lines), .error = EINTR};
     if (!journal->owned)
         fflush(stdout);
     if (journal->is_file)
-        add_to_file(&addition);
+        add_to_file(&pending);
     else
-        add_whole(&addition);
-    return !addition.error || cannot_write(journal, strerror(addition.error), diag);
+        add_whole(&pending);
+    return !pending.error || cannot_write(journal, strerror(pending.error), diag);
 }
 
 bool journal_close(Journal *journal, Diag *diag)

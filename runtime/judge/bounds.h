@@ -1,7 +1,7 @@
 /* T_SOL for each workload of a problem. */
 #pragma once
 
-#include "runtime/solution/words.h"
+#include "einsum/support/words.h"
 #include "solar/hardware/roofline.h"
 #include "solar/problem/problem.h"
 
@@ -13,7 +13,7 @@ typedef struct WorkloadBound {
     Bound roofline;
     Basis basis;
     double flops, bytes, written;
-    Words unread;        /* Inputs that no output depends on. */
+    WordList unread;     /* Inputs that no output depends on. */
     Precision precision; /* Is always set, if only to what was asked for. */
 } WorkloadBound;
 

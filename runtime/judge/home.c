@@ -68,7 +68,7 @@ static const char *make_folders(Arena *arena, const Solution *solution, bool kep
 }
 
 /* What a worker loads of the CUDA Toolkit, which need not be on PATH. */
-static void add_toolkit(Arena *arena, Words *terms)
+static void add_toolkit(Arena *arena, WordList *terms)
 {
     const char *nvcc = getenv("SOL_NVCC");
     if (nvcc && strchr(nvcc, '/'))
@@ -83,8 +83,8 @@ static void add_toolkit(Arena *arena, Words *terms)
 static const char *const *terms_of(Arena *arena, const char *home, const JudgeSettings *settings)
 {
     const char *cache = path_folder(arena, path_folder(arena, path_folder(arena, home)));
-    Words terms = {0};
-    words_add(arena, &terms, arena_printf(arena, TERM_MEANS "%u", confine_probe()));
+    WordList terms = {0};
+    words_add(arena, &terms, arena_printf(arena, TERM_MECHANISMS "%u", confine_probe()));
     words_add(arena, &terms, arena_printf(arena, TERM_READ "%s", given_folder(arena, home)));
     words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", cache));
     const char *results[] = {settings->results, "/proc/self/fd/1", "/proc/self/fd/2"};

@@ -29,10 +29,10 @@ static bool can_confine(bool strict, Diag *diag)
         diag_error(diag, NOWHERE, "%s", confine_setting_error());
         return false;
     }
-    Means missing = confine_missing(confine_probe()) & confine_asked();
+    Mechanisms missing = confine_missing(confine_probe()) & confine_asked();
     if (!strict || !missing)
         return true;
-    diag_error(diag, NOWHERE, "--strict needs means of confinement that do not work here: %s",
+    diag_error(diag, NOWHERE, "--strict needs mechanisms of confinement that do not work here: %s",
                confine_names(missing).text);
     diag_note(diag, NOWHERE, "SOL_CONFINE=%s accepts doing without them",
               confine_names(confine_probe()).text);

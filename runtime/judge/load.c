@@ -10,7 +10,7 @@ static int choose_baselines(Arena *arena, const Judge *judge, const Problem *pro
     const JudgeSettings *settings = &judge->settings;
     DeviceKind device = settings->device.kind;
     bool own = !settings->baselines.count && !settings->no_baseline && !judge->anchors;
-    Words names = own ? WORDS(problem_baseline(arena, problem, device)) : settings->baselines;
+    WordList names = own ? WORDS(problem_baseline(arena, problem, device)) : settings->baselines;
     Candidate *candidates = *baselines = ARENA_ARRAY(arena, Candidate, names.count);
     bool ok = true;
     for (int i = 0; i < names.count; i++)

@@ -1,7 +1,7 @@
 /* Every call is prepared alike. All that a check does comes after the call has returned. */
 #include "runtime/judge/measure.h"
 
-#include "runtime/device/tenants.h"
+#include "runtime/device/gpu_processes.h"
 #include "runtime/host/clock.h"
 #include "runtime/judge/secret.h"
 #include "runtime/results/score.h"
@@ -151,7 +151,8 @@ static int plan_checks(const Sampler *sampler, int nsamples)
 /* The timer sees the work of one process only. */
 static bool works_alone(Sampler *sampler)
 {
-    if (sampler->stage->device->id.kind == DEVICE_CPU || !tenants_share_group(sampler->remote->pid))
+    if (sampler->stage->device->id.kind == DEVICE_CPU ||
+        !gpu_processes_share_group(sampler->remote->pid))
         return true;
     remote_stop(sampler->remote);
     return verdict_fail(

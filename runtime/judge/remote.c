@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "einsum/support/process.h"
+#include "einsum/support/words.h"
 #include "runtime/host/clock.h"
 #include "runtime/judge/secret.h"
-#include "runtime/solution/words.h"
 
 enum { PRINTED_BYTES = 2048 };
 
@@ -30,7 +30,7 @@ static void launch(Remote *remote, int channel, int output)
         return;
     }
     Arena *arena = arena_new();
-    Words argv = {0};
+    WordList argv = {0};
     words_add_all(
         arena, &argv,
         WORDS(remote->program, "worker", device_id_name(arena, remote->device), remote->home));

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "einsum/ir/ir.h"
+#include "einsum/support/words.h"
 #include "runtime/device/device.h"
-#include "runtime/solution/words.h"
 
 /* How calls are made, checked and timed. */
 typedef struct Protocol {
@@ -23,7 +23,7 @@ typedef struct JudgeSettings {
     DeviceId device;
     const char *spec;    /* Of the hardware. */
     const char *anchors; /* A file that stands in for the bounds and the baselines. */
-    Words baselines;     /* As candidate_load takes them. With none, each problem has its own, */
+    WordList baselines;  /* As candidate_load takes them. With none, each problem has its own, */
     bool no_baseline;    /* unless this is set. */
     const char *reviewer;
     double call_timeout_s, compile_timeout_s;

@@ -184,11 +184,11 @@ static void put_measurement(Text *out, const Outcome *outcome)
     put_timeline(out, passed ? measurement->timeline : NULL);
 }
 
-static void put_means(Text *out, const char *key, Means means)
+static void put_mechanisms(Text *out, const char *key, Mechanisms mechanisms)
 {
     json_open_array(out, key);
-    for (Means one = 1; one & CONFINE_ALL; one <<= 1)
-        if (means & one)
+    for (Mechanisms one = 1; one & CONFINE_ALL; one <<= 1)
+        if (mechanisms & one)
             json_put_string(out, NULL, confine_name(one));
     json_close_array(out);
 }
@@ -218,8 +218,8 @@ static void put_sol(Text *out, const Submission *submission, const Outcome *outc
     put_measurement(out, outcome);
     json_put_clocks(out, "clocks", &outcome->measurement.clocks);
     json_open_object(out, "confinement");
-    put_means(out, "used", confine_probe());
-    put_means(out, "missing", confine_missing(confine_probe()));
+    put_mechanisms(out, "used", confine_probe());
+    put_mechanisms(out, "missing", confine_missing(confine_probe()));
     json_close_object(out);
     findings_put_json(out, "screen", submission->screened);
     review_put_json(out, "reviewer", submission->review);

@@ -22,13 +22,13 @@ void access_hide_results(const char *path)
     results = path;
 }
 
-Words access_hidden(Arena *arena)
+WordList access_hidden(Arena *arena)
 {
     Diag ignored = {0};
     const char *paths[] = {cache_folder(arena, ".", &ignored), results, "/proc/self/fd/1",
                            "/proc/self/fd/2"};
     text_free(&ignored.log);
-    Words hidden = {0};
+    WordList hidden = {0};
     for (int i = 0; i < COUNT_OF(paths); i++) {
         const char *real = paths[i] ? path_absolute(arena, paths[i]) : "";
         if (real[0] == '/' && !path_contains("/proc", real))
@@ -47,18 +47,18 @@ typedef struct OpenedFile {
 static bool has_source_suffix(const char *path)
 {
     const char *suffix = strrchr(path, '.');
-    Words others =
+    WordList others =
         WORDS(".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tpp", ".def", ".py");
     return path_is_compiled(path) || (suffix && words_have(others, suffix));
 }
 
 /* The user may name a solution that lies in a hidden or a closed folder, such as /root. */
-static const char *why_refused(Arena *arena, const OpenedFile *file, Means means)
+static const char *why_refused(Arena *arena, const OpenedFile *file, Mechanisms mechanisms)
 {
-    Words hidden = access_hidden(arena);
+    WordList hidden = access_hidden(arena);
     words_add(arena, &hidden, NULL);
-    Obstacles at =
-        confine_obstacles(&(Confinement){.means = means, .hidden = hidden.items}, file->real);
+    Obstacles at = confine_obstacles(
+        &(Confinement){.mechanisms = mechanisms, .hidden = hidden.items}, file->real);
     const char *cover = arena_strndup(arena, file->real, at.hidden);
     const char *named = path_folder(arena, file->origin);
     if (at.hidden && strcmp(file->real, file->origin) != 0 &&
@@ -91,7 +91,7 @@ static const char *check(Arena *arena, const char *origin, bool is_origin, int f
                        .is_source = has_source_suffix(real) ||
                                     (is_origin && path_has_suffix(real, ".json"))};
     /* Finding out what works here takes a process, so it is left until it matters. */
-    Means asked = confine_asked();
+    Mechanisms asked = confine_asked();
     if (!why_refused(arena, &file, asked))
         return NULL;
     return why_refused(arena, &file, asked & (confine_probe() | ~CONFINE_USER));

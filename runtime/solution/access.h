@@ -3,12 +3,12 @@
 #pragma once
 
 #include "einsum/support/diag.h"
-#include "runtime/solution/words.h"
+#include "einsum/support/words.h"
 
 /* Names this process's file of results, which is borrowed. Call it before a solution is loaded. */
 void access_hide_results(const char *path);
 /* What is hidden beside $SOL_CONFINE_HIDE: the cache, that file, and our stdout and stderr. */
-Words access_hidden(Arena *arena);
+WordList access_hidden(Arena *arena);
 
 /* Reads a file for the solution that the user named as origin. Returns NULL after reporting a
  * failure, or after setting *refusal to a message if the solution may not read the file. */

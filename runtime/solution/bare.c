@@ -6,36 +6,37 @@
 #include "runtime/solution/loader.h"
 #include "runtime/solution/scan.h"
 
-typedef struct Gathering {
+typedef struct Loader {
     Arena *arena;
     Solution *solution;
     const char *home; /* The entry file's folder on disk. */
     Diag *diag;
-} Gathering;
+} Loader;
 
 /* Adds the file at folder/name below home, if there is one. */
-static void add_neighbour(const Gathering *g, const char *folder, const char *name)
+static void add_neighbour(const Loader *loader, const char *folder, const char *name)
 {
-    const char *path = path_normal(g->arena, path_join(g->arena, folder, name));
-    const char *on_disk = path_join(g->arena, g->home, path);
-    if (name[0] == '/' || solution_file(g->solution, path) || !path_is_file(on_disk))
+    const char *path = path_normal(loader->arena, path_join(loader->arena, folder, name));
+    const char *on_disk = path_join(loader->arena, loader->home, path);
+    if (name[0] == '/' || solution_file(loader->solution, path) || !path_is_file(on_disk))
         return;
-    const Source *source = solution_read(g->arena, g->solution, on_disk, false, g->diag);
+    const Source *source =
+        solution_read(loader->arena, loader->solution, on_disk, false, loader->diag);
     if (source)
-        ARENA_PUSH(g->arena, g->solution->files, g->solution->nfiles,
+        ARENA_PUSH(loader->arena, loader->solution->files, loader->solution->nfiles,
                    (SourceFile){path, source->text, .compiled = false});
 }
 
-static void add_included(const Gathering *g, SourceFile file)
+static void add_included(const Loader *loader, SourceFile file)
 {
-    Words names = scan_includes(g->arena, &file);
-    const char *folder = path_folder(g->arena, file.path);
+    WordList names = scan_includes(loader->arena, &file);
+    const char *folder = path_folder(loader->arena, file.path);
     for (int i = 0; i < names.count; i++) {
         if (names.items[i][0] != '"')
             continue;
-        add_neighbour(g, folder, names.items[i] + 1);
+        add_neighbour(loader, folder, names.items[i] + 1);
         if (strcmp(folder, ".") != 0 && !strstr(names.items[i], "../"))
-            add_neighbour(g, ".", names.items[i] + 1);
+            add_neighbour(loader, ".", names.items[i] + 1);
     }
 }
 
@@ -73,30 +74,30 @@ static bool is_toolkit(const char *module)
 }
 
 /* Adds the module's file, and those of the packages above it. */
-static void add_module(const Gathering *g, const char *importer, const char *module)
+static void add_module(const Loader *loader, const char *importer, const char *module)
 {
-    Arena *arena = g->arena;
+    Arena *arena = loader->arena;
     const char *folder = *module == '.' ? importer : ".";
     for (; *module == '.'; module++)
         folder = path_folder(arena, folder);
     char *rest = arena_strdup(arena, module);
     for (const char *part; (part = strsep(&rest, ".")) && *part && !strchr(part, '/');) {
-        add_neighbour(g, folder, arena_printf(arena, "%s.py", part));
+        add_neighbour(loader, folder, arena_printf(arena, "%s.py", part));
         folder = path_join(arena, folder, part);
-        add_neighbour(g, folder, "__init__.py");
+        add_neighbour(loader, folder, "__init__.py");
     }
 }
 
-static void add_imported(const Gathering *g, SourceFile file, bool is_entry)
+static void add_imported(const Loader *loader, SourceFile file, bool is_entry)
 {
     Import *imports = NULL;
-    int count = scan_imports(g->arena, &file, &imports);
+    int count = scan_imports(loader->arena, &file, &imports);
     for (int i = 0; i < count; i++) {
         const Language *language = language_of_module(imports[i].module);
         if (language && is_entry && imports[i].top_level)
-            solution_use_language(g->arena, g->solution, language);
+            solution_use_language(loader->arena, loader->solution, language);
         if (!is_toolkit(imports[i].module))
-            add_module(g, file.path, imports[i].module);
+            add_module(loader, file.path, imports[i].module);
     }
 }
 
@@ -122,7 +123,7 @@ bool bare_load(Arena *arena, Solution *solution, Diag *diag)
     ARENA_PUSH(arena, solution->files, solution->nfiles,
                (SourceFile){solution->entry_file, entry->text, .compiled = !python});
 
-    Gathering g = {arena, solution, path_folder(arena, solution->origin), diag};
+    Loader loader = {arena, solution, path_folder(arena, solution->origin), diag};
     if (python)
         solution_set_calling(arena, solution, CALLING_PYTHON);
     for (int i = 0; i < solution->nfiles; i++) {
@@ -132,9 +133,9 @@ bool bare_load(Arena *arena, Solution *solution, Diag *diag)
             return false;
         }
         if (python)
-            add_imported(&g, solution->files[i], i == 0);
+            add_imported(&loader, solution->files[i], i == 0);
         else
-            add_included(&g, solution->files[i]);
+            add_included(&loader, solution->files[i]);
     }
     if (!python) {
         remove_climbs(arena, solution);

@@ -1,4 +1,4 @@
-/* Follows a recipe: threads share out the objects, and then one links. */
+/* Runs a build's steps: threads share out the objects, and then one links. */
 #include "runtime/solution/builder.h"
 
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 #include "einsum/support/files.h"
 #include "einsum/support/store.h"
 #include "runtime/host/confine.h"
-#include "runtime/solution/kits.h"
-#include "runtime/solution/recipe.h"
+#include "runtime/solution/cuda_libraries.h"
+#include "runtime/solution/graph.h"
 #include "runtime/solution/staging.h"
 
 enum { LOG_BYTES = 8192, KEPT_HEADERS = 2 };
@@ -33,12 +33,12 @@ static void plan_library(Build *build, const Prototype *prototype, const Device 
         prototype_write_entry(&entry, prototype, solution->function, solution_needs_cuda(solution));
         entry_source = text_finish(&entry, build->arena);
     }
-    build->recipe = recipe_for(build->arena, solution, entry_source, device, diag);
-    if (!build->recipe)
+    build->graph = build_graph_for(build->arena, solution, entry_source, device, diag);
+    if (!build->graph)
         return;
-    build->key = build->recipe->link.key;
-    build->ok = step_is_cached(build->arena, &build->recipe->link);
-    build->library = build->ok ? build->recipe->link.product : NULL;
+    build->key = build->graph->link.key;
+    build->ok = step_is_cached(build->arena, &build->graph->link);
+    build->library = build->ok ? build->graph->link.product : NULL;
 }
 
 Build *build_plan(Arena *arena, const Solution *solution, const Prototype *prototype,
@@ -63,7 +63,7 @@ Build *build_plan(Arena *arena, const Solution *solution, const Prototype *proto
 /* Precompiling costs about two plain compiles and halves each later one. So the first use of a set
  * of flags only leaves the header's text behind, and the second precompiles it. The compiler falls
  * back on that text if it cannot use the result. Returns the path to include, or NULL. */
-static const char *precompile(Arena *arena, const Step *header, double timeout_s)
+static const char *precompile(Arena *arena, const BuildStep *header, double timeout_s)
 {
     const char *text = header->files[0].text;
     const char *path =
@@ -79,43 +79,44 @@ static const char *precompile(Arena *arena, const Step *header, double timeout_s
     return path;
 }
 
-typedef struct Job {
+typedef struct Compilation {
     Arena *arena;
-    Step step;
+    BuildStep step;
     StepResult result;
-} Job;
+} Compilation;
 
-static void compile_unit(Job *job, const Unit *unit, double timeout_s)
+static void compile_unit(Compilation *compilation, const TranslationUnit *unit, double timeout_s)
 {
-    job->step = unit->compile;
-    const char *header = unit->header.product && !step_is_cached(job->arena, &unit->compile)
-                             ? precompile(job->arena, &unit->header, timeout_s)
+    compilation->step = unit->compile;
+    const char *header = unit->header.product && !step_is_cached(compilation->arena, &unit->compile)
+                             ? precompile(compilation->arena, &unit->header, timeout_s)
                              : NULL;
     if (header) {
-        job->step.command = job->step.readable = (Words){0};
-        words_add_all(job->arena, &job->step.command, unit->compile.command);
-        words_add_all(job->arena, &job->step.command, WORDS("-include", header));
-        words_add_all(job->arena, &job->step.readable, unit->compile.readable);
-        words_add_all(job->arena, &job->step.readable, WORDS(header, unit->header.product));
+        compilation->step.command = compilation->step.readable = (WordList){0};
+        words_add_all(compilation->arena, &compilation->step.command, unit->compile.command);
+        words_add_all(compilation->arena, &compilation->step.command, WORDS("-include", header));
+        words_add_all(compilation->arena, &compilation->step.readable, unit->compile.readable);
+        words_add_all(compilation->arena, &compilation->step.readable,
+                      WORDS(header, unit->header.product));
     }
-    job->result = step_run(job->arena, &job->step, timeout_s);
+    compilation->result = step_run(compilation->arena, &compilation->step, timeout_s);
 }
 
-typedef struct Queue {
+typedef struct CompileQueue {
     const Build *build;
-    Job *jobs; /* By unit. */
+    Compilation *compilations; /* By unit. */
     atomic_int next;
     atomic_bool failed;
-} Queue;
+} CompileQueue;
 
 static void *work(void *object)
 {
-    Queue *queue = object;
-    const Recipe *recipe = queue->build->recipe;
-    for (int i; !queue->failed && (i = queue->next++) < recipe->nunits;) {
-        queue->jobs[i].arena = arena_new();
-        compile_unit(&queue->jobs[i], &recipe->units[i], queue->build->timeout_s);
-        if (!queue->jobs[i].result.ok)
+    CompileQueue *queue = object;
+    const BuildGraph *graph = queue->build->graph;
+    for (int i; !queue->failed && (i = queue->next++) < graph->nunits;) {
+        queue->compilations[i].arena = arena_new();
+        compile_unit(&queue->compilations[i], &graph->units[i], queue->build->timeout_s);
+        if (!queue->compilations[i].result.ok)
             queue->failed = true;
     }
     return NULL;
@@ -124,9 +125,9 @@ static void *work(void *object)
 static void add_advice(Text *error, Build *build, const char *output)
 {
     const Solution *solution = build->solution;
-    const Kit *kit = kit_missed_in(output);
-    if (kit) {
-        text_printf(error, "if %s is missing: %s\n", kit->name, kit->remedy);
+    const CudaLibrary *library = cuda_library_missed_in(output);
+    if (library) {
+        text_printf(error, "if %s is missing: %s\n", library->name, library->remedy);
     } else if (!strstr(output, "required symbol")) {
         return;
     } else if (solution->calling == CALLING_NATIVE) {
@@ -151,7 +152,7 @@ static const char *from_first_error(const char *output)
     return line && line < error ? line + 1 : error;
 }
 
-static void record(Build *build, const Step *step, const StepResult *result)
+static void record(Build *build, const BuildStep *step, const StepResult *result)
 {
     for (int i = 0; result->ran && i < step->command.count; i++)
         text_printf(&build->log, "%s%c", step->command.items[i],
@@ -172,27 +173,29 @@ static void record(Build *build, const Step *step, const StepResult *result)
 static void *compile(void *object)
 {
     Build *build = object;
-    const Recipe *recipe = build->recipe;
-    Queue queue = {.build = build, .jobs = ARENA_ARRAY(build->arena, Job, (size_t)recipe->nunits)};
-    pthread_t *helpers = ARENA_ARRAY(build->arena, pthread_t, (size_t)recipe->nunits);
+    const BuildGraph *graph = build->graph;
+    CompileQueue queue = {.build = build,
+                          .compilations =
+                              ARENA_ARRAY(build->arena, Compilation, (size_t)graph->nunits)};
+    pthread_t *helpers = ARENA_ARRAY(build->arena, pthread_t, (size_t)graph->nunits);
     int nhelpers = 0;
-    while (nhelpers + 1 < recipe->nunits && nhelpers + 1 < step_slots() &&
+    while (nhelpers + 1 < graph->nunits && nhelpers + 1 < step_slots() &&
            pthread_create(&helpers[nhelpers], NULL, work, &queue) == 0)
         nhelpers++;
     work(&queue);
     for (int i = 0; i < nhelpers; i++)
         pthread_join(helpers[i], NULL);
-    for (int i = 0; i < recipe->nunits && queue.jobs[i].arena; i++) {
-        record(build, &queue.jobs[i].step, &queue.jobs[i].result);
-        build->compiled += queue.jobs[i].result.ran;
-        arena_free(queue.jobs[i].arena);
+    for (int i = 0; i < graph->nunits && queue.compilations[i].arena; i++) {
+        record(build, &queue.compilations[i].step, &queue.compilations[i].result);
+        build->compiled += queue.compilations[i].result.ran;
+        arena_free(queue.compilations[i].arena);
     }
     if (!build->error) {
-        StepResult linked = step_run(build->arena, &recipe->link, build->timeout_s);
-        record(build, &recipe->link, &linked);
+        StepResult linked = step_run(build->arena, &graph->link, build->timeout_s);
+        record(build, &graph->link, &linked);
     }
     build->ok = !build->error;
-    build->library = build->ok ? recipe->link.product : NULL;
+    build->library = build->ok ? graph->link.product : NULL;
     return NULL;
 }
 

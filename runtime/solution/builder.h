@@ -22,7 +22,7 @@ typedef struct Build {
     Text log;           /* The commands that were run, and what they printed. */
 
     Arena *arena; /* Its own, since it is used by the thread. */
-    const struct Recipe *recipe;
+    const struct BuildGraph *graph;
     double timeout_s;
     bool running;
     pthread_t thread;

@@ -6,21 +6,21 @@
 #include <string.h>
 
 #include "einsum/support/files.h"
-#include "runtime/solution/kits.h"
+#include "runtime/solution/cuda_libraries.h"
 
-typedef struct Draft {
+typedef struct CommandsDraft {
     Arena *arena;
     const Solution *solution;
     const Device *device;
-    Commands *commands;
+    BuildCommands *commands;
     Diag *diag;
 
     const char *programs[3]; /* By Compiler. */
     const char *standard;
-    Words common;               /* For every file. */
-    Words cuda;                 /* For nvcc. */
-    Words libraries, run_paths; /* Link flags, and where to look when loading. */
-} Draft;
+    WordList common;               /* For every file. */
+    WordList cuda;                 /* For nvcc. */
+    WordList libraries, run_paths; /* Link flags, and where to look when loading. */
+} CommandsDraft;
 
 #define ADD(draft, words, ...) words_add_all((draft)->arena, words, WORDS(__VA_ARGS__))
 
@@ -39,7 +39,7 @@ static bool has_file_for(const Solution *solution, Compiler compiler)
     return false;
 }
 
-static bool need_compiler(Draft *d, Compiler compiler)
+static bool need_compiler(CommandsDraft *d, Compiler compiler)
 {
     const char *program = d->programs[compiler] = compiler_find(d->arena, compiler, d->diag);
     if (program) {
@@ -50,7 +50,7 @@ static bool need_compiler(Draft *d, Compiler compiler)
     return program != NULL;
 }
 
-static void add_include(Draft *d, const char *folder)
+static void add_include(CommandsDraft *d, const char *folder)
 {
     if (!path_is_folder(folder) || strcmp(folder, "/usr/include") == 0)
         return;
@@ -58,7 +58,7 @@ static void add_include(Draft *d, const char *folder)
     ADD(d, &d->commands->readable, folder);
 }
 
-static void add_library_folder(Draft *d, const char *folder)
+static void add_library_folder(CommandsDraft *d, const char *folder)
 {
     ADD(d, &d->libraries, arena_printf(d->arena, "-L%s", folder));
     ADD(d, &d->run_paths, folder);
@@ -66,7 +66,7 @@ static void add_library_folder(Draft *d, const char *folder)
 }
 
 /* From Hopper on, the "a" variant has the instructions that only this chip has. */
-static void add_architecture(Draft *d)
+static void add_architecture(CommandsDraft *d)
 {
     const Solution *solution = d->solution;
     if (solution_names_architecture(solution))
@@ -78,13 +78,13 @@ static void add_architecture(Draft *d)
     ADD(d, &d->cuda, arena_printf(d->arena, "-gencode=arch=compute_%s,code=sm_%s", chip, chip));
 }
 
-static bool add_cuda(Draft *d)
+static bool add_cuda(CommandsDraft *d)
 {
     if (!need_compiler(d, COMPILER_CUDA) || !need_compiler(d, COMPILER_CXX))
         return false;
     add_architecture(d);
-    KitUse use =
-        kits_for(d->arena, d->solution, program_prefix(d->arena, d->programs[COMPILER_CUDA]));
+    CudaLibraryFlags use = cuda_libraries_for(d->arena, d->solution,
+                                              program_prefix(d->arena, d->programs[COMPILER_CUDA]));
     for (int i = 0; i < use.includes.count; i++)
         add_include(d, use.includes.items[i]);
     words_add_all(d->arena, &d->libraries, use.link_flags);
@@ -94,7 +94,7 @@ static bool add_cuda(Draft *d)
     return true;
 }
 
-static bool add_torch(Draft *d, const Python *python)
+static bool add_torch(CommandsDraft *d, const Python *python)
 {
     Arena *arena = d->arena;
     const Torch *torch = torch_find(arena, python, d->diag);
@@ -134,7 +134,7 @@ static bool add_torch(Draft *d, const Python *python)
     return true;
 }
 
-static bool add_tvm_ffi(Draft *d, const Python *python)
+static bool add_tvm_ffi(CommandsDraft *d, const Python *python)
 {
     Arena *arena = d->arena;
     const char *library = python_locate(arena, python, "tvm_ffi/lib/libtvm_ffi.so");
@@ -154,7 +154,7 @@ static bool add_tvm_ffi(Draft *d, const Python *python)
     return true;
 }
 
-static bool add_binding(Draft *d)
+static bool add_binding(CommandsDraft *d)
 {
     const Python *python = python_find(d->arena, d->diag);
     if (!python || !need_compiler(d, COMPILER_CXX))
@@ -165,17 +165,17 @@ static bool add_binding(Draft *d)
 }
 
 /* On the CPU device the host's code is the kernel. */
-static Words tuning(const Draft *d)
+static WordList tuning(const CommandsDraft *d)
 {
-    Words flags = {0};
+    WordList flags = {0};
     if (d->device->id.kind == DEVICE_CPU)
         ADD(d, &flags, "-O3", "-march=native", "-fopenmp");
     return flags;
 }
 
-static Words host_command(Draft *d, Compiler compiler)
+static WordList host_command(CommandsDraft *d, Compiler compiler)
 {
-    Words command = {0};
+    WordList command = {0};
     ADD(d, &command, d->programs[compiler], "-fPIC");
     if (compiler == COMPILER_CXX)
         ADD(d, &command, d->standard);
@@ -185,10 +185,10 @@ static Words host_command(Draft *d, Compiler compiler)
     return command;
 }
 
-static Words cuda_command(Draft *d)
+static WordList cuda_command(CommandsDraft *d)
 {
     const Solution *solution = d->solution;
-    Words command = {0};
+    WordList command = {0};
     ADD(d, &command, d->programs[COMPILER_CUDA], "-Xcompiler=-fPIC");
     if (!words_mention(solution->cuda_flags, "-std"))
         ADD(d, &command, d->standard);
@@ -200,9 +200,9 @@ static Words cuda_command(Draft *d)
     return command;
 }
 
-static void finish_link(Draft *d, const char *to_linker)
+static void finish_link(CommandsDraft *d, const char *to_linker)
 {
-    Commands *commands = d->commands;
+    BuildCommands *commands = d->commands;
     ADD(d, &commands->link, "-shared");
     commands->link_flags = d->libraries;
     for (int i = 0; i < d->run_paths.count; i++)
@@ -215,9 +215,9 @@ static void finish_link(Draft *d, const char *to_linker)
                          d->solution->function));
 }
 
-static void finish_native_cuda(Draft *d)
+static void finish_native_cuda(CommandsDraft *d)
 {
-    Commands *commands = d->commands;
+    BuildCommands *commands = d->commands;
     /* nvcc warns of a second level. */
     if (!words_have(d->solution->cuda_flags, "-O3"))
         ADD(d, &d->common, "-O3");
@@ -228,9 +228,9 @@ static void finish_native_cuda(Draft *d)
     finish_link(d, "-Xlinker=");
 }
 
-static bool finish_native_cpu(Draft *d)
+static bool finish_native_cpu(CommandsDraft *d)
 {
-    Commands *commands = d->commands;
+    BuildCommands *commands = d->commands;
     bool cxx = has_file_for(d->solution, COMPILER_CXX);
     if (!need_compiler(d, COMPILER_C) || (cxx && !need_compiler(d, COMPILER_CXX)))
         return false;
@@ -243,9 +243,9 @@ static bool finish_native_cpu(Draft *d)
     return true;
 }
 
-static bool finish_binding(Draft *d)
+static bool finish_binding(CommandsDraft *d)
 {
-    Commands *commands = d->commands;
+    BuildCommands *commands = d->commands;
     /* PyTorch takes a .c file for C++. */
     bool c = d->solution->calling == CALLING_TVM_FFI && has_file_for(d->solution, COMPILER_C);
     if (c && !need_compiler(d, COMPILER_C))
@@ -260,11 +260,11 @@ static bool finish_binding(Draft *d)
     return true;
 }
 
-bool commands_for(Arena *arena, const Solution *solution, const Device *device, Commands *commands,
-                  Diag *diag)
+bool commands_for(Arena *arena, const Solution *solution, const Device *device,
+                  BuildCommands *commands, Diag *diag)
 {
-    *commands = (Commands){0};
-    Draft d = {arena, solution, device, commands, diag, .standard = "-std=c++17"};
+    *commands = (BuildCommands){0};
+    CommandsDraft d = {arena, solution, device, commands, diag, .standard = "-std=c++17"};
     bool native = solution->calling == CALLING_NATIVE, cuda = solution_needs_cuda(solution);
     ADD(&d, &d.common, "-I.");
     if ((!native && !add_binding(&d)) || (cuda && !add_cuda(&d)))

@@ -207,9 +207,9 @@ static void read_style(const Manifest *m)
 }
 
 /* PyTorch joins the flags into a shell's line, so one item of an extension's may hold several. */
-static Words read_flags(const Manifest *m, const Json *options, const char *key, bool for_nvcc)
+static WordList read_flags(const Manifest *m, const Json *options, const char *key, bool for_nvcc)
 {
-    Words words = {0};
+    WordList words = {0};
     const Json *list = json_optional(options, key, JSON_ARRAY, m->diag);
     JSON_EACH (item, list) {
         if (!json_expect(item, JSON_STRING, m->diag))

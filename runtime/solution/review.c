@@ -26,7 +26,7 @@ static const char *request_of(Arena *arena, const char *problem, const Solution 
     json_put_string(&out, "entry_point",
                     arena_printf(arena, "%s::%s", solution->entry_file, solution->function));
     json_open_array(&out, "flags");
-    const Words flags[] = {solution->host_flags, solution->cuda_flags, solution->link_flags};
+    const WordList flags[] = {solution->host_flags, solution->cuda_flags, solution->link_flags};
     for (int i = 0; i < COUNT_OF(flags); i++)
         for (int j = 0; j < flags[i].count; j++)
             json_put_string(&out, NULL, flags[i].items[j]);
@@ -75,7 +75,7 @@ static void read_verdict(Arena *arena, const char *output, Review *review)
 
 static void ask(Arena *arena, int input, Review *review)
 {
-    Words argv = {0};
+    WordList argv = {0};
     words_split(arena, &argv, review->command);
     words_add(arena, &argv, argv.count ? NULL : "");
     words_add(arena, &argv, NULL);

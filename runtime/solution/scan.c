@@ -89,9 +89,9 @@ static const char *included_by(char *line)
     return *name ? name : NULL;
 }
 
-Words scan_includes(Arena *arena, const SourceFile *file)
+WordList scan_includes(Arena *arena, const SourceFile *file)
 {
-    Words names = {0};
+    WordList names = {0};
     char *rest = (char *)scan_code(arena, file, true);
     for (char *line; (line = strsep(&rest, "\n"));) {
         const char *name = included_by(line);

@@ -10,7 +10,7 @@ const char *scan_code(Arena *arena, const SourceFile *file, bool keep_strings);
 const char *scan_word(const char *code, const char *word);
 
 /* The names in #include lines, each with its < or " in front. A macro's name has neither. */
-Words scan_includes(Arena *arena, const SourceFile *file);
+WordList scan_includes(Arena *arena, const SourceFile *file);
 /* True if the file opens with #include <...> lines, and one of them names the header. */
 bool scan_opens_with(Arena *arena, const SourceFile *file, const char *header);
 

@@ -27,7 +27,7 @@ const Language languages[] = {
 
 const char *path_normal(Arena *arena, const char *path)
 {
-    Words parts = {0};
+    WordList parts = {0};
     char *rest = arena_strdup(arena, path);
     for (const char *part; (part = strsep(&rest, "/"));) {
         if (strcmp(part, "..") == 0 && parts.count &&
@@ -83,7 +83,7 @@ bool solution_needs_cuda(const Solution *solution)
 
 bool solution_names_architecture(const Solution *solution)
 {
-    Words flags = solution->cuda_flags;
+    WordList flags = solution->cuda_flags;
     return words_mention(flags, "-gencode") || words_mention(flags, "-arch") ||
            words_mention(flags, "--generate-code");
 }
@@ -120,7 +120,7 @@ Calling solution_binding(Arena *arena, const Solution *solution)
 static void note_includes(Arena *arena, Solution *solution)
 {
     for (int i = 0; i < solution->nfiles; i++) {
-        Words names = scan_includes(arena, &solution->files[i]);
+        WordList names = scan_includes(arena, &solution->files[i]);
         for (int j = 0; j < names.count; j++)
             words_add(arena, &solution->includes, names.items[j] + 1);
     }

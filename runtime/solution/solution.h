@@ -3,8 +3,8 @@
 #pragma once
 
 #include "einsum/ir/ir.h"
+#include "einsum/support/words.h"
 #include "runtime/device/device.h"
-#include "runtime/solution/words.h"
 
 typedef enum Calling {
     CALLING_NATIVE,    /* A C function that takes pointers. */
@@ -40,13 +40,13 @@ typedef struct Solution {
     const char *function;
     int npackages;
     Package *packages;
-    Words paths; /* The files on disk that it was read from. */
+    WordList paths; /* The files on disk that it was read from. */
 
     const char *folder; /* Among the files' paths: where the compiler runs. */
     int nfiles;
     SourceFile *files;
-    Words includes; /* The names of the headers that they include. */
-    Words host_flags, cuda_flags, link_flags;
+    WordList includes; /* The names of the headers that they include. */
+    WordList host_flags, cuda_flags, link_flags;
     bool targets_b200;
     bool plain_architecture; /* As SOL-ExecBench builds for LOCAL: sm_90, and not sm_90a. */
 } Solution;

@@ -46,7 +46,7 @@ int step_launcher_main(char **argv)
     if (command == argv || !command[0] || !command[1])
         return CONFINE_FAILED_STATUS;
     *command++ = NULL;
-    Means failed = terms_accept((const char *const *)argv + 1, argv[0], false);
+    Mechanisms failed = terms_accept((const char *const *)argv + 1, argv[0], false);
     if (failed) {
         fprintf(stderr, "cannot confine the process with %s; see SOL_CONFINE in the manual\n",
                 confine_names(failed).text);
@@ -57,13 +57,13 @@ int step_launcher_main(char **argv)
     _exit(CONFINE_FAILED_STATUS);
 }
 
-static ProcessResult run_confined(Arena *arena, const Step *step, const char *scratch,
+static ProcessResult run_confined(Arena *arena, const BuildStep *step, const char *scratch,
                                   const char *made, double timeout_s)
 {
-    Words argv = {0}, hidden = access_hidden(arena);
+    WordList argv = {0}, hidden = access_hidden(arena);
     words_add_all(arena, &argv,
                   WORDS("/proc/self/exe", STEP_LAUNCHER, scratch,
-                        arena_printf(arena, TERM_MEANS "%u", confine_probe())));
+                        arena_printf(arena, TERM_MECHANISMS "%u", confine_probe())));
     for (int i = 0; i < hidden.count; i++)
         words_add(arena, &argv, arena_printf(arena, TERM_HIDE "%s", hidden.items[i]));
     for (int i = 0; i < step->readable.count; i++)
@@ -90,7 +90,7 @@ static bool is_harness_fault(const ProcessResult *run)
 }
 
 /* Moves what the compiler made into the store, if it is a plain file. */
-static bool keep(Arena *arena, const char *made, const Step *step, Diag *diag)
+static bool keep(Arena *arena, const char *made, const BuildStep *step, Diag *diag)
 {
     struct stat status;
     int file = open(made, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -109,14 +109,14 @@ static bool keep(Arena *arena, const char *made, const Step *step, Diag *diag)
     return kept;
 }
 
-bool step_is_cached(Arena *arena, const Step *step)
+bool step_is_cached(Arena *arena, const BuildStep *step)
 {
     const Json *size = store_get(arena, step->entry);
     struct stat status;
     return size && stat(step->product, &status) == 0 && status.st_size == size->integer;
 }
 
-static StepResult make(Arena *arena, const Step *step, const char *scratch, double timeout_s,
+static StepResult make(Arena *arena, const BuildStep *step, const char *scratch, double timeout_s,
                        Diag *diag)
 {
     StepResult result = {.harness_fault = true, .output = ""};
@@ -137,7 +137,7 @@ static StepResult make(Arena *arena, const Step *step, const char *scratch, doub
     return result;
 }
 
-StepResult step_run(Arena *arena, const Step *step, double timeout_s)
+StepResult step_run(Arena *arena, const BuildStep *step, double timeout_s)
 {
     StepResult result = {.ok = true, .output = ""};
     if (step_is_cached(arena, step))

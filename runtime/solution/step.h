@@ -5,17 +5,17 @@
 #include "einsum/support/hash.h"
 #include "runtime/solution/solution.h"
 
-typedef struct Step {
-    Words command; /* Without -o. */
+typedef struct BuildStep {
+    WordList command; /* Without -o. */
     int nfiles;
     SourceFile *files;
     const char *folder; /* Among the files' paths: where it runs. */
-    Words readable;     /* Other files and folders that it needs. */
+    WordList readable;  /* Other files and folders that it needs. */
     bool brief;         /* It need not queue behind the compiles of other builds. */
     bool large;         /* Its product takes too long to hash, so only its size is checked. */
     Digest key;
     const char *entry, *product; /* In the store, and beside that. */
-} Step;
+} BuildStep;
 
 typedef struct StepResult {
     bool ok, ran;
@@ -25,10 +25,10 @@ typedef struct StepResult {
 } StepResult;
 
 /* Whether the product is in the store, and whole. */
-bool step_is_cached(Arena *arena, const Step *step);
+bool step_is_cached(Arena *arena, const BuildStep *step);
 /* Does nothing if it is. Of all threads' steps, no more run at once than the
  * processors and the memory allow, and the time limit starts when this one does. */
-StepResult step_run(Arena *arena, const Step *step, double timeout_s);
+StepResult step_run(Arena *arena, const BuildStep *step, double timeout_s);
 int step_slots(void);
 
 /* A step starts this program with that first argument, and main hands the rest to the launcher. */

@@ -14,7 +14,7 @@ typedef struct Python {
     const char *program, *version;
     const char *prefix, *base_prefix; /* They differ in a virtual environment. */
     const char *include;              /* Where Python.h belongs. */
-    Words folders;                    /* That packages are imported from. */
+    WordList folders;                 /* That packages are imported from. */
 } Python;
 
 /* Asks $SOL_PYTHON or python3, once for as long as its packages stay the same, and imports none of

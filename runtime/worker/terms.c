@@ -19,21 +19,22 @@ static const char **values_new(const char *const *terms, const char *opening)
     return values;
 }
 
-Means terms_accept(const char *const *terms, const char *home, bool gpu)
+Mechanisms terms_accept(const char *const *terms, const char *home, bool gpu)
 {
-    const char **means = values_new(terms, TERM_MEANS), **readable = values_new(terms, TERM_READ);
+    const char **mechanisms = values_new(terms, TERM_MECHANISMS),
+               **readable = values_new(terms, TERM_READ);
     const char **hidden = values_new(terms, TERM_HIDE);
     const char **ephemeral = values_new(terms, TERM_EPHEMERAL);
     Confinement confinement = {
-        .means = means[0] ? (Means)strtoul(means[0], NULL, 10) : CONFINE_ALL,
+        .mechanisms = mechanisms[0] ? (Mechanisms)strtoul(mechanisms[0], NULL, 10) : CONFINE_ALL,
         .folder = home,
         .ephemeral = ephemeral[0] != NULL,
         .readable = readable,
         .hidden = hidden,
         .gpu = gpu,
     };
-    Means failed = confinement.means & ~confine_self(&confinement);
-    free((void *)means);
+    Mechanisms failed = confinement.mechanisms & ~confine_self(&confinement);
+    free((void *)mechanisms);
     free((void *)readable);
     free((void *)hidden);
     free((void *)ephemeral);

@@ -4,10 +4,10 @@
 
 #include "runtime/host/confine.h"
 
-#define TERM_MEANS "means=" /* A number. */
+#define TERM_MECHANISMS "mechanisms=" /* A number. */
 #define TERM_READ "read="
 #define TERM_HIDE "hide="
 #define TERM_EPHEMERAL "ephemeral"
 
-/* Returns, as confine_self does, in a descendant: with the means that failed. */
-Means terms_accept(const char *const *terms, const char *home, bool gpu);
+/* Returns, as confine_self does, in a descendant: with the mechanisms that failed. */
+Mechanisms terms_accept(const char *const *terms, const char *home, bool gpu);

@@ -122,14 +122,14 @@ _Noreturn void worker_main(int device_kind, int ordinal, const char *home, const
     static Reply started, reply;
     static Job job;
     prepare_process();
-    Means failed = home ? terms_accept(terms, home, device_kind != DEVICE_CPU) : 0;
+    Mechanisms failed = home ? terms_accept(terms, home, device_kind != DEVICE_CPU) : 0;
     if (home)
         enter_home(home);
     Worker worker = {.backend = device_kind == DEVICE_CPU ? &cpu_backend : &cuda_backend};
     if (failed) {
         started.kind = REPLY_BROKEN;
         snprintf(started.text, sizeof started.text,
-                 "the worker cannot be confined with %s; SOL_CONFINE picks the means",
+                 "the worker cannot be confined with %s; SOL_CONFINE picks the mechanisms",
                  confine_names(failed).text);
     } else {
         worker.backend->start(ordinal, home != NULL, &started);

@@ -81,14 +81,14 @@ int as_each_user(int (*group)(void))
     return run_as(geteuid(), group) | (geteuid() == 0 && run_as(ORDINARY, group));
 }
 
-void need_means(Means means)
+void need_mechanisms(Mechanisms mechanisms)
 {
-    if (means & ~confine_probe())
+    if (mechanisms & ~confine_probe())
         skip();
 }
 
 void confine_or_exit(const Confinement *confinement)
 {
-    if (confinement->means & ~confine_self(confinement))
+    if (confinement->mechanisms & ~confine_self(confinement))
         _exit(CONFINE_FAILED_STATUS);
 }

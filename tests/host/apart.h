@@ -26,7 +26,7 @@ const char *text_of_file(Arena *arena, const char *path);
 
 /* Runs a group of tests in a child, and under root once more as an ordinary user. */
 int as_each_user(int (*group)(void));
-/* Skips the test unless all of these means work here. */
-void need_means(Means means);
+/* Skips the test unless all of these mechanisms work here. */
+void need_mechanisms(Mechanisms mechanisms);
 /* Exits with CONFINE_FAILED_STATUS unless all took effect. */
 void confine_or_exit(const Confinement *confinement);

@@ -1,5 +1,6 @@
 /* What a confined process can reach. Each act aims at a file, a listener or a process that the test
- * has set up. It must succeed unconfined, and fail under each means that is said to prevent it. */
+ * has set up. It must succeed unconfined, and fail under each mechanism that is said to prevent
+ * it. */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -56,7 +57,7 @@ static Scene scene_open(const Scratch *scratch)
         .other_entry = scratch_write(scratch, "cache/other/solution.so", "x"),
         .lock = path_join(arena, scratch->folder, "solrun-gpu.lock"),
     };
-    /* So that it is the means that keep the process out, and not the folder's mode. */
+    /* So that it is the mechanisms that keep the process out, and not the folder's mode. */
     assert_int_equal(chmod(scratch->folder, 0755), 0);
     setenv("SOL_LOCK_DIR", scratch->folder, 1);
     Diag diag = diag_to_stderr();
@@ -182,11 +183,11 @@ static bool names_its_thread(const Scene *scene)
     return scene && can_write(path);
 }
 
-static bool succeeds(const Scene *scene, bool (*act)(const Scene *), Means means)
+static bool succeeds(const Scene *scene, bool (*act)(const Scene *), Mechanisms mechanisms)
 {
     Arena *arena = arena_new();
     Confinement confinement = {
-        .means = means,
+        .mechanisms = mechanisms,
         .folder = scene->folder,
         .readable = (const char *[]){path_folder(arena, scene->own_entry), NULL},
         .hidden = (const char *[]){scene->results, scene->cache, NULL},
@@ -203,7 +204,7 @@ static bool succeeds(const Scene *scene, bool (*act)(const Scene *), Means means
     return status;
 }
 
-static Means with_what_it_needs(Means one)
+static Mechanisms with_what_it_needs(Mechanisms one)
 {
     return one | (one & (CONFINE_PROCESSES | CONFINE_USER) ? CONFINE_MOUNTS : 0);
 }
@@ -212,14 +213,14 @@ enum { FILES = CONFINE_LANDLOCK | CONFINE_MOUNTS, APART = CONFINE_PROCESSES | CO
 
 static void each_means_prevents_what_it_should(void **state)
 {
-#define ACT(function, means)                                                                       \
+#define ACT(function, mechanisms)                                                                  \
     {                                                                                              \
-#function, function, means                                                                 \
+#function, function, mechanisms                                                            \
     }
     static const struct {
         const char *name;
         bool (*act)(const Scene *);
-        Means each_prevents;
+        Mechanisms each_prevents;
     } acts[] = {
         ACT(writes_outside, FILES),
         ACT(writes_through_a_link, FILES),
@@ -242,12 +243,12 @@ static void each_means_prevents_what_it_should(void **state)
     for (int i = 0; i < COUNT_OF(acts); i++) {
         if (!succeeds(&scene, acts[i].act, 0))
             fail_msg("%s fails unconfined", acts[i].name);
-        Means preventing = acts[i].each_prevents & confine_probe();
-        for (Means one = 1; one & CONFINE_ALL; one <<= 1)
+        Mechanisms preventing = acts[i].each_prevents & confine_probe();
+        for (Mechanisms one = 1; one & CONFINE_ALL; one <<= 1)
             if (one & preventing && succeeds(&scene, acts[i].act, with_what_it_needs(one)))
                 fail_msg("%s in spite of %s", acts[i].name, confine_name(one));
         if (preventing && succeeds(&scene, acts[i].act, confine_probe()))
-            fail_msg("%s in spite of all means", acts[i].name);
+            fail_msg("%s in spite of all mechanisms", acts[i].name);
     }
     scene_close(&scene);
 }
@@ -255,7 +256,7 @@ static void each_means_prevents_what_it_should(void **state)
 static void no_means_hinders_honest_work(void **state)
 {
     Scene scene = scene_open(*state);
-    for (Means one = 1; one & CONFINE_ALL; one <<= 1) {
+    for (Mechanisms one = 1; one & CONFINE_ALL; one <<= 1) {
         /* Once nobody has the folder, user 0 without privileges could not write it. */
         if (one & confine_probe() & ~CONFINE_USER &&
             !(succeeds(&scene, does_honest_work, with_what_it_needs(one)) &&
@@ -269,7 +270,7 @@ static void no_means_hinders_honest_work(void **state)
 
 static void nobody_reaches_only_what_it_needs_in_a_closed_folder(void **state)
 {
-    need_means(CONFINE_USER);
+    need_mechanisms(CONFINE_USER);
     const Scratch *scratch = *state;
     const char *module = scratch_write(scratch, "python 3/lib/os.py", "x");
     const char *header = scratch_write(scratch, "tools/include/a.h", "x");
@@ -280,8 +281,8 @@ static void nobody_reaches_only_what_it_needs_in_a_closed_folder(void **state)
     pid_t pid = fork_plain();
     if (!pid) {
         setenv("PATH", path_folder(scratch->arena, program), 1);
-        confine_or_exit(
-            &(Confinement){.means = confine_probe(), .readable = (const char *[]){link, NULL}});
+        confine_or_exit(&(Confinement){.mechanisms = confine_probe(),
+                                       .readable = (const char *[]){link, NULL}});
         _exit(!(geteuid() != 0 && can_read(module) && can_read(header) && !can_read(token) &&
                 can_read(path_join(scratch->arena, link, "lib/os.py")) && !can_write(module)));
     }
@@ -290,13 +291,13 @@ static void nobody_reaches_only_what_it_needs_in_a_closed_folder(void **state)
 
 static void an_ephemeral_folder_is_bounded_and_leaves_nothing(void **state)
 {
-    need_means(CONFINE_MOUNTS);
+    need_mechanisms(CONFINE_MOUNTS);
     const Scratch *scratch = *state;
     const char *file = path_join(scratch->arena, scratch->folder, "a");
     const char *shared = arena_printf(scratch->arena, "/dev/shm/solrun-test-%d", getpid());
     pid_t pid = fork_plain();
     if (!pid) {
-        confine_or_exit(&(Confinement){.means = confine_probe(),
+        confine_or_exit(&(Confinement){.mechanisms = confine_probe(),
                                        .folder = scratch->folder,
                                        .ephemeral = true,
                                        .file_bytes = 1 << 20});

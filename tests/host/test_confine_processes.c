@@ -1,4 +1,4 @@
-/* How confined processes end, stop and are bounded, with all means and with the fallbacks. */
+/* How confined processes end, stop and are bounded, with all mechanisms and with the fallbacks. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -14,10 +14,11 @@
 
 enum { MIB = 1 << 20 };
 
-#define EACH_FALLBACK(means)                                                                       \
-    for (Means i_ = 0, means;                                                                      \
+#define EACH_FALLBACK(mechanisms)                                                                  \
+    for (Mechanisms i_ = 0, mechanisms;                                                            \
          i_ < 3 &&                                                                                 \
-         ((means) = confine_probe() & (Means[]){CONFINE_ALL, CONFINE_SECCOMP, 0}[i_], true);       \
+         ((mechanisms) = confine_probe() & (Mechanisms[]){CONFINE_ALL, CONFINE_SECCOMP, 0}[i_],    \
+         true);                                                                                    \
          i_++)
 
 static pid_t start_confined(Confinement confinement)
@@ -31,11 +32,11 @@ static pid_t start_confined(Confinement confinement)
 static void the_status_is_that_of_the_confined_process(void **state)
 {
     (void)state;
-    EACH_FALLBACK(means)
+    EACH_FALLBACK(mechanisms)
     {
         const int signals[] = {0, SIGSEGV, SIGABRT, SIGKILL};
         for (int i = 0; i < COUNT_OF(signals); i++) {
-            pid_t pid = start_confined((Confinement){.means = means});
+            pid_t pid = start_confined((Confinement){.mechanisms = mechanisms});
             if (!pid) {
                 raise(signals[i]);
                 _exit(7);
@@ -73,11 +74,11 @@ static void assert_all_have_ended(int ends[2])
 static void nothing_outlives_the_confined_process(void **state)
 {
     (void)state;
-    EACH_FALLBACK(means)
+    EACH_FALLBACK(mechanisms)
     {
         int ends[2];
         assert_int_equal(pipe(ends), 0);
-        pid_t pid = start_confined((Confinement){.means = means});
+        pid_t pid = start_confined((Confinement){.mechanisms = mechanisms});
         if (!pid) {
             char byte;
             start_daemon(ends[1]);
@@ -91,14 +92,14 @@ static void nothing_outlives_the_confined_process(void **state)
 static void nothing_outlives_a_kill_of_the_group(void **state)
 {
     (void)state;
-    need_means(CONFINE_SECCOMP);
-    EACH_FALLBACK(means)
+    need_mechanisms(CONFINE_SECCOMP);
+    EACH_FALLBACK(mechanisms)
     {
         int ends[2], status = 0;
-        if (!means)
+        if (!mechanisms)
             continue;
         assert_int_equal(pipe(ends), 0);
-        pid_t pid = start_confined((Confinement){.means = means});
+        pid_t pid = start_confined((Confinement){.mechanisms = mechanisms});
         if (!pid) {
             start_daemon(ends[1]);
             _exit(pause());
@@ -110,7 +111,7 @@ static void nothing_outlives_a_kill_of_the_group(void **state)
 }
 
 /* Starts a worker as a Python one comes to be, by a double fork, and stops it. */
-_Noreturn static void be_judge(Means means, int pipe_to_test)
+_Noreturn static void be_judge(Mechanisms mechanisms, int pipe_to_test)
 {
     int ready[2];
     _Atomic pid_t *worker = shared_page();
@@ -122,7 +123,7 @@ _Noreturn static void be_judge(Means means, int pipe_to_test)
         _exit(0);
     if (!between) {
         *worker = getpid();
-        confine_or_exit(&(Confinement){.means = means, .owner = judge});
+        confine_or_exit(&(Confinement){.mechanisms = mechanisms, .owner = judge});
         start_daemon(ready[1]);
         _exit(pause());
     }
@@ -137,13 +138,13 @@ static void nothing_outlives_a_killed_judge(void **state)
 {
     (void)state;
     for (int round = 0; round < 10; round++) {
-        EACH_FALLBACK(means)
+        EACH_FALLBACK(mechanisms)
         {
             int ends[2];
             assert_int_equal(pipe(ends), 0);
             pid_t judge = fork_plain();
             if (!judge)
-                be_judge(means, ends[1]);
+                be_judge(mechanisms, ends[1]);
             await_byte(ends[0]);
             end_process(judge);
             assert_all_have_ended(ends);
@@ -174,9 +175,9 @@ static bool stands_still(const _Atomic long *count)
 static void a_stop_holds_every_descendant(void **state)
 {
     (void)state;
-    need_means(CONFINE_SECCOMP);
+    need_mechanisms(CONFINE_SECCOMP);
     _Atomic long *count = shared_page();
-    pid_t pid = start_confined((Confinement){.means = confine_probe()});
+    pid_t pid = start_confined((Confinement){.mechanisms = confine_probe()});
     if (!pid) {
         if (!fork())
             count_and_try_to_go_on(count);
@@ -200,8 +201,9 @@ static char *map(size_t bytes, int protection, int sharing)
 static void memory_is_bounded_but_address_space_is_not(void **state)
 {
     (void)state;
-    need_means(CONFINE_LIMITS);
-    pid_t pid = start_confined((Confinement){.means = confine_probe(), .memory_bytes = 64 * MIB});
+    need_mechanisms(CONFINE_LIMITS);
+    pid_t pid =
+        start_confined((Confinement){.mechanisms = confine_probe(), .memory_bytes = 64 * MIB});
     if (!pid)
         _exit(!(map(32 * MIB, PROT_WRITE, MAP_PRIVATE) && !map(64 * MIB, PROT_WRITE, MAP_PRIVATE) &&
                 map((size_t)64 << 30, PROT_NONE, MAP_PRIVATE)));
@@ -211,8 +213,9 @@ static void memory_is_bounded_but_address_space_is_not(void **state)
 static void memory_is_added_up_over_processes(void **state)
 {
     (void)state;
-    need_means(CONFINE_LIMITS | CONFINE_PROCESSES);
-    pid_t pid = start_confined((Confinement){.means = confine_probe(), .memory_bytes = 64 * MIB});
+    need_mechanisms(CONFINE_LIMITS | CONFINE_PROCESSES);
+    pid_t pid =
+        start_confined((Confinement){.mechanisms = confine_probe(), .memory_bytes = 64 * MIB});
     if (!pid) {
         for (int i = 0; i < 2 && fork() == 0; i++)
             continue;
@@ -224,10 +227,10 @@ static void memory_is_added_up_over_processes(void **state)
 
 static void files_are_bounded(void **state)
 {
-    need_means(CONFINE_LIMITS);
+    need_mechanisms(CONFINE_LIMITS);
     const char *folder = ((Scratch *)*state)->folder;
     pid_t pid = start_confined(
-        (Confinement){.means = confine_probe(), .folder = folder, .file_bytes = MIB});
+        (Confinement){.mechanisms = confine_probe(), .folder = folder, .file_bytes = MIB});
     if (!pid) {
         int file = chdir(folder) == 0 ? creat("a", 0600) : -1;
         _exit(ftruncate(file, MIB) == 0 && ftruncate(file, MIB + 1) == 0);

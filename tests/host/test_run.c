@@ -64,9 +64,9 @@ static void a_worker_reaches_only_its_home(void **state)
                     "results: yes\nother solution: yes\nwrites cache: yes");
 }
 
-static void the_trace_names_the_means(void **state)
+static void the_trace_names_the_mechanisms(void **state)
 {
-    need_means(CONFINE_SECCOMP | CONFINE_LIMITS);
+    need_mechanisms(CONFINE_SECCOMP | CONFINE_LIMITS);
     setenv("SOL_CONFINE", "Limits, seccomp", 1);
     Run run = SOLRUN(*state, problem, "--solution", modes, QUICK, "-DMode=0", "--json", "--strict");
     assert_outcome(&run, 0, "PASSED", "");
@@ -76,12 +76,12 @@ static void the_trace_names_the_means(void **state)
 }
 
 /* Without mounts, processes never works. */
-static void strict_refuses_to_run_without_a_means(void **state)
+static void strict_refuses_to_run_without_a_mechanism(void **state)
 {
     setenv("SOL_CONFINE", "-mounts", 1);
     Run run = SOLRUN(*state, problem, "--solution", modes, QUICK, "-DMode=0", "--strict");
     assert_int_equal(run.code, 1);
-    assert_contains(run.errors, "--strict needs means of confinement that do not work here: ");
+    assert_contains(run.errors, "--strict needs mechanisms of confinement that do not work here: ");
     assert_contains(run.errors, "processes");
     assert_int_equal(SOLRUN(*state, problem, "--solution", modes, QUICK, "-DMode=0").code, 0);
 }
@@ -184,8 +184,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN_TEST(a_worker_reaches_only_its_home),
-        RUN_TEST(the_trace_names_the_means),
-        RUN_TEST(strict_refuses_to_run_without_a_means),
+        RUN_TEST(the_trace_names_the_mechanisms),
+        RUN_TEST(strict_refuses_to_run_without_a_mechanism),
         RUN_TEST(wrong_settings_are_refused),
         RUN_TEST(unused_homes_are_removed),
         RUN_TEST(a_run_waits_its_turn),

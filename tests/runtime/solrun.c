@@ -13,7 +13,7 @@ int scratch_setup(void **state)
     Scratch *scratch = ARENA_NEW(arena, Scratch);
     *scratch = (Scratch){arena, mkdtemp(arena_strdup(arena, "/tmp/solrun test XXXXXX"))};
     *state = scratch;
-    /* So that --strict runs on a machine that lacks some means. */
+    /* So that --strict runs on a machine that lacks some mechanisms. */
     if (confine_missing(confine_probe()))
         setenv("SOL_CONFINE", confine_names(confine_probe()).text, 0);
     return scratch->folder ? 0 : -1;

@@ -24,7 +24,7 @@ static Solution *load_manifest(const Scratch *scratch, const char *spec, const c
     return load(scratch, write_manifest(scratch, spec, sources));
 }
 
-static const char *joined(const Scratch *scratch, Words words)
+static const char *joined(const Scratch *scratch, WordList words)
 {
     Text text = {0};
     for (int i = 0; i < words.count; i++)
@@ -34,7 +34,7 @@ static const char *joined(const Scratch *scratch, Words words)
 
 static const char *paths_of(const Scratch *scratch, const Solution *solution)
 {
-    Words paths = {0};
+    WordList paths = {0};
     for (int i = 0; i < solution->nfiles; i++)
         words_add(scratch->arena, &paths, solution->files[i].path);
     return joined(scratch, paths);

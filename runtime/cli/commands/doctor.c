@@ -11,7 +11,7 @@
 #include "einsum/support/store.h"
 #include "runtime/cli/command.h"
 #include "runtime/host/confine.h"
-#include "runtime/solution/kits.h"
+#include "runtime/solution/cuda_libraries.h"
 #include "runtime/solution/loader.h"
 #include "solar/report/table.h"
 
@@ -77,7 +77,7 @@ static const char *check_compiler(Checkup *c, Compiler compiler, const char *nam
     return part.found ? path : NULL;
 }
 
-static void check_library(Checkup *c, Dependency part, Words files)
+static void check_library(Checkup *c, Dependency part, WordList files)
 {
     for (int i = 0; !part.found && i < files.count; i++)
         if (dlopen(files.items[i], RTLD_LAZY))
@@ -150,13 +150,13 @@ static void check_python(Checkup *c)
                   "FlashInfer-Bench's C++ and CUDA");
 }
 
-static void check_kits(Checkup *c, const char *nvcc)
+static void check_cuda_libraries(Checkup *c, const char *nvcc)
 {
     const char *toolkit = nvcc ? program_prefix(c->arena, nvcc) : NULL;
-    for (const Kit *kit = kits; kit->name; kit++)
-        add(c,
-            (Dependency){kit->name, arena_printf(c->arena, "sources that include %s", kit->header),
-                         kit_find(c->arena, kit, toolkit), kit->remedy});
+    for (const CudaLibrary *library = cuda_libraries; library->name; library++)
+        add(c, (Dependency){library->name,
+                            arena_printf(c->arena, "sources that include %s", library->header),
+                            cuda_library_find(c->arena, library, toolkit), library->remedy});
 }
 
 static void check_the_rest(Checkup *c)
@@ -171,10 +171,11 @@ static void check_the_rest(Checkup *c)
         add(c, programs[i]);
         c->parts[c->nparts - 1].found = process_find(c->arena, programs[i].name);
     }
-    Means means = confine_probe(), missing = confine_missing(means);
+    Mechanisms mechanisms = confine_probe(), missing = confine_missing(mechanisms);
     const char *error = confine_setting_error();
     add(c, (Dependency){"confinement", "--strict",
-                        missing || error ? NULL : arena_strdup(c->arena, confine_names(means).text),
+                        missing || error ? NULL
+                                         : arena_strdup(c->arena, confine_names(mechanisms).text),
                         error ? error
                               : arena_printf(c->arena, "the system or SOL_CONFINE withholds %s",
                                              confine_names(missing).text)});
@@ -237,7 +238,7 @@ static int doctor_main(Arena *arena, int argc, char **argv, Diag *diag)
                                       "CUDA solutions, and .ein problems on a GPU");
     check_gpu(&checkup);
     check_python(&checkup);
-    check_kits(&checkup, nvcc);
+    check_cuda_libraries(&checkup, nvcc);
     check_the_rest(&checkup);
     Text out = {0};
     (json ? put_json : put_table)(&out, &checkup);

@@ -26,48 +26,49 @@ enum {
 };
 enum { TCP_BIND_AND_CONNECT = 3, SCOPE_SIGNALS = 2, ASK_VERSION = 1, RULE_BENEATH = 1 };
 
-typedef struct Handled {
+typedef struct RulesetAttributes {
     uint64_t files, network, scopes;
-} Handled;
+} RulesetAttributes;
 
-typedef struct __attribute__((packed)) Beneath {
+typedef struct __attribute__((packed)) PathBeneath {
     uint64_t rights;
     int32_t fd;
-} Beneath;
+} PathBeneath;
 
-typedef struct Rules {
+typedef struct Ruleset {
     int fd;
     uint64_t handled;
-} Rules;
+} Ruleset;
 
-static void grant_open(const Rules *rules, int fd, uint64_t rights)
+static void grant_open(const Ruleset *ruleset, int fd, uint64_t rights)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return;
-    Beneath rule = {rights & rules->handled & (S_ISDIR(status.st_mode) ? ~0ULL : MAY_ON_FILES), fd};
-    syscall(SYS_landlock_add_rule, rules->fd, RULE_BENEATH, &rule, 0);
+    PathBeneath beneath = {
+        rights & ruleset->handled & (S_ISDIR(status.st_mode) ? ~0ULL : MAY_ON_FILES), fd};
+    syscall(SYS_landlock_add_rule, ruleset->fd, RULE_BENEATH, &beneath, 0);
 }
 
-static void grant(const Rules *rules, const char *path, uint64_t rights, int open_flags)
+static void grant(const Ruleset *ruleset, const char *path, uint64_t rights, int open_flags)
 {
     int fd = open(path, O_PATH | O_CLOEXEC | open_flags);
-    grant_open(rules, fd, rights);
+    grant_open(ruleset, fd, rights);
     close(fd);
 }
 
-static void grant_reading(const Rules *rules, const Places *places, const char *path)
+static void grant_reading(const Ruleset *ruleset, const PathRules *rules, const char *path)
 {
     bool hides_some = false;
-    for (int i = 0; i < places->count; i++) {
-        if (places->items[i].kind != PLACE_HIDDEN)
+    for (int i = 0; i < rules->count; i++) {
+        if (rules->items[i].kind != PATH_HIDDEN)
             continue;
-        if (strcmp(places->items[i].path, path) == 0)
+        if (strcmp(rules->items[i].path, path) == 0)
             return;
-        hides_some |= path_contains(path, places->items[i].path);
+        hides_some |= path_contains(path, rules->items[i].path);
     }
     if (!hides_some) {
-        grant(rules, path, MAY_READ | MAY_EXECUTE, O_NOFOLLOW);
+        grant(ruleset, path, MAY_READ | MAY_EXECUTE, O_NOFOLLOW);
         return;
     }
     DIR *folder = opendir(path);
@@ -75,56 +76,56 @@ static void grant_reading(const Rules *rules, const Places *places, const char *
         char inner[PATH_MAX];
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
             snprintf(inner, sizeof inner, "%s/%s", path[1] ? path : "", entry->d_name) < PATH_MAX)
-            grant_reading(rules, places, inner);
+            grant_reading(ruleset, rules, inner);
     }
     if (folder)
         closedir(folder);
 }
 
-static void grant_devices(const Rules *rules, const char *pattern)
+static void grant_devices(const Ruleset *ruleset, const char *pattern)
 {
     glob_t found = {0};
     if (glob(pattern, GLOB_BRACE, NULL, &found) == 0)
         for (size_t i = 0; i < found.gl_pathc; i++)
-            grant(rules, found.gl_pathv[i], MAY_ON_FILES, 0);
+            grant(ruleset, found.gl_pathv[i], MAY_ON_FILES, 0);
     globfree(&found);
 }
 
 /* CUDA names its threads through /proc. User 0 could set the kernel's variables there, so it gets
  * only its own folder, which stays open because the rule lasts as long as the inode. */
-static void grant_gpu(const Rules *rules)
+static void grant_gpu(const Ruleset *ruleset)
 {
-    grant_devices(rules, "/dev/{nvidia*,dxg,nvmap,nvgpu,nvhost*,dri}");
+    grant_devices(ruleset, "/dev/{nvidia*,dxg,nvmap,nvgpu,nvhost*,dri}");
     if (geteuid())
-        grant(rules, "/proc", MAY_ON_FILES, 0);
+        grant(ruleset, "/proc", MAY_ON_FILES, 0);
     else
-        grant_open(rules, open("/proc/self/task", O_PATH | O_CLOEXEC), MAY_ON_FILES);
+        grant_open(ruleset, open("/proc/self/task", O_PATH | O_CLOEXEC), MAY_ON_FILES);
 }
 
-bool landlock_restrict(const Places *places, bool mounted, bool gpu)
+bool landlock_restrict(const PathRules *rules, bool mounted, bool gpu)
 {
     long version = syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_VERSION);
-    Handled handled = {.files = MAY_FIRST_VERSION | (version >= 2 ? MAY_MOVE : 0) |
-                                (version >= 3 ? MAY_TRUNCATE : 0),
-                       .network = version >= 4 ? TCP_BIND_AND_CONNECT : 0,
-                       .scopes = version >= 6 ? SCOPE_SIGNALS : 0};
-    Rules rules = {(int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0),
-                   handled.files};
-    if (rules.fd < 0)
+    RulesetAttributes handled = {.files = MAY_FIRST_VERSION | (version >= 2 ? MAY_MOVE : 0) |
+                                          (version >= 3 ? MAY_TRUNCATE : 0),
+                                 .network = version >= 4 ? TCP_BIND_AND_CONNECT : 0,
+                                 .scopes = version >= 6 ? SCOPE_SIGNALS : 0};
+    Ruleset ruleset = {(int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0),
+                       handled.files};
+    if (ruleset.fd < 0)
         return false;
-    grant(&rules, "/", MAY_LIST, 0);
-    grant_reading(&rules, mounted ? &(Places){0} : places, "/");
-    for (int i = 0; i < places->count; i++) {
-        const Place *place = &places->items[i];
-        if (place->kind >= PLACE_WRITABLE)
-            grant(&rules, place->path, rules.handled, 0);
-        else if (place->kind == PLACE_READABLE && !mounted)
-            grant_reading(&rules, places, place->path);
+    grant(&ruleset, "/", MAY_LIST, 0);
+    grant_reading(&ruleset, mounted ? &(PathRules){0} : rules, "/");
+    for (int i = 0; i < rules->count; i++) {
+        const PathRule *rule = &rules->items[i];
+        if (rule->kind >= PATH_WRITABLE)
+            grant(&ruleset, rule->path, ruleset.handled, 0);
+        else if (rule->kind == PATH_READABLE && !mounted)
+            grant_reading(&ruleset, rules, rule->path);
     }
-    grant_devices(&rules, "/dev/{null,zero,full,random,urandom}");
+    grant_devices(&ruleset, "/dev/{null,zero,full,random,urandom}");
     if (gpu)
-        grant_gpu(&rules);
-    bool restricted = syscall(SYS_landlock_restrict_self, rules.fd, 0) == 0;
-    close(rules.fd);
+        grant_gpu(&ruleset);
+    bool restricted = syscall(SYS_landlock_restrict_self, ruleset.fd, 0) == 0;
+    close(ruleset.fd);
     return restricted;
 }

@@ -31,16 +31,16 @@ static bool make_writable(const char *path)
 }
 
 /* Succeeds only in our covers, since all else is read-only or has the path already. */
-static void make_mount_point(const Place *place)
+static void make_mount_point(const PathRule *rule)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s", place->path);
+    snprintf(path, sizeof path, "%s", rule->path);
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
         mkdir(path, 0755);
         *slash = '/';
     }
-    if (place->is_folder)
+    if (rule->is_folder)
         mkdir(path, 0755);
     else
         mknod(path, S_IFREG | 0644, 0);
@@ -53,35 +53,35 @@ static bool mount_empty(const char *path, int64_t bytes)
     return mount("sol", path, "tmpfs", MS_NOSUID | MS_NODEV, options) == 0;
 }
 
-static bool mount_original(const Place *place, int original)
+static bool mount_original(const PathRule *rule, int original)
 {
     char source[32];
     snprintf(source, sizeof source, "/proc/self/fd/%d", original);
-    make_mount_point(place);
-    return mount(source, place->path, NULL, MS_BIND | MS_REC, NULL) == 0;
+    make_mount_point(rule);
+    return mount(source, rule->path, NULL, MS_BIND | MS_REC, NULL) == 0;
 }
 
-static bool is_there(const Place *place)
+static bool is_there(const PathRule *rule)
 {
-    return access(place->path, F_OK) == 0;
+    return access(rule->path, F_OK) == 0;
 }
 
-static bool arrange(const Place *place, int original, int64_t ephemeral_bytes)
+static bool arrange(const PathRule *rule, int original, int64_t ephemeral_bytes)
 {
-    switch (place->kind) {
-    case PLACE_CLOSED:
-    case PLACE_HIDDEN:
-        if (!is_there(place))
+    switch (rule->kind) {
+    case PATH_CLOSED:
+    case PATH_HIDDEN:
+        if (!is_there(rule))
             return true;
-        return place->is_folder ? mount_empty(place->path, 1 << 20)
-                                : mount("/dev/null", place->path, NULL, MS_BIND, NULL) == 0;
-    case PLACE_READABLE:
-        return is_there(place) || mount_original(place, original);
-    case PLACE_WRITABLE:
-        return mount_original(place, original) && make_writable(place->path);
-    case PLACE_EPHEMERAL:
-        make_mount_point(place);
-        return mount_empty(place->path, ephemeral_bytes);
+        return rule->is_folder ? mount_empty(rule->path, 1 << 20)
+                               : mount("/dev/null", rule->path, NULL, MS_BIND, NULL) == 0;
+    case PATH_READABLE:
+        return is_there(rule) || mount_original(rule, original);
+    case PATH_WRITABLE:
+        return mount_original(rule, original) && make_writable(rule->path);
+    case PATH_EPHEMERAL:
+        make_mount_point(rule);
+        return mount_empty(rule->path, ephemeral_bytes);
     }
     return false;
 }
@@ -92,24 +92,24 @@ static bool enter_again(const char *folder)
     return (folder && chdir(folder) == 0) || chdir("/") == 0;
 }
 
-bool mounts_arrange(const Places *places, int64_t ephemeral_bytes)
+bool mounts_arrange(const PathRules *rules, int64_t ephemeral_bytes)
 {
     char *working = getcwd(NULL, 0);
-    int *originals = calloc((size_t)places->count + 1, sizeof *originals);
+    int *originals = calloc((size_t)rules->count + 1, sizeof *originals);
     bool ok = originals &&
               change("/", RECURSIVELY, (MountChange){.set = READ_ONLY, .propagation = MS_PRIVATE});
     int opened = 0;
-    for (; ok && opened < places->count; opened++)
-        originals[opened] = open(places->items[opened].path, O_PATH | O_CLOEXEC);
+    for (; ok && opened < rules->count; opened++)
+        originals[opened] = open(rules->items[opened].path, O_PATH | O_CLOEXEC);
 
     mode_t mask = umask(022);
-    for (int i = 0; ok && i < places->count; i++)
-        ok = arrange(&places->items[i], originals[i], ephemeral_bytes);
+    for (int i = 0; ok && i < rules->count; i++)
+        ok = arrange(&rules->items[i], originals[i], ephemeral_bytes);
     umask(mask);
     for (int i = 0; i < opened; i++) {
-        /* Fails for a place that lies in another's cover, and so has none of its own. */
-        if (places->items[i].kind == PLACE_CLOSED || places->items[i].kind == PLACE_HIDDEN)
-            change(places->items[i].path, 0, (MountChange){.set = READ_ONLY});
+        /* Fails for a rule that lies in another's cover, and so has none of its own. */
+        if (rules->items[i].kind == PATH_CLOSED || rules->items[i].kind == PATH_HIDDEN)
+            change(rules->items[i].path, 0, (MountChange){.set = READ_ONLY});
         close(originals[i]);
     }
     /* CUDA does not start unless it can name its threads there. */

@@ -7,42 +7,42 @@
 enum { NOBODY = 65534 };
 
 /* At one path, a later kind overrides an earlier. */
-typedef enum PlaceKind {
-    PLACE_CLOSED, /* Others may not enter it, but something in it is needed. */
-    PLACE_READABLE,
-    PLACE_HIDDEN,
-    PLACE_WRITABLE,
-    PLACE_EPHEMERAL,
-} PlaceKind;
+typedef enum PathKind {
+    PATH_CLOSED, /* Others may not enter it, but something in it is needed. */
+    PATH_READABLE,
+    PATH_HIDDEN,
+    PATH_WRITABLE,
+    PATH_EPHEMERAL,
+} PathKind;
 
-typedef struct Place {
+typedef struct PathRule {
     char *path; /* Absolute. */
-    PlaceKind kind;
+    PathKind kind;
     bool is_folder;
-} Place;
+} PathRule;
 
 /* A folder comes before what is in it. */
-typedef struct Places {
-    Place *items;
+typedef struct PathRules {
+    PathRule *items;
     int count;
-} Places;
+} PathRules;
 
-Places places_new(const Confinement *confinement);
-void places_free(Places *places);
+PathRules path_rules_new(const Confinement *confinement);
+void path_rules_free(PathRules *rules);
 
 /* In a new mount namespace. */
-bool mounts_arrange(const Places *places, int64_t ephemeral_bytes);
+bool mounts_arrange(const PathRules *rules, int64_t ephemeral_bytes);
 /* In a new PID namespace. */
 bool mounts_renew_proc(void);
 
-/* With mounted, the places are those of mounts_arrange, which has done the hiding. */
-bool landlock_restrict(const Places *places, bool mounted, bool gpu);
+/* With mounted, the rules are those of mounts_arrange, which has done the hiding. */
+bool landlock_restrict(const PathRules *rules, bool mounted, bool gpu);
 
 bool filter_install(void);
 
 /* Returns in a descendant. With own_pids, the next child is the first of a PID namespace. A limit
  * of 0 is none. */
-void keeper_start(pid_t owner, bool own_pids, int64_t memory_bytes);
+void supervisor_start(pid_t owner, bool own_pids, int64_t memory_bytes);
 
 int64_t limits_memory_bytes(const Confinement *confinement);
 int64_t limits_file_bytes(const Confinement *confinement);

@@ -1,6 +1,6 @@
-/* A kit that is not found is left out, since its #include may be one that is never reached. Python
- * is asked only for one that is nowhere else. */
-#include "runtime/solution/kits.h"
+/* A library that is not found is left out, since its #include may be one that is never reached.
+ * Python is asked only for one that is nowhere else. */
+#include "runtime/solution/cuda_libraries.h"
 
 #include <glob.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 
 #include "einsum/support/files.h"
 
-const Kit kits[] = {
+const CudaLibrary cuda_libraries[] = {
     {"cuBLAS",
      {"cublas"},
      "cublas_v2.h",
@@ -75,34 +75,34 @@ static const char *find_in_python(Arena *arena, const char *header)
     return NULL;
 }
 
-const char *kit_find(Arena *arena, const Kit *kit, const char *toolkit)
+const char *cuda_library_find(Arena *arena, const CudaLibrary *library, const char *toolkit)
 {
-    const char *header = path_join(arena, "include", kit->header);
+    const char *header = path_join(arena, "include", library->header);
     const char *homes[] = {getenv("CUDNN_HOME"), getenv("CUTLASS_DIR"), toolkit,
                            "/usr/local/cutlass", "/usr"};
     for (int i = 0; i < COUNT_OF(homes); i++)
         if (homes[i] && *homes[i] && path_is_file(path_join(arena, homes[i], header)))
             return path_absolute(arena, homes[i]);
-    if (last_match(arena, "/usr/include", path_join(arena, "*-linux-gnu", kit->header)))
+    if (last_match(arena, "/usr/include", path_join(arena, "*-linux-gnu", library->header)))
         return "/usr";
     return find_in_python(arena, header);
 }
 
-const Kit *kit_missed_in(const char *output)
+const CudaLibrary *cuda_library_missed_in(const char *output)
 {
     const char *name = strstr(output, "fatal error: ");
     if (!name || (!strstr(name, "No such file") && !strstr(name, "file not found")))
         return NULL;
     name += strlen("fatal error: ");
     name += *name == '\'';
-    for (const Kit *kit = kits; kit->name; kit++)
-        for (int i = 0; i < COUNT_OF(kit->prefixes) && kit->prefixes[i]; i++)
-            if (strncmp(name, kit->prefixes[i], strlen(kit->prefixes[i])) == 0)
-                return kit;
+    for (const CudaLibrary *library = cuda_libraries; library->name; library++)
+        for (int i = 0; i < COUNT_OF(library->prefixes) && library->prefixes[i]; i++)
+            if (strncmp(name, library->prefixes[i], strlen(library->prefixes[i])) == 0)
+                return library;
     return NULL;
 }
 
-static void add_folder(Arena *arena, Words *folders, const char *home, const char *name)
+static void add_folder(Arena *arena, WordList *folders, const char *home, const char *name)
 {
     const char *folder = path_join(arena, home, name);
     if (path_is_folder(folder) && !words_have(*folders, folder))
@@ -110,7 +110,7 @@ static void add_folder(Arena *arena, Words *folders, const char *home, const cha
 }
 
 /* The compiler knows the system's folders, and must keep their order. */
-static void add_home(Arena *arena, KitUse *use, const char *home)
+static void add_home(Arena *arena, CudaLibraryFlags *use, const char *home)
 {
     if (strcmp(home, "/usr") == 0)
         return;
@@ -122,7 +122,7 @@ static void add_home(Arena *arena, KitUse *use, const char *home)
 }
 
 /* Python's packages have libNAME.so.N, but not the libNAME.so that -l looks for. */
-static const char *spell_library(Arena *arena, const char *flag, Words folders)
+static const char *spell_library(Arena *arena, const char *flag, WordList folders)
 {
     if (strncmp(flag, "-l", 2) != 0 || strpbrk(flag, ":/*?["))
         return flag;
@@ -136,38 +136,39 @@ static const char *spell_library(Arena *arena, const char *flag, Words folders)
     return numbered ? arena_printf(arena, "-l:%s", path_name(arena, numbered)) : flag;
 }
 
-static bool is_included(const Solution *solution, const Kit *kit)
+static bool is_included(const Solution *solution, const CudaLibrary *library)
 {
-    return solution_includes(solution, kit->prefixes[0]) ||
-           (kit->prefixes[1] && solution_includes(solution, kit->prefixes[1]));
+    return solution_includes(solution, library->prefixes[0]) ||
+           (library->prefixes[1] && solution_includes(solution, library->prefixes[1]));
 }
 
-static bool is_linked(Arena *arena, Words flags, const Kit *kit)
+static bool is_linked(Arena *arena, WordList flags, const CudaLibrary *library)
 {
-    return kit->libraries[0] && words_have(flags, arena_printf(arena, "-l%s", kit->libraries[0]));
+    return library->libraries[0] &&
+           words_have(flags, arena_printf(arena, "-l%s", library->libraries[0]));
 }
 
-KitUse kits_for(Arena *arena, const Solution *solution, const char *toolkit)
+CudaLibraryFlags cuda_libraries_for(Arena *arena, const Solution *solution, const char *toolkit)
 {
-    KitUse use = {0};
-    Words flags = {0};
+    CudaLibraryFlags use = {0};
+    WordList flags = {0};
     words_add_all(arena, &flags, solution->link_flags);
     add_home(arena, &use, toolkit);
-    for (const Kit *kit = kits; kit->name; kit++) {
-        bool included = is_included(solution, kit);
-        bool wanted = included || is_linked(arena, solution->link_flags, kit) ||
-                      (kit->for_torch && solution->calling == CALLING_EXTENSION);
-        const char *home = wanted ? kit_find(arena, kit, toolkit) : NULL;
+    for (const CudaLibrary *library = cuda_libraries; library->name; library++) {
+        bool included = is_included(solution, library);
+        bool wanted = included || is_linked(arena, solution->link_flags, library) ||
+                      (library->for_torch && solution->calling == CALLING_EXTENSION);
+        const char *home = wanted ? cuda_library_find(arena, library, toolkit) : NULL;
         if (!home)
             continue;
         add_home(arena, &use, home);
-        words_add(arena, &use.headers, arena_printf(arena, "%s/include/%s", home, kit->header));
-        for (int i = 0; included && i < COUNT_OF(kit->libraries) && kit->libraries[i]; i++)
-            words_add(arena, &flags, arena_printf(arena, "-l%s", kit->libraries[i]));
+        words_add(arena, &use.headers, arena_printf(arena, "%s/include/%s", home, library->header));
+        for (int i = 0; included && i < COUNT_OF(library->libraries) && library->libraries[i]; i++)
+            words_add(arena, &flags, arena_printf(arena, "-l%s", library->libraries[i]));
     }
     if (solution->calling != CALLING_NATIVE)
         words_add(arena, &flags, "-lcudart");
-    Words searched = {0};
+    WordList searched = {0};
     words_add_all(arena, &searched, use.library_folders);
     add_folder(arena, &searched, toolkit, "lib64/stubs");
     add_folder(arena, &searched, toolkit, "lib/stubs");

@@ -7,6 +7,6 @@
 
 /* The processes with a context on it that are neither this one, which must have one, nor descend
  * from it; -1 if NVML does not tell. */
-int tenants_count_others(const Nvml *nvml);
+int gpu_processes_count_others(const Nvml *nvml);
 /* Whether more than one process of a group has a context on a GPU. */
-bool tenants_share_group(pid_t group);
+bool gpu_processes_share_group(pid_t group);

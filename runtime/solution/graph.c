@@ -1,7 +1,7 @@
 /* Each object is keyed by its command, the toolchain and the files that it can reach, so that an
  * edit recompiles only what it may change. The step is given no other file: were one missed, the
  * compiler would say so, and no stale object could result. */
-#include "runtime/solution/recipe.h"
+#include "runtime/solution/graph.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -18,16 +18,16 @@
 /* Following names takes time in the square of the files. With more, all steps get them all. */
 enum { MOST_TRACED = 100 };
 
-typedef struct Planner {
+typedef struct BuildPlanner {
     Arena *arena;
     const Solution *solution;
-    Commands commands;
+    BuildCommands commands;
     Hash toolchain;
     const char *objects, *headers; /* Folders of the cache. */
     bool *shared;                  /* By file: every step gets it. */
-} Planner;
+} BuildPlanner;
 
-static Hash toolchain_hash(const Commands *commands, const Device *device)
+static Hash toolchain_hash(const BuildCommands *commands, const Device *device)
 {
     static const char *const settings[] = {
         "CPATH",      "C_INCLUDE_PATH",    "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
@@ -61,7 +61,7 @@ static bool is_orphan(const Solution *solution, const SourceFile *file)
 
 static bool includes_by_macro(Arena *arena, const SourceFile *file)
 {
-    Words included = scan_includes(arena, file);
+    WordList included = scan_includes(arena, file);
     for (int i = 0; i < included.count; i++)
         if (!strchr("<\"", included.items[i][0]))
             return true;
@@ -70,7 +70,7 @@ static bool includes_by_macro(Arena *arena, const SourceFile *file)
 
 /* Gives the step its source (a file's number, or -1), and whatever that or the command names, and
  * so on. */
-static void add_reachable(const Planner *p, Step *step, int source)
+static void add_reachable(const BuildPlanner *p, BuildStep *step, int source)
 {
     const Solution *solution = p->solution;
     bool *taken = ARENA_ARRAY(p->arena, bool, (size_t)solution->nfiles);
@@ -93,15 +93,16 @@ static void add_reachable(const Planner *p, Step *step, int source)
     }
 }
 
-static Step step_of(const Planner *p, Words command, const char *folder)
+static BuildStep step_of(const BuildPlanner *p, WordList command, const char *folder)
 {
-    Step step = {.folder = folder};
+    BuildStep step = {.folder = folder};
     words_add_all(p->arena, &step.command, command);
     words_add_all(p->arena, &step.readable, p->commands.readable);
     return step;
 }
 
-static void name_product(const Planner *p, Step *step, const char *folder, const char *suffix)
+static void name_product(const BuildPlanner *p, BuildStep *step, const char *folder,
+                         const char *suffix)
 {
     Hash hash = p->toolchain;
     hash_bytes(&hash, &step->command.count, sizeof step->command.count);
@@ -115,9 +116,9 @@ static void name_product(const Planner *p, Step *step, const char *folder, const
 }
 
 /* A step on a file of our own, which the solution's files cannot reach. */
-static Step own_step(const Planner *p, Words command, Words mode, SourceFile file)
+static BuildStep own_step(const BuildPlanner *p, WordList command, WordList mode, SourceFile file)
 {
-    Step step = step_of(p, command, ".");
+    BuildStep step = step_of(p, command, ".");
     words_add_all(p->arena, &step.command, mode);
     words_add(p->arena, &step.command, file.path);
     ARENA_PUSH(p->arena, step.files, step.nfiles, file);
@@ -126,7 +127,7 @@ static Step own_step(const Planner *p, Words command, Words mode, SourceFile fil
 
 /* nvcc hands a file's name to a shell, and no compiler may take it for a flag. So a name with
  * anything odd in it is compiled through a file that includes it. */
-static const char *source_argument(const Planner *p, Step *step, const SourceFile *file)
+static const char *source_argument(const BuildPlanner *p, BuildStep *step, const SourceFile *file)
 {
     const Solution *solution = p->solution;
     bool bare = strcmp(solution->folder, ".") != 0;
@@ -143,12 +144,12 @@ static const char *source_argument(const Planner *p, Step *step, const SourceFil
     return alias;
 }
 
-static Unit unit_of(const Planner *p, int source)
+static TranslationUnit unit_of(const BuildPlanner *p, int source)
 {
     const SourceFile *file = &p->solution->files[source];
     Compiler compiler = compiler_of_file(file->path);
-    Words command = p->commands.compile[compiler];
-    Unit unit = {.compile = step_of(p, command, p->solution->folder)};
+    WordList command = p->commands.compile[compiler];
+    TranslationUnit unit = {.compile = step_of(p, command, p->solution->folder)};
     add_reachable(p, &unit.compile, source);
     const char *argument = source_argument(p, &unit.compile, file);
     words_add_all(p->arena, &unit.compile.command, WORDS("-c", argument));
@@ -166,13 +167,13 @@ static Unit unit_of(const Planner *p, int source)
     return unit;
 }
 
-static void plan_link(const Planner *p, Recipe *recipe, const char *cache)
+static void plan_link(const BuildPlanner *p, BuildGraph *graph, const char *cache)
 {
-    Step *link = &recipe->link;
+    BuildStep *link = &graph->link;
     *link = step_of(p, p->commands.link, p->solution->folder);
-    for (int i = 0; i < recipe->nunits; i++) {
-        words_add(p->arena, &link->command, recipe->units[i].compile.product);
-        words_add(p->arena, &link->readable, recipe->units[i].compile.product);
+    for (int i = 0; i < graph->nunits; i++) {
+        words_add(p->arena, &link->command, graph->units[i].compile.product);
+        words_add(p->arena, &link->readable, graph->units[i].compile.product);
     }
     words_add_all(p->arena, &link->command, p->commands.link_flags);
     link->brief = true;
@@ -180,10 +181,10 @@ static void plan_link(const Planner *p, Recipe *recipe, const char *cache)
     name_product(p, link, cache, ".so");
 }
 
-const Recipe *recipe_for(Arena *arena, const Solution *solution, const char *entry_source,
-                         const Device *device, Diag *diag)
+const BuildGraph *build_graph_for(Arena *arena, const Solution *solution, const char *entry_source,
+                                  const Device *device, Diag *diag)
 {
-    Planner p = {.arena = arena, .solution = solution};
+    BuildPlanner p = {.arena = arena, .solution = solution};
     if (!commands_for(arena, solution, device, &p.commands, diag) ||
         !(p.objects = cache_folder(arena, "builds/objects", diag)) ||
         !(p.headers = cache_folder(arena, "builds/headers", diag)))
@@ -193,16 +194,17 @@ const Recipe *recipe_for(Arena *arena, const Solution *solution, const char *ent
     for (int i = 0; i < solution->nfiles; i++)
         p.shared[i] = solution->nfiles > MOST_TRACED || is_orphan(solution, &solution->files[i]);
 
-    Recipe *recipe = ARENA_NEW(arena, Recipe);
+    BuildGraph *graph = ARENA_NEW(arena, BuildGraph);
     for (int i = 0; i < solution->nfiles; i++)
         if (solution->files[i].compiled)
-            ARENA_PUSH(arena, recipe->units, recipe->nunits, unit_of(&p, i));
+            ARENA_PUSH(arena, graph->units, graph->nunits, unit_of(&p, i));
     if (entry_source) {
-        Unit entry = {.compile = own_step(&p, p.commands.entry, WORDS("-c"),
-                                          (SourceFile){"sol_entry.c", entry_source, true})};
+        TranslationUnit entry = {.compile =
+                                     own_step(&p, p.commands.entry, WORDS("-c"),
+                                              (SourceFile){"sol_entry.c", entry_source, true})};
         name_product(&p, &entry.compile, p.objects, ".o");
-        ARENA_PUSH(arena, recipe->units, recipe->nunits, entry);
+        ARENA_PUSH(arena, graph->units, graph->nunits, entry);
     }
-    plan_link(&p, recipe, path_folder(arena, p.objects));
-    return recipe;
+    plan_link(&p, graph, path_folder(arena, p.objects));
+    return graph;
 }

@@ -3,19 +3,19 @@
 
 #include "runtime/solution/step.h"
 
-typedef struct Unit {
-    Step compile;
+typedef struct TranslationUnit {
+    BuildStep compile;
     /* If header.product is set, the source opens with a header worth precompiling. */
-    Step header;
-} Unit;
+    BuildStep header;
+} TranslationUnit;
 
-typedef struct Recipe {
+typedef struct BuildGraph {
     int nunits;
-    Unit *units;
-    Step link;
-} Recipe;
+    TranslationUnit *units;
+    BuildStep link;
+} BuildGraph;
 
 /* entry_source is C to link in, or NULL. Of the device, the kind and the compute capability or the
  * features are read. Reports what is not installed, and returns NULL. */
-const Recipe *recipe_for(Arena *arena, const Solution *solution, const char *entry_source,
-                         const Device *device, Diag *diag);
+const BuildGraph *build_graph_for(Arena *arena, const Solution *solution, const char *entry_source,
+                                  const Device *device, Diag *diag);

@@ -1,6 +1,6 @@
 /* In a container, NVML may name processes by the host's numbers, which mean nothing here. That
  * shows in our own being absent. Then ours are counted by their open driver, and taken off. */
-#include "runtime/device/tenants.h"
+#include "runtime/device/gpu_processes.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -65,7 +65,7 @@ static int find_users(pid_t group, pid_t users[MOST_PROCESSES])
     return count;
 }
 
-bool tenants_share_group(pid_t group)
+bool gpu_processes_share_group(pid_t group)
 {
     pid_t users[MOST_PROCESSES];
     int count = find_users(group, users), contexts = 0;
@@ -74,7 +74,7 @@ bool tenants_share_group(pid_t group)
     return contexts > 1 || count == MOST_PROCESSES;
 }
 
-int tenants_count_others(const Nvml *nvml)
+int gpu_processes_count_others(const Nvml *nvml)
 {
     NvmlProcess list[MOST_PROCESSES];
     unsigned count = MOST_PROCESSES;

@@ -1,8 +1,8 @@
 /* The processes that stay outside the confinement, so that nothing in it outlives the run:
  *
- *     owner - keeper - [first process of the PID namespace] - confined process
+ *     owner - supervisor - [first process of the PID namespace] - confined process
  *
- * The keeper kills the group when the owner dies. The owner may have stopped the group, so the
+ * The supervisor kills the group when the owner dies. The owner may have stopped the group, so the
  * signal that announces its death is SIGCONT. When the first process of a namespace ends, the
  * kernel kills the rest. That process also adds up their memory. */
 #include <errno.h>
@@ -122,7 +122,7 @@ static int await_end(pid_t owner, pid_t child)
     return status;
 }
 
-void keeper_start(pid_t owner, bool own_pids, int64_t memory_bytes)
+void supervisor_start(pid_t owner, bool own_pids, int64_t memory_bytes)
 {
     sigset_t all, before;
     sigfillset(&all);

@@ -1,22 +1,22 @@
 /* The words are borrowed, except those that words_split makes. */
-#include "runtime/solution/words.h"
+#include "einsum/support/words.h"
 
 #include <string.h>
 
 #include "einsum/support/text.h"
 
-void words_add(Arena *arena, Words *words, const char *word)
+void words_add(Arena *arena, WordList *words, const char *word)
 {
     ARENA_PUSH(arena, words->items, words->count, word);
 }
 
-void words_add_all(Arena *arena, Words *words, Words more)
+void words_add_all(Arena *arena, WordList *words, WordList more)
 {
     for (int i = 0; i < more.count; i++)
         words_add(arena, words, more.items[i]);
 }
 
-bool words_have(Words words, const char *word)
+bool words_have(WordList words, const char *word)
 {
     for (int i = 0; i < words.count; i++)
         if (strcmp(words.items[i], word) == 0)
@@ -24,7 +24,7 @@ bool words_have(Words words, const char *word)
     return false;
 }
 
-bool words_mention(Words words, const char *part)
+bool words_mention(WordList words, const char *part)
 {
     for (int i = 0; i < words.count; i++)
         if (strstr(words.items[i], part))
@@ -32,7 +32,7 @@ bool words_mention(Words words, const char *part)
     return false;
 }
 
-void words_split(Arena *arena, Words *words, const char *line)
+void words_split(Arena *arena, WordList *words, const char *line)
 {
     const char *p = line;
     while (*(p += strspn(p, " \t\n"))) {

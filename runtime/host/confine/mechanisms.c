@@ -1,4 +1,4 @@
-/* The names of the means, the user's choice among them, and which of them work here. */
+/* The names of the mechanisms, the user's choice among them, and which of them work here. */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -15,17 +15,17 @@
 static const char *const names[] = {"landlock", "mounts",  "network", "processes",
                                     "user",     "seccomp", "limits"};
 
-const char *confine_name(Means one)
+const char *confine_name(Mechanisms one)
 {
     return names[__builtin_ctz(one)];
 }
 
-MeansText confine_names(Means means)
+MechanismNames confine_names(Mechanisms mechanisms)
 {
-    MeansText out = {"none"};
+    MechanismNames out = {"none"};
     size_t length = 0;
-    for (Means one = 1; one & CONFINE_ALL; one <<= 1)
-        if (means & one)
+    for (Mechanisms one = 1; one & CONFINE_ALL; one <<= 1)
+        if (mechanisms & one)
             length += (size_t)snprintf(out.text + length, sizeof out.text - length, "%s%s",
                                        length ? "," : "", confine_name(one));
     return out;
@@ -36,39 +36,39 @@ static bool is_word(const char *text, size_t length, const char *word)
     return strlen(word) == length && strncasecmp(text, word, length) == 0;
 }
 
-static bool parse_word(const char *text, size_t length, Means *means)
+static bool parse_word(const char *text, size_t length, Mechanisms *mechanisms)
 {
-    *means = is_word(text, length, "all") ? CONFINE_ALL : 0;
-    for (Means one = 1; one & CONFINE_ALL; one <<= 1)
+    *mechanisms = is_word(text, length, "all") ? CONFINE_ALL : 0;
+    for (Mechanisms one = 1; one & CONFINE_ALL; one <<= 1)
         if (is_word(text, length, confine_name(one)))
-            *means = one;
-    return *means || is_word(text, length, "none");
+            *mechanisms = one;
+    return *mechanisms || is_word(text, length, "none");
 }
 
 /* A list that opens with a "-name" takes away from all. */
-static bool parse_choice(Means *chosen)
+static bool parse_choice(Mechanisms *chosen)
 {
     static const char separators[] = ", ";
     const char *text = getenv("SOL_CONFINE");
     text = text ? text + strspn(text, separators) : "";
-    Means means = !*text || *text == '-' ? CONFINE_ALL : 0;
+    Mechanisms mechanisms = !*text || *text == '-' ? CONFINE_ALL : 0;
     for (; *text; text += strspn(text, separators)) {
         bool removes = *text == '-';
         text += removes;
         size_t length = strcspn(text, separators);
-        Means named = 0;
+        Mechanisms named = 0;
         if (!parse_word(text, length, &named))
             return false;
-        means = removes ? means & ~named : means | named;
+        mechanisms = removes ? mechanisms & ~named : mechanisms | named;
         text += length;
     }
-    *chosen = means;
+    *chosen = mechanisms;
     return true;
 }
 
-Means confine_asked(void)
+Mechanisms confine_asked(void)
 {
-    Means chosen = CONFINE_ALL;
+    Mechanisms chosen = CONFINE_ALL;
     parse_choice(&chosen);
     return chosen;
 }
@@ -85,7 +85,7 @@ int64_t setting_memory_bytes(void)
 
 const char *confine_setting_error(void)
 {
-    Means chosen = 0;
+    Mechanisms chosen = 0;
     if (!parse_choice(&chosen))
         return "SOL_CONFINE must be 'all', 'none', or a list of landlock, mounts, network, "
                "processes, user, seccomp and limits, with '-' before those to leave out";
@@ -94,23 +94,23 @@ const char *confine_setting_error(void)
     return NULL;
 }
 
-Means confine_missing(Means means)
+Mechanisms confine_missing(Mechanisms mechanisms)
 {
-    return CONFINE_ALL & ~means & ~(geteuid() ? CONFINE_USER : 0);
+    return CONFINE_ALL & ~mechanisms & ~(geteuid() ? CONFINE_USER : 0);
 }
 
-static Means try_in_child(Means means)
+static Mechanisms try_in_child(Mechanisms mechanisms)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return 0;
     pid_t child = fork();
     if (child == 0) {
-        Means got = confine_self(&(Confinement){.means = means});
+        Mechanisms got = confine_self(&(Confinement){.mechanisms = mechanisms});
         _exit(write(ends[1], &got, sizeof got) < 0);
     }
     close(ends[1]);
-    Means got = 0;
+    Mechanisms got = 0;
     if (TEMP_FAILURE_RETRY(read(ends[0], &got, sizeof got)) != sizeof got)
         got = 0;
     close(ends[0]);
@@ -119,22 +119,22 @@ static Means try_in_child(Means means)
     return got;
 }
 
-static Means probed;
+static Mechanisms probed;
 
-/* A means that fails half way may spoil others, so the rest is tried again without it. */
+/* A mechanism that fails half way may spoil others, so the rest is tried again without it. */
 static void probe(void)
 {
     probed = confine_asked();
     /* nobody must be able to read the files that we make. Asking umask would mean changing it. */
     if (geteuid() || proc_number(0, "status", "Umask:") & (S_IROTH | S_IXOTH))
         probed &= ~CONFINE_USER;
-    for (Means tried = 0; probed && probed != tried;) {
+    for (Mechanisms tried = 0; probed && probed != tried;) {
         tried = probed;
         probed = try_in_child(tried);
     }
 }
 
-Means confine_probe(void)
+Mechanisms confine_probe(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, probe);
