@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { INDENT = 2, LONGEST_NAME = 60 };
+enum { INDENT = 2 };
 
 const char *const cause_names[CAUSE_COUNT] = {
     [CAUSE_BOUND] = "speed of light",      [CAUSE_GAPS] = "gaps between kernels",
@@ -83,19 +83,13 @@ static void add_time(Table *table, double ms, double total_ms)
 
 static void print_steps(Text *out, Arena *arena, const Explanation *explanation, bool colour)
 {
-    static const Column columns[] = {{"start", ALIGN_RIGHT},
-                                     {"time", ALIGN_RIGHT},
-                                     {"share", ALIGN_RIGHT},
-                                     {"stream", ALIGN_RIGHT},
-                                     {"kernel", ALIGN_LEFT}};
-    Table table = table_with(arena, columns, COUNT_OF(columns));
+    Table table = table_with(arena, TITLES(">start", ">time", ">share", ">stream", "kernel"));
     for (int i = 0; i < explanation->nsteps; i++) {
         const Step *step = &explanation->steps[i];
         table_cell(&table, show_time(arena, step->start_ms));
         add_time(&table, step->duration_ms, explanation->call_ms);
         table_cell(&table, arena_printf(arena, "%" PRId64, step->stream));
-        table_cell(&table, arena_printf(arena, "%.*s%s", LONGEST_NAME, step->name,
-                                        strlen(step->name) > LONGEST_NAME ? "..." : ""));
+        table_cell(&table, show_name(arena, step->name));
     }
     text_putc(out, '\n');
     table_print(out, &table, INDENT, colour);
@@ -105,18 +99,15 @@ static void print_steps(Text *out, Arena *arena, const Explanation *explanation,
 
 void explain_print(Text *out, const Trace *trace, double launch_ms, bool colour)
 {
-    static const Column columns[] = {
-        {"cause", ALIGN_LEFT}, {"time", ALIGN_RIGHT}, {"share", ALIGN_RIGHT}, {"", ALIGN_LEFT}};
     Arena *arena = arena_new();
     Explanation explanation = explain_trace(arena, trace, launch_ms);
     if (explanation.total_ms > 0) {
         text_putc(out, '\n');
-        put_styled(out,
-                   arena_printf(arena, "%s %s: T_k is %s", trace->definition, trace->axes,
-                                unpadded(arena, show_time(arena, explanation.total_ms))),
-                   STYLE_BOLD, colour);
-        text_putc(out, '\n');
-        Table table = table_with(arena, columns, COUNT_OF(columns));
+        put_line(out,
+                 arena_printf(arena, "%s %s: T_k is %s", trace->definition, trace->axes,
+                              unpadded(arena, show_time(arena, explanation.total_ms))),
+                 STYLE_BOLD, colour);
+        Table table = table_with(arena, TITLES("cause", ">time", ">share", ""));
         for (Cause cause = 0; cause < CAUSE_COUNT; cause++) {
             double ms = explanation.ms[cause];
             table_cell(&table, cause_names[cause]);

@@ -14,7 +14,7 @@
 #define READ_METRIC "dram__bytes_read.sum"
 #define WRITE_METRIC "dram__bytes_write.sum"
 
-enum { INDENT = 2, LONGEST_NAME = 60 };
+enum { INDENT = 2 };
 
 const char *ncu_find(Arena *arena, Diag *diag)
 {
@@ -163,8 +163,7 @@ static void add_traffic(Table *table, Traffic traffic)
 {
     table_cell(table, show_count(table->arena, traffic.read, "B"));
     table_cell(table, show_count(table->arena, traffic.written, "B"));
-    table_cell(table, arena_printf(table->arena, "%.*s%s", LONGEST_NAME, traffic.kernel,
-                                   strlen(traffic.kernel) > LONGEST_NAME ? "..." : ""));
+    table_cell(table, show_name(table->arena, traffic.kernel));
 }
 
 static void add_ratio(Table *table, double counted, double needed)
@@ -174,10 +173,8 @@ static void add_ratio(Table *table, double counted, double needed)
 
 void ncu_print(Text *out, const Profile *profile, Traffic needed, bool colour)
 {
-    static const Column columns[] = {
-        {"DRAM read", ALIGN_RIGHT}, {"DRAM written", ALIGN_RIGHT}, {"", ALIGN_LEFT}};
     Arena *arena = arena_new();
-    Table table = table_with(arena, columns, COUNT_OF(columns));
+    Table table = table_with(arena, TITLES(">DRAM read", ">DRAM written", ""));
     Traffic total = total_of(profile);
     for (int i = 0; i < profile->count; i++)
         add_traffic(&table, profile->kernels[i]);

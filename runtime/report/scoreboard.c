@@ -71,22 +71,16 @@ static void add_cells(Table *table, const LoadedProblem *loaded, const Scoreboar
     table_cell(table, notes_of(arena, loaded, row));
 }
 
-static void print_line(Text *out, const char *text, Style style, bool colour)
-{
-    put_styled(out, text, style, colour);
-    text_putc(out, '\n');
-}
-
 static void print_heading(Text *out, const Scoreboard *board, bool colour)
 {
     const LoadedProblem *loaded = board->submission->loaded;
     const Judge *judge = loaded->judge;
     const Hardware *hardware = judge->roof->hardware;
-    print_line(out,
-               arena_printf(board->arena, "%s: %s on %s", loaded->problem->name,
-                            candidate_origin(board->submission->runner->candidate),
-                            judge->device->name),
-               STYLE_BOLD, colour);
+    put_line(out,
+             arena_printf(board->arena, "%s: %s on %s", loaded->problem->name,
+                          candidate_origin(board->submission->runner->candidate),
+                          judge->device->name),
+             STYLE_BOLD, colour);
     Text line = {0};
     for (int i = 0; i < loaded->nbaselines; i++)
         text_printf(&line, "%s%s%s", i ? " or " : "T_b from ",
@@ -98,7 +92,7 @@ static void print_heading(Text *out, const Scoreboard *board, bool colour)
         text_printf(&line, "T_SOL from %s%s at %g MHz", hardware->name,
                     hardware->estimate ? " (an estimate)" : "", judge->roof->clock_mhz);
     text_printf(&line, "; timer %s", judge->device->timer);
-    print_line(out, text_finish(&line, board->arena), STYLE_FAINT, colour);
+    put_line(out, text_finish(&line, board->arena), STYLE_FAINT, colour);
 }
 
 static void print_footer(Text *out, const Scoreboard *board, bool colour)
@@ -116,26 +110,21 @@ static void print_footer(Text *out, const Scoreboard *board, bool colour)
     const char *score =
         no_score ? arena_printf(arena, "no score: %.*s", (int)strcspn(no_score, "\n"), no_score)
                  : arena_printf(arena, "score %.3f", total / board->nrows);
-    print_line(out,
-               arena_printf(arena, "%d/%d workloads passed; %s", scoreboard_passed(board),
-                            board->nrows, score),
-               STYLE_BOLD, colour);
+    put_line(out,
+             arena_printf(arena, "%d/%d workloads passed; %s", scoreboard_passed(board),
+                          board->nrows, score),
+             STYLE_BOLD, colour);
     for (int f = 0; f < FLAG_COUNT; f++)
         if (flags[f] && !flag_table[f].routine)
-            print_line(out,
-                       arena_printf(arena, "%s: %s", flag_table[f].name, flag_table[f].meaning),
-                       STYLE_YELLOW, colour);
+            put_line(out, arena_printf(arena, "%s: %s", flag_table[f].name, flag_table[f].meaning),
+                     STYLE_YELLOW, colour);
 }
 
 void scoreboard_print(Text *out, const Scoreboard *board, bool colour)
 {
-    static const Column columns[] = {
-        {"#", ALIGN_RIGHT},     {"workload", ALIGN_LEFT}, {"status", ALIGN_LEFT},
-        {"T_k", ALIGN_RIGHT},   {"T_b", ALIGN_RIGHT},     {"T_SOL", ALIGN_RIGHT},
-        {"score", ALIGN_RIGHT}, {"of SOL", ALIGN_RIGHT},  {"TFLOP/s", ALIGN_RIGHT},
-        {"GB/s", ALIGN_RIGHT},  {"notes", ALIGN_LEFT},
-    };
-    Table table = table_with(board->arena, columns, COUNT_OF(columns));
+    Table table =
+        table_with(board->arena, TITLES(">#", "workload", "status", ">T_k", ">T_b", ">T_SOL",
+                                        ">score", ">of SOL", ">TFLOP/s", ">GB/s", "notes"));
     for (int i = 0; i < board->nrows; i++)
         add_cells(&table, board->submission->loaded, &board->rows[i]);
     print_heading(out, board, colour);
@@ -161,7 +150,7 @@ static void print_log(Text *out, const Scoreboard *board, int first, bool colour
     text_puts(out, ": ");
     for (const char *line = row->log; *line;) {
         size_t length = strcspn(line, "\n");
-        print_line(out, arena_strndup(board->arena, line, length), STYLE_PLAIN, colour);
+        put_line(out, arena_strndup(board->arena, line, length), STYLE_PLAIN, colour);
         line += length + (line[length] == '\n');
     }
 }

@@ -142,11 +142,8 @@ static const char *make_tiles(Arena *arena, const Summary *summary)
 
 static const char *make_leaderboard(Arena *arena, const Leaderboard *board)
 {
-    static const Column columns[] = {{"rank", ALIGN_LEFT},       {"submission", ALIGN_LEFT},
-                                     {"score", ALIGN_RIGHT},     {"built", ALIGN_RIGHT},
-                                     {"ran", ALIGN_RIGHT},       {"correct", ALIGN_RIGHT},
-                                     {"workloads", ALIGN_RIGHT}, {"speed-up", ALIGN_RIGHT}};
-    Table table = table_with(arena, columns, COUNT_OF(columns));
+    Table table = table_with(arena, TITLES("rank", "submission", ">score", ">built", ">ran",
+                                           ">correct", ">workloads", ">speed-up"));
     for (int p = FAST_1; p < FAST_LEVELS; p++)
         table_column(&table, arena_printf(arena, "fast_%g", fast_levels[p]), ALIGN_RIGHT);
     for (const Standing *row = board->rows; row < board->rows + board->count; row++) {

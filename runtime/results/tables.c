@@ -13,12 +13,6 @@ static const char *shown_time(Arena *arena, double ms)
     return isnan(ms) ? "-" : show_time(arena, ms);
 }
 
-static void put_line(Text *out, const char *line, Style style, bool colour)
-{
-    put_styled(out, line, style, colour);
-    text_putc(out, '\n');
-}
-
 static void status_cell(Table *table, const char *status)
 {
     table_styled(table, status,
@@ -96,17 +90,11 @@ static void put_summary(Text *out, Arena *arena, const Results *results, bool co
 
 void results_print_table(Text *out, const Results *results, bool workloads, bool colour)
 {
-    static const Column by_problem[] = {{"problem", ALIGN_LEFT}, {"solution", ALIGN_LEFT},
-                                        {"status", ALIGN_LEFT},  {"passed", ALIGN_RIGHT},
-                                        {"T_k", ALIGN_RIGHT},    {"speed-up", ALIGN_RIGHT},
-                                        {"score", ALIGN_RIGHT},  {"note", ALIGN_LEFT}};
-    static const Column by_workload[] = {
-        {"problem", ALIGN_LEFT}, {"solution", ALIGN_LEFT}, {"workload", ALIGN_LEFT},
-        {"status", ALIGN_LEFT},  {"T_k", ALIGN_RIGHT},     {"T_b", ALIGN_RIGHT},
-        {"T_SOL", ALIGN_RIGHT},  {"score", ALIGN_RIGHT},   {"note", ALIGN_LEFT}};
     Arena *arena = arena_new();
-    Table table = workloads ? table_with(arena, by_workload, COUNT_OF(by_workload))
-                            : table_with(arena, by_problem, COUNT_OF(by_problem));
+    Table table = workloads ? table_with(arena, TITLES("problem", "solution", "workload", "status",
+                                                       ">T_k", ">T_b", ">T_SOL", ">score", "note"))
+                            : table_with(arena, TITLES("problem", "solution", "status", ">passed",
+                                                       ">T_k", ">speed-up", ">score", "note"));
     for (int t = 0; t < results->ntasks; t++) {
         const Task *task = &results->tasks[t];
         for (int e = 0; workloads && e < task->nentries; e++)
@@ -141,11 +129,6 @@ static void add_standing(Table *table, const Standing *standing)
 
 void leaderboard_print_table(Text *out, const Leaderboard *board, bool colour)
 {
-    static const Column columns[] = {
-        {"#", ALIGN_RIGHT},       {"submission", ALIGN_LEFT}, {"score", ALIGN_RIGHT},
-        {"fast_1", ALIGN_RIGHT},  {"speed-up", ALIGN_RIGHT},  {"built", ALIGN_RIGHT},
-        {"ran", ALIGN_RIGHT},     {"correct", ALIGN_RIGHT},   {"failed", ALIGN_RIGHT},
-        {"missing", ALIGN_RIGHT}, {"unscored", ALIGN_RIGHT},  {"below bound", ALIGN_RIGHT}};
     Arena *arena = arena_new();
     const Conditions *conditions = &board->conditions;
     const Summary *first = &board->rows[0].summary;
@@ -156,7 +139,9 @@ void leaderboard_print_table(Text *out, const Leaderboard *board, bool colour)
                           conditions->anchors ? "; anchors " : "",
                           conditions->anchors ? conditions->anchors : ""),
              STYLE_PLAIN, colour);
-    Table table = table_with(arena, columns, COUNT_OF(columns));
+    Table table = table_with(arena, TITLES(">#", "submission", ">score", ">fast_1", ">speed-up",
+                                           ">built", ">ran", ">correct", ">failed", ">missing",
+                                           ">unscored", ">below bound"));
     for (int i = 0; i < board->count; i++)
         add_standing(&table, &board->rows[i]);
     table_print(out, &table, 0, colour);
@@ -194,15 +179,9 @@ static void add_difference(Table *table, const Difference *difference)
 void differences_print_table(Text *out, const Differences *differences, bool colour)
 {
     Arena *arena = arena_new();
-    const Column columns[] = {
-        {"problem", ALIGN_LEFT},
-        {"workload", ALIGN_LEFT},
-        {"A", ALIGN_RIGHT},
-        {"B", ALIGN_RIGHT},
-        {"B/A", ALIGN_RIGHT},
-        {shown(arena, "%g%% interval", 100 * differences->criteria.confidence), ALIGN_LEFT},
-        {"B is", ALIGN_LEFT}};
-    Table table = table_with(arena, columns, COUNT_OF(columns));
+    const char *interval = shown(arena, "%g%% interval", 100 * differences->criteria.confidence);
+    Table table =
+        table_with(arena, TITLES("problem", "workload", ">A", ">B", ">B/A", interval, "B is"));
     for (int i = 0; i < differences->count; i++)
         add_difference(&table, &differences->items[i]);
     table_print(out, &table, 0, colour);

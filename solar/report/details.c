@@ -54,13 +54,9 @@ static void add_op(Table *table, const Result *result, const OpCost *op, double 
 
 Table result_ops_table(Arena *arena, const Result *result)
 {
-    static const Column columns[] = {
-        {"source", ALIGN_LEFT},       {"writes", ALIGN_LEFT},   {"kind", ALIGN_LEFT},
-        {"contraction", ALIGN_RIGHT}, {"format", ALIGN_LEFT},   {"vector", ALIGN_RIGHT},
-        {"special", ALIGN_RIGHT},     {"nominal", ALIGN_RIGHT}, {"unfused", ALIGN_RIGHT},
-        {"share", ALIGN_RIGHT},       {"basis", ALIGN_LEFT},    {"note", ALIGN_LEFT},
-    };
-    Table table = table_with(arena, columns, COUNT_OF(columns));
+    Table table =
+        table_with(arena, TITLES("source", "writes", "kind", ">contraction", "format", ">vector",
+                                 ">special", ">nominal", ">unfused", ">share", "basis", "note"));
     const Cost *cost = result->cost;
     double unfused_ms = result_unfused_ms(result);
     for (int i = 0; i < cost->nops; i++)
@@ -84,13 +80,8 @@ static const char *show_type(Arena *arena, const TensorCost *tensor)
 
 Table result_tensors_table(Arena *arena, const Cost *cost)
 {
-    static const Column columns[] = {
-        {"tensor", ALIGN_LEFT}, {"role", ALIGN_LEFT},
-        {"type", ALIGN_LEFT},   {"declared", ALIGN_RIGHT},
-        {"read", ALIGN_RIGHT},  {"written", ALIGN_RIGHT},
-        {"basis", ALIGN_LEFT},  {"why they differ", ALIGN_LEFT},
-    };
-    Table table = table_with(arena, columns, COUNT_OF(columns));
+    Table table = table_with(arena, TITLES("tensor", "role", "type", ">declared", ">read",
+                                           ">written", "basis", "why they differ"));
     for (int i = 0; i < cost->ntensors; i++) {
         const TensorCost *tensor = &cost->tensors[i];
         table_cell(&table, tensor->name);
@@ -135,14 +126,11 @@ void result_print_details(Text *out, const Result *result, bool colour)
 {
     Arena *arena = arena_new();
     const Workload *workload = result->workload;
-    Text title = {0};
-    text_puts(&title, workload->label ? workload->label : result->problem);
-    for (int i = 0; i < workload->naxes; i++)
-        text_printf(&title, "%s%s=%" PRId64, i ? " " : ": ", workload->axes[i].name,
-                    workload->axes[i].value);
+    const char *title =
+        arena_printf(arena, "%s%s%s", workload->label ? workload->label : result->problem,
+                     workload->naxes ? ": " : "", workload_axes(arena, workload));
     text_putc(out, '\n');
-    put_styled(out, text_finish(&title, arena), STYLE_BOLD, colour);
-    text_putc(out, '\n');
+    put_line(out, title, STYLE_BOLD, colour);
     Table ops = result_ops_table(arena, result),
           tensors = result_tensors_table(arena, result->cost);
     if (ops.ncells)

@@ -44,13 +44,8 @@ static void add_spec(Table *table, const Roof *roof)
 
 void specs_print_table(Text *out, const Roof *const *roofs, bool colour)
 {
-    static const Column columns[] = {{"name", ALIGN_LEFT},
-                                     {"GPU", ALIGN_LEFT},
-                                     {"MHz", ALIGN_RIGHT},
-                                     {"GB/s", ALIGN_RIGHT},
-                                     {"fp64", ALIGN_RIGHT}};
     Arena *arena = arena_new();
-    Table table = table_with(arena, columns, COUNT_OF(columns));
+    Table table = table_with(arena, TITLES("name", "GPU", ">MHz", ">GB/s", ">fp64"));
     for (int i = 1; i < COUNT_OF(listed_units); i++)
         table_column(&table, unit_names[listed_units[i]], ALIGN_RIGHT);
     for (; *roofs; roofs++)
@@ -73,7 +68,7 @@ static int cite(Arena *arena, const char ***sources, int *count, const char *sou
 static void print_bandwidths(Text *out, Arena *arena, const Hardware *hardware, bool colour)
 {
     const Curve *flows = hardware->attained.flows, *copy = &flows[FLOW_COPY];
-    Table table = table_with(arena, &(Column){"bytes moved", ALIGN_RIGHT}, 1);
+    Table table = table_with(arena, TITLES(">bytes moved"));
     for (Flow flow = 0; flow < FLOW_COUNT; flow++) {
         table_column(&table, flow_names[flow], ALIGN_RIGHT);
         table_column(&table, "GB/s", ALIGN_RIGHT);
@@ -102,10 +97,6 @@ static void add_rate(Table *table, const char *name, double reached, double peak
 
 void spec_print_ceilings(Text *out, const Hardware *hardware, bool colour)
 {
-    static const Column columns[] = {{"work", ALIGN_LEFT},
-                                     {"TFLOP/s", ALIGN_RIGHT},
-                                     {"peak", ALIGN_RIGHT},
-                                     {"share", ALIGN_RIGHT}};
     const Attained *attained = &hardware->attained;
     if (!attained->flows[FLOW_COPY].count)
         return;
@@ -114,7 +105,7 @@ void spec_print_ceilings(Text *out, const Hardware *hardware, bool colour)
     text_printf(out, "Measured from cold caches; an empty kernel takes %s.\n\n",
                 unpadded(arena, show_time(arena, roof_launch_ms(roof))));
     print_bandwidths(out, arena, hardware, colour);
-    Table table = table_with(arena, columns, COUNT_OF(columns));
+    Table table = table_with(arena, TITLES("work", ">TFLOP/s", ">peak", ">share"));
     for (MathUnit unit = 0; unit < UNIT_SFU; unit++)
         add_rate(&table, arena_printf(arena, "%s products", unit_names[unit]),
                  curve_best_rate(&attained->products[unit]) / 1e12, roof_peak(roof, unit) / 1e12);
@@ -127,12 +118,8 @@ void spec_print_ceilings(Text *out, const Hardware *hardware, bool colour)
 
 void spec_print_figures(Text *out, const Hardware *hardware, bool colour)
 {
-    static const Column columns[] = {{"figure", ALIGN_LEFT},
-                                     {"value", ALIGN_RIGHT},
-                                     {"source", ALIGN_LEFT},
-                                     {"note", ALIGN_LEFT}};
     Arena *arena = arena_new();
-    Table table = table_with(arena, columns, COUNT_OF(columns));
+    Table table = table_with(arena, TITLES("figure", ">value", "source", "note"));
     const char **sources = NULL;
     int nsources = 0;
     for (int i = 0; i < hardware->nfigures; i++) {
@@ -154,10 +141,8 @@ void spec_print_figures(Text *out, const Hardware *hardware, bool colour)
     text_putc(out, '\n');
     table_print(out, &table, 0, colour);
     text_puts(out, nsources ? "\n" : "");
-    for (int i = 0; i < nsources; i++) {
-        put_styled(out, arena_printf(arena, "[%d] %s", i + 1, sources[i]), STYLE_PLAIN, false);
-        text_putc(out, '\n');
-    }
+    for (int i = 0; i < nsources; i++)
+        put_line(out, arena_printf(arena, "[%d] %s", i + 1, sources[i]), STYLE_PLAIN, false);
     text_puts(out, hardware->attained.flows[FLOW_COPY].count ? "\n" : "");
     spec_print_ceilings(out, hardware, colour);
     arena_free(arena);

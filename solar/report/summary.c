@@ -143,8 +143,7 @@ static void print_heading(const Summary *summary, Text *out)
     if (summary->page.precision != PRECISION_DEFAULT)
         text_printf(&line, ", precision %s", precision_names[summary->page.precision]);
     put_styled(out, summary->page.problem, STYLE_BOLD, summary->style.colour);
-    put_styled(out, text_string(&line), STYLE_PLAIN, false);
-    text_putc(out, '\n');
+    put_line(out, text_string(&line), STYLE_PLAIN, false);
     text_free(&line);
 }
 
@@ -178,8 +177,7 @@ static void lay_out_axes(const Summary *summary, Text *out, Table *table)
     }
     if (constants.length) {
         text_puts(out, "with");
-        put_styled(out, constants.data, STYLE_PLAIN, false);
-        text_putc(out, '\n');
+        put_line(out, constants.data, STYLE_PLAIN, false);
     }
     text_free(&constants);
 }
@@ -230,8 +228,7 @@ static void print_notes(const Summary *summary, Text *out)
     for (int i = 0; i < page->nnotes; i++) {
         put_styled(out, basis_names[page->notes[i].basis], STYLE_YELLOW, summary->style.colour);
         text_puts(out, ": ");
-        put_styled(out, page->notes[i].text, STYLE_PLAIN, false);
-        text_putc(out, '\n');
+        put_line(out, page->notes[i].text, STYLE_PLAIN, false);
     }
     if (page->more_notes)
         text_puts(out, "There are more notes; --json gives each workload's own.\n");
@@ -239,23 +236,17 @@ static void print_notes(const Summary *summary, Text *out)
 
 void summary_print(Summary *summary, Text *out)
 {
-    static const Column figures[] = {
-        {"FLOPs", ALIGN_RIGHT},   {"bytes", ALIGN_RIGHT},  {"FLOP/B", ALIGN_RIGHT},
-        {"compute", ALIGN_RIGHT}, {"memory", ALIGN_RIGHT}, {"T_SOL", ALIGN_RIGHT},
-        {"bound by", ALIGN_LEFT}, {"basis", ALIGN_LEFT},
-    };
     const Page *page = &summary->page;
     if (page->nrows == 0)
         return;
     if (summary->printed)
         text_putc(out, '\n');
     print_heading(summary, out);
-    Table table = {.arena = summary->arena};
-    table_column(&table, "workload", ALIGN_LEFT);
+    Table table = table_with(summary->arena, TITLES("workload"));
     lay_out_axes(summary, out, &table);
     int naxes = table.ncolumns - 1;
-    for (int i = 0; i < COUNT_OF(figures); i++)
-        table_column(&table, figures[i].title, figures[i].align);
+    table_columns(&table, TITLES(">FLOPs", ">bytes", ">FLOP/B", ">compute", ">memory", ">T_SOL",
+                                 "bound by", "basis"));
     for (int r = 0; r < page->nrows; r++)
         add_row(&table, &page->rows[r], naxes);
     text_putc(out, '\n');

@@ -1,20 +1,28 @@
 /* A table is printed in two passes: one for the widths, one for the text. */
 #include "solar/report/table.h"
 
+#include <string.h>
+
 #include "einsum/support/utf8.h"
 
-enum { GAP = 2 };
+enum { GAP = 2, LONGEST_NAME = 60 };
 
 void table_column(Table *table, const char *title, Align align)
 {
     ARENA_PUSH(table->arena, table->columns, table->ncolumns, {title, align});
 }
 
-Table table_with(Arena *arena, const Column *columns, int count)
+void table_columns(Table *table, const char *const *titles)
+{
+    for (; *titles; titles++)
+        table_column(table, *titles + (**titles == '>'),
+                     **titles == '>' ? ALIGN_RIGHT : ALIGN_LEFT);
+}
+
+Table table_with(Arena *arena, const char *const *titles)
 {
     Table table = {.arena = arena};
-    for (int i = 0; i < count; i++)
-        table_column(&table, columns[i].title, columns[i].align);
+    table_columns(&table, titles);
     return table;
 }
 
@@ -49,6 +57,12 @@ void put_styled(Text *out, const char *text, Style style, bool colour)
         text_puts(out, "\033[0m");
 }
 
+void put_line(Text *out, const char *text, Style style, bool colour)
+{
+    put_styled(out, text, style, colour);
+    text_putc(out, '\n');
+}
+
 static int width_of(const char *text)
 {
     int width = 0;
@@ -81,23 +95,35 @@ static void print_row(Text *out, const Table *table, const Cell *cells, const in
     text_putc(out, '\n');
 }
 
-void table_print(Text *out, const Table *table, int indent, bool colour)
+const int *table_widths(const Table *table)
 {
     INVARIANT(table->ncolumns > 0 && table->ncells % table->ncolumns == 0);
     int *widths = ARENA_ARRAY(table->arena, int, table->ncolumns);
-    Cell *titles = ARENA_ARRAY(table->arena, Cell, table->ncolumns);
     for (int c = 0; c < table->ncolumns; c++) {
-        titles[c] = (Cell){table->columns[c].title, STYLE_FAINT};
         for (int i = c; i < table->ncells; i += table->ncolumns) {
             int width = width_of(table->cells[i].text);
             widths[c] = width > widths[c] ? width : widths[c];
         }
-        if (widths[c] && widths[c] < width_of(titles[c].text))
-            widths[c] = width_of(titles[c].text);
+        if (widths[c] && widths[c] < width_of(table->columns[c].title))
+            widths[c] = width_of(table->columns[c].title);
     }
+    return widths;
+}
+
+void table_print(Text *out, const Table *table, int indent, bool colour)
+{
+    const int *widths = table_widths(table);
+    Cell *titles = ARENA_ARRAY(table->arena, Cell, table->ncolumns);
+    for (int c = 0; c < table->ncolumns; c++)
+        titles[c] = (Cell){table->columns[c].title, STYLE_FAINT};
     print_row(out, table, titles, widths, indent, colour);
     for (int i = 0; i < table->ncells; i += table->ncolumns)
         print_row(out, table, table->cells + i, widths, indent, colour);
+}
+
+const char *show_name(Arena *arena, const char *name)
+{
+    return strlen(name) > LONGEST_NAME ? arena_printf(arena, "%.*s...", LONGEST_NAME, name) : name;
 }
 
 static int decimals_of(double value)

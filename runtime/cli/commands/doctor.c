@@ -186,8 +186,7 @@ static void check_the_rest(Checkup *c)
 
 static void put_table(Text *out, const Checkup *c)
 {
-    const Column columns[] = {{"part", ALIGN_LEFT}, {"state", ALIGN_LEFT}, {"details", ALIGN_LEFT}};
-    Table table = table_with(c->arena, columns, COUNT_OF(columns));
+    Table table = table_with(c->arena, TITLES("part", "state", "details"));
     for (const Dependency *part = c->parts; part < c->parts + c->nparts; part++) {
         table_cell(&table, part->name);
         table_styled(&table, part->found ? "ok" : "missing",

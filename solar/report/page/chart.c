@@ -58,8 +58,8 @@ static Plot plot_new(Text *out, int width, int margin, int count)
                                      : 3.8};
 }
 
-static void put_line(const Plot *plot, const char *class, double x1, double y1, double x2,
-                     double y2)
+static void put_segment(const Plot *plot, const char *class, double x1, double y1, double x2,
+                        double y2)
 {
     text_printf(plot->out, "<path class=%s d=\"M%.1f %.1fL%.1f %.1f\"/>", class, x1, y1, x2, y2);
 }
@@ -78,10 +78,10 @@ static void put_grid(const Plot *plot, const Axis *axis, Labeller *labeller)
         double pixel = place(axis, value);
         const char *label = labeller(plot->arena, value);
         if (axis == &plot->x) {
-            put_line(plot, "grid", pixel, plot->y.from, pixel, plot->y.to);
+            put_segment(plot, "grid", pixel, plot->y.from, pixel, plot->y.to);
             put_label(plot, "middle", pixel, plot->y.from + 17, label);
         } else {
-            put_line(plot, "grid", plot->x.from, pixel, plot->x.to, pixel);
+            put_segment(plot, "grid", plot->x.from, pixel, plot->x.to, pixel);
             put_label(plot, "end", plot->x.from - 7, pixel + 4, label);
         }
     }
@@ -199,7 +199,7 @@ static void put_roofs(const Plot *plot, const Roofs *roofs)
     double x2 = place(&plot->x, top / slope), y2 = place(&plot->y, top);
     text_printf(plot->out, "<path class=under d=\"M%.1f %.1fL%.1f %.1fH%.1fV%.1fH%.1fZ\"/>", x1, y1,
                 x2, y2, plot->x.to, plot->y.from, x1);
-    put_line(plot, "roof", x1, y1, x2, y2);
+    put_segment(plot, "roof", x1, y1, x2, y2);
     text_printf(plot->out, "<g transform=\"translate(%.1f %.1f) rotate(%.1f)\">",
                 x1 + 0.6 * (x2 - x1), y1 + 0.6 * (y2 - y1), atan2(y2 - y1, x2 - x1) * 180 / M_PI);
     put_label(plot, "middle halo", 0, -11,
@@ -208,8 +208,8 @@ static void put_roofs(const Plot *plot, const Roofs *roofs)
     double free_y = INFINITY; /* Names go upwards, and keep a line apart. */
     for (const Level *level = roofs->levels; level < roofs->levels + roofs->count; level++) {
         double y = place(&plot->y, level->tflops);
-        put_line(plot, level->tflops == top ? "roof" : "ceiling",
-                 place(&plot->x, level->tflops / slope), y, plot->x.to, y);
+        put_segment(plot, level->tflops == top ? "roof" : "ceiling",
+                    place(&plot->x, level->tflops / slope), y, plot->x.to, y);
         free_y = fmin(y + 4, free_y - LINE);
         put_label(plot, "halo", plot->x.to + 6, free_y,
                   arena_printf(plot->arena, "%s: %.*f", level->name, level->tflops < 10 ? 2 : 0,
@@ -268,7 +268,7 @@ void chart_roofline(Text *out, const Page *page, const Mark *marks, int count)
             continue;
         open_mark(&plot, mark);
         if (drawable(bound) && drawable(reached) && count <= CROWD)
-            put_line(&plot, "stem", x, place(&plot.y, bound), x, place(&plot.y, reached));
+            put_segment(&plot, "stem", x, place(&plot.y, bound), x, place(&plot.y, reached));
         if (drawable(bound))
             put_circle(&plot, "ring", x, place(&plot.y, bound));
         if (drawable(reached))
@@ -303,7 +303,7 @@ void chart_efficiency(Text *out, const Page *page, const Mark *marks, int count)
               page->measured ? "share of the speed of light" : "share that may be attainable");
     put_grid(&plot, &plot.x, label_time);
     put_grid(&plot, &plot.y, label_percent);
-    put_line(&plot, "roof", plot.x.from, place(&plot.y, 1), plot.x.to, place(&plot.y, 1));
+    put_segment(&plot, "roof", plot.x.from, place(&plot.y, 1), plot.x.to, place(&plot.y, 1));
     if (page->roof)
         put_copy_curve(&plot, page->roof->hardware);
     for (const Mark *mark = marks; mark < marks + count; mark++) {

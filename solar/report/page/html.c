@@ -6,19 +6,15 @@
 
 void html_text(Text *out, const char *text)
 {
-    static const char special[] = "&<>\"'\n\t";
-    static const char *const written[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;", "\n", "\t"};
-    Text piece = {0};
+    static const char special[] = "&<>\"'";
+    static const char *const written[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
     while (text && *text) {
         size_t plain = strcspn(text, special);
-        text_clear(&piece);
-        text_append(&piece, text, plain);
-        put_styled(out, text_string(&piece), STYLE_PLAIN, false);
+        text_put_harmless(out, text, plain);
         text += plain;
         if (*text)
             text_puts(out, written[strchr(special, *text++) - special]);
     }
-    text_free(&piece);
 }
 
 void html_element(Text *out, const char *tag, const char *text)
@@ -26,14 +22,6 @@ void html_element(Text *out, const char *tag, const char *text)
     text_printf(out, "<%s>", tag);
     html_text(out, text);
     text_printf(out, "</%.*s>", (int)strcspn(tag, " "), tag);
-}
-
-static bool column_is_filled(const Table *table, int column)
-{
-    for (int i = column; i < table->ncells; i += table->ncolumns)
-        if (*table->cells[i].text)
-            return true;
-    return false;
 }
 
 static void put_cell(Text *out, Arena *arena, const char *tag, Cell cell, Align align)
@@ -53,18 +41,16 @@ void html_table(Text *out, const Table *table)
 {
     if (table->ncells == 0)
         return;
-    bool *filled = ARENA_ARRAY(table->arena, bool, table->ncolumns);
+    const int *widths = table_widths(table);
     text_puts(out, "<div class=scroll><table><tr>");
-    for (int c = 0; c < table->ncolumns; c++) {
-        filled[c] = column_is_filled(table, c);
-        if (filled[c])
+    for (int c = 0; c < table->ncolumns; c++)
+        if (widths[c])
             put_cell(out, table->arena, "th", (Cell){table->columns[c].title, STYLE_PLAIN},
                      table->columns[c].align);
-    }
     for (int i = 0; i < table->ncells; i++) {
         int c = i % table->ncolumns;
         text_puts(out, c ? "" : "\n<tr>");
-        if (filled[c])
+        if (widths[c])
             put_cell(out, table->arena, "td", table->cells[i], table->columns[c].align);
     }
     text_puts(out, "</table></div>\n");
