@@ -16,10 +16,10 @@
 /* In one outermost value, keys included. Each takes about 150 bytes while it is read. */
 enum { MOST_VALUES = 1 << 25 };
 
-/* Of a value or a key. A container's place covers its opening bracket. */
-typedef struct Place {
+/* Of a value or a key. A container's range covers its opening bracket. */
+typedef struct TokenRange {
     uint32_t begin, end;
-} Place;
+} TokenRange;
 
 typedef struct Reader {
     Arena *arena;
@@ -27,8 +27,8 @@ typedef struct Reader {
     Diag *diag;
     size_t start, at;
     Text copy;
-    Text places; /* An array of Place, in file order. */
-    size_t next_place;
+    Text ranges; /* An array of TokenRange, in file order. */
+    size_t next_range;
 } Reader;
 
 static bool fail(const Reader *reader, size_t at, const char *message)
@@ -196,11 +196,11 @@ static bool scan(Reader *reader)
         depth += opens - closes;
         if (depth >= CJSON_NESTING_LIMIT)
             return fail(reader, begin, "nested too deeply");
-        if (reader->places.length / sizeof(Place) > MOST_VALUES)
+        if (reader->ranges.length / sizeof(TokenRange) > MOST_VALUES)
             return fail(reader, reader->start, "this holds more than 2^25 values");
         if (!closes && !separates) {
-            Place place = {(uint32_t)begin, (uint32_t)reader->at};
-            text_append(&reader->places, (const char *)&place, sizeof place);
+            TokenRange range = {(uint32_t)begin, (uint32_t)reader->at};
+            text_append(&reader->ranges, (const char *)&range, sizeof range);
         }
         previous = c;
     } while (depth > 0);
@@ -210,11 +210,11 @@ static bool scan(Reader *reader)
 
 static Span next_span(Reader *reader)
 {
-    Place place;
-    INVARIANT(reader->next_place < reader->places.length);
-    memcpy(&place, reader->places.data + reader->next_place, sizeof place);
-    reader->next_place += sizeof place;
-    return (Span){reader->source, place.begin, place.end};
+    TokenRange range;
+    INVARIANT(reader->next_range < reader->ranges.length);
+    memcpy(&range, reader->ranges.data + reader->next_range, sizeof range);
+    reader->next_range += sizeof range;
+    return (Span){reader->source, range.begin, range.end};
 }
 
 /* Sets the value of json from a valid number, and returns the kind that it is written as. */
@@ -326,7 +326,7 @@ static const Json *read_value(Arena *arena, const Source *source, size_t *offset
         cJSON_Delete(tree);
     }
     text_free(&reader.copy);
-    text_free(&reader.places);
+    text_free(&reader.ranges);
     *offset = reader.at;
     return json;
 }

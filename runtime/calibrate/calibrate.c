@@ -137,20 +137,20 @@ Hardware *calibrate_with(Arena *arena, Prober *prober, const Roof *roof, Diag *d
     return hardware;
 }
 
-typedef struct Held {
+typedef struct ProbeBuffer {
     Device *device;
     Buffer buffer;
-} Held;
+} ProbeBuffer;
 
 static void release_held(void *object)
 {
-    Held *held = object;
+    ProbeBuffer *held = object;
     held->device->ops->release(held->device, &held->buffer);
 }
 
 char *prober_allocate(Arena *arena, Prober *prober, Device *device, int64_t bytes)
 {
-    Held *held = ARENA_NEW(arena, Held);
+    ProbeBuffer *held = ARENA_NEW(arena, ProbeBuffer);
     held->device = device;
     while (bytes >= 32 << 20 && !device->ops->allocate(device, &held->buffer, bytes))
         bytes /= 2;

@@ -12,23 +12,23 @@ const char *const cause_names[CAUSE_COUNT] = {
     [CAUSE_KERNELS] = "kernels' own loss",
 };
 
-static void read_steps(Arena *arena, Explanation *explanation, const Trace *trace)
+static void read_events(Arena *arena, Explanation *explanation, const Trace *trace)
 {
     const Json *timeline = json_get(json_get(trace_json(arena, trace), "sol"), "timeline");
-    JSON_EACH (event, timeline) {
-        Step step = {
-            json_get_string(event, "name", "?"), json_get_real(event, "start_us", NAN) / 1e3,
-            json_get_real(event, "duration_us", NAN) / 1e3, json_get_integer(event, "stream", 0)};
-        if (step.start_ms >= 0 && step.duration_ms >= 0 &&
-            isfinite(step.start_ms + step.duration_ms))
-            ARENA_PUSH(arena, explanation->steps, explanation->nsteps, step);
+    JSON_EACH (item, timeline) {
+        TimelineEvent event = {
+            json_get_string(item, "name", "?"), json_get_real(item, "start_us", NAN) / 1e3,
+            json_get_real(item, "duration_us", NAN) / 1e3, json_get_integer(item, "stream", 0)};
+        if (event.start_ms >= 0 && event.duration_ms >= 0 &&
+            isfinite(event.start_ms + event.duration_ms))
+            ARENA_PUSH(arena, explanation->events, explanation->nevents, event);
     }
-    if (explanation->nsteps && trace->kernels > explanation->nsteps && trace->kernels < 1e15)
-        explanation->unlisted = (int64_t)trace->kernels - explanation->nsteps;
+    if (explanation->nevents && trace->kernels > explanation->nevents && trace->kernels < 1e15)
+        explanation->unlisted = (int64_t)trace->kernels - explanation->nevents;
     explanation->call_ms = explanation->unlisted ? fmax(trace->latency_ms, 0) : 0;
-    for (int i = 0; i < explanation->nsteps; i++)
-        explanation->call_ms = fmax(explanation->call_ms, explanation->steps[i].start_ms +
-                                                              explanation->steps[i].duration_ms);
+    for (int i = 0; i < explanation->nevents; i++)
+        explanation->call_ms = fmax(explanation->call_ms, explanation->events[i].start_ms +
+                                                              explanation->events[i].duration_ms);
 }
 
 Explanation explain_trace(Arena *arena, const Trace *trace, double launch_ms)
@@ -36,7 +36,7 @@ Explanation explain_trace(Arena *arena, const Trace *trace, double launch_ms)
     Explanation explanation = {0};
     if (!trace_passed(trace))
         return explanation;
-    read_steps(arena, &explanation, trace);
+    read_events(arena, &explanation, trace);
     if (!(trace->latency_ms > 0 && trace->t_sol_ms >= 0))
         return explanation;
     /* fmax takes a figure that the trace lacks for 0. */
@@ -81,15 +81,15 @@ static void add_time(Table *table, double ms, double total_ms)
     table_cell(table, arena_printf(table->arena, "%.1f%%", total_ms > 0 ? 100 * ms / total_ms : 0));
 }
 
-static void print_steps(Text *out, Arena *arena, const Explanation *explanation, bool colour)
+static void print_events(Text *out, Arena *arena, const Explanation *explanation, bool colour)
 {
     Table table = table_with(arena, TITLES(">start", ">time", ">share", ">stream", "kernel"));
-    for (int i = 0; i < explanation->nsteps; i++) {
-        const Step *step = &explanation->steps[i];
-        table_cell(&table, show_time(arena, step->start_ms));
-        add_time(&table, step->duration_ms, explanation->call_ms);
-        table_cell(&table, arena_printf(arena, "%" PRId64, step->stream));
-        table_cell(&table, show_name(arena, step->name));
+    for (int i = 0; i < explanation->nevents; i++) {
+        const TimelineEvent *event = &explanation->events[i];
+        table_cell(&table, show_time(arena, event->start_ms));
+        add_time(&table, event->duration_ms, explanation->call_ms);
+        table_cell(&table, arena_printf(arena, "%" PRId64, event->stream));
+        table_cell(&table, show_name(arena, event->name));
     }
     text_putc(out, '\n');
     table_print(out, &table, INDENT, colour);
@@ -116,8 +116,8 @@ void explain_print(Text *out, const Trace *trace, double launch_ms, bool colour)
                          STYLE_FAINT);
         }
         table_print(out, &table, INDENT, colour);
-        if (explanation.nsteps)
-            print_steps(out, arena, &explanation, colour);
+        if (explanation.nevents)
+            print_events(out, arena, &explanation, colour);
     }
     arena_free(arena);
 }

@@ -16,18 +16,18 @@ typedef enum Cause {
 } Cause;
 
 /* A kernel, copy or memset of the median call. */
-typedef struct Step {
+typedef struct TimelineEvent {
     const char *name;
     double start_ms, duration_ms;
     int64_t stream;
-} Step;
+} TimelineEvent;
 
 typedef struct Explanation {
     double total_ms, ms[CAUSE_COUNT];
-    double call_ms; /* Of the call that the steps are from. T_k may lie between two calls. */
-    int nsteps;
-    Step *steps;
-    int64_t unlisted; /* Further steps, which the trace only counts. */
+    double call_ms; /* Of the call that the events are from. T_k may lie between two calls. */
+    int nevents;
+    TimelineEvent *events;
+    int64_t unlisted; /* Further events, which the trace only counts. */
 } Explanation;
 
 extern const char *const cause_names[CAUSE_COUNT];

@@ -6,19 +6,19 @@
 #include "solar/bounder/bounder.h"
 #include "solar/report/result.h"
 
-typedef struct Known {
+typedef struct KnownProblem {
     const char *path; /* As traces name it; NULL for a problem of the tree. */
     const char *name;
     const Problem *problem; /* NULL if it could not be read. */
     bool has_workloads;
     WorkloadList workloads;
-} Known;
+} KnownProblem;
 
 struct Recounter {
     Arena *arena;
     bool has_tree;
     int count;
-    Known **known, *last;
+    KnownProblem **known, *last;
     Bounder *bounder;
     Diag ignored;
 };
@@ -29,9 +29,9 @@ static void release(void *object)
     text_free(&recounter->ignored.log);
 }
 
-static Known *remember(Recounter *recounter, Known known)
+static KnownProblem *remember(Recounter *recounter, KnownProblem known)
 {
-    Known *kept = arena_copy(recounter->arena, &known, 1, sizeof known);
+    KnownProblem *kept = arena_copy(recounter->arena, &known, 1, sizeof known);
     ARENA_PUSH(recounter->arena, recounter->known, recounter->count, kept);
     return kept;
 }
@@ -46,7 +46,8 @@ Recounter *recounter_make(Arena *arena, const char *tree, Diag *diag)
     if (tree && !problems_load(arena, tree, &problems, diag) && problems.count == 0)
         return NULL;
     for (int i = 0; i < problems.count; i++)
-        remember(recounter, (Known){.name = problems.items[i]->name, .problem = problems.items[i]});
+        remember(recounter,
+                 (KnownProblem){.name = problems.items[i]->name, .problem = problems.items[i]});
     return recounter;
 }
 
@@ -62,13 +63,13 @@ static const Problem *load_named(Recounter *recounter, const Trace *trace)
     return NULL;
 }
 
-static bool is_for(const Known *known, const Trace *trace)
+static bool is_for(const KnownProblem *known, const Trace *trace)
 {
     return known && strcmp(known->name, trace->definition) == 0 &&
            (!known->path || (trace->problem && strcmp(known->path, trace->problem) == 0));
 }
 
-static Known *find_problem(Recounter *recounter, const Trace *trace)
+static KnownProblem *find_problem(Recounter *recounter, const Trace *trace)
 {
     for (int i = 0; i < recounter->count && !is_for(recounter->last, trace); i++)
         recounter->last = recounter->known[i];
@@ -76,12 +77,13 @@ static Known *find_problem(Recounter *recounter, const Trace *trace)
         return recounter->last;
     if (recounter->has_tree || !trace->problem)
         return NULL;
-    return remember(recounter, (Known){.path = trace->problem,
-                                       .name = trace->definition,
-                                       .problem = load_named(recounter, trace)});
+    return remember(recounter, (KnownProblem){.path = trace->problem,
+                                              .name = trace->definition,
+                                              .problem = load_named(recounter, trace)});
 }
 
-static Workload *find_workload(Arena *arena, Recounter *recounter, Known *known, const Trace *trace)
+static Workload *find_workload(Arena *arena, Recounter *recounter, KnownProblem *known,
+                               const Trace *trace)
 {
     if (!known->has_workloads && known->problem->workloads)
         problem_workloads(recounter->arena, known->problem, NULL, NULL, 0, &known->workloads,
@@ -101,7 +103,7 @@ static Workload *find_workload(Arena *arena, Recounter *recounter, Known *known,
 
 void recount_expect(Recounter *recounter, const Trace *trace)
 {
-    Known *known = find_problem(recounter, trace);
+    KnownProblem *known = find_problem(recounter, trace);
     if (!known || !known->problem || !known->problem->torch)
         return;
     Arena *arena = arena_new();
@@ -118,7 +120,7 @@ static bool differs(double recorded, double counted)
 
 const Cost *recount(Arena *arena, Recounter *recounter, const Trace *trace, const char **why)
 {
-    Known *known = find_problem(recounter, trace);
+    KnownProblem *known = find_problem(recounter, trace);
     *why = recounter->has_tree ? "--problems has no problem of this name"
                                : "give --problems to have them counted";
     if (!known || !known->problem)

@@ -55,18 +55,18 @@ const Roof *roof_of_results(Arena *arena, const Leaderboard *board, const char *
     return hardware ? roof_new(arena, hardware, mhz, PRECISION_UNSET) : NULL;
 }
 
-typedef struct Filler {
+typedef struct PageBuilder {
     Page *page;
     Recounter *recounter;
     Arena *scratch;
-} Filler;
+} PageBuilder;
 
-static void fill_row(const Filler *filler, PageRow *row, const Trace *trace)
+static void fill_row(const PageBuilder *builder, PageRow *row, const Trace *trace)
 {
     const Roof *roof =
-        filler->page->roof ? filler->page->roof : implied_roof(filler->scratch, trace);
+        builder->page->roof ? builder->page->roof : implied_roof(builder->scratch, trace);
     const char *why = NULL;
-    Result result = {.cost = recount(filler->scratch, filler->recounter, trace, &why),
+    Result result = {.cost = recount(builder->scratch, builder->recounter, trace, &why),
                      .roof = roof};
     row->passed = trace_passed(trace);
     row->flops = result.cost ? result_flops(&result) : trace->flops;
@@ -78,17 +78,17 @@ static void fill_row(const Filler *filler, PageRow *row, const Trace *trace)
     row->kernel_ms = row->passed ? trace->latency_ms : NAN;
     row->baseline_ms = isnan(trace->t_baseline_ms) ? trace->reference_ms : trace->t_baseline_ms;
     if (result.cost && roof)
-        result.bound = roof_bound(filler->scratch, roof, result.cost);
+        result.bound = roof_bound(builder->scratch, roof, result.cost);
     else if (result.cost)
         why = "give the device's spec with --hw";
     Text details = {0};
-    scorecard_put_details(&details, trace, filler->page->roof, result.cost && roof ? &result : NULL,
-                          why);
-    row->details = text_finish(&details, filler->page->arena);
-    arena_reset(filler->scratch);
+    scorecard_put_details(&details, trace, builder->page->roof,
+                          result.cost && roof ? &result : NULL, why);
+    row->details = text_finish(&details, builder->page->arena);
+    arena_reset(builder->scratch);
 }
 
-static PageGroup make_group(const Filler *filler, const Leaderboard *board, int index)
+static PageGroup make_group(const PageBuilder *builder, const Leaderboard *board, int index)
 {
     const Task *best = &board->rows[0].results->tasks[index];
     PageGroup group = {.name = best->name,
@@ -97,7 +97,7 @@ static PageGroup make_group(const Filler *filler, const Leaderboard *board, int 
                        .passed = task_summary(best).correct,
                        .score = task_summary(best).score};
     if (board->count > 1)
-        group.remark = arena_printf(filler->page->arena, "status and score of %s",
+        group.remark = arena_printf(builder->page->arena, "status and score of %s",
                                     board->rows[0].results->name);
     for (int i = 0; i < best->nentries; i++) {
         for (int series = 0; series < board->count; series++) {
@@ -108,10 +108,10 @@ static PageGroup make_group(const Filler *filler, const Leaderboard *board, int 
             row.status = entry_status(entry);
             row.score = entry_score(entry);
             if (entry->trace)
-                fill_row(filler, &row, entry->trace);
+                fill_row(builder, &row, entry->trace);
             else
                 row.details = "<p class=note>This workload has no result, and scores 0.</p>";
-            ARENA_PUSH(filler->page->arena, group.rows, group.nrows, row);
+            ARENA_PUSH(builder->page->arena, group.rows, group.nrows, row);
         }
     }
     return group;
@@ -201,9 +201,9 @@ Page *scorecard_make(Arena *arena, const Leaderboard *board, const Roof *roof, R
         for (int j = 0; j < best->tasks[i].nentries; j++)
             if (best->tasks[i].entries[j].trace)
                 recount_expect(recounter, best->tasks[i].entries[j].trace);
-    Filler filler = {page, recounter, arena_new()};
+    PageBuilder builder = {page, recounter, arena_new()};
     for (int i = 0; i < best->ntasks; i++)
-        ARENA_PUSH(arena, page->groups, page->ngroups, make_group(&filler, board, i));
-    arena_free(filler.scratch);
+        ARENA_PUSH(arena, page->groups, page->ngroups, make_group(&builder, board, i));
+    arena_free(builder.scratch);
     return page;
 }

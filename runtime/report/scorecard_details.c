@@ -24,27 +24,27 @@ static void put_causes(Text *out, Arena *arena, const Explanation *explanation)
                                       page_time(arena, explanation->ms[cause])));
 }
 
-/* Steps on one stream have one colour. */
+/* Events on one stream have one colour. */
 static void put_timeline(Text *out, Arena *arena, const Explanation *explanation)
 {
-    const Step *steps = explanation->steps;
+    const TimelineEvent *events = explanation->events;
     double span = explanation->call_ms;
-    int *colours = ARENA_ARRAY(arena, int, explanation->nsteps), streams = 0;
+    int *colours = ARENA_ARRAY(arena, int, explanation->nevents), streams = 0;
     text_puts(out, "<h4>Timeline of the median call</h4><div class=timeline>");
-    for (int i = 0; i < explanation->nsteps; i++) {
+    for (int i = 0; i < explanation->nevents; i++) {
         int first = 0;
-        while (steps[first].stream != steps[i].stream)
+        while (events[first].stream != events[i].stream)
             first++;
         colours[i] = first == i ? streams++ % 10 : colours[first];
-        html_element(out, "span", steps[i].name);
-        text_printf(out, "<span class=lane title=\"stream %" PRId64 ", from %s\">", steps[i].stream,
-                    page_time(arena, steps[i].start_ms));
-        html_bar(out, "", steps[i].start_ms / span);
-        html_bar(out, arena_printf(arena, "c%d", colours[i]), steps[i].duration_ms / span);
+        html_element(out, "span", events[i].name);
+        text_printf(out, "<span class=lane title=\"stream %" PRId64 ", from %s\">",
+                    events[i].stream, page_time(arena, events[i].start_ms));
+        html_bar(out, "", events[i].start_ms / span);
+        html_bar(out, arena_printf(arena, "c%d", colours[i]), events[i].duration_ms / span);
         text_puts(out, "</span>");
-        html_element(out, "span class=r", page_time(arena, steps[i].duration_ms));
+        html_element(out, "span class=r", page_time(arena, events[i].duration_ms));
         html_element(out, "span class=\"r faint\"",
-                     page_fixed(arena, 100 * steps[i].duration_ms / span, 0, "%"));
+                     page_fixed(arena, 100 * events[i].duration_ms / span, 0, "%"));
     }
     text_puts(out, "</div>");
     if (explanation->unlisted)
@@ -84,7 +84,7 @@ void scorecard_put_details(Text *out, const Trace *trace, const Roof *roof, cons
     Explanation explanation = explain_trace(arena, trace, roof ? roof_launch_ms(roof) : 0);
     if (explanation.total_ms > 0)
         put_causes(out, arena, &explanation);
-    if (explanation.nsteps)
+    if (explanation.nevents)
         put_timeline(out, arena, &explanation);
     if (result)
         page_put_cost(out, result);

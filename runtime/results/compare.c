@@ -3,36 +3,12 @@
  */
 #include "runtime/results/compare.h"
 
-#include <stdlib.h>
-
 #include "runtime/results/cohort.h"
+#include "runtime/results/score.h"
 #include "runtime/results/summary.h"
 
 const char *const change_names[CHANGE_COUNT] = {"faster", "slower", "within noise", "broken",
                                                 "fixed",  "new",    "failing"};
-
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* The number of samples below the median is binomial with p = 1/2. */
-bool median_interval(double *samples, int count, double confidence, double *low, double *high)
-{
-    int rank = -1;
-    double log_term = -count * log(2), tail = exp(log_term);
-    while (2 * tail <= 1 - confidence && rank + 1 < count / 2) {
-        rank++;
-        log_term += log((double)(count - rank) / (rank + 1));
-        tail += exp(log_term);
-    }
-    if (rank < 0)
-        return false;
-    qsort(samples, (size_t)count, sizeof *samples, ascending);
-    *low = samples[rank];
-    *high = samples[count - 1 - rank];
-    return true;
-}
 
 static void weigh(Arena *scratch, Difference *difference, Criteria criteria)
 {

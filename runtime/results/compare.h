@@ -40,6 +40,3 @@ typedef struct Differences {
 /* Unites the cohorts. Reports and returns NULL if devices or protocols differ. */
 Differences *results_compare(Arena *arena, Results *before, Results *after, Criteria criteria,
                              Diag *diag);
-/* Sorts the samples, and gives the two between which their distribution's median lies with at least
- * that confidence, whatever the distribution. False if they are too few. */
-bool median_interval(double *samples, int count, double confidence, double *low, double *high);

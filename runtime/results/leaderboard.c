@@ -40,7 +40,7 @@ static bool same_score_basis(const Trace *a, const Trace *b, const char *a_name,
     return false;
 }
 
-static bool same_score_basiss(Results *const *submissions, int count, Diag *diag)
+static bool scores_compare(Results *const *submissions, int count, Diag *diag)
 {
     for (int t = 0; t < submissions[0]->ntasks; t++) {
         for (int e = 0; e < submissions[0]->tasks[t].nentries; e++) {
@@ -72,7 +72,7 @@ Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int cou
         INVARIANT(submissions[i]->ntasks == submissions[0]->ntasks);
         board->rows[i] = (Standing){i, submissions[i], results_summary(submissions[i])};
     }
-    if (count && !same_score_basiss(submissions, count, diag))
+    if (count && !scores_compare(submissions, count, diag))
         return NULL;
     Standing *rows = board->rows;
     qsort(rows, (size_t)count, sizeof *rows, by_standing);
@@ -83,11 +83,10 @@ Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int cou
     return board;
 }
 
-Results **results_by_solution(Arena *arena, const Results *results, int *count)
+static void split(Arena *arena, const Results *results, bool prefixed, Results ***parts, int *count)
 {
-    Results **parts = NULL;
     HashTable by_name = {0};
-    *count = 0;
+    int first = *count;
     for (int i = 0; i < results->ntasks; i++) {
         const Task *task = &results->tasks[i];
         if (!task->solution)
@@ -95,14 +94,25 @@ Results **results_by_solution(Arena *arena, const Results *results, int *count)
         Results **part = (Results **)table_slot(arena, &by_name, task->solution);
         if (!*part) {
             *part = ARENA_NEW(arena, Results);
-            **part = (Results){.name = task->solution, .declared = results->declared};
-            ARENA_PUSH(arena, parts, *count, *part);
+            (*part)->name = prefixed ? arena_printf(arena, "%s: %s", results->name, task->solution)
+                                     : task->solution;
+            (*part)->declared = results->declared;
+            ARENA_PUSH(arena, *parts, *count, *part);
         }
         ARENA_PUSH(arena, (*part)->tasks, (*part)->ntasks, *task);
     }
     /* Problems that nobody solved still count against all. */
-    for (int i = 0; *count && i < results->ntasks; i++)
+    for (int i = 0; *count > first && i < results->ntasks; i++)
         if (!results->tasks[i].solution)
-            ARENA_PUSH(arena, parts[0]->tasks, parts[0]->ntasks, results->tasks[i]);
+            ARENA_PUSH(arena, (*parts)[first]->tasks, (*parts)[first]->ntasks, results->tasks[i]);
+}
+
+Results **results_by_solution(Arena *arena, Results *const *submissions, int *count)
+{
+    Results **parts = NULL;
+    int nparts = 0;
+    for (int i = 0; i < *count; i++)
+        split(arena, submissions[i], *count > 1, &parts, &nparts);
+    *count = nparts;
     return parts;
 }

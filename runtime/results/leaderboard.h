@@ -19,5 +19,6 @@ typedef struct Leaderboard {
 /* Widens the submissions' cohorts. Of several solutions that one has for a problem, the best stays.
  * Reports and returns NULL if they differ in device, protocol or anchors. */
 Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int count, Diag *diag);
-/* A submission for each name of a solution. */
-Results **results_by_solution(Arena *arena, const Results *results, int *count);
+/* Makes a submission of each name of a solution, and sets count to theirs. Those from several
+ * submissions are named after both. */
+Results **results_by_solution(Arena *arena, Results *const *submissions, int *count);

@@ -93,14 +93,14 @@ void results_attach(Results *results)
 }
 
 /* What bare traces show of one problem. */
-typedef struct Seen {
+typedef struct SeenProblem {
     const char *name, *definition;
     int nworkloads, nsolutions;
     Entry *workloads;
     const char **solutions;
     HashTable workload_places, solution_places; /* To ints. */
     int first_task;
-} Seen;
+} SeenProblem;
 
 /* The place of a key among those offered so far, which is count for a new one. */
 static int place_of(Arena *scratch, HashTable *places, const char *key, int count)
@@ -111,15 +111,15 @@ static int place_of(Arena *scratch, HashTable *places, const char *key, int coun
     return **place;
 }
 
-typedef struct Place {
-    const Seen *problem;
+typedef struct EntryIndex {
+    const SeenProblem *problem;
     int workload, solution;
-} Place;
+} EntryIndex;
 
-static Place see(Arena *scratch, Seen *seen, const Trace *trace)
+static EntryIndex see(Arena *scratch, SeenProblem *seen, const Trace *trace)
 {
     const char *key = arena_printf(scratch, "%s\n%s", trace->uuid, trace->axes);
-    Place place = {seen, place_of(scratch, &seen->workload_places, key, seen->nworkloads), -1};
+    EntryIndex place = {seen, place_of(scratch, &seen->workload_places, key, seen->nworkloads), -1};
     if (place.workload == seen->nworkloads)
         ARENA_PUSH(scratch, seen->workloads, seen->nworkloads,
                    (Entry){trace->uuid, trace->axes, NULL});
@@ -132,7 +132,7 @@ static Place see(Arena *scratch, Seen *seen, const Trace *trace)
     return place;
 }
 
-static void add_tasks(Arena *arena, Results *results, Seen *seen)
+static void add_tasks(Arena *arena, Results *results, SeenProblem *seen)
 {
     seen->first_task = results->ntasks;
     for (int i = 0; i == 0 || i < seen->nsolutions; i++) {
@@ -154,16 +154,16 @@ Results *results_from_traces(Arena *arena, const char *name, TraceList traces)
     *results = (Results){.name = name, .traces = traces};
     Arena *scratch = arena_new();
     HashTable by_name = {0};
-    Seen **problems = NULL;
+    SeenProblem **problems = NULL;
     int nproblems = 0;
-    Place *places = ARENA_ARRAY(scratch, Place, traces.count);
+    EntryIndex *places = ARENA_ARRAY(scratch, EntryIndex, traces.count);
     for (int i = 0; i < traces.count; i++) {
         const Trace *trace = traces.items[i];
         const char *key = trace->task ? trace->task : trace->definition;
-        Seen **seen = (Seen **)table_slot(scratch, &by_name, key);
+        SeenProblem **seen = (SeenProblem **)table_slot(scratch, &by_name, key);
         if (!*seen) {
-            *seen = ARENA_NEW(scratch, Seen);
-            **seen = (Seen){.name = key, .definition = trace->definition};
+            *seen = ARENA_NEW(scratch, SeenProblem);
+            **seen = (SeenProblem){.name = key, .definition = trace->definition};
             ARENA_PUSH(scratch, problems, nproblems, *seen);
         }
         places[i] = see(scratch, *seen, trace);
@@ -171,7 +171,7 @@ Results *results_from_traces(Arena *arena, const char *name, TraceList traces)
     for (int i = 0; i < nproblems; i++)
         add_tasks(arena, results, problems[i]);
     for (int i = 0; i < traces.count; i++) {
-        Place place = places[i];
+        EntryIndex place = places[i];
         INVARIANT(results->tasks);
         if (place.solution >= 0)
             results->tasks[place.problem->first_task + place.solution]

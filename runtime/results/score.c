@@ -1,6 +1,7 @@
 /* S = 1 / (1 + (T_k - T_SOL) / (T_b - T_SOL)). */
 #include "runtime/results/score.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "einsum/support/arena.h"
@@ -20,6 +21,24 @@ double median(const double *values, int count)
     double middle = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
     arena_free(arena);
     return middle;
+}
+
+/* The number of samples below the median is binomial with p = 1/2. */
+bool median_interval(double *samples, int count, double confidence, double *low, double *high)
+{
+    int rank = -1;
+    double log_term = -count * log(2), tail = exp(log_term);
+    while (2 * tail <= 1 - confidence && rank + 1 < count / 2) {
+        rank++;
+        log_term += log((double)(count - rank) / (rank + 1));
+        tail += exp(log_term);
+    }
+    if (rank < 0)
+        return false;
+    qsort(samples, (size_t)count, sizeof *samples, by_value);
+    *low = samples[rank];
+    *high = samples[count - 1 - rank];
+    return true;
 }
 
 double sol_score(double time, double baseline, double bound)

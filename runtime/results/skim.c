@@ -6,8 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "einsum/support/json.h"
-
 enum { DEEPEST = 200, LONGEST_NUMBER = 400 };
 
 static bool fail(Skim *skim)
@@ -136,18 +134,22 @@ Slice skim_value(Skim *skim)
     return (Slice){first, skim->failed ? 0 : (size_t)(skim->at - first)};
 }
 
+const Json *slice_json(Arena *arena, Slice value)
+{
+    const char *copy = arena_strndup(arena, value.text, value.length);
+    Diag quiet = {0};
+    const Json *json = json_parse(arena, source_from_text(arena, "", copy, value.length), &quiet);
+    text_free(&quiet.log);
+    return json;
+}
+
 const char *slice_string(Arena *arena, Slice value)
 {
     if (value.length < 2 || value.text[0] != '"')
         return NULL;
-    if (!memchr(value.text, '\\', value.length))
-        return arena_strndup(arena, value.text + 1, value.length - 2);
-    char *copy = arena_strndup(arena, value.text, value.length);
-    Diag quiet = {0};
-    const Json *json = json_parse(arena, source_from_text(arena, "", copy, value.length), &quiet);
-    text_free(&quiet.log);
-    copy[value.length - 1] = '\0';
-    return json ? json->string : copy + 1; /* With a wrong escape it stays as written. */
+    /* With a wrong escape it stays as written. */
+    const Json *json = memchr(value.text, '\\', value.length) ? slice_json(arena, value) : NULL;
+    return json ? json->string : arena_strndup(arena, value.text + 1, value.length - 2);
 }
 
 double slice_number(Slice value)

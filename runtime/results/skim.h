@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "einsum/support/arena.h"
+#include "einsum/support/json.h"
 
 /* Bytes of a text; no NUL follows them. */
 typedef struct Slice {
@@ -37,6 +37,8 @@ bool skim_item(Skim *skim);
 /* Passes over the next value, and returns it as written. */
 Slice skim_value(Skim *skim);
 
+/* NULL if the value is not valid. */
+const Json *slice_json(Arena *arena, Slice value);
 /* NULL if the value is no string. */
 const char *slice_string(Arena *arena, Slice value);
 /* NAN if the value is no finite number, bare or in quotes. */

@@ -360,12 +360,7 @@ bool trace_below_bound(const Trace *trace)
 
 const Json *trace_json(Arena *arena, const Trace *trace)
 {
-    const char *copy = arena_strndup(arena, trace->text.text, trace->text.length);
-    Diag quiet = {0};
-    const Json *json =
-        json_parse(arena, source_from_text(arena, "", copy, trace->text.length), &quiet);
-    text_free(&quiet.log);
-    return json;
+    return slice_json(arena, trace->text);
 }
 
 /* Moves to the value of a member of the object that comes next. */

@@ -15,7 +15,7 @@
 #include "solar/report/dot.h"
 #include "solar/report/page/page.h"
 #include "solar/report/specs.h"
-#include "solar/report/summary.h"
+#include "solar/report/text_report.h"
 
 enum { EXIT_UNSUPPORTED = 3 };
 enum { MOST_FAILURES_SHOWN = 5 };
@@ -27,7 +27,7 @@ typedef struct Run {
     Text out;
     bool colour;
     const Roof *roof;
-    Summary *summary;
+    TextReport *report;
     Bounder *bounder;
     bool one_problem, csv_started;
     Workload csv_columns; /* Has the axes that get a column. */
@@ -47,7 +47,7 @@ static void print_result(Run *run, const Result *result)
     if (options->html)
         page_add_result(&run->page, result);
     if (options->form == FORM_TEXT) {
-        summary_add(run->summary, &run->out, result);
+        text_report_add(run->report, &run->out, result);
     } else if (options->form == FORM_JSON) {
         result_print_json(&run->out, result, options->ops);
     } else {
@@ -108,7 +108,7 @@ static void bound_problem(Run *run, Arena *arena, const Problem *problem)
     if (filter.failed > MOST_FAILURES_SHOWN)
         diag_note(&run->diag, NOWHERE, "%" PRId64 " more workloads of '%s' failed",
                   filter.failed - MOST_FAILURES_SHOWN, problem->name);
-    summary_print(run->summary, &run->out);
+    text_report_print(run->report, &run->out);
     text_free(&filter.warnings);
     arena_free(scratch);
 }
@@ -217,9 +217,10 @@ static void handle_problems(Run *run)
         verify_command(options, paths, run->colour, &run->diag);
         return;
     }
-    run->summary = summary_new(run->roof, (SummaryStyle){.details = options->ops,
-                                                         .fold = options->ndefines > 0,
-                                                         .colour = run->colour});
+    run->report = text_report_new(run->arena, run->roof,
+                                  (TextReportStyle){.details = options->ops,
+                                                    .fold = options->ndefines > 0,
+                                                    .colour = run->colour});
     run->page = (Page){.arena = run->arena, .roof = run->roof};
     run->bounder = bounder_open(run->arena, (BounderOptions){.backward = options->backward,
                                                              .trust_locals = true,
@@ -228,7 +229,6 @@ static void handle_problems(Run *run)
         announce(run, paths[i]);
     for (int i = 0; paths[i]; i++)
         handle_path(run, paths[i], options->npaths == 1 && !paths[1]);
-    summary_free(run->summary);
     if (options->html && run->page.ngroups) {
         page_summarise_bounds(&run->page);
         page_write(&run->page, options->html, &run->diag);

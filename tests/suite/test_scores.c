@@ -1,5 +1,6 @@
 /* solrun score, rank and compare, on traces made to order. */
 #include "runtime/results/compare.h"
+#include "runtime/results/score.h"
 #include "tests/suite/fixture.h"
 
 /* Each problem has the one workload "w", with T_SOL = 1 and T_b = 3. */

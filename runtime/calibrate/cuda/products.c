@@ -21,14 +21,14 @@
 
 enum { ALGORITHMS = 2, WORKSPACE_BYTES = 32 << 20 };
 
-typedef struct Recipe {
+typedef struct GemmTypes {
     FormatId drawn;
     cudaDataType_t operand, result, scalar;
     cublasComputeType_t compute;
-} Recipe;
+} GemmTypes;
 
 /* Doubles are drawn as pairs of floats, which makes finite numbers with full mantissas. */
-static const Recipe recipes[UNIT_COUNT] = {
+static const GemmTypes gemm_types[UNIT_COUNT] = {
     [UNIT_FP64_MATRIX] = {FMT_F32, CUDA_R_64F, CUDA_R_64F, CUDA_R_64F, CUBLAS_COMPUTE_64F},
     [UNIT_FP32] = {FMT_F32, CUDA_R_32F, CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F},
     [UNIT_TF32] = {FMT_F32, CUDA_R_32F, CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32},
@@ -104,20 +104,20 @@ static bool set_scales(Products *p, MathUnit unit)
 }
 
 /* The first operand is transposed, the one layout that every format has. */
-static int find_algorithms(Products *p, const Recipe *recipe, Probe probe)
+static int find_algorithms(Products *p, const GemmTypes *types, Probe probe)
 {
     cublasLtMatmulPreferenceOpaque_t wish;
     int32_t transposed = CUBLAS_OP_T;
     uint64_t workspace = WORKSPACE_BYTES, n = (uint64_t)probe.size;
     int found = 0;
     bool failed =
-        p->cublasLtMatmulDescInit_internal(&p->operation, sizeof p->operation, recipe->compute,
-                                           recipe->scalar) ||
+        p->cublasLtMatmulDescInit_internal(&p->operation, sizeof p->operation, types->compute,
+                                           types->scalar) ||
         !set(p, CUBLASLT_MATMUL_DESC_TRANSA, &transposed, sizeof transposed) ||
         !set_scales(p, probe.unit) ||
-        p->cublasLtMatrixLayoutInit_internal(&p->operand, sizeof p->operand, recipe->operand, n, n,
+        p->cublasLtMatrixLayoutInit_internal(&p->operand, sizeof p->operand, types->operand, n, n,
                                              probe.size) ||
-        p->cublasLtMatrixLayoutInit_internal(&p->result, sizeof p->result, recipe->result, n, n,
+        p->cublasLtMatrixLayoutInit_internal(&p->result, sizeof p->result, types->result, n, n,
                                              probe.size) ||
         p->cublasLtMatmulPreferenceInit_internal(&wish, sizeof wish) ||
         p->cublasLtMatmulPreferenceSetAttribute(&wish, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
@@ -130,21 +130,21 @@ static int find_algorithms(Products *p, const Recipe *recipe, Probe probe)
 
 int products_prepare(Products *products, Device *device, Probe probe, char *data, int64_t bytes)
 {
-    const Recipe *recipe = &recipes[probe.unit];
-    int64_t room = probe.size * probe.size * (recipe->operand == CUDA_R_64F ? 8 : 4);
-    if (!recipe->compute || 3 * room + WORKSPACE_BYTES > bytes)
+    const GemmTypes *types = &gemm_types[probe.unit];
+    int64_t room = probe.size * probe.size * (types->operand == CUDA_R_64F ? 8 : 4);
+    if (!types->compute || 3 * room + WORKSPACE_BYTES > bytes)
         return 0;
     products->a = data;
     products->b = data + room;
     products->c = data + 2 * room;
     products->workspace = data + 3 * room;
-    products->one = recipe->scalar == CUDA_R_64F   ? (Scalar){.f64 = 1}
-                    : recipe->scalar == CUDA_R_32I ? (Scalar){.i32 = 1}
-                                                   : (Scalar){.f32 = 1};
-    Draw draw = {.kind = DRAW_NORMAL, .encoding = encoding_of(recipe->drawn), .scale = 1};
+    products->one = types->scalar == CUDA_R_64F   ? (Scalar){.f64 = 1}
+                    : types->scalar == CUDA_R_32I ? (Scalar){.i32 = 1}
+                                                  : (Scalar){.f32 = 1};
+    Draw draw = {.kind = DRAW_NORMAL, .encoding = encoding_of(types->drawn), .scale = 1};
     draw.count = 2 * room * 8 / draw.encoding.bits;
     device->ops->draw(device, data, &draw);
-    return find_algorithms(products, recipe, probe);
+    return find_algorithms(products, types, probe);
 }
 
 bool products_launch(Products *p, int algorithm)

@@ -7,23 +7,6 @@
 #include "runtime/suite/output.h"
 #include "runtime/suite/scoring.h"
 
-static Results **split_by_solution(Arena *arena, Results *const *whole, int *count)
-{
-    Results **all = NULL;
-    int total = 0;
-    for (int i = 0; i < *count; i++) {
-        int nparts;
-        Results **parts = results_by_solution(arena, whole[i], &nparts);
-        for (int k = 0; k < nparts; k++) {
-            if (*count > 1)
-                parts[k]->name = arena_printf(arena, "%s: %s", whole[i]->name, parts[k]->name);
-            ARENA_PUSH(arena, all, total, parts[k]);
-        }
-    }
-    *count = total;
-    return all;
-}
-
 /* Suites in folders that are called the same go by their paths. */
 static void tell_names_apart(Results *const *submissions, WordList operands)
 {
@@ -62,7 +45,7 @@ static int rank_main(Arena *arena, int argc, char **argv, Diag *diag)
         return EXIT_FAILED;
     tell_names_apart(submissions, operands);
     if (by_solution)
-        submissions = split_by_solution(arena, submissions, &count);
+        submissions = results_by_solution(arena, submissions, &count);
     if (count == 0)
         diag_error(diag, NOWHERE, "there is no solution to rank");
     const Leaderboard *board = count ? leaderboard_make(arena, submissions, count, diag) : NULL;

@@ -1,8 +1,9 @@
 /* solrun report: writes one page about the results of one or several submissions. */
-#include "einsum/support/files.h"
-#include "einsum/support/flags.h"
+#include <limits.h>
+
 #include "runtime/cli/command.h"
 #include "runtime/report/scorecard.h"
+#include "runtime/suite/output.h"
 
 typedef struct ReportOptions {
     const char *output, *problems, *spec, *title;
@@ -30,17 +31,12 @@ static const Leaderboard *stand_alone(Arena *arena, Results *results, Diag *diag
 
 static const Leaderboard *read_board(Arena *arena, WordList paths, bool by_solution, Diag *diag)
 {
-    Results **submissions = NULL;
-    int count = 0;
-    for (int i = 0; i < paths.count; i++) {
-        Results *results = results_read(arena, paths.items[i], diag);
-        if (!results)
-            return NULL;
-        int nparts = 1;
-        Results **parts = by_solution ? results_by_solution(arena, results, &nparts) : &results;
-        for (int j = 0; j < nparts; j++)
-            ARENA_PUSH(arena, submissions, count, parts[j]);
-    }
+    Results **submissions = operands_read(arena, paths, diag);
+    if (!submissions)
+        return NULL;
+    int count = paths.count;
+    if (by_solution)
+        submissions = results_by_solution(arena, submissions, &count);
     if (count == 0) {
         diag_error(diag, NOWHERE, "the results name no solution");
         return NULL;
@@ -85,16 +81,10 @@ static int report_main(Arena *arena, int argc, char **argv, Diag *diag)
                    "Each of RESULTS is a submission: a suite's folder, or traces.\n",
                    NULL, flags, COUNT_OF(flags)};
     WordList paths;
-    int status = flags_read(arena, &usage, argc, argv, &paths, diag);
+    int status = output_flags_read(arena, &usage, argc, argv, &(Output){0}, "results", INT_MAX,
+                                   &paths, diag);
     if (status != FLAGS_READ)
         return status;
-    if (paths.count == 0) {
-        diag_error(diag, NOWHERE, "no results were given");
-        return EXIT_USAGE;
-    }
-    for (int i = 0; i < paths.count; i++)
-        if (!path_must_exist(paths.items[i], diag))
-            return EXIT_USAGE;
     if (path_has_suffix(o.output, ".jsonl") || path_has_suffix(o.output, ".json")) {
         flag_refuse("output", "the name of a page, and not of results", o.output, diag);
         return EXIT_USAGE;

@@ -62,19 +62,19 @@ void page_add_failure(Page *page, const char *axes, const char *messages)
     add_row(page, row, &details);
 }
 
-typedef struct Census {
+typedef struct BoundCounts {
     int workloads, unbounded, compute_bound, below_launch;
-} Census;
+} BoundCounts;
 
-static void summarise_group(const Page *page, PageGroup *group, Census *census)
+static void summarise_group(const Page *page, PageGroup *group, BoundCounts *counts)
 {
     double least = NAN, most = NAN;
     group->passed = group->nrows > 0;
     for (const PageRow *row = group->rows; row && row < group->rows + group->nrows; row++) {
-        census->workloads++;
-        census->unbounded += !row->passed;
-        census->compute_bound += row->compute_ms > row->memory_ms;
-        census->below_launch += row->sol_ms < roof_launch_ms(page->roof);
+        counts->workloads++;
+        counts->unbounded += !row->passed;
+        counts->compute_bound += row->compute_ms > row->memory_ms;
+        counts->below_launch += row->sol_ms < roof_launch_ms(page->roof);
         group->passed &= row->passed;
         least = fmin(least, row->sol_ms);
         most = fmax(most, row->sol_ms);
@@ -90,9 +90,9 @@ static void summarise_group(const Page *page, PageGroup *group, Census *census)
 void page_summarise_bounds(Page *page)
 {
     Arena *arena = page->arena;
-    Census census = {0};
+    BoundCounts counts = {0};
     for (int i = 0; i < page->ngroups; i++)
-        summarise_group(page, &page->groups[i], &census);
+        summarise_group(page, &page->groups[i], &counts);
     const Hardware *hardware = page->roof->hardware;
     page->title = page->ngroups == 1
                       ? arena_printf(arena, "Speed of light of %s", page->groups[0].name)
@@ -100,12 +100,12 @@ void page_summarise_bounds(Page *page)
     page->subtitle =
         arena_printf(arena, "%s at %g MHz%s", hardware->title ? hardware->title : hardware->name,
                      page->roof->clock_mhz, hardware->estimate ? " (an estimate)" : "");
-    int bounded = census.workloads - census.unbounded;
+    int bounded = counts.workloads - counts.unbounded;
     Text tiles = {0};
-    html_tile(&tiles, arena_printf(arena, "%d / %d", bounded, census.workloads),
+    html_tile(&tiles, arena_printf(arena, "%d / %d", bounded, counts.workloads),
               "workloads bounded");
-    html_tile(&tiles, arena_printf(arena, "%d", bounded - census.compute_bound), "bound by memory");
-    html_tile(&tiles, arena_printf(arena, "%d", census.compute_bound), "bound by compute");
-    html_tile(&tiles, arena_printf(arena, "%d", census.below_launch), "below the launch floor");
+    html_tile(&tiles, arena_printf(arena, "%d", bounded - counts.compute_bound), "bound by memory");
+    html_tile(&tiles, arena_printf(arena, "%d", counts.compute_bound), "bound by compute");
+    html_tile(&tiles, arena_printf(arena, "%d", counts.below_launch), "below the launch floor");
     page->tiles = text_finish(&tiles, arena);
 }

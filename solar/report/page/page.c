@@ -27,14 +27,14 @@ const PageRow unknown_row = {.flops = NAN,
                              .kernel_ms = NAN,
                              .baseline_ms = NAN};
 
-typedef struct Layout {
+typedef struct PageWriter {
     Text *out;
     Arena *arena;
     const Page *page;
     int nmarks, nkeys;
     Mark *marks;       /* One for each row, in order. */
     const char **keys; /* What each colour stands for. */
-} Layout;
+} PageWriter;
 
 static bool is_charted(const PageGroup *group)
 {
@@ -45,27 +45,27 @@ static bool is_charted(const PageGroup *group)
 }
 
 /* Colours tell submissions apart, or else problems if they are few, or else the two limits. */
-static void choose_colours(Layout *layout)
+static void choose_colours(PageWriter *writer)
 {
     static const char *limits[] = {"bound by memory", "bound by compute"};
-    const Page *page = layout->page;
+    const Page *page = writer->page;
     for (int i = 0; i < page->ngroups; i++) {
         const PageGroup *group = &page->groups[i];
-        int colour = layout->nkeys;
+        int colour = writer->nkeys;
         if (is_charted(group))
-            ARENA_PUSH(layout->arena, layout->keys, layout->nkeys, group->name);
+            ARENA_PUSH(writer->arena, writer->keys, writer->nkeys, group->name);
         for (int j = 0; j < group->nrows; j++)
-            ARENA_PUSH(layout->arena, layout->marks, layout->nmarks,
-                       {group, &group->rows[j], layout->nmarks, colour % COLOURS});
+            ARENA_PUSH(writer->arena, writer->marks, writer->nmarks,
+                       {group, &group->rows[j], writer->nmarks, colour % COLOURS});
     }
     bool by_series = page->nseries > 1;
-    if (!by_series && layout->nkeys > 1 && layout->nkeys <= COLOURS)
+    if (!by_series && writer->nkeys > 1 && writer->nkeys <= COLOURS)
         return;
-    layout->keys = by_series ? page->series : limits;
-    layout->nkeys = by_series ? page->nseries : COUNT_OF(limits);
-    for (int i = 0; i < layout->nmarks; i++) {
-        const PageRow *row = layout->marks[i].row;
-        layout->marks[i].colour =
+    writer->keys = by_series ? page->series : limits;
+    writer->nkeys = by_series ? page->nseries : COUNT_OF(limits);
+    for (int i = 0; i < writer->nmarks; i++) {
+        const PageRow *row = writer->marks[i].row;
+        writer->marks[i].colour =
             by_series ? row->series % COLOURS : row->compute_ms > row->memory_ms;
     }
 }
@@ -73,10 +73,10 @@ static void choose_colours(Layout *layout)
 const FileKind page_kind = {"a page of solarc or solrun",
                             "^<!DOCTYPE html>.*<body class=(measured|bounded)><header>"};
 
-static void put_head(const Layout *layout)
+static void put_head(const PageWriter *writer)
 {
-    Text *out = layout->out;
-    const Page *page = layout->page;
+    Text *out = writer->out;
+    const Page *page = writer->page;
     text_puts(out, "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>\n"
                    "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
                    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
@@ -92,24 +92,24 @@ static void put_head(const Layout *layout)
                 page->tiles ? page->tiles : "", page->lead ? page->lead : "");
 }
 
-static void put_charts(const Layout *layout)
+static void put_charts(const PageWriter *writer)
 {
-    Text *out = layout->out;
-    const Page *page = layout->page;
+    Text *out = writer->out;
+    const Page *page = writer->page;
     bool calibrated = page->roof && page->roof->hardware->attained.flows[FLOW_COPY].count;
     text_printf(out, "<section class=\"card charts\"><figure><h2>Roofline</h2><p class=note>%s</p>",
                 page->measured ? "A ring is a workload's bound, and the dot below it the kernel."
                                : "A ring is a workload's bound.");
-    chart_roofline(out, page, layout->marks, layout->nmarks);
+    chart_roofline(out, page, writer->marks, writer->nmarks);
     text_printf(out, "</figure><figure><h2>%s</h2><p class=note>%s%s</p>",
                 page->measured ? "How near to the bound" : "How near a kernel may come",
                 page->measured ? "T<sub>SOL</sub> over T<sub>k</sub>." : "An estimate.",
                 calibrated ? " The dashed line is a plain copy." : "");
-    chart_efficiency(out, page, layout->marks, layout->nmarks);
+    chart_efficiency(out, page, writer->marks, writer->nmarks);
     text_puts(out, "</figure><div class=legend>");
-    for (int i = 0; i < layout->nkeys; i++)
-        html_element(out, arena_printf(layout->arena, "span class=\"key c%d\"", i % COLOURS),
-                     layout->keys[i]);
+    for (int i = 0; i < writer->nkeys; i++)
+        html_element(out, arena_printf(writer->arena, "span class=\"key c%d\"", i % COLOURS),
+                     writer->keys[i]);
     text_puts(out, "</div></section>\n");
 }
 
@@ -169,13 +169,13 @@ static void put_bounded_cells(Text *out, Arena *arena, const PageRow *row)
     html_element(out, "span", row->bound_by);
 }
 
-static void put_row(const Layout *layout, const Mark *mark, Arena *arena)
+static void put_row(const PageWriter *writer, const Mark *mark, Arena *arena)
 {
-    Text *out = layout->out;
-    const Page *page = layout->page;
+    Text *out = writer->out;
+    const Page *page = writer->page;
     const PageRow *row = mark->row;
     text_printf(out, "<details class=row id=w%d%s><summary><span>", mark->number,
-                layout->nmarks == 1 ? " open" : "");
+                writer->nmarks == 1 ? " open" : "");
     html_text(out, *row->axes ? row->axes : "(no axes)");
     text_putc(out, ' ');
     if (page->nseries > 1)
@@ -190,13 +190,13 @@ static void put_row(const Layout *layout, const Mark *mark, Arena *arena)
                 row->details ? row->details : "");
 }
 
-static void put_group(const Layout *layout, const PageGroup *group, int first, Arena *arena)
+static void put_group(const PageWriter *writer, const PageGroup *group, int first, Arena *arena)
 {
-    Text *out = layout->out;
-    const Page *page = layout->page;
+    Text *out = writer->out;
+    const Page *page = writer->page;
     int workloads = group->nrows / (page->nseries > 1 ? page->nseries : 1);
     text_printf(out, "<details class=group%s><summary>",
-                layout->nmarks <= OPEN_ROWS || page->ngroups == 1 ? " open" : "");
+                writer->nmarks <= OPEN_ROWS || page->ngroups == 1 ? " open" : "");
     html_element(out, "b", group->name);
     html_element(out, "span class=faint", group->remark);
     put_status(out, group->status, group->passed);
@@ -211,14 +211,14 @@ static void put_group(const Layout *layout, const PageGroup *group, int first, A
     text_printf(out, "</summary><div class=columns>%s</div>\n",
                 page->measured ? measured_columns : bounded_columns);
     for (int i = 0; i < group->nrows; i++)
-        put_row(layout, &layout->marks[first + i], arena);
+        put_row(writer, &writer->marks[first + i], arena);
     text_puts(out, "</details>\n");
 }
 
-static void put_groups(const Layout *layout)
+static void put_groups(const PageWriter *writer)
 {
-    const Page *page = layout->page;
-    text_puts(layout->out,
+    const Page *page = writer->page;
+    text_puts(writer->out,
               "<section class=card><div class=bar><h2>Problems</h2><output id=shown></output>"
               "<label id=sorting hidden><input type=checkbox> lowest score first</label>"
               "<input id=filter type=search hidden aria-label=Filter "
@@ -226,22 +226,22 @@ static void put_groups(const Layout *layout)
               "<div class=scroll><div class=list>\n");
     Arena *scratch = arena_new();
     for (int i = 0, first = 0; i < page->ngroups; first += page->groups[i++].nrows) {
-        put_group(layout, &page->groups[i], first, scratch);
+        put_group(writer, &page->groups[i], first, scratch);
         arena_reset(scratch);
     }
     arena_free(scratch);
-    text_puts(layout->out, "</div></div></section></main>\n");
+    text_puts(writer->out, "</div></div></section></main>\n");
 }
 
 bool page_write(const Page *page, const char *path, Diag *diag)
 {
     Text out = {0};
-    Layout layout = {.out = &out, .arena = arena_new(), .page = page};
-    choose_colours(&layout);
-    put_head(&layout);
-    if (layout.nmarks)
-        put_charts(&layout);
-    put_groups(&layout);
+    PageWriter writer = {.out = &out, .arena = arena_new(), .page = page};
+    choose_colours(&writer);
+    put_head(&writer);
+    if (writer.nmarks)
+        put_charts(&writer);
+    put_groups(&writer);
     text_printf(&out,
                 "<footer>T<sub>SOL</sub> is the speed-of-light bound, which no kernel can beat.%s "
                 "Made by %s " SOL_VERSION ".</footer>\n<script>\n%s</script>\n</html>\n",
@@ -251,6 +251,6 @@ bool page_write(const Page *page, const char *path, Diag *diag)
                 page->measured ? "solrun" : "solarc", page_js);
     bool written = destination_write(path, out.data, out.length, diag);
     text_free(&out);
-    arena_free(layout.arena);
+    arena_free(writer.arena);
     return written;
 }

@@ -1,76 +1,72 @@
 /* Rows are gathered first, since the layout depends on all of them: an axis that never changes
  * moves into the heading, which also names the peak rates that were used. */
-#include "solar/report/summary.h"
+#include "solar/report/text_report.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "solar/report/table.h"
 
 enum { PAGE_ROWS = 500, PAGE_BYTES = 1 << 20, MOST_NOTES = 12, UUID_LENGTH = 36, SHORT_UUID = 8 };
 
-typedef struct Row {
+typedef struct ReportRow {
     Workload workload;
     double flops, bytes, intensity, compute_ms, memory_ms, sol_ms;
     const char *bound_by;
     bool below_launch;
     Basis basis;
-} Row;
+} ReportRow;
 
 /* What is forgotten after printing. */
-typedef struct Page {
+typedef struct PendingRows {
     const char *problem;
     Precision precision;
     bool units[UNIT_COUNT];
     int nrows, nnotes;
-    Row *rows;
+    ReportRow *rows;
     CostNote *notes;
     bool more_notes;
     int64_t folded;
-} Page;
+} PendingRows;
 
-struct Summary {
+struct TextReport {
     const Roof *roof;
-    SummaryStyle style;
+    TextReportStyle style;
     bool printed;
     Arena *arena;
-    Page page;
+    PendingRows page;
     Text sections; /* The details of the page's workloads. */
 };
 
-Summary *summary_new(const Roof *roof, SummaryStyle style)
+static void release(void *object)
 {
-    Summary *summary = malloc(sizeof(Summary));
-    if (!summary)
-        out_of_memory();
-    *summary = (Summary){.roof = roof, .style = style, .arena = arena_new()};
-    return summary;
+    TextReport *report = object;
+    arena_free(report->arena);
+    text_free(&report->sections);
 }
 
-void summary_free(Summary *summary)
+TextReport *text_report_new(Arena *arena, const Roof *roof, TextReportStyle style)
 {
-    if (!summary)
-        return;
-    arena_free(summary->arena);
-    text_free(&summary->sections);
-    free(summary);
+    TextReport *report = ARENA_NEW(arena, TextReport);
+    *report = (TextReport){.roof = roof, .style = style, .arena = arena_new()};
+    arena_defer(arena, release, report);
+    return report;
 }
 
-static void add_note(Summary *summary, const CostNote *note)
+static void add_note(TextReport *report, const CostNote *note)
 {
-    Page *page = &summary->page;
+    PendingRows *page = &report->page;
     for (int i = 0; i < page->nnotes; i++)
         if (strcmp(page->notes[i].text, note->text) == 0)
             return;
     if (page->nnotes == MOST_NOTES)
         page->more_notes = true;
     else
-        ARENA_PUSH(summary->arena, page->notes, page->nnotes,
-                   {note->basis, arena_strdup(summary->arena, note->text)});
+        ARENA_PUSH(report->arena, page->notes, page->nnotes,
+                   {note->basis, arena_strdup(report->arena, note->text)});
 }
 
-static bool repeats(const Row *row, const Result *result)
+static bool repeats(const ReportRow *row, const Result *result)
 {
     const Workload *workload = result->workload;
     bool same = row->sol_ms == result->bound.sol_ms && row->flops == result_flops(result) &&
@@ -83,40 +79,40 @@ static bool repeats(const Row *row, const Result *result)
     return same;
 }
 
-void summary_add(Summary *summary, Text *out, const Result *result)
+void text_report_add(TextReport *report, Text *out, const Result *result)
 {
-    Page *page = &summary->page;
+    PendingRows *page = &report->page;
     const Cost *cost = result->cost;
     const Bound *bound = &result->bound;
-    for (int r = 0; summary->style.fold && r < page->nrows; r++) {
+    for (int r = 0; report->style.fold && r < page->nrows; r++) {
         if (repeats(&page->rows[r], result)) {
             page->folded++;
             return;
         }
     }
     if (!page->problem)
-        page->problem = arena_strdup(summary->arena, result->problem);
+        page->problem = arena_strdup(report->arena, result->problem);
     page->precision = bound->precision;
     for (FormatId format = 0; format < FMT_COUNT; format++)
         if (cost->work.by_format[format])
-            page->units[roof_unit(summary->roof, format, bound->precision)] = true;
-    Row row = {.workload = workload_outline(summary->arena, result->workload),
-               .flops = result_flops(result),
-               .bytes = result_bytes(result),
-               .intensity = result_intensity(result),
-               .compute_ms = bound->compute_ms,
-               .memory_ms = bound->memory_ms,
-               .sol_ms = bound->sol_ms,
-               .bound_by = result_bound_by(result),
-               .below_launch = bound->below_launch,
-               .basis = cost->basis};
-    ARENA_PUSH(summary->arena, page->rows, page->nrows, row);
+            page->units[roof_unit(report->roof, format, bound->precision)] = true;
+    ReportRow row = {.workload = workload_outline(report->arena, result->workload),
+                     .flops = result_flops(result),
+                     .bytes = result_bytes(result),
+                     .intensity = result_intensity(result),
+                     .compute_ms = bound->compute_ms,
+                     .memory_ms = bound->memory_ms,
+                     .sol_ms = bound->sol_ms,
+                     .bound_by = result_bound_by(result),
+                     .below_launch = bound->below_launch,
+                     .basis = cost->basis};
+    ARENA_PUSH(report->arena, page->rows, page->nrows, row);
     for (int i = 0; i < cost->nnotes; i++)
-        add_note(summary, &cost->notes[i]);
-    if (summary->style.details)
-        result_print_details(&summary->sections, result, summary->style.colour);
-    if (page->nrows == PAGE_ROWS || summary->sections.length > PAGE_BYTES)
-        summary_print(summary, out);
+        add_note(report, &cost->notes[i]);
+    if (report->style.details)
+        result_print_details(&report->sections, result, report->style.colour);
+    if (page->nrows == PAGE_ROWS || report->sections.length > PAGE_BYTES)
+        text_report_print(report, out);
 }
 
 static const char *doubt_mark(const Hardware *hardware, const char *name)
@@ -125,29 +121,29 @@ static const char *doubt_mark(const Hardware *hardware, const char *name)
     return figure && figure->doubtful ? " (doubtful)" : "";
 }
 
-static void print_heading(const Summary *summary, Text *out)
+static void print_heading(const TextReport *report, Text *out)
 {
-    const Roof *roof = summary->roof;
+    const Roof *roof = report->roof;
     const Hardware *hardware = roof->hardware;
     Text line = {0};
     text_printf(&line, " on %s%s at %g MHz: ", hardware->title ? hardware->title : hardware->name,
                 hardware->estimate ? ", an estimate," : "", roof->clock_mhz);
     for (MathUnit unit = 0; unit < UNIT_COUNT; unit++)
-        if (summary->page.units[unit])
+        if (report->page.units[unit])
             text_printf(&line, "%s %s %s%s, ", unit_names[unit],
-                        show_number(summary->arena, roof_peak(roof, unit) / 1e12),
+                        show_number(report->arena, roof_peak(roof, unit) / 1e12),
                         unit == UNIT_INT8 ? "TOP/s" : "TFLOP/s",
                         doubt_mark(hardware, unit_names[unit]));
     text_printf(&line, "DRAM %g GB/s%s", hardware->dram_gb_per_s,
                 doubt_mark(hardware, "dram_gb_per_s"));
-    if (summary->page.precision != PRECISION_DEFAULT)
-        text_printf(&line, ", precision %s", precision_names[summary->page.precision]);
-    put_styled(out, summary->page.problem, STYLE_BOLD, summary->style.colour);
+    if (report->page.precision != PRECISION_DEFAULT)
+        text_printf(&line, ", precision %s", precision_names[report->page.precision]);
+    put_styled(out, report->page.problem, STYLE_BOLD, report->style.colour);
     put_line(out, text_string(&line), STYLE_PLAIN, false);
     text_free(&line);
 }
 
-static bool is_constant(const Page *page, const Binding *axis)
+static bool is_constant(const PendingRows *page, const Binding *axis)
 {
     for (int r = 0; r < page->nrows; r++) {
         const Binding *same = workload_axis(&page->rows[r].workload, axis->name);
@@ -158,9 +154,9 @@ static bool is_constant(const Page *page, const Binding *axis)
 }
 
 /* Prints the axes that never change, and gives each of the others a column. */
-static void lay_out_axes(const Summary *summary, Text *out, Table *table)
+static void lay_out_axes(const TextReport *report, Text *out, Table *table)
 {
-    const Page *page = &summary->page;
+    const PendingRows *page = &report->page;
     Workload seen = {0};
     Text constants = {0};
     for (int r = 0; r < page->nrows; r++) {
@@ -168,7 +164,7 @@ static void lay_out_axes(const Summary *summary, Text *out, Table *table)
             const Binding *axis = &page->rows[r].workload.axes[i];
             if (workload_axis(&seen, axis->name))
                 continue;
-            ARENA_PUSH(summary->arena, seen.axes, seen.naxes, *axis);
+            ARENA_PUSH(report->arena, seen.axes, seen.naxes, *axis);
             if (is_constant(page, axis))
                 text_printf(&constants, " %s=%" PRId64, axis->name, axis->value);
             else
@@ -189,7 +185,7 @@ static const char *short_label(Arena *arena, const char *label)
     return uuid ? arena_strndup(arena, label, SHORT_UUID) : label;
 }
 
-static void add_row(Table *table, const Row *row, int naxes)
+static void add_row(Table *table, const ReportRow *row, int naxes)
 {
     Arena *arena = table->arena;
     table_cell(table, short_label(arena, row->workload.label));
@@ -209,9 +205,9 @@ static void add_row(Table *table, const Row *row, int naxes)
                  row->basis == BASIS_EXACT ? STYLE_PLAIN : STYLE_YELLOW);
 }
 
-static void print_notes(const Summary *summary, Text *out)
+static void print_notes(const TextReport *report, Text *out)
 {
-    const Page *page = &summary->page;
+    const PendingRows *page = &report->page;
     bool below_launch = false;
     for (int r = 0; r < page->nrows; r++)
         below_launch |= page->rows[r].below_launch;
@@ -224,9 +220,9 @@ static void print_notes(const Summary *summary, Text *out)
         text_printf(
             out,
             "* Below the %g us that launching an empty kernel takes: no kernel can reach it.\n",
-            1e3 * roof_launch_ms(summary->roof));
+            1e3 * roof_launch_ms(report->roof));
     for (int i = 0; i < page->nnotes; i++) {
-        put_styled(out, basis_names[page->notes[i].basis], STYLE_YELLOW, summary->style.colour);
+        put_styled(out, basis_names[page->notes[i].basis], STYLE_YELLOW, report->style.colour);
         text_puts(out, ": ");
         put_line(out, page->notes[i].text, STYLE_PLAIN, false);
     }
@@ -234,27 +230,27 @@ static void print_notes(const Summary *summary, Text *out)
         text_puts(out, "There are more notes; --json gives each workload's own.\n");
 }
 
-void summary_print(Summary *summary, Text *out)
+void text_report_print(TextReport *report, Text *out)
 {
-    const Page *page = &summary->page;
+    const PendingRows *page = &report->page;
     if (page->nrows == 0)
         return;
-    if (summary->printed)
+    if (report->printed)
         text_putc(out, '\n');
-    print_heading(summary, out);
-    Table table = table_with(summary->arena, TITLES("workload"));
-    lay_out_axes(summary, out, &table);
+    print_heading(report, out);
+    Table table = table_with(report->arena, TITLES("workload"));
+    lay_out_axes(report, out, &table);
     int naxes = table.ncolumns - 1;
     table_columns(&table, TITLES(">FLOPs", ">bytes", ">FLOP/B", ">compute", ">memory", ">T_SOL",
                                  "bound by", "basis"));
     for (int r = 0; r < page->nrows; r++)
         add_row(&table, &page->rows[r], naxes);
     text_putc(out, '\n');
-    table_print(out, &table, 0, summary->style.colour);
-    print_notes(summary, out);
-    text_puts(out, text_string(&summary->sections));
-    text_clear(&summary->sections);
-    arena_reset(summary->arena);
-    summary->page = (Page){0};
-    summary->printed = true;
+    table_print(out, &table, 0, report->style.colour);
+    print_notes(report, out);
+    text_puts(out, text_string(&report->sections));
+    text_clear(&report->sections);
+    arena_reset(report->arena);
+    report->page = (PendingRows){0};
+    report->printed = true;
 }

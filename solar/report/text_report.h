@@ -3,18 +3,17 @@
 
 #include "solar/report/result.h"
 
-typedef struct Summary Summary;
+typedef struct TextReport TextReport;
 
-typedef struct SummaryStyle {
+typedef struct TextReportStyle {
     bool details; /* Each workload's own tables follow. */
     bool fold;    /* Workloads with the same axes and figures get one row. */
     bool colour;
-} SummaryStyle;
+} TextReportStyle;
 
-/* The roof must outlast the summary. */
-Summary *summary_new(const Roof *roof, SummaryStyle style);
-void summary_free(Summary *summary);
+/* It lasts as long as the arena, and so must the roof. */
+TextReport *text_report_new(Arena *arena, const Roof *roof, TextReportStyle style);
 /* Keeps what it needs of the result. Prints a page when it has gathered many rows. */
-void summary_add(Summary *summary, Text *out, const Result *result);
+void text_report_add(TextReport *report, Text *out, const Result *result);
 /* Prints the rows so far, which are all of one problem, and forgets them. */
-void summary_print(Summary *summary, Text *out);
+void text_report_print(TextReport *report, Text *out);
