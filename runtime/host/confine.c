@@ -102,7 +102,7 @@ Mechanisms confine_self(const Confinement *confinement)
     prctl(PR_SET_PDEATHSIG, SIGCONT); /* See supervisor.c. */
     if (getpgrp() != getpid())
         setsid();
-    PathRules rules = path_rules_new(confinement);
+    PathRules rules = path_rules_new(confinement, true);
     Mechanisms got = enter_namespaces(confinement, &rules);
     bool own_count = got && geteuid();
 

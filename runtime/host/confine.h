@@ -56,8 +56,9 @@ typedef struct Obstacles {
     size_t closed; /* To the user nobody; or replaced by a private folder. */
 } Obstacles;
 
-/* The path is absolute, and has no links. */
-Obstacles confine_obstacles(const Confinement *confinement, const char *path);
+/* The path is absolute, and has no links. Without search_paths it is quicker, but passes over what
+ * PATH and the like make readable. */
+Obstacles confine_obstacles(const Confinement *confinement, bool search_paths, const char *path);
 /* Whether path lies in folder, at any depth, going by their text. */
 bool path_contains(const char *folder, const char *path);
 

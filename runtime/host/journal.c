@@ -23,11 +23,11 @@ struct Journal {
     bool is_file, owned;
 };
 
-static Journal *journal_new(void)
+static Journal *journal_new(const char *name, const char *quote)
 {
     Arena *arena = arena_new();
     Journal *journal = ARENA_NEW(arena, Journal);
-    journal->arena = arena;
+    *journal = (Journal){.arena = arena, .name = arena_printf(arena, "%s%s%s", quote, name, quote)};
     return journal;
 }
 
@@ -91,8 +91,7 @@ static bool open_file(Journal *journal, const char *path, JournalMode mode, Diag
 
 Journal *journal_open(const char *path, JournalMode mode, Diag *diag)
 {
-    Journal *journal = journal_new();
-    journal->name = arena_printf(journal->arena, "'%s'", path);
+    Journal *journal = journal_new(path, "'");
     if (folder_make(path_folder(journal->arena, path), diag) &&
         open_file(journal, path, mode, diag))
         return journal;
@@ -102,8 +101,7 @@ Journal *journal_open(const char *path, JournalMode mode, Diag *diag)
 
 Journal *journal_open_stdout(const char *name)
 {
-    Journal *journal = journal_new();
-    journal->name = arena_strdup(journal->arena, name);
+    Journal *journal = journal_new(name, "");
     journal->fd = STDOUT_FILENO;
     journal->is_file = is_file(journal->fd);
     return journal;

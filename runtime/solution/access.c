@@ -37,13 +37,6 @@ WordList access_hidden(Arena *arena)
     return hidden;
 }
 
-typedef struct OpenedFile {
-    const char *real;
-    const char *origin; /* Absolute, with its links unresolved. */
-    const char *folder; /* The origin's, with them resolved. */
-    bool is_source;
-} OpenedFile;
-
 static bool has_source_suffix(const char *path)
 {
     const char *suffix = strrchr(path, '.');
@@ -52,66 +45,66 @@ static bool has_source_suffix(const char *path)
     return path_is_compiled(path) || (suffix && words_have(others, suffix));
 }
 
-/* The user may name a solution that lies in a hidden or a closed folder, such as /root. */
-static const char *why_refused(Arena *arena, const OpenedFile *file, Mechanisms mechanisms)
+/* The user may name a solution that lies in a hidden or a closed folder, such as /root. Unless it
+ * is exact, this is quick, and may refuse too much. */
+static const char *why_refused(Arena *arena, const char *origin, const char *real, bool is_source,
+                               bool exact)
 {
     WordList hidden = access_hidden(arena);
     words_add(arena, &hidden, NULL);
-    Obstacles at = confine_obstacles(
-        &(Confinement){.mechanisms = mechanisms, .hidden = hidden.items}, file->real);
-    const char *cover = arena_strndup(arena, file->real, at.hidden);
-    const char *named = path_folder(arena, file->origin);
-    if (at.hidden && strcmp(file->real, file->origin) != 0 &&
-        !(path_contains(cover, named) && path_contains(named, file->real)))
+    Mechanisms used = confine_asked() & (exact ? confine_probe() | ~CONFINE_USER : CONFINE_ALL);
+    Obstacles at =
+        confine_obstacles(&(Confinement){.mechanisms = used, .hidden = hidden.items}, exact, real);
+
+    /* With its links unresolved, so that none counts as the user's word. */
+    const char *named = path_normal(arena, path_join(arena, path_absolute(arena, "."), origin));
+    const char *folder = path_folder(arena, path_join(arena, "/", named));
+    bool deeper = path_contains(arena_strndup(arena, real, at.hidden), folder);
+    if (at.hidden && strcmp(real + 1, named) != 0 && !(deeper && path_contains(folder, real)))
         return "it is hidden from solutions";
-    const char *closed = arena_strndup(arena, file->real, at.closed);
-    bool own = path_contains(file->folder, file->real);
-    bool holds_solution = strcmp(closed, file->folder) == 0 || path_contains(closed, file->folder);
-    if (at.closed && own + holds_solution + file->is_source < 2)
+
+    folder = path_absolute(arena, path_folder(arena, origin));
+    const char *closed = arena_strndup(arena, real, at.closed);
+    bool holds_solution = strcmp(closed, folder) == 0 || path_contains(closed, folder);
+    if (at.closed && path_contains(folder, real) + holds_solution + is_source < 2)
         return arena_printf(arena, "'%s' is closed to solutions", closed);
     return NULL;
 }
 
-static const char *check(Arena *arena, const char *origin, bool is_origin, int fd, const char *link)
+static const char *check(Arena *arena, const char *origin, bool is_origin, const char *link)
 {
     char real[PATH_MAX] = "";
     struct stat status;
     struct statfs system;
-    if (readlink(link, real, sizeof real - 1) <= 0 || fstat(fd, &status) != 0 ||
-        fstatfs(fd, &system) != 0)
+    if (readlink(link, real, sizeof real - 1) <= 0 || stat(link, &status) != 0 ||
+        statfs(link, &system) != 0)
         return strerror(errno);
     bool named_pipe = is_origin && S_ISFIFO(status.st_mode);
     if (real[0] != '/' || !(S_ISREG(status.st_mode) || named_pipe) || status.st_nlink == 0 ||
         system.f_type == PROC_SUPER_MAGIC)
         return "it is no plain file";
-    const char *absolute = path_join(arena, path_absolute(arena, "."), origin);
-    OpenedFile file = {.real = real,
-                       .origin = arena_printf(arena, "/%s", path_normal(arena, absolute)),
-                       .folder = path_absolute(arena, path_folder(arena, origin)),
-                       .is_source = has_source_suffix(real) ||
-                                    (is_origin && path_has_suffix(real, ".json"))};
-    /* Finding out what works here takes a process, so it is left until it matters. */
-    Mechanisms asked = confine_asked();
-    if (!why_refused(arena, &file, asked))
-        return NULL;
-    return why_refused(arena, &file, asked & (confine_probe() | ~CONFINE_USER));
+    bool is_source = has_source_suffix(real) || (is_origin && path_has_suffix(real, ".json"));
+    bool doubtful = why_refused(arena, origin, real, is_source, false);
+    return doubtful ? why_refused(arena, origin, real, is_source, true) : NULL;
 }
 
-const Source *access_read(Arena *arena, const char *origin, const char *path, const char **refusal,
-                          Diag *diag)
+const Source *solution_read(Arena *arena, Solution *solution, const char *path, bool required,
+                            Diag *diag)
 {
+    words_add(arena, &solution->paths, path);
     int fd = open(path, O_PATH | O_CLOEXEC);
     if (fd < 0) {
-        diag_error(diag, NOWHERE, "cannot read '%s': %s", path, strerror(errno));
+        file_error(diag, "read", path, errno);
         return NULL;
     }
     const char *link = arena_printf(arena, "/proc/self/fd/%d", fd);
-    const char *why = check(arena, origin, strcmp(path, origin) == 0, fd, link);
+    const char *why = check(arena, solution->origin, strcmp(path, solution->origin) == 0, link);
     Diag ignored = {0};
     Source *source = why ? NULL : source_read(arena, link, &ignored);
     text_free(&ignored.log);
     if (why)
-        *refusal = arena_printf(arena, "'%s' is not read: %s", path, why);
+        (required ? diag_error : diag_warning)(
+            diag, NOWHERE, "'%s' is not read: %s; see SOL_CONFINE in the manual", path, why);
     else if (source)
         source->path = arena_strdup(arena, path);
     else

@@ -55,8 +55,6 @@ bool config_read(Arena *arena, const char *path, Config *config, Diag *diag)
     config->has_lock_clocks = read_switch(json, "lock_clocks", &config->lock_clocks, diag);
     config->has_benchmark_reference =
         read_switch(json, "benchmark_reference", &config->benchmark_reference, diag);
-    const Json *seed = json_optional(json, "seed", JSON_INTEGER, diag);
-    config->has_seed = seed != NULL;
-    config->seed = seed ? seed->integer : 0;
+    json_optional(json, "seed", JSON_INTEGER, diag); /* Not used: it would make inputs known. */
     return diag_failures(diag) == failures;
 }

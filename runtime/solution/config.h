@@ -6,9 +6,8 @@
 /* A value counts only if its has_ flag is set. */
 typedef struct Config {
     int warmup_runs, iterations;
-    int64_t seed;
     bool lock_clocks, benchmark_reference;
-    bool has_warmup_runs, has_iterations, has_seed, has_lock_clocks, has_benchmark_reference;
+    bool has_warmup_runs, has_iterations, has_lock_clocks, has_benchmark_reference;
 } Config;
 
 /* Reports and returns false on failure. */

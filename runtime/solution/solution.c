@@ -3,7 +3,6 @@
 
 #include "einsum/emit/emit.h"
 #include "einsum/support/files.h"
-#include "runtime/solution/access.h"
 #include "runtime/solution/loader.h"
 #include "runtime/solution/scan.h"
 
@@ -54,18 +53,6 @@ const SourceFile *solution_file(const Solution *solution, const char *path)
         if (strcmp(solution->files[i].path, path) == 0)
             return &solution->files[i];
     return NULL;
-}
-
-const Source *solution_read(Arena *arena, Solution *solution, const char *path, bool required,
-                            Diag *diag)
-{
-    words_add(arena, &solution->paths, path);
-    const char *refusal = NULL;
-    const Source *source = access_read(arena, solution->origin, path, &refusal, diag);
-    if (refusal)
-        (required ? diag_error : diag_warning)(diag, NOWHERE, "%s; see SOL_CONFINE in the manual",
-                                               refusal);
-    return source;
 }
 
 bool solution_includes(const Solution *solution, const char *prefix)

@@ -31,18 +31,15 @@ MechanismNames confine_names(Mechanisms mechanisms)
     return out;
 }
 
-static bool is_word(const char *text, size_t length, const char *word)
-{
-    return strlen(word) == length && strncasecmp(text, word, length) == 0;
-}
-
 static bool parse_word(const char *text, size_t length, Mechanisms *mechanisms)
 {
-    *mechanisms = is_word(text, length, "all") ? CONFINE_ALL : 0;
-    for (Mechanisms one = 1; one & CONFINE_ALL; one <<= 1)
-        if (is_word(text, length, confine_name(one)))
-            *mechanisms = one;
-    return *mechanisms || is_word(text, length, "none");
+    char word[16];
+    snprintf(word, sizeof word, "%.*s", (int)length, text);
+    *mechanisms = strcasecmp(word, "all") == 0 ? CONFINE_ALL : 0;
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(word, names[i]) == 0)
+            *mechanisms = 1U << i;
+    return *mechanisms || strcasecmp(word, "none") == 0;
 }
 
 /* A list that opens with a "-name" takes away from all. */

@@ -107,7 +107,7 @@ static int compare_rules(const void *left, const void *right)
     return order ? order : (int)a->kind - (int)b->kind;
 }
 
-PathRules path_rules_new(const Confinement *confinement)
+PathRules path_rules_new(const Confinement *confinement, bool search_paths)
 {
     PathRules rules = {0};
     bool mounts = confinement->mechanisms & CONFINE_MOUNTS;
@@ -116,7 +116,7 @@ PathRules path_rules_new(const Confinement *confinement)
     add_all(&rules, confinement->writable, PATH_WRITABLE);
     add_variable(&rules, "SOL_CONFINE_WRITE", PATH_WRITABLE);
     add_all(&rules, confinement->readable, PATH_READABLE);
-    for (int i = 0; i < COUNT_OF(search_variables); i++)
+    for (int i = 0; search_paths && i < COUNT_OF(search_variables); i++)
         add_variable(&rules, search_variables[i], PATH_READABLE);
     if (confinement->mechanisms & CONFINE_USER && mounts)
         for (int i = 0, needed = rules.count; i < needed; i++)
@@ -138,9 +138,9 @@ void path_rules_free(PathRules *rules)
     *rules = (PathRules){0};
 }
 
-Obstacles confine_obstacles(const Confinement *confinement, const char *path)
+Obstacles confine_obstacles(const Confinement *confinement, bool search_paths, const char *path)
 {
-    PathRules rules = path_rules_new(confinement);
+    PathRules rules = path_rules_new(confinement, search_paths);
     PathKind kind = PATH_READABLE;
     size_t length = 0;
     for (int i = 0; i < rules.count; i++) {

@@ -27,7 +27,7 @@ typedef struct PathRules {
     int count;
 } PathRules;
 
-PathRules path_rules_new(const Confinement *confinement);
+PathRules path_rules_new(const Confinement *confinement, bool search_paths);
 void path_rules_free(PathRules *rules);
 
 /* In a new mount namespace. */
