@@ -59,7 +59,7 @@ static bool read_seconds(const FlagSpec *flag, const char *value, Diag *diag)
            flag_refuse(flag->name, "a positive number of seconds, up to 1000000", value, diag);
 }
 
-static bool store(Arena *arena, const FlagSpec *flag, const char *value, Diag *diag)
+bool flag_store(Arena *arena, const FlagSpec *flag, const char *value, Diag *diag)
 {
     switch (flag->kind) {
     case TAKES_NOTHING:
@@ -174,7 +174,7 @@ int flags_read(Arena *arena, const Usage *usage, int argc, char **argv, WordList
             diag_error(diag, NOWHERE, "%s needs a value", argv[optind - 1]);
         else if (!flag)
             report_unknown(arena, usage, argv[optind - 1], diag);
-        if (!flag || !store(arena, flag, optarg, diag))
+        if (!flag || !flag_store(arena, flag, optarg, diag))
             return EXIT_USAGE;
     }
     for (int i = optind; i < argc; i++)

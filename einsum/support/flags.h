@@ -39,6 +39,8 @@ enum { FLAGS_READ = -1, EXIT_PASSED, EXIT_FAILED, EXIT_USAGE };
  * after printing the help, or after reporting wrong usage. */
 int flags_read(Arena *arena, const Usage *usage, int argc, char **argv, WordList *operands,
                Diag *diag);
+/* Sets the target as one use of the flag does. Reports and returns false for a wrong value. */
+bool flag_store(Arena *arena, const FlagSpec *flag, const char *value, Diag *diag);
 /* Reports that a flag takes something else, and returns false. */
 bool flag_refuse(const char *name, const char *expected, const char *value, Diag *diag);
 /* Reports and returns false if there is no such file or folder. */

@@ -2,6 +2,20 @@
 
 #include <string.h>
 
+bool device_choose(const char *text, DeviceId *device, Diag *diag)
+{
+    return !text || device_id_parse(text, device) ||
+           flag_refuse("device", "cpu, cuda or cuda:N", text, diag);
+}
+
+bool is_one_problem(WordList operands, Diag *diag)
+{
+    if (operands.count != 1)
+        diag_error(diag, NOWHERE,
+                   operands.count ? "give only one problem" : "no problem was given");
+    return operands.count == 1 && path_must_exist(operands.items[0], diag);
+}
+
 const Problem *problem_choose(Arena *arena, const char *path, const char *name, Diag *diag)
 {
     ProblemList problems = {0};

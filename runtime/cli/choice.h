@@ -2,7 +2,12 @@
 #pragma once
 
 #include "einsum/support/flags.h"
+#include "runtime/device/device.h"
 #include "solar/problem/problem.h"
+
+/* These report and return false on wrong usage. Without a text, the device stays as it is. */
+bool device_choose(const char *text, DeviceId *device, Diag *diag);
+bool is_one_problem(WordList operands, Diag *diag);
 
 /* The only problem at the path, or the one with the given name, which may be NULL. Reports and
  * returns NULL on failure. */

@@ -8,10 +8,9 @@
 typedef struct RunOptions {
     WorkloadChoice choice;
     JudgeSettings settings;
-    const char *output, *config;
-    WordList solutions, baselines;
-    int warmups, iterations; /* Negative if not given. */
-    bool json, has_device, version, watch, explain, ncu;
+    const char *output, *device;
+    WordList solutions;
+    bool json, version, watch, explain, ncu;
 } RunOptions;
 
 /* Returns as flags_read does. The help lists the commands, a line each. */

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "einsum/support/files.h"
-#include "runtime/cli/command.h"
 #include "runtime/cli/profiles.h"
 #include "runtime/cli/watch.h"
 #include "runtime/host/confine.h"
@@ -13,7 +12,6 @@
 #include "runtime/report/explain.h"
 #include "runtime/report/ncu.h"
 #include "runtime/report/scoreboard.h"
-#include "runtime/solution/config.h"
 
 typedef struct RunState {
     RunOptions *options;
@@ -43,24 +41,25 @@ static FILE *prose_stream(const RunState *run)
     return run->options->json ? stderr : stdout;
 }
 
-static void look_closer(Arena *arena, RunState *run, const Submission *submission, int number,
-                        const Outcome *outcome, const char *trace)
+static void record(Arena *arena, RunState *run, Scoreboard *board, int number,
+                   const Outcome *outcome)
 {
-    const RunOptions *options = run->options;
-    const Trace *parsed =
-        options->explain ? trace_parse(arena, (Slice){trace, strlen(trace)}) : NULL;
-    if (parsed)
-        explain_print(&run->explanations, parsed, roof_launch_ms(run->judge->roof),
+    const Submission *submission = board->submission;
+    const Trace *figures = scoreboard_add(board, number, outcome);
+    if (run->options->explain)
+        explain_print(&run->explanations, figures, roof_launch_ms(run->judge->roof),
                       stream_takes_colour(prose_stream(run)));
-    if (options->ncu)
+    if (run->options->ncu)
         profiles_add(&run->profiles, candidate_origin(submission->runner->candidate), number,
                      outcome);
+    const char *line = trace_line(arena, submission, outcome);
+    run->broken = (run->saved && !journal_add(run->saved, line, run->diag)) ||
+                  (run->printed && !journal_add(run->printed, line, run->diag));
 }
 
 static void try_workloads(RunState *run, Submission *submission, Scoreboard *board)
 {
     const WorkloadList *workloads = &run->options->choice.workloads;
-    const int *numbers = run->options->choice.numbers;
     Arena *arena = arena_new();
     for (int i = 0; !run->broken && i < workloads->count; i++) {
         show_progress(run, arena_printf(arena, "[%d/%d] %s%s", i + 1, workloads->count,
@@ -68,13 +67,7 @@ static void try_workloads(RunState *run, Submission *submission, Scoreboard *boa
                                         workload_axes(arena, &workloads->items[i])));
         const Outcome *outcome = submission_run(submission, i);
         show_progress(run, NULL);
-        scoreboard_add(board, numbers[i], outcome);
-        Text text = {0};
-        trace_print(&text, submission, outcome);
-        const char *trace = text_finish(&text, arena);
-        look_closer(arena, run, submission, numbers[i], outcome, trace);
-        run->broken = (run->saved && !journal_add(run->saved, trace, run->diag)) ||
-                      (run->printed && !journal_add(run->printed, trace, run->diag));
+        record(arena, run, board, run->options->choice.numbers[i], outcome);
         arena_reset(arena);
     }
     arena_free(arena);
@@ -142,13 +135,13 @@ static void watch(RunState *run, Submission *submission, Digest version)
         version = files_version(paths);
         Arena *next_sources = arena_new();
         Candidate saved;
-        Submission *next = NULL;
         if (!candidate_load(next_sources, name, loaded->problem, &saved, run->diag) ||
-            !(next = judge_submit(loaded, saved, submission))) {
+            !candidate_runs_on(saved, run->judge->device->id.kind, run->diag)) {
             arena_free(next_sources);
             continue;
         }
         version = files_version(saved.solution->paths);
+        Submission *next = judge_submit(loaded, saved, submission);
         submission_close(submission);
         arena_free(sources);
         submission = next;
@@ -189,23 +182,6 @@ static bool start_judge(Arena *arena, RunState *run)
     return started;
 }
 
-/* Flags count before the file. Its seed is not used: a known seed makes inputs predictable. */
-static bool apply_config(Arena *arena, RunOptions *options, Diag *diag)
-{
-    Config config = {0};
-    if (options->config && !config_read(arena, options->config, &config, diag))
-        return false;
-    Protocol *protocol = &options->settings.protocol;
-    protocol->lock_clocks |= config.has_lock_clocks && config.lock_clocks;
-    if (config.has_warmup_runs || options->warmups >= 0)
-        protocol->warmups = options->warmups >= 0 ? options->warmups : config.warmup_runs;
-    if (config.has_iterations || options->iterations >= 0)
-        protocol->iterations = options->iterations >= 0 ? options->iterations : config.iterations;
-    options->settings.no_baseline = config.has_benchmark_reference && !config.benchmark_reference;
-    options->settings.baselines = (WordList){options->baselines.count, options->baselines.items};
-    return true;
-}
-
 /* The first one decides the device, unless a flag has. */
 static bool load_candidates(Arena *arena, RunState *run)
 {
@@ -218,7 +194,7 @@ static bool load_candidates(Arena *arena, RunState *run)
         options->settings.preload_triton |= candidate_uses_triton(run->candidates[i]);
     }
     const Solution *first = run->candidates[0].solution;
-    if (!options->has_device)
+    if (!options->device)
         options->settings.device.kind = first ? first->device : DEVICE_CUDA;
     return ok;
 }
@@ -230,8 +206,7 @@ int run_main(Arena *arena, RunOptions *options, Diag *diag)
     int status = choice_load(arena, &options->choice, diag);
     if (status != FLAGS_READ)
         return status;
-    if (!destination_check(options->output, traces_kind, diag) ||
-        !apply_config(arena, options, diag) || !load_candidates(arena, &run))
+    if (!destination_check(options->output, traces_kind, diag) || !load_candidates(arena, &run))
         return EXIT_FAILED;
     const Solution *watched = options->watch ? run.candidates[0].solution : NULL;
     if (options->watch && !watched) {

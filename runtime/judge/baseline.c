@@ -46,7 +46,6 @@ static void hash_workload(Hash *key, const Problem *problem, const Workload *wor
 static const char *entry_of(Arena *arena, const Runner *runner, const Workload *workload)
 {
     const Judge *judge = runner->loaded->judge;
-    const Protocol *protocol = &judge->settings.protocol;
     const Problem *problem = runner->loaded->problem;
     const Solution *solution = runner->solution;
     Hash key = store_key();
@@ -57,10 +56,10 @@ static const char *entry_of(Arena *arena, const Runner *runner, const Workload *
     hash_number(&key, solution->destination_passing, runner->candidate.compile);
     hash_string(&key, problem->name);
     hash_string(&key, problem->source->text);
-    hash_number(&key, protocol->budget_s, protocol->iterations);
-    hash_number(&key, protocol->zero_outputs, protocol->warmups);
-    hash_number(&key, protocol->clean_flush, protocol->strict);
-    hash_number(&key, judge->device->locked_mhz, protocol->precision);
+    hash_number(&key, 0, judge->device->locked_mhz);
+    WordList flags = protocol_flags(arena, &judge->settings.protocol, BEARS_ON_TIME);
+    for (int i = 0; i < flags.count; i++)
+        hash_string(&key, flags.items[i]);
     hash_workload(&key, problem, workload);
     return store_entry(arena, "baselines", &key);
 }

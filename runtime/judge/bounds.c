@@ -50,31 +50,35 @@ static const Cost *count(Arena *arena, const ProblemBounds *bounds, const Worklo
     return NULL;
 }
 
+WorkloadBound *workload_bound(Arena *arena, const Roof *roof, const Cost *cost, Diag *collected)
+{
+    WorkloadBound *bound = ARENA_NEW(arena, WorkloadBound);
+    *bound = (WorkloadBound){roof, roof->precision, text_finish(&collected->log, arena),
+                             .counted = cost != NULL};
+    if (!cost)
+        return bound;
+    const Work *work = &cost->work;
+    bound->roofline = roof_bound(arena, roof, cost);
+    bound->basis = cost->basis;
+    bound->precision = bound->roofline.precision;
+    bound->flops =
+        mpz_get_d(work->contraction) + mpz_get_d(work->vector) + mpz_get_d(work->special);
+    bound->written = mpz_get_d(cost->written);
+    bound->bytes = mpz_get_d(cost->read) + bound->written;
+    for (const TensorCost *t = cost->tensors; t < cost->tensors + cost->ntensors; t++)
+        if (t->role == ROLE_INPUT && t->rank > 0 && t->basis != BASIS_LEAST &&
+            mpz_sgn(t->declared) && !mpz_sgn(t->read))
+            words_add(arena, &bound->unread, arena_strdup(arena, t->name));
+    return bound;
+}
+
 static WorkloadBound *derive(const ProblemBounds *bounds, const Roof *roof,
                              const Workload *workload)
 {
     Arena *scratch = arena_new();
     Diag diag = {0};
-    const Cost *cost = count(scratch, bounds, workload, &diag);
-    WorkloadBound *bound = ARENA_NEW(bounds->arena, WorkloadBound);
-    *bound = (WorkloadBound){.counted = cost != NULL,
-                             .invalid = !cost && bounds->problem->kernel,
-                             .why_not = text_finish(&diag.log, bounds->arena),
-                             .precision = roof->precision};
-    if (cost) {
-        const Work *work = &cost->work;
-        bound->roofline = roof_bound(bounds->arena, roof, cost);
-        bound->basis = cost->basis;
-        bound->precision = bound->roofline.precision;
-        bound->flops =
-            mpz_get_d(work->contraction) + mpz_get_d(work->vector) + mpz_get_d(work->special);
-        bound->written = mpz_get_d(cost->written);
-        bound->bytes = mpz_get_d(cost->read) + bound->written;
-        for (const TensorCost *t = cost->tensors; t < cost->tensors + cost->ntensors; t++)
-            if (t->role == ROLE_INPUT && t->rank > 0 && t->basis != BASIS_LEAST &&
-                mpz_sgn(t->declared) && !mpz_sgn(t->read))
-                words_add(bounds->arena, &bound->unread, arena_strdup(bounds->arena, t->name));
-    }
+    WorkloadBound *bound =
+        workload_bound(bounds->arena, roof, count(scratch, bounds, workload, &diag), &diag);
     arena_free(scratch);
     return bound;
 }

@@ -6,16 +6,19 @@
 #include "solar/problem/problem.h"
 
 typedef struct WorkloadBound {
-    bool counted; /* Only then are the figures of the next paragraph set. */
-    bool invalid; /* The workload cannot be run either. */
+    const Roof *roof;
+    Precision precision; /* If it was not counted, what was asked for. */
     const char *why_not;
 
+    bool counted; /* Only then are the following set. */
     Bound roofline;
     Basis basis;
     double flops, bytes, written;
-    WordList unread;     /* Inputs that no output depends on. */
-    Precision precision; /* Is always set, if only to what was asked for. */
+    WordList unread; /* Inputs that no output depends on. */
 } WorkloadBound;
+
+/* Takes the messages that counting left, which say why the cost is NULL if it is. */
+WorkloadBound *workload_bound(Arena *arena, const Roof *roof, const Cost *cost, Diag *collected);
 
 typedef struct ProblemBounds ProblemBounds;
 

@@ -22,7 +22,7 @@ void buffers_release(Judge *judge)
 
 void buffers_trim(Judge *judge)
 {
-    int64_t total = judge->device->memory_bytes;
+    int64_t total = judge->device ? judge->device->memory_bytes : 0;
     if (total && judge->buffers.shared.share.bytes + judge->buffers.own.share.bytes > total / 8)
         buffers_release(judge);
 }

@@ -1,6 +1,20 @@
 #include "runtime/judge/candidate.h"
 
 #include "einsum/support/files.h"
+#include "einsum/support/flags.h"
+
+static bool names_a_file(const char *name)
+{
+    return strcmp(name, "reference") != 0 && strcmp(name, "compile") != 0;
+}
+
+bool candidates_exist(WordList names, Diag *diag)
+{
+    for (int i = 0; i < names.count; i++)
+        if (names_a_file(names.items[i]) && !path_must_exist(names.items[i], diag))
+            return false;
+    return true;
+}
 
 bool candidate_load(Arena *arena, const char *name, const Problem *problem, Candidate *candidate,
                     Diag *diag)
@@ -10,7 +24,7 @@ bool candidate_load(Arena *arena, const char *name, const Problem *problem, Cand
         diag_error(diag, NOWHERE, "'compile' needs a problem whose reference is in PyTorch");
         return false;
     }
-    if (candidate->compile || strcmp(name, "reference") == 0)
+    if (!names_a_file(name))
         return true;
     candidate->solution = solution_load(arena, name, diag);
     return candidate->solution != NULL;

@@ -9,6 +9,8 @@ typedef struct Candidate {
     bool compile;             /* Through torch.compile. */
 } Candidate;
 
+/* Reports the first name that is none of what candidate_load takes. */
+bool candidates_exist(WordList names, Diag *diag);
 /* Takes a file, "reference" or "compile". Reports and returns false on failure. */
 bool candidate_load(Arena *arena, const char *name, const Problem *problem, Candidate *candidate,
                     Diag *diag);

@@ -100,6 +100,24 @@ static Hardware *find_gpu(Arena *arena, const Device *device)
                              device->top_mhz, gb_per_s, device->cache_bytes);
 }
 
+bool gpu_exists(int ordinal)
+{
+    Diag quiet = {0};
+    Device *device = device_open((DeviceId){DEVICE_CUDA, ordinal}, &quiet);
+    bool exists = device != NULL;
+    device_close(device);
+    text_free(&quiet.log);
+    return exists;
+}
+
+bool hardware_is_for(const Hardware *hardware, const char *device)
+{
+    bool listed = hardware->ndevice_names == 0;
+    for (int i = 0; i < hardware->ndevice_names; i++)
+        listed |= strcmp(hardware->device_names[i], device) == 0;
+    return listed;
+}
+
 Roof *device_roof(Arena *arena, const Device *device, const char *spec, Precision precision,
                   Diag *diag)
 {
@@ -115,10 +133,7 @@ Roof *device_roof(Arena *arena, const Device *device, const char *spec, Precisio
     if (!hardware)
         return NULL;
     /* A time from one device is never joined to the bound of another. */
-    bool listed = hardware->ndevice_names == 0;
-    for (int i = 0; i < hardware->ndevice_names; i++)
-        listed |= strcmp(hardware->device_names[i], device->name) == 0;
-    if (spec && !listed) {
+    if (spec && !hardware_is_for(hardware, device->name)) {
         diag_error(diag, NOWHERE, "the spec '%s' is not for this device, which is '%s'",
                    hardware->name, device->name);
         return NULL;

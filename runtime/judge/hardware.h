@@ -4,6 +4,9 @@
 #include "runtime/device/device.h"
 #include "solar/hardware/roofline.h"
 
+bool gpu_exists(int ordinal);
+/* Whether the spec names the device, or names none. */
+bool hardware_is_for(const Hardware *hardware, const char *device);
 /* From the spec file if one is given, else from the GPU's built-in spec, else estimated. It is
  * taken at the highest clock that the device may reach. Reports and returns NULL on failure. */
 Roof *device_roof(Arena *arena, const Device *device, const char *spec, Precision precision,

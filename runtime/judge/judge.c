@@ -44,10 +44,8 @@ Judge *judge_open(const JudgeSettings *settings, Diag *diag)
     Arena *arena = arena_new();
     Judge *judge = ARENA_NEW(arena, Judge);
     *judge = (Judge){.arena = arena, .diag = diag, .settings = *settings};
-    Protocol *protocol = &judge->settings.protocol;
-    if (protocol->strict && protocol->precision == PRECISION_UNSET)
-        protocol->precision = PRECISION_STRICT;
-    if (can_confine(protocol->strict, diag) &&
+    if (can_confine(settings->protocol.strict, diag) &&
+        settings_complete(arena, &judge->settings, diag) &&
         (!settings->anchors || (judge->anchors = anchors_read(arena, settings->anchors, diag))))
         return judge;
     arena_free(arena);

@@ -141,7 +141,7 @@ Outcome *stage_visit(Arena *arena, LoadedProblem *loaded, int workload, Runner *
     Verdict *verdict = &outcome->verdict;
     arena_defer(arena, free_log, &verdict->log);
     await_starts(judge);
-    if (outcome->bound->invalid) {
+    if (!outcome->bound->counted && loaded->problem->kernel) {
         verdict_fail(verdict, STATUS_INVALID_REFERENCE, "%s", outcome->bound->why_not);
     } else if (runner && runner->time_left_s < 0) {
         verdict_fail(verdict, STATUS_TIMEOUT, OVERDUE);

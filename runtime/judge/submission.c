@@ -57,6 +57,7 @@ void submission_close(Submission *submission)
         return;
     LIST_UNLINK(submission->loaded->submissions, submission);
     runner_free(submission->runner);
+    buffers_trim(submission->loaded->judge);
     arena_free(submission->workload_arena);
     arena_free(submission->arena);
 }

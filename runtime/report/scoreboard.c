@@ -3,28 +3,18 @@
 
 #include <inttypes.h>
 
-void scoreboard_add(Scoreboard *board, int number, const Outcome *outcome)
+const Trace *scoreboard_add(Scoreboard *board, int number, const Outcome *outcome)
 {
     ScoreboardRow row = {
         .number = number,
-        .axes = workload_axes(board->arena, outcome->workload),
+        .figures = outcome_figures(board->arena, board->submission, outcome),
         .status = outcome->verdict.status,
         .log = arena_strdup(board->arena, text_string(&outcome->verdict.log)),
-        .counted = outcome->bound->counted,
-        .baseline = outcome->baseline,
-        .no_score = outcome->no_score ? arena_strdup(board->arena, outcome->no_score) : NULL,
-        .ms = outcome->measurement.median_ms,
-        .busy_ms = outcome->measurement.busy_ms,
-        .kernels = outcome->measurement.activities,
-        .baseline_ms = outcome->baseline_ms,
-        .bound_ms = outcome->sol_ms,
-        .score = outcome->score,
-        .flops = outcome->bound->flops,
-        .bytes = outcome->bound->bytes,
         .precision_bits = outcome->measurement.accuracy.precision_bits,
     };
     memcpy(row.flags, outcome->verdict.flags, sizeof row.flags);
     ARENA_PUSH(board->arena, board->rows, board->nrows, row);
+    return &board->rows[board->nrows - 1].figures;
 }
 
 int scoreboard_passed(const Scoreboard *board)
@@ -37,37 +27,44 @@ int scoreboard_passed(const Scoreboard *board)
 
 static const char *notes_of(Arena *arena, const LoadedProblem *loaded, const ScoreboardRow *row)
 {
+    const Trace *figures = &row->figures;
     Text notes = {0};
-    if (row->status == STATUS_PASSED && row->kernels > 1)
-        text_printf(&notes, "%g kernels, busy %s", row->kernels,
-                    unpadded(arena, show_time(arena, row->busy_ms)));
+    if (figures->kernels > 1)
+        text_printf(&notes, "%g kernels, busy %s", figures->kernels,
+                    unpadded(arena, show_time(arena, figures->busy_ms)));
     for (int i = 0; i < FLAG_COUNT; i++)
         if (row->flags[i] && !flag_table[i].routine)
             text_printf(&notes, "%s%s", notes.length ? ", " : "", flag_table[i].name);
     if (row->flags[FLAG_LOWER_PRECISION])
         text_printf(&notes, " (%.0f bits)", row->precision_bits);
-    if (row->baseline_ms >= 0 && loaded->nbaselines > 1)
-        text_printf(&notes, "%sT_b from %s", notes.length ? ", " : "", row->baseline);
+    if (figures->t_baseline_ms >= 0 && loaded->nbaselines > 1)
+        text_printf(&notes, "%sT_b from %s", notes.length ? ", " : "", figures->baseline);
     return text_finish(&notes, arena);
 }
 
 static void add_cells(Table *table, const LoadedProblem *loaded, const ScoreboardRow *row)
 {
     Arena *arena = table->arena;
-    bool passed = row->status == STATUS_PASSED, timed = passed && row->ms > 0;
-    bool bounded = row->bound_ms >= 0, rated = timed && row->counted;
+    const Trace *figures = &row->figures;
+    bool passed = row->status == STATUS_PASSED, timed = passed && figures->latency_ms > 0;
+    bool bounded = figures->t_sol_ms >= 0, rated = timed && !isnan(figures->flops);
     table_cell(table, arena_printf(arena, "%d", row->number));
-    table_cell(table, row->axes);
+    table_cell(table, figures->axes);
     table_styled(table, status_names[row->status], passed ? STYLE_GREEN : STYLE_RED);
-    table_cell(table, passed ? show_time(arena, row->ms) : "-");
-    table_cell(table, row->baseline_ms >= 0 ? show_time(arena, row->baseline_ms) : "-");
-    table_cell(table, bounded ? show_time(arena, row->bound_ms) : "-");
-    table_styled(table, row->no_score ? "-" : arena_printf(arena, "%.3f", row->score), STYLE_BOLD);
-    table_cell(table, timed && bounded
-                          ? arena_printf(arena, "%.1f%%", 100 * row->bound_ms / row->ms)
+    table_cell(table, passed ? show_time(arena, figures->latency_ms) : "-");
+    table_cell(table, figures->t_baseline_ms >= 0 ? show_time(arena, figures->t_baseline_ms) : "-");
+    table_cell(table, bounded ? show_time(arena, figures->t_sol_ms) : "-");
+    table_styled(table, figures->no_score ? "-" : arena_printf(arena, "%.3f", figures->score),
+                 STYLE_BOLD);
+    table_cell(table, timed && bounded ? arena_printf(arena, "%.1f%%",
+                                                      100 * figures->t_sol_ms / figures->latency_ms)
+                                       : "-");
+    table_cell(table, rated
+                          ? arena_printf(arena, "%.3f", figures->flops / figures->latency_ms / 1e9)
                           : "-");
-    table_cell(table, rated ? arena_printf(arena, "%.3f", row->flops / row->ms / 1e9) : "-");
-    table_cell(table, rated ? arena_printf(arena, "%.1f", row->bytes / row->ms / 1e6) : "-");
+    table_cell(table, rated
+                          ? arena_printf(arena, "%.1f", figures->bytes / figures->latency_ms / 1e6)
+                          : "-");
     table_cell(table, notes_of(arena, loaded, row));
 }
 
@@ -101,8 +98,8 @@ static void print_footer(Text *out, const Scoreboard *board, bool colour)
     const char *no_score = board->nrows > 0 ? NULL : "no workload was run";
     bool flags[FLAG_COUNT] = {false};
     for (int i = 0; i < board->nrows; i++) {
-        total += board->rows[i].score;
-        no_score = no_score ? no_score : board->rows[i].no_score;
+        total += board->rows[i].figures.score;
+        no_score = no_score ? no_score : board->rows[i].figures.no_score;
         for (int f = 0; f < FLAG_COUNT; f++)
             flags[f] |= board->rows[i].flags[f];
     }

@@ -7,14 +7,11 @@
 
 typedef struct ScoreboardRow {
     int number; /* Of the workload in its file, from 1. */
-    const char *axes;
+    Trace figures;
     Status status;
     bool flags[FLAG_COUNT];
     const char *log;
-    bool counted;
-    const char *baseline, *no_score;
-    double baseline_ms, bound_ms; /* Negative if there is none. */
-    double ms, busy_ms, kernels, score, flops, bytes, precision_bits;
+    double precision_bits;
 } ScoreboardRow;
 
 /* Start with the first two fields. */
@@ -25,8 +22,8 @@ typedef struct Scoreboard {
     ScoreboardRow *rows;
 } Scoreboard;
 
-/* Keeps what it needs of the outcome. */
-void scoreboard_add(Scoreboard *board, int number, const Outcome *outcome);
+/* Keeps what it needs of the outcome. The figures that it returns last as long as the outcome. */
+const Trace *scoreboard_add(Scoreboard *board, int number, const Outcome *outcome);
 int scoreboard_passed(const Scoreboard *board);
 void scoreboard_print(Text *out, const Scoreboard *board, bool colour);
 /* Each different log once, with the workloads that have it. */

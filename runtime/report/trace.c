@@ -5,14 +5,7 @@
 
 #include "einsum/support/json.h"
 #include "runtime/host/confine.h"
-
-static void put_real_if(Text *out, const char *key, bool known, double value)
-{
-    if (known)
-        json_put_real(out, key, value);
-    else
-        json_put_null(out, key);
-}
+#include "solar/report/result.h"
 
 /* The trace format has no inline values, so such an input is left out. */
 static void put_input(Text *out, const InputSpec *input)
@@ -56,7 +49,7 @@ static void put_workload(Text *out, const Problem *problem, const Workload *work
     json_put_real(out, "max_atol", tolerance->max_atol);
     json_put_real(out, "max_rtol", tolerance->max_rtol);
     json_put_real(out, "required_matched_ratio", tolerance->required_matched_ratio);
-    put_real_if(out, "max_error_cap", tolerance->has_error_cap, tolerance->max_error_cap);
+    json_put_known(out, "max_error_cap", tolerance->has_error_cap ? tolerance->max_error_cap : NAN);
     json_put_bool(out, "allow_negative_inf", tolerance->allow_negative_inf);
     json_close_object(out);
     json_close_object(out);
@@ -127,30 +120,65 @@ static void put_evaluation(Text *out, const Judge *judge, const Outcome *outcome
     json_close_object(out);
 }
 
-/* Equal for times that may be compared. */
-static void put_protocol(Text *out, const Judge *judge)
-{
-    const Protocol *protocol = &judge->settings.protocol;
-    char text[256];
-    snprintf(text, sizeof text, "%s, %s flush, %d+%d calls in %g s%s%s%s%s", judge->device->timer,
-             protocol->clean_flush ? "clean" : "dirty", protocol->warmups, protocol->iterations,
-             protocol->budget_s, protocol->zero_outputs ? ", zeroed outputs" : "",
-             protocol->strict ? ", strict" : "", protocol->seeded ? ", seeded" : "",
-             judge->device->locked_mhz ? ", locked clocks" : "");
-    json_put_string(out, "protocol", text);
-}
-
-static void put_bound(Text *out, const WorkloadBound *bound)
+void trace_set_bound(Trace *trace, const WorkloadBound *bound)
 {
     const Bound *roofline = &bound->roofline;
-    const char *bound_by = roofline->compute_bound ? "compute" : "memory";
-    json_put_string(out, "basis", bound->counted ? basis_names[bound->basis] : NULL);
-    json_put_string(out, "bound_by", bound->counted ? bound_by : NULL);
-    put_real_if(out, "flops", bound->counted, bound->flops);
-    put_real_if(out, "bytes", bound->counted, bound->bytes);
-    put_real_if(out, "t_compute_ms", bound->counted, roofline->compute_ms);
-    put_real_if(out, "t_memory_ms", bound->counted, roofline->memory_ms);
-    put_real_if(out, "t_attainable_ms", bound->counted, roofline->attainable_ms);
+    bool counted = bound->counted;
+    trace->hardware = bound->roof->hardware->name;
+    trace->estimated = bound->roof->hardware->estimate;
+    trace->clock_mhz = bound->roof->clock_mhz;
+    trace->basis = counted ? basis_names[bound->basis] : NULL;
+    trace->bound_by = !counted ? NULL : roofline->compute_bound ? "compute" : "memory";
+    trace->flops = counted ? bound->flops : NAN;
+    trace->bytes = counted ? bound->bytes : NAN;
+    trace->t_sol_ms = counted ? roofline->sol_ms : NAN;
+    trace->t_compute_ms = counted ? roofline->compute_ms : NAN;
+    trace->t_memory_ms = counted ? roofline->memory_ms : NAN;
+    trace->t_attainable_ms = counted ? roofline->attainable_ms : NAN;
+}
+
+Trace outcome_figures(Arena *arena, const Submission *submission, const Outcome *outcome)
+{
+    const Anchors *anchors = submission->loaded->judge->anchors;
+    const Measurement *measurement = &outcome->measurement;
+    bool passed = outcome->verdict.status == STATUS_PASSED;
+    Trace trace = {
+        .definition = submission->loaded->problem->name,
+        .axes = workload_axes(arena, outcome->workload),
+        .status = status_names[outcome->verdict.status],
+        .latency_ms = passed ? measurement->median_ms : NAN,
+        .busy_ms = passed ? measurement->busy_ms : NAN,
+        .kernels = passed ? measurement->activities : NAN,
+        .anchors = anchors ? anchors->digest : NULL,
+        .baseline = outcome->baseline,
+        .t_baseline_ms = outcome->baseline_ms >= 0 ? outcome->baseline_ms : NAN,
+        .no_score = outcome->no_score ? arena_strdup(arena, outcome->no_score) : NULL,
+        .timeline = measurement->timeline,
+        .score = outcome->no_score ? NAN : outcome->score,
+    };
+    trace_set_bound(&trace, outcome->bound);
+    trace.t_sol_ms = outcome->sol_ms >= 0 ? outcome->sol_ms : NAN;
+    return trace;
+}
+
+void trace_put_score(Text *out, const Trace *trace)
+{
+    json_put_integer(out, "format", 1);
+    json_put_known(out, "score", trace->score);
+    json_put_known(out, "t_sol_ms", trace->t_sol_ms);
+    json_put_known(out, "t_baseline_ms", trace->t_baseline_ms);
+    json_put_string(out, "baseline", trace->baseline);
+    json_put_string(out, "hardware", trace->hardware);
+    json_put_string(out, "anchors", trace->anchors);
+    json_put_string(out, "no_score", trace->no_score);
+    json_put_string(out, "basis", trace->basis);
+    json_put_string(out, "bound_by", trace->bound_by);
+    json_put_known(out, "clock_mhz", trace->clock_mhz);
+    json_put_known(out, "flops", trace->flops);
+    json_put_known(out, "bytes", trace->bytes);
+    json_put_known(out, "t_compute_ms", trace->t_compute_ms);
+    json_put_known(out, "t_memory_ms", trace->t_memory_ms);
+    json_put_known(out, "t_attainable_ms", trace->t_attainable_ms);
 }
 
 static void put_timeline(Text *out, const Timeline *timeline)
@@ -177,10 +205,8 @@ static void put_measurement(Text *out, const Outcome *outcome)
     for (int i = 0; passed && i < measurement->nsamples; i++)
         json_put_real(out, NULL, measurement->samples_ms[i]);
     json_close_array(out);
-    put_real_if(out, "busy_ms", passed, measurement->busy_ms);
-    put_real_if(out, "kernels", passed, measurement->activities);
     json_put_integer(out, "checked_calls", measurement->nchecks);
-    put_real_if(out, "precision_bits", bits > 0, round(10 * bits) / 10);
+    json_put_known(out, "precision_bits", bits > 0 ? round(10 * bits) / 10 : NAN);
     put_timeline(out, passed ? measurement->timeline : NULL);
 }
 
@@ -193,28 +219,28 @@ static void put_mechanisms(Text *out, const char *key, Mechanisms mechanisms)
     json_close_array(out);
 }
 
-static void put_sol(Text *out, const Submission *submission, const Outcome *outcome)
+static void put_sol(Arena *arena, Text *out, const Submission *submission, const Outcome *outcome)
 {
     const Judge *judge = submission->loaded->judge;
+    const Protocol *protocol = &judge->settings.protocol;
     json_open_object(out, "sol");
-    json_put_integer(out, "format", 1);
-    put_real_if(out, "score", !outcome->no_score, outcome->score);
-    json_put_string(out, "no_score", outcome->no_score);
-    put_real_if(out, "t_sol_ms", outcome->sol_ms >= 0, outcome->sol_ms);
-    put_real_if(out, "t_baseline_ms", outcome->baseline_ms >= 0, outcome->baseline_ms);
-    json_put_string(out, "baseline", outcome->baseline);
-    json_put_string(out, "anchors", judge->anchors ? judge->anchors->digest : NULL);
+    Trace figures = outcome_figures(arena, submission, outcome);
+    trace_put_score(out, &figures);
     json_put_string(out, "problem", submission->loaded->problem->path);
-    json_put_string(out, "hardware", judge->roof->hardware->name);
-    json_put_real(out, "clock_mhz", judge->roof->clock_mhz);
     json_put_string(out, "timer", judge->device->timer);
-    put_protocol(out, judge);
+    json_put_string(out, "protocol", protocol_text(arena, protocol, judge->device->timer));
+    json_open_array(out, "options");
+    WordList options = protocol_flags(arena, protocol, BEARS_ON_RESULT);
+    for (int i = 0; i < options.count; i++)
+        json_put_string(out, NULL, options.items[i]);
+    json_close_array(out);
     json_open_array(out, "flags");
     for (int i = 0; i < FLAG_COUNT; i++)
         if (outcome->verdict.flags[i])
             json_put_string(out, NULL, flag_table[i].name);
     json_close_array(out);
-    put_bound(out, outcome->bound);
+    json_put_known(out, "busy_ms", figures.busy_ms);
+    json_put_known(out, "kernels", figures.kernels);
     put_measurement(out, outcome);
     json_put_clocks(out, "clocks", &outcome->measurement.clocks);
     json_open_object(out, "confinement");
@@ -226,17 +252,19 @@ static void put_sol(Text *out, const Submission *submission, const Outcome *outc
     json_close_object(out);
 }
 
-void trace_print(Text *out, const Submission *submission, const Outcome *outcome)
+const char *trace_line(Arena *arena, const Submission *submission, const Outcome *outcome)
 {
     const Problem *problem = submission->loaded->problem;
     Candidate candidate = submission->runner->candidate;
+    Text line = {0}, *out = &line;
     json_open_object(out, NULL);
     json_put_string(out, "definition", problem->name);
     put_workload(out, problem, outcome->workload);
     json_put_string(out, "solution",
                     candidate.solution ? candidate.solution->name : candidate_origin(candidate));
     put_evaluation(out, submission->loaded->judge, outcome);
-    put_sol(out, submission, outcome);
+    put_sol(arena, out, submission, outcome);
     json_close_object(out);
     text_putc(out, '\n');
+    return text_finish(out, arena);
 }

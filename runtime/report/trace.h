@@ -2,6 +2,12 @@
 #pragma once
 
 #include "runtime/judge/judge.h"
+#include "runtime/results/traces.h"
 
 /* One line, with its newline. */
-void trace_print(Text *out, const Submission *submission, const Outcome *outcome);
+const char *trace_line(Arena *arena, const Submission *submission, const Outcome *outcome);
+/* The problem, status, times and score of that line, and the figures behind them. */
+Trace outcome_figures(Arena *arena, const Submission *submission, const Outcome *outcome);
+void trace_set_bound(Trace *trace, const WorkloadBound *bound);
+/* The members of "sol" that scoring decides, but for the flags. */
+void trace_put_score(Text *out, const Trace *trace);

@@ -30,8 +30,9 @@ typedef struct Trace {
     const char *task, *digest;
     double number;
 
-    Slice text;    /* The whole record, for trace_json. */
-    Slice mapping; /* The file that holds it, if that is mapped. */
+    const struct Timeline *timeline; /* Only where it comes from an outcome, and has no text. */
+    Slice text;                      /* The whole record, for trace_json. */
+    Slice mapping;                   /* The file that holds it, if that is mapped. */
 } Trace;
 
 typedef struct TraceList {

@@ -1,7 +1,6 @@
 /* Results go to stdout, as a table unless a flag says otherwise. */
 #include "runtime/suite/output.h"
 
-#include "runtime/cli/command.h"
 #include "runtime/results/rows.h"
 #include "runtime/results/tables.h"
 

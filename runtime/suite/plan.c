@@ -5,6 +5,8 @@
 #include "einsum/support/files.h"
 #include "einsum/support/hash.h"
 #include "runtime/judge/candidate.h"
+#include "runtime/judge/hardware.h"
+#include "runtime/judge/settings.h"
 #include "runtime/results/anchors.h"
 #include "runtime/solution/solution.h"
 #include "runtime/suite/catalogue.h"
@@ -30,16 +32,6 @@ static bool add_device(Arena *arena, Plan *plan, DeviceId id, Diag *diag)
     plan->device_name = name;
     ARENA_PUSH(arena, plan->devices, plan->ndevices, id);
     return true;
-}
-
-static bool gpu_exists(int ordinal)
-{
-    Diag quiet = {0};
-    Device *device = device_open((DeviceId){DEVICE_CUDA, ordinal}, &quiet);
-    bool exists = device != NULL;
-    device_close(device);
-    text_free(&quiet.log);
-    return exists;
 }
 
 static bool find_devices(Arena *arena, Plan *plan, Diag *diag)
@@ -109,13 +101,6 @@ static bool hash_anchors(Arena *arena, Hash *hash, const char *path, const Plan 
     return anchors && !refusal;
 }
 
-/* These change no result that passed. */
-static bool is_incidental(const char *flag)
-{
-    return path_has_suffix(flag, "timeout") || strcmp(flag, "--keep-staging") == 0 ||
-           strcmp(flag, "--fresh-baseline") == 0 || strcmp(flag, "--judge-memory") == 0;
-}
-
 static bool hash_settings(Arena *arena, Hash *hash, const Plan *plan, Diag *diag)
 {
     hash_string(hash, SOL_VERSION);
@@ -124,7 +109,7 @@ static bool hash_settings(Arena *arena, Hash *hash, const Plan *plan, Diag *diag
     for (int i = 0; i < flags.count; i++) {
         const char *flag = flags.items[i], *equals = strchr(flag, '=');
         const char *name = equals ? arena_strndup(arena, flag, (size_t)(equals - flag)) : flag;
-        if (is_incidental(name))
+        if (setting_bearing(name + 2) == BEARS_ON_NOTHING)
             continue;
         hash_string(hash, name);
         if (!equals)

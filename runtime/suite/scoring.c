@@ -3,6 +3,7 @@
 #include "runtime/suite/scoring.h"
 
 #include "einsum/support/table.h"
+#include "runtime/report/trace.h"
 #include "runtime/results/anchors.h"
 #include "runtime/results/cohort.h"
 #include "runtime/results/score.h"
@@ -266,22 +267,7 @@ void scored_trace_print(Text *out, const Trace *trace)
 {
     Text sol = {0};
     json_open_object(&sol, NULL);
-    json_put_integer(&sol, "format", 1);
-    json_put_known(&sol, "score", trace->score);
-    json_put_known(&sol, "t_sol_ms", trace->t_sol_ms);
-    json_put_known(&sol, "t_baseline_ms", trace->t_baseline_ms);
-    json_put_string(&sol, "baseline", trace->baseline);
-    json_put_string(&sol, "hardware", trace->hardware);
-    json_put_string(&sol, "anchors", trace->anchors);
-    json_put_string(&sol, "no_score", trace->no_score);
-    json_put_string(&sol, "basis", trace->basis);
-    json_put_string(&sol, "bound_by", trace->bound_by);
-    json_put_known(&sol, "clock_mhz", trace->clock_mhz);
-    json_put_known(&sol, "flops", trace->flops);
-    json_put_known(&sol, "bytes", trace->bytes);
-    json_put_known(&sol, "t_compute_ms", trace->t_compute_ms);
-    json_put_known(&sol, "t_memory_ms", trace->t_memory_ms);
-    json_put_known(&sol, "t_attainable_ms", trace->t_attainable_ms);
+    trace_put_score(&sol, trace);
     put_flags(&sol, trace);
     json_close_object(&sol);
     trace_amend(out, trace, "sol", text_string(&sol));

@@ -59,9 +59,8 @@ static bool check_request(Arena *arena, BuildRequest *request, WordList operands
         diag_error(diag, NOWHERE, "give a solution");
         return false;
     }
-    if (request->device && !device_id_parse(request->device, &request->id))
-        return flag_refuse("device", "cpu, cuda or cuda:N", request->device, diag);
-    return !request->architecture || read_architecture(request, diag);
+    return device_choose(request->device, &request->id, diag) &&
+           (!request->architecture || read_architecture(request, diag));
 }
 
 /* Copies what a build reads of a device that is there. */

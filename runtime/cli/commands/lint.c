@@ -4,6 +4,7 @@
 #include "runtime/cli/choice.h"
 #include "runtime/cli/command.h"
 #include "runtime/host/confine.h"
+#include "runtime/judge/hardware.h"
 #include "solar/report/table.h"
 
 typedef struct Remark {
@@ -96,17 +97,6 @@ static int lint(Arena *arena, LoadedProblem *loaded, const int *numbers, bool js
     return written && !serious ? EXIT_PASSED : EXIT_FAILED;
 }
 
-/* Nothing is timed, so any device will do. */
-static DeviceId quickest_device(void)
-{
-    Diag ignored = {0};
-    Device *gpu = device_open((DeviceId){DEVICE_CUDA, 0}, &ignored);
-    DeviceId id = {gpu ? DEVICE_CUDA : DEVICE_CPU, 0};
-    device_close(gpu);
-    text_free(&ignored.log);
-    return id;
-}
-
 static int lint_main(Arena *arena, int argc, char **argv, Diag *diag)
 {
     WorkloadChoice choice = {0};
@@ -127,15 +117,11 @@ static int lint_main(Arena *arena, int argc, char **argv, Diag *diag)
     int status = flags_read(arena, &usage, argc, argv, &operands, diag);
     if (status != FLAGS_READ)
         return status;
-    if (operands.count != 1)
-        diag_error(diag, NOWHERE, "give one problem");
     JudgeSettings settings = default_settings;
-    if (operands.count != 1 || !path_must_exist(operands.items[0], diag) ||
-        (device && !device_id_parse(device, &settings.device) &&
-         !flag_refuse("device", "cpu, cuda or cuda:N", device, diag)))
+    /* Nothing is timed, so any device will do. */
+    settings.device.kind = !device && gpu_exists(0) ? DEVICE_CUDA : DEVICE_CPU;
+    if (!is_one_problem(operands, diag) || !device_choose(device, &settings.device, diag))
         return EXIT_USAGE;
-    if (!device)
-        settings.device = quickest_device();
     settings.no_baseline = true;
     choice.path = operands.items[0];
     if ((status = choice_load(arena, &choice, diag)) != FLAGS_READ)

@@ -33,13 +33,7 @@ static int new_main(Arena *arena, int argc, char **argv, Diag *diag)
     if (status != FLAGS_READ)
         return status;
     DeviceId device;
-    if (!device_id_parse(device_name, &device)) {
-        flag_refuse("device", "cpu, cuda or cuda:N", device_name, diag);
-        return EXIT_USAGE;
-    }
-    if (operands.count != 1)
-        diag_error(diag, NOWHERE, "give one problem");
-    if (operands.count != 1 || !path_must_exist(operands.items[0], diag))
+    if (!device_choose(device_name, &device, diag) || !is_one_problem(operands, diag))
         return EXIT_USAGE;
     const Problem *problem = problem_choose(arena, operands.items[0], kernel, diag);
     if (!problem)

@@ -1,8 +1,8 @@
 /* solrun suite: runs a submission on a tree of problems, here or through Slurm. */
 #include "einsum/support/files.h"
 #include "runtime/cli/command.h"
+#include "runtime/judge/settings.h"
 #include "runtime/suite/output.h"
-#include "runtime/suite/run_flags.h"
 #include "runtime/suite/schedule.h"
 #include "runtime/suite/slurm.h"
 
@@ -12,8 +12,7 @@ typedef struct SuiteRequest {
     SlurmJob slurm;
     const char *shard;
     Usage usage;
-    const FlagSpec *run_flags;
-    int nrun_flags;
+    const FlagSpec *run_flags; /* The last of the usage's. */
 } SuiteRequest;
 
 static const char introduction[] =
@@ -52,13 +51,30 @@ static void describe_flags(Arena *arena, SuiteRequest *r)
         {"verbose", 'v', TAKES_NOTHING, &o->verbose, NULL, "show each run's log"},
         RESULTS_FLAGS(&r->output),
     };
-    r->run_flags = run_flags_new(arena, &r->nrun_flags);
-    FlagSpec *flags = ARENA_ARRAY(arena, FlagSpec, COUNT_OF(own) + r->nrun_flags);
-    memcpy(flags, own, sizeof own);
-    memcpy(flags + COUNT_OF(own), r->run_flags, (size_t)r->nrun_flags * sizeof *flags);
     r->usage =
         (Usage){introduction, "Exits with 0 if every workload passed, 2 for wrong usage, else 1.\n",
-                flags, COUNT_OF(own) + r->nrun_flags};
+                own, COUNT_OF(own)};
+    r->run_flags = settings_add_flags(arena, &r->usage);
+}
+
+/* The words that would give the flags, from the first one on, their values again. */
+static WordList spell_flags(Arena *arena, const Usage *usage, const FlagSpec *first)
+{
+    WordList words = {0};
+    for (const FlagSpec *flag = first; flag < usage->flags + usage->nflags; flag++) {
+        WordList values = {0};
+        if (flag->kind == TAKES_TEXTS)
+            values = *(WordList *)flag->target;
+        else if (flag->kind == TAKES_COUNT && *(int *)flag->target)
+            words_add(arena, &values, arena_printf(arena, "%d", *(int *)flag->target));
+        else if ((flag->kind == TAKES_TEXT || flag->kind == TAKES_PATH) && *(char **)flag->target)
+            values = (WordList){1, flag->target};
+        else if (flag->kind == TAKES_NOTHING && *(bool *)flag->target)
+            words_add(arena, &words, arena_printf(arena, "--%s", flag->name));
+        for (int i = 0; i < values.count; i++)
+            words_add(arena, &words, arena_printf(arena, "--%s=%s", flag->name, values.items[i]));
+    }
+    return words;
 }
 
 static bool read_shard(const char *text, SuiteOptions *options, Diag *diag)
@@ -114,8 +130,10 @@ static bool settle(Arena *arena, SuiteRequest *r, WordList operands, Diag *diag)
     o->name = o->name ? o->name : path_name(arena, path_absolute(arena, o->output));
     o->filters.excluded[0] = o->solutions;
     o->filters.excluded[1] = o->output;
+    o->run_flags = spell_flags(arena, &r->usage, r->run_flags);
+    JudgeSettings checked = default_settings;
     return (!r->shard || read_shard(r->shard, o, diag)) && check_devices(arena, o->devices, diag) &&
-           run_flags_words(arena, r->run_flags, r->nrun_flags, &o->run_flags, diag);
+           settings_read(arena, r->run_flags, &checked, diag);
 }
 
 static int submit(Arena *arena, SuiteRequest *r, Diag *diag)
@@ -134,11 +152,8 @@ static int submit(Arena *arena, SuiteRequest *r, Diag *diag)
     r->slurm = (SlurmJob){0};
     o->output = NULL;
     o->devices = o->devices ? o->devices : "cuda";
-    WordList *words = &slurm.arguments;
-    for (int i = 0; i < r->usage.nflags; i++)
-        flag_spell(arena, &r->usage.flags[i], words);
-    ARENA_PUSH(arena, words->items, words->count, "--");
-    ARENA_PUSH(arena, words->items, words->count, o->problems);
+    slurm.arguments = spell_flags(arena, &r->usage, r->usage.flags);
+    words_add_all(arena, &slurm.arguments, WORDS("--", o->problems));
     if (!slurm_submit(arena, &slurm, diag))
         return EXIT_FAILED;
     if (!slurm.wait || slurm.dry_run)
