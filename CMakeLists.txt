@@ -26,11 +26,22 @@ if(SOL_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link -Wno-error)
 endif()
 
+find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 pkg_check_modules(GMP REQUIRED IMPORTED_TARGET gmp)
 pkg_check_modules(MD REQUIRED IMPORTED_TARGET libmd)
 pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
+
+# Builds the Python in the library's bridge folder into it.
+function(sol_embed_bridge library)
+  file(GLOB_RECURSE bridge CONFIGURE_DEPENDS bridge/*.py)
+  set(embed ${PROJECT_SOURCE_DIR}/einsum/bridge/embed.cmake)
+  add_custom_command(OUTPUT modules.c DEPENDS ${embed} ${bridge}
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=modules.c -DTABLE=${library}_modules
+            -DROOT=${PROJECT_SOURCE_DIR} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/bridge -P ${embed})
+  target_sources(${library} PRIVATE modules.c)
+endfunction()
 
 add_subdirectory(einsum)
 add_subdirectory(solar)

@@ -15,9 +15,4 @@ target_include_directories(einsum PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROJECT
 target_link_libraries(einsum PUBLIC PkgConfig::CJSON PkgConfig::GMP PkgConfig::MD m)
 include(emit/prelude.cmake OPTIONAL)
 
-file(GLOB bridge CONFIGURE_DEPENDS bridge/*.py)
-add_custom_command(OUTPUT bridge_files.c DEPENDS bridge/embed.cmake ${bridge}
-                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=bridge_files.c -DTABLE=bridge_files
-                           -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/bridge -P
-                           ${CMAKE_CURRENT_SOURCE_DIR}/bridge/embed.cmake)
-target_sources(einsum PRIVATE bridge_files.c)
+sol_embed_bridge(einsum)

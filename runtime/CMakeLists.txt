@@ -24,16 +24,10 @@ else()
   message(STATUS "Building without nvcc and CUPTI: solrun will run on the CPU only")
 endif()
 
-find_package(Threads REQUIRED)
 add_library(runtime STATIC ${sources})
 target_link_libraries(runtime PUBLIC solar PkgConfig::SECCOMP Threads::Threads ${CMAKE_DL_LIBS})
 
-file(GLOB bridge CONFIGURE_DEPENDS bridge/*.py)
-set(embed ${PROJECT_SOURCE_DIR}/einsum/bridge/embed.cmake)
-add_custom_command(OUTPUT bridge_files.c DEPENDS ${embed} ${bridge}
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=bridge_files.c -DTABLE=runtime_bridge_files
-          -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/bridge -P ${embed})
-target_sources(runtime PRIVATE bridge_files.c)
+sol_embed_bridge(runtime)
 
 # The worker's code once more, for Python to load. Python brings no sanitizer's runtime.
 set(worker_sources ${sources})

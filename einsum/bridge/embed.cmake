@@ -1,14 +1,13 @@
-# Writes the Python files of FOLDER into OUTPUT as a C table, named TABLE, like that of embedded.h.
-file(GLOB paths ${FOLDER}/*.py)
-set(arrays "")
+# Writes the Python files below FOLDER into OUTPUT as a C table, named TABLE (embedded.h). Their
+# modules are named from ROOT.
+file(GLOB_RECURSE paths RELATIVE ${ROOT} ${FOLDER}/*.py)
 set(rows "")
 foreach(path ${paths})
-  get_filename_component(name ${path} NAME)
-  string(MAKE_C_IDENTIFIER ${name} array)
-  file(READ ${path} hex HEX)
-  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
-  string(APPEND arrays "static const unsigned char file_${array}[] = {${bytes}};\n")
-  string(APPEND rows "    {\"${name}\", file_${array}, sizeof file_${array}},\n")
+  string(REGEX REPLACE "(/__init__)?\\.py$" "" module ${path})
+  string(REPLACE "/" "." module ${module})
+  file(READ ${ROOT}/${path} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${hex}")
+  string(APPEND rows "    {\"${module}\", \"${bytes}\"},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"einsum/bridge/embedded.h\"\n${arrays}"
-                     "const EmbeddedFile ${TABLE}[] = {\n${rows}    {0},\n};\n")
+file(WRITE ${OUTPUT} "#include \"einsum/bridge/embedded.h\"\n"
+                     "const EmbeddedModule ${TABLE}[] = {\n${rows}    {0},\n};\n")

@@ -1,13 +1,10 @@
-/* The Python files of this folder, built into the program so that it needs nothing beside it. */
+/* The Python of each library's bridge folder, built into the program so that it needs nothing
+ * beside it. */
 #pragma once
 
-#include <stddef.h>
+typedef struct EmbeddedModule {
+    const char *name, *source;
+} EmbeddedModule;
 
-typedef struct EmbeddedFile {
-    const char *name;
-    const unsigned char *bytes;
-    size_t length;
-} EmbeddedFile;
-
-/* Ended by one without a name. */
-extern const EmbeddedFile bridge_files[];
+/* Each is ended by one without a name. */
+extern const EmbeddedModule einsum_modules[], solar_modules[], runtime_modules[];

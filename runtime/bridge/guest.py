@@ -14,7 +14,8 @@ from typing import Any, NoReturn
 
 import torch
 
-from einsum.bridge import bytecode
+from einsum.bridge.faults import Refusal, WrongInputError
+from solar.bridge import bytecode
 
 REQUESTS = ("load", "map", "plan", "call", "rest", "draw", "run", "start", "prepare")
 OWN_FILES = ("<bridge ", "<frozen ", os.path.dirname(importlib.__file__))
@@ -55,6 +56,8 @@ def open_library(path: str) -> ctypes.CDLL:
 def describe(error: BaseException) -> tuple[Reply, str]:
     if isinstance(error, Failure):
         return error.kind, str(error)
+    if isinstance(error, (Refusal, WrongInputError)):
+        return Reply.FAILED, str(error)
     frames = traceback.extract_tb(error.__traceback__)
     theirs = [frame for frame in frames if not frame.filename.startswith(OWN_FILES)]
     summary = COLOUR.sub("", "".join(traceback.format_exception_only(type(error), error)))

@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from einsum.bridge.record import dtype_name
+
 
 def span(shape: Sequence[int], strides: Sequence[int]) -> int:
     """Elements from the first to the last."""
@@ -43,10 +45,6 @@ def share_elements(a: torch.Tensor, b: torch.Tensor) -> bool:
     return bool(a.data_ptr() == b.data_ptr() or needed > end - start)
 
 
-def dtype_name(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
-
-
 @dataclass(frozen=True)
 class Form:
     dtype: torch.dtype
@@ -67,7 +65,8 @@ class Form:
         dtype = getattr(torch, fields["dtype"])
         if "strides" not in fields:
             return Form.dense(dtype, fields["shape"])
-        return Form(dtype, tuple(fields["shape"]), tuple(fields["strides"]), fields["bytes"])
+        shape, strides = tuple(fields["shape"]), tuple(fields["strides"])
+        return Form(dtype, shape, strides, span(shape, strides) * dtype.itemsize)
 
     def to_json(self) -> dict[str, Any]:
         return {

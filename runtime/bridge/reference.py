@@ -1,22 +1,26 @@
 """The judge's trusted helper: makes a PyTorch problem's inputs, and runs its reference on them."""
 
 import copy
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
 
-from einsum.bridge.axes import resolve_axes, resolve_shape
-from einsum.bridge.inputs import parse_dtype
-from einsum.bridge.programs import Definition, model_inputs, model_outputs, open_program
+from einsum.bridge.boundary import Results, flatten
+from einsum.bridge.faults import Refusal
+from solar.bridge.program import Program, seed_everything
 
+from .arguments import Argument, Signature, Slot, share_memory
 from .guest import Failure, Guest, Reply, describe
-from .kernelbench import build_model, seed_everything
-from .memory import Form, copy_memory, dtype_name, overlap, share_elements, stored_elements
+from .memory import Form, copy_memory, overlap
+from .outputs import describe_outputs, fits, make_room, returned_slots, tensors_of
 
-FILENAME = "<reference>"
-Inputs = Iterator[tuple[str, Any]]
+SURVEY_DRAWS, SURVEY_SECONDS = 16, 0.05  # To find outputs whose shape varies. One is always made.
+SAMPLED_ELEMENTS = 4096
+STATE_ERROR = 0.01  # Relative, and far above what another order of summation gives.
 
 
 class InDoubles(TorchFunctionMode):
@@ -30,176 +34,178 @@ class InDoubles(TorchFunctionMode):
         return func(*map(widen, args), **{k: widen(v) for k, v in (kwargs or {}).items()})
 
 
-def _describe_output(name: str, tensor: torch.Tensor, others: list[Any]) -> dict[str, Any]:
-    """The others are the inputs, by argument, and then the outputs before this one."""
-    slot = {"name": name, "role": "output", **Form.dense(tensor.dtype, tensor.shape).to_json()}
-    slot["stored"] = stored_elements(tensor)
-    for i, other in enumerate(others):
-        if isinstance(other, torch.Tensor) and share_elements(tensor, other):
-            slot["stored"] = 0
-            if tensor.is_contiguous() and Form.of(tensor) == Form.of(other):
-                slot.setdefault("same_as", i)
-    return slot
+def _sample(tensor: torch.Tensor) -> torch.Tensor:
+    some = tensor.reshape(-1)[:: tensor.numel() // SAMPLED_ELEMENTS + 1]
+    some = some.view(torch.uint8) if some.element_size() == 1 else some
+    return (some.abs() if some.is_complex() else some).double().nan_to_num(0, 0, 0).clone()
+
+
+def _differ(a: torch.Tensor, b: torch.Tensor) -> bool:
+    return a.shape != b.shape or bool((a - b).norm() > STATE_ERROR * b.norm())
 
 
 class Reference(Guest):
-    function: Callable[..., dict[str, torch.Tensor]]
+    def load(self, description: dict[str, Any]) -> None:
+        self.program = Program.open(description)
 
-    def load(self, request: dict[str, Any]) -> None:
-        self.program = open_program(request, FILENAME)
-        self.model: Any = None
-
-    def _open(self) -> None:
-        if isinstance(self.program, Definition):
-            self.function, self.generate = self.program.functions()
-            return
-        kind, get_init_inputs, self.generate = self.program.functions(self.workload["axes"])
-        self.model = build_model(kind, get_init_inputs, self.device)
-        self.function = lambda *items: model_outputs(self.model(*items))
-
-    def _made(self) -> Inputs:
-        if isinstance(self.program, Definition):
-            yield from self.program.inputs(self.generate, self.workload, self.device)
-            return
-        with self.device:
-            items = self.generate()
-        yield from model_inputs(self.model, items).items()
-        if self.native:
-            for name, tensor in (*self.model.named_parameters(), *self.model.named_buffers()):
-                yield f"self.{name}", tensor
-
-    def _conform(self, name: str, item: Any) -> Any:
-        """The native call takes dense tensors, and scalars exactly where they are declared."""
-        if isinstance(self.program, Definition):
-            declared = self.program.fields["inputs"][name]
-            if declared["shape"] is None:
-                return item.item() if isinstance(item, torch.Tensor) else item
-            if not isinstance(item, torch.Tensor):
-                item = torch.tensor(item, dtype=parse_dtype(name, declared["dtype"]))
-        return item.contiguous() if isinstance(item, torch.Tensor) else item
-
-    def _inputs(self, seed: int) -> Inputs:
+    def _draw(self, seed: int) -> Iterator[tuple[str, Argument]]:
+        """Each with its role. The native call takes the weights too."""
         seed_everything(seed)
         try:
-            for name, item in self._made():
-                item = self._conform(name, item) if self.native else item
-                yield name, item.to(self.device) if isinstance(item, torch.Tensor) else item
+            for name, item in self.program.arguments():
+                item = self.program.conform(name, item) if self.native else item
+                yield "input", Argument(name, item, self.device, self.native)
                 del item
+            for name, item in chain(*(w.items() for w in self.program.weights() if self.native)):
+                yield "weight", Argument(f"self.{name}", item, self.device, dense=True)
         except Exception as error:
             kind, message = describe(error)
             kind = kind if kind == Reply.NO_MEMORY else Reply.BROKEN
             raise Failure(kind, f"the inputs cannot be made: {message}") from None
 
-    def _declared(self, name: str) -> dict[str, Any]:
-        if not isinstance(self.program, Definition):
-            return {}
-        fields = self.program.fields
-        axes, output = resolve_axes(fields["axes"], self.workload["axes"]), fields["outputs"][name]
-        shape = resolve_shape(name, output["shape"] or [], axes)
-        dtype = dtype_name(parse_dtype(name, output["dtype"]))
-        return {"declared": {"shape": shape, "dtype": dtype}}
+    def _call(self, seed: int) -> tuple[list[Slot], list[Any], Results]:
+        """On inputs in memory of their own. Gives their slots, and each slot's tensor or None."""
+        slots: list[Slot] = []
+        tensors: list[Any] = []
+        self.packed: dict[str, Any] = {}
+        keeps_aliases = self.program.keeps_aliases and not self.native
+        for role, argument in self._draw(seed):
+            self.packed[argument.name] = packed = argument.packed()
+            drawn = list(argument.tensors.values()) or [None]
+            for slot, tensor in zip(argument.slots(role), drawn, strict=True):
+                slot["law"] = self.program.distribution(
+                    slot["of"], tensor if argument.tensors else packed
+                )
+                others = (t for t in tensors if t is not None and tensor is not None)
+                is_alias = not keeps_aliases and any(overlap(tensor, t) for t in others)
+                slots.append(slot)
+                tensors.append(tensor.clone() if is_alias else tensor)
+        if keeps_aliases:
+            share_memory(slots, tensors)
+        versions = [getattr(tensor, "_version", 0) for tensor in tensors]
+        arguments = Signature(slots).arguments(dict(enumerate(tensors)), self.packed)
+        results = self.program.results(self.program.function(*arguments))
+        for i, (slot, tensor, version) in enumerate(zip(slots, tensors, versions, strict=True)):
+            if slot["role"] == "input" and getattr(tensor, "_version", 0) != version:
+                slot["role"] = slots[slot.get("within", i)]["role"] = "inout"
+        return slots, tensors, results
+
+    def _survey(self, seed: int, slots: list[Slot], first: dict[str, torch.Tensor]) -> None:
+        """Where nothing is declared, more calls show what the first cannot."""
+        if not first and not any(slot["role"] == "inout" for slot in slots):
+            raise Refusal("the reference returns no value and changes no input")
+        shapes = {slot["name"]: [torch.Size(slot["shape"])] for _, slot in returned_slots(slots)}
+        deadline = time.monotonic() + SURVEY_SECONDS
+        for i in range(1, SURVEY_DRAWS):
+            for name, shape in [(n, t.shape) for n, t in self._outputs(seed + i).items()]:
+                shapes.get(name, []).append(shape)
+            if time.monotonic() > deadline:
+                break
+        for name in (name for name, seen in shapes.items() if len(set(seen)) > 1):
+            if self.native:
+                raise Refusal(f"the shape of '{name}' varies, which native code cannot return")
+            make_room(slots, name, shapes[name])
+        for name, tensor in () if self.native else self._outputs(seed).items():
+            if name not in first or _differ(first[name], _sample(tensor)):
+                raise Refusal(f"the reference keeps state: '{name}' depends on earlier calls")
+
+    def _outputs(self, seed: int) -> dict[str, torch.Tensor]:
+        return tensors_of(self._call(seed)[2])
 
     def plan(self, request: dict[str, Any]) -> Any:
-        """Runs the reference once, to see its outputs and which inputs it changes."""
-        self.workload, self.native = request["workload"], request["native"]
-        self._open()
-        self.slots: list[dict[str, Any]] = []
-        self.scalars: dict[str, Any] = {}
-        items: list[Any] = []
-        for name, item in self._inputs(request["seed"]):
-            role = "weight" if name.startswith("self.") else "input"
-            slot: dict[str, Any] = {"name": name, "role": role}
-            if isinstance(item, torch.Tensor):
-                slot |= Form.of(item).to_json()
-                item = item.detach()
-                if any(overlap(item, t) for t in items if isinstance(t, torch.Tensor)):
-                    item = item.clone()
-            else:
-                slot["integer"] = isinstance(item, int)
-                self.scalars[name] = item
-            if isinstance(self.program, Definition):
-                slot["law"] = self.program.law(name, self.workload, item)
-            self.slots.append(slot)
-            items.append(item)
-        self._describe_results(items)
-        self.forms = [Form.from_json(s) if "shape" in s else None for s in self.slots]
-        items.clear()
-        item = None
+        """Runs the reference, to see its outputs and which inputs it changes."""
+        self.native, seed = request["native"], request["seed"]
+        self.program.load(request["workload"], self.device)
+        slots, tensors, results = self._call(seed)
+        describe_outputs(results, slots, tensors)
+        self.constants = results.constants
+        for _, slot in returned_slots(slots):
+            slot["declared"] = self.program.declared(slot["name"])
+        surveys = not self.program.declares_outputs
+        first = {s["name"]: _sample(tensors[i]) for i, s in returned_slots(slots) if surveys}
+        del tensors, results
+        if surveys:
+            self._survey(seed, slots, first)
+        self.signature = Signature(slots)
         self.rest()
-        return self.slots
-
-    def _describe_results(self, items: list[Any]) -> None:
-        versions = [getattr(item, "_version", 0) for item in items]
-        passed = [i for i, slot in enumerate(self.slots) if slot["role"] == "input"]
-        outputs = self.function(*(items[i] for i in passed))
-        for i in passed:
-            if getattr(items[i], "_version", 0) != versions[i]:
-                self.slots[i]["role"] = "inout"
-        for name, tensor in outputs.items():
-            self.slots.append(_describe_output(name, tensor, items) | self._declared(name))
-            items.append(tensor)
+        has_trees = any(isinstance(packed, str) for packed in self.packed.values())
+        return {"slots": slots, "constants": self.constants, "has_trees": has_trees}
 
     def _place(self, i: int) -> torch.Tensor:
-        form = self.forms[i]
-        assert form
-        return form.at(self.addresses[i], torch.device("cpu") if self.on_host else self.device)
+        device = torch.device("cpu") if self.on_host else self.device
+        return self.signature.tensor(i, self.addresses, device)
 
     def draw(self, request: dict[str, Any]) -> Any:
-        self.on_host = request["on_host"]
-        for i, (name, item) in enumerate(self._inputs(request["seed"])):
-            form = Form.of(item) if isinstance(item, torch.Tensor) else None
-            if form != self.forms[i]:
-                message = f"the shape or dtype of the input '{name}' changes from draw to draw"
-                raise Failure(Reply.FAILED, message)
-            if form:
-                copy_memory(self._place(i), item)
-            else:
-                self.scalars[name] = item.item() if hasattr(item, "item") else item
-            del item
+        self.on_host, slots, i = request["on_host"], self.signature.slots, 0
+        for _, argument in self._draw(request["seed"]):
+            for tensor in argument.tensors.values() or [None]:
+                form = None if tensor is None else Form.of(tensor)
+                if slots[i].get("of") != argument.name or form != self.signature.forms.get(i):
+                    message = f"the shape or dtype of the input '{argument.name}' changes"
+                    raise Refusal(f"{message} from draw to draw")
+                if tensor is not None:
+                    copy_memory(self._place(i), tensor)
+                i += 1
+            self.packed[argument.name] = argument.packed()
+            del argument, tensor
         self.rest()
-        return self.scalars
+        return {name: packed for name, packed in self.packed.items() if packed is not None}
 
-    def _argument(self, i: int) -> Any:
-        form = self.forms[i]
-        if not form:
-            return self.scalars[self.slots[i]["name"]]
-        if not self.on_host:
-            return self._place(i)
-        tensor = torch.empty_strided(form.shape, form.strides, dtype=form.dtype, device=self.device)
-        copy_memory(tensor, self._place(i))
-        return tensor
-
-    def _in_doubles(self, arguments: list[Any]) -> dict[str, torch.Tensor]:
-        wide = [a.double() if getattr(a, "dtype", 0) == torch.float32 else a for a in arguments]
-        model, self.model = self.model, self.model and copy.deepcopy(self.model).double()
+    def _in_doubles(self, arguments: list[Any]) -> Any:
+        flat, function = flatten(arguments, "", strict=False), self.program.function
+        wide = [
+            a.double() if getattr(a, "dtype", 0) is torch.float32 else a for _, a in flat.leaves
+        ]
+        if isinstance(function, torch.nn.Module):
+            function = copy.deepcopy(function).double()
         torch.set_default_dtype(torch.float64)
         try:
             with InDoubles():
-                return self.function(*wide)
+                return function(*flat.rebuild(wide))
         finally:
             torch.set_default_dtype(torch.float32)
-            self.model = model
+
+    def _store(self, results: Results) -> None:
+        slots, outputs = self.signature.slots, tensors_of(results)
+        returned = {slot["name"]: (i, slot) for i, slot in returned_slots(slots)}
+        if outputs.keys() != returned.keys() or results.constants != self.constants:
+            raise Refusal("which values the reference returns depends on the inputs' values")
+        for name, (i, slot) in returned.items():
+            tensor = outputs[name]
+            if not fits(slots, slot, tensor.shape):
+                raise Refusal(f"the shape of '{name}' depends on the inputs' values")
+            if "shape_in" in slot:
+                self._place(i).zero_()[: tensor.numel()].copy_(tensor.reshape(-1))
+                self._place(slot["shape_in"]).copy_(torch.tensor(tensor.shape))
+            else:
+                self._place(i).copy_(tensor)
+
+    def _run(self, precise: bool) -> bool:
+        signature, addresses = self.signature, list(self.addresses[: len(self.signature.slots)])
+        inputs = [i for slots in signature.inputs.values() for i in slots]
+        staged = {}  # With the buffer in the host's memory, each input's bytes there and here.
+        for i in inputs if self.on_host else ():
+            form = Form.dense(torch.uint8, [signature.slots[i]["bytes"]])
+            there = form.at(addresses[i], torch.device("cpu"))
+            staged[i] = there, there.to(self.device)
+            addresses[i] = staged[i][1].data_ptr()
+        tensors = {i: signature.tensor(i, addresses, self.device) for i in inputs}
+        arguments = signature.arguments(tensors, self.packed)
+        try:
+            returned = self._in_doubles(arguments) if precise else self.program.function(*arguments)
+        except Exception:
+            if precise:  # Such as for an operator without float64, or too little memory.
+                return False
+            raise
+        self._store(self.program.results(returned))
+        for i, (there, here) in staged.items():
+            if signature.slots[i]["role"] == "inout":
+                there.copy_(here)
+        return True
 
     def run(self, request: dict[str, Any]) -> Any:
         """Answers whether it could be done, if asked for more precision than the reference has."""
         self.on_host = request["on_host"]
-        passed = [i for i, slot in enumerate(self.slots) if slot["role"] in ("input", "inout")]
-        arguments = [self._argument(i) for i in passed]
-        if request["precise"]:
-            try:
-                outputs = self._in_doubles(arguments)
-            except Exception:  # Such as an operator without float64, or too little memory.
-                return False
-        else:
-            outputs = self.function(*arguments)
-        for i, tensor in enumerate(outputs.values(), len(self.slots) - len(outputs)):
-            if tuple(tensor.shape) != tuple(self.slots[i]["shape"]):
-                message = f"the shape of '{self.slots[i]['name']}' depends on the inputs' values"
-                raise Failure(Reply.FAILED, message)
-            self._place(i).copy_(tensor.detach())
-        for i, argument in zip(passed, arguments, strict=True):
-            if self.on_host and self.slots[i]["role"] == "inout":
-                copy_memory(self._place(i), argument)
-        outputs, arguments, tensor, argument = {}, [], None, None
+        done = self._run(request["precise"])
         self.rest()
-        return True
+        return done

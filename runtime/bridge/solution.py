@@ -14,11 +14,14 @@ from typing import Any
 
 import torch
 
-from einsum.bridge.programs import model_outputs, open_program
+from einsum.bridge.boundary import as_tensor, declared_results, is_array, is_number, results
+from einsum.bridge.record import dtype_name
+from solar.bridge.program import Program
 
+from .arguments import Signature, Slot
 from .guest import Failure, Guest, Reply
-from .kernelbench import build_model
-from .memory import Form, dtype_name, overlap, share_elements, stored_elements
+from .memory import overlap, share_elements, stored_elements
+from .outputs import fits, returned_slots
 
 EXTENSION_MODULE = "benchmark_kernel"
 
@@ -62,9 +65,10 @@ def _takes_outputs(function: Any, inputs: int) -> bool:
     return len(needed) > inputs
 
 
-def _check(output: dict[str, Any], shape: Any, dtype: str, whose: str) -> None:
-    if list(shape) != output["shape"]:
-        message = f"{whose} shape {list(shape)}, but the reference returns {output['shape']}"
+def _check(slots: list[Slot], output: Slot, shape: Any, dtype: str, whose: str) -> None:
+    if not fits(slots, output, torch.Size(shape)):
+        right = "another" if "shape_in" in output else output["shape"]
+        message = f"{whose} shape {list(shape)}, but the reference returns {right}"
         raise Failure(Reply.WRONG_SHAPE, f"'{output['name']}' {message}")
     if dtype != output["dtype"]:
         message = f"{whose} dtype {dtype}, but the reference returns {output['dtype']}"
@@ -85,30 +89,37 @@ class Solution(Guest):
         if not callable(self.entry):
             raise Failure(Reply.UNBUILT, f"{request['entry_file']} does not define '{name}'")
 
-    def _model(self, axes: dict[str, int]) -> Any:
-        problem = open_program(self.solution["problem"], "<reference>")
-        kind, get_init_inputs, _ = problem.functions(axes)
-        kind = kind if self.solution["is_reference"] else self.entry
-        return build_model(kind, get_init_inputs, self.device)
+    def _adopt(self, workload: Any, has_trees: bool) -> Any:
+        if not self.solution["problem"]:
+            return self.entry
+        program = Program.open(self.solution["problem"])
+        if has_trees:  # Whose classes the reference may define.
+            program.execute()
+        if self.solution["is_reference"] and not program.declares_outputs:
+            program.load(workload, self.device)
+            return program.function
+        return program.adopt(self.entry, workload, self.device)
 
     def plan(self, request: dict[str, Any]) -> None:
-        slots = [slot | {"argument": i} for i, slot in enumerate(request["slots"])]
-        for slot in slots:
-            slot["form"] = Form.from_json(slot) if "shape" in slot else None
-        self.inputs = [slot for slot in slots if slot["role"] in ("input", "inout")]
-        self.outputs = [slot for slot in slots if slot["role"] == "output"]
-        self.is_model = (self.solution["problem"] or {}).get(
-            "adapter"
-        ) == "KernelBench" and isinstance(self.entry, type)
-        self.function = self._model(request["axes"]) if self.is_model else self.entry
-        self.passes_outputs = not self.is_model and (
-            _takes_outputs(self.entry, len(self.inputs))
+        call = request.get("call", request)
+        self.signature, self.constants = Signature(call["slots"]), call.get("constants")
+        self.outputs = dict(returned_slots(call["slots"]))
+        self.function = self._adopt(request.get("workload"), call.get("has_trees"))
+        self.by_path = self.function is not self.entry
+        self.passes_outputs = not self.by_path and (
+            _takes_outputs(self.entry, len(self.signature.inputs))
             if self.solution["guess_style"]
             else self.solution["destination_passing"]
         )
-        for output in self.outputs if self.passes_outputs else ():
-            declared = output.get("declared", output)
-            _check(output, declared["shape"], declared["dtype"], "is declared with")
+        for output in self.outputs.values() if self.passes_outputs else ():
+            if "shape_in" in output:
+                raise Failure(
+                    Reply.FAILED, f"'{output['name']}' must be returned: its shape varies"
+                )
+            declared = output.get("declared") or output
+            _check(call["slots"], output, declared["shape"], declared["dtype"], "is declared with")
+        if any("shape_in" in output for output in self.outputs.values()):
+            self.zero = torch.zeros(1, dtype=torch.cdouble, device=self.device)
         if self.solution["compile"]:
             torch.compiler.reset()
             self.function = torch.compile(self.function, dynamic=False)
@@ -118,68 +129,89 @@ class Solution(Guest):
         self.function = None
         super().rest()
 
-    def _tensor(self, slot: dict[str, Any]) -> torch.Tensor:
-        return slot["form"].at(self.addresses[slot["argument"]], self.device)
+    def _tensor(self, i: int) -> torch.Tensor:
+        return self.signature.tensor(i, self.addresses, self.device)
 
-    def prepare(self, scalars: dict[str, Any]) -> None:
+    def prepare(self, packed: dict[str, Any]) -> None:
         self.results = []
-        slots = self.inputs + self.outputs if self.passes_outputs else self.inputs
-        self.arguments = [self._tensor(s) if s["form"] else scalars[s["name"]] for s in slots]
+        self.inputs = {
+            i: self._tensor(i) for slots in self.signature.inputs.values() for i in slots
+        }
+        self.arguments = self.signature.arguments(self.inputs, packed)
+        if self.passes_outputs:
+            self.arguments += map(self._tensor, self.outputs)
 
     def call(self, _: Any) -> None:
         returned = self.function(*self.arguments)
         if self.passes_outputs:
             return
-        for output, item in zip(self.outputs, self._in_order(returned), strict=False):
-            self._hand_over(output, self._plain(output, item), self.arguments)
+        for (i, output), item in zip(self.outputs.items(), self._in_order(returned), strict=False):
+            tensor = self._plain(output, item)
+            if "shape_in" in output:
+                self._hand_over_flat(i, output, tensor)
+            else:
+                self._hand_over(i, output["stored"], tensor)
 
     def _in_order(self, returned: Any) -> list[Any]:
-        if self.is_model:
-            items = list(model_outputs(returned).values()) or [returned]
-        elif isinstance(returned, dict):
-            items = [returned[o["name"]] for o in self.outputs if o["name"] in returned]
-        elif isinstance(returned, (tuple, list)) or type(returned).__name__ == "Array":
-            items = list(returned)
-        else:
-            items = [] if returned is None else [returned]
-        if self.outputs and len(items) != len(self.outputs):
-            names = ", ".join(output["name"] for output in self.outputs)
-            raise Failure(Reply.FAILED, f"it returned {len(items)} values for the outputs {names}")
-        return items
+        names = [output["name"] for output in self.outputs.values()]
+        if not self.by_path:
+            items = declared_results(returned, names)
+            if names and len(items) != len(names):
+                message = f"it returned {len(items)} values for the outputs {', '.join(names)}"
+                raise Failure(Reply.FAILED, message)
+            return items
+        data, constants = results(returned)
+        if names and data.keys() != set(names):
+            found, right = ", ".join(data) or "nothing", ", ".join(names)
+            raise Failure(Reply.FAILED, f"it returned {found}, and the reference {right}")
+        if constants != self.constants:
+            message = f"it returned {constants}, and the reference {self.constants}"
+            raise Failure(Reply.FAILED, message)
+        return [data[name] for name in names]
 
-    def _plain(self, output: dict[str, Any], item: Any) -> torch.Tensor:
-        if not isinstance(item, torch.Tensor):
-            if hasattr(item, "__dlpack__"):
-                item = torch.from_dlpack(item)
+    def _plain(self, output: Slot, item: Any) -> torch.Tensor:
+        dtype, is_loose = getattr(torch, output["dtype"]), output.get("number")
+        if type(item) is not torch.Tensor:
+            is_loose = is_loose or is_number(item)
+            if is_array(item) or (self.by_path and is_number(item)):
+                item = as_tensor(item)
             elif isinstance(item, (bool, int, float, list, tuple)):
-                item = torch.tensor(item, dtype=output["form"].dtype)
-        if type(item) not in (torch.Tensor, torch.nn.Parameter):
-            message = f"'{output['name']}' is a {type(item).__name__}, not a plain tensor"
-            raise Failure(Reply.DISGUISED, message)
-        _check(output, item.shape, dtype_name(item.dtype), "has")
+                item = torch.tensor(item, dtype=dtype)
+            if type(item) not in (torch.Tensor, torch.nn.Parameter):
+                message = f"'{output['name']}' is a {type(item).__name__}, not a plain tensor"
+                raise Failure(Reply.DISGUISED, message)
+        if is_loose and torch.can_cast(item.dtype, dtype):  # A Python number has no dtype.
+            item = item.to(dtype)
+        _check(self.signature.slots, output, item.shape, dtype_name(item.dtype), "has")
         if item.layout != torch.strided:
             item = item.to_dense()
         return item.to(self.device).resolve_conj().resolve_neg()
 
-    def _hand_over(self, output: dict[str, Any], tensor: torch.Tensor, inputs: list[Any]) -> None:
+    def _lacks_memory(self, tensor: torch.Tensor, stored: int) -> bool:
         """What the reference stores, the solution must store too, or is timed while it is done."""
-        stored = output["stored"]
-        if stored and (
+        return stored > 0 and (
             stored_elements(tensor) < stored
-            or any(overlap(tensor, t) for t in inputs if isinstance(t, torch.Tensor))
+            or any(overlap(tensor, t) for t in self.inputs.values())
             or any(share_elements(tensor, earlier) for earlier in self.results)
-        ):
-            self._tensor(output).copy_(tensor.detach())
-            self.results.append(tensor)
-            return
-        self.results.append(tensor)
-        sizes = (ctypes.c_int64 * (2 * tensor.dim()))(*tensor.shape, *tensor.stride())
-        self.library.job_return(
-            self.job,
-            output["argument"],
-            tensor.data_ptr(),
-            tensor.element_size(),
-            tensor.dim(),
-            sizes,
-            stored > 0,
         )
+
+    def _hand_over(self, i: int, stored: int, tensor: torch.Tensor) -> None:
+        if self._lacks_memory(tensor, stored):
+            self._tensor(i).copy_(tensor.detach())
+        else:
+            self._give(i, tensor, wipe=stored > 0)
+        self.results.append(tensor)
+
+    def _hand_over_flat(self, i: int, output: Slot, tensor: torch.Tensor) -> None:
+        if self._lacks_memory(tensor, tensor.numel()):
+            tensor = tensor.clone(memory_format=torch.contiguous_format)
+        shape = torch.tensor(tensor.shape, dtype=torch.int64, device=self.device)
+        self._give(i, self.zero.view(tensor.dtype)[:1].expand(output["shape"]), wipe=False)
+        self._give(i, tensor, wipe=True)
+        self._give(output["shape_in"], shape, wipe=True)
+        self.results += [tensor, shape]
+
+    def _give(self, i: int, tensor: torch.Tensor, wipe: bool) -> None:
+        sizes = (ctypes.c_int64 * (2 * tensor.dim()))(*tensor.shape, *tensor.stride())
+        address, width = tensor.data_ptr(), tensor.element_size()
+        self.library.job_return(self.job, i, address, width, tensor.dim(), sizes, wipe)

@@ -1,26 +1,19 @@
-"""Imports PyTorch once, then forks each worker and the reference's helper (judge/zygote.c).
+"""The role of the fork server (solar/bridge/server.py) that makes workers and reference helpers.
 
-It never touches a GPU, loads no solution and sees no seed, so every fork starts clean.
+It never touches a GPU, loads no solution and sees no seed.
 """
 
 import gc
 import importlib
 import importlib.metadata
-import json
-import os
-import socket
-import struct
 import sys
 import threading
-import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from einsum.bridge import bytecode
-
-CHANNEL_FD = 3
-GREETING_BYTES = 256
-OLDEST_TORCH = "2.10"
+_guests: dict[bool, Callable[[bool, int], Any]] = {}  # By whether it is a worker.
 
 
 def _warm_triton() -> None:
@@ -45,78 +38,29 @@ def _start_triton() -> threading.Thread | None:
     return thread
 
 
-def _become(guest: Any, request: dict[str, Any], channel: int, output: int) -> None:
-    judge = request["judge"]
-    while os.getppid() != judge:  # Only then can it be tied to the judge's life.
-        os.kill(judge, 0)
-        time.sleep(0.0002)
-    os.dup2(output, 1)
-    os.dup2(output, 2)
-    os.dup2(channel, CHANNEL_FD)
-    os.closerange(CHANNEL_FD + 1, os.sysconf("SC_OPEN_MAX"))
-    gc.enable()
-    guest.serve(request["home"], request["terms"])
-
-
-def _fork_orphan(guest: Any, request: dict[str, Any], channel: int, output: int) -> int:
-    """Forks twice, so that the judge inherits the process. Returns its number."""
-    reader, writer = os.pipe()
-    if middle := os.fork():
-        os.close(writer)
-        os.waitpid(middle, 0)
-        with open(reader, "rb") as pipe:
-            return int(pipe.read() or 0)
-    try:
-        os.setsid()
-        if pid := os.fork():
-            os.setpgid(pid, pid)
-            os.write(writer, b"%d" % pid)
-        else:
-            _become(guest, request, channel, output)
-    finally:
-        os._exit(0)
-
-
-def _versions() -> bytes:
-    found = {"torch": sys.modules["torch"].__version__}
-    with suppress(ImportError):
-        found["triton"] = importlib.metadata.version("triton")
-    return json.dumps(found).encode().ljust(GREETING_BYTES)
-
-
-def main(
-    control: socket.socket, finder: Any, library_path: str, with_triton: bool, cache: str
-) -> None:
-    gc.disable()
+def prepare(library_path: str, toolkit: str) -> dict[str, str]:
     usual_interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-4)  # Triton's thread needs the lock briefly for each MiB it hashes.
-    with bytecode.kept_in(cache):
-        warming = _start_triton() if with_triton else None
-        import torch
+    warming = _start_triton() if toolkit == "triton" else None
+    import torch
+
     sys.setswitchinterval(usual_interval)
 
     from .guest import open_library
     from .reference import Reference
     from .solution import Solution
 
-    if torch.__version__ < OLDEST_TORCH:
-        sys.exit(f"PyTorch {torch.__version__} is too old: {OLDEST_TORCH} is needed")
     library = open_library(library_path)
+    _guests.update({True: partial(Solution, library), False: partial(Reference, library)})
+    versions = {"torch": torch.__version__}
+    with suppress(ImportError):
+        versions["triton"] = importlib.metadata.version("triton")
     if warming:
         warming.join()
-    for name in [name for name in sys.modules if name.split(".")[0] in ("einsum", "runtime")]:
-        del sys.modules[name]  # A solution may have modules of these names.
-    sys.meta_path.remove(finder)
-    gc.freeze()
-    control.send(_versions())
-    while (first := socket.recv_fds(control, 1 << 16, 1))[0]:
-        request, channel = json.loads(os.fsdecode(first[0])), first[1][0]
-        output = socket.recv_fds(control, 1, 1)[1][0]
-        kind = Solution if request["home"] else Reference
-        guest = kind(library, request["cuda"], request["ordinal"])
-        pid = _fork_orphan(guest, request, channel, output)
-        with suppress(OSError):
-            os.write(channel, struct.pack("q", pid))
-        os.close(channel)
-        os.close(output)
-    os._exit(0)
+    return versions
+
+
+def serve(request: dict[str, Any]) -> None:
+    gc.enable()
+    guest = _guests[bool(request["home"])](request["cuda"], request["ordinal"])
+    guest.serve(request["home"], request["terms"])

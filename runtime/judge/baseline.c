@@ -68,8 +68,8 @@ static const char *entry_of(Arena *arena, const Runner *runner, const Workload *
 static Digest versions_of(const Runner *runner)
 {
     Hash hash = {0};
-    if (runner->remote.zygote && !zygote_wait(runner->remote.zygote))
-        JSON_EACH (version, zygote_versions(runner->remote.zygote))
+    if (runner->remote.zygote && !fork_server_wait(runner->remote.zygote))
+        JSON_EACH (version, fork_server_versions(runner->remote.zygote))
             hash_string(&hash, json_is(version, JSON_STRING) ? version->string : "");
     return hash_digest(&hash);
 }

@@ -90,15 +90,17 @@ static void read_slot(Arena *arena, Layout *layout, const Problem *problem, cons
     }
 }
 
-static const char *plan_for_python(Arena *arena, const Workload *workload, const Json *slots)
+static const char *plan_for_python(Arena *arena, const Workload *workload, const Json *call)
 {
     Text out = {0};
     json_open_object(&out, NULL);
+    json_open_object(&out, "workload");
     json_open_object(&out, "axes");
     for (int i = 0; i < workload->naxes; i++)
         json_put_integer(&out, workload->axes[i].name, workload->axes[i].value);
     json_close_object(&out);
-    json_put_json(&out, "slots", slots);
+    json_close_object(&out);
+    json_put_json(&out, "call", call);
     json_close_object(&out);
     return text_finish(&out, arena);
 }
@@ -139,7 +141,7 @@ Described *described_read(Arena *arena, const Problem *problem, const Workload *
                          MAX_ARGUMENTS);
         return NULL;
     }
-    const Json *slots = parse(arena, answer, diag);
+    const Json *call = parse(arena, answer, diag), *slots = json_get(call, "slots");
     if (!slots)
         return NULL;
     const Definition *definition = problem->definition;
@@ -148,7 +150,7 @@ Described *described_read(Arena *arena, const Problem *problem, const Workload *
     Layout *layout = &described->draws.layout;
     layout->rule = rule_of(problem, workload);
     layout->slots = ARENA_ARRAY(arena, Slot, slots->count + naxes);
-    layout->plan = plan_for_python(arena, workload, slots);
+    layout->plan = plan_for_python(arena, workload, call);
     JSON_EACH (slot, slots)
         read_slot(arena, layout, problem, slot);
     for (int i = 0; i < naxes; i++) {

@@ -4,9 +4,9 @@
 #include "runtime/judge/judge.h"
 
 /* Starts it unless that is done. */
-Zygote *judge_zygote(Judge *judge);
+ForkServer *judge_zygote(Judge *judge);
 /* The first fields of a remote under the judge's time limits. */
-Remote judge_remote(const Judge *judge, Zygote *zygote);
+Remote judge_remote(const Judge *judge, ForkServer *zygote);
 
 /* The parts of loading and of submitting that need the device. */
 void loaded_problem_start(LoadedProblem *loaded);

@@ -52,14 +52,14 @@ Judge *judge_open(const JudgeSettings *settings, Diag *diag)
     return NULL;
 }
 
-Zygote *judge_zygote(Judge *judge)
+ForkServer *judge_zygote(Judge *judge)
 {
     if (!judge->zygote)
         judge->zygote = zygote_start(judge->arena, judge->settings.preload_triton);
     return judge->zygote;
 }
 
-Remote judge_remote(const Judge *judge, Zygote *zygote)
+Remote judge_remote(const Judge *judge, ForkServer *zygote)
 {
     const JudgeSettings *settings = &judge->settings;
     return (Remote){.program = "/proc/self/exe",

@@ -25,7 +25,7 @@ typedef struct Judge {
     Diag *diag;
     JudgeSettings settings;
     const Anchors *anchors; /* Or NULL. */
-    Zygote *zygote;         /* NULL until Python is needed. */
+    ForkServer *zygote;     /* NULL until Python is needed. */
     LoadedProblem *problems;
     Runner *runners; /* Of all submissions and baselines. */
 

@@ -166,7 +166,7 @@ static bool reach(Remote *remote, Verdict *verdict)
         return verdict_harness_fault(verdict, "cannot start a worker: %s", strerror(errno));
     if (remote->pid)
         return true;
-    const char *error = zygote_wait(remote->zygote);
+    const char *error = fork_server_wait(remote->zygote);
     int64_t pid = 0;
     if (!error)
         channel_receive(remote->channel, &pid, sizeof pid, NULL, 0, clock_after(start_allowance_s));

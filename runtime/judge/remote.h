@@ -13,7 +13,7 @@
 /* Fill in the first paragraph and zero the rest. */
 typedef struct Remote {
     const char *program; /* Run as "PROGRAM worker DEVICE HOME TERMS", */
-    Zygote *zygote;      /* unless this is there to fork it. */
+    ForkServer *zygote;  /* unless this is there to fork it. */
     DeviceId device;
     const char *home;         /* The folder that a worker may write in. NULL for the helper. */
     const char *const *terms; /* Of its confinement, or NULL. */

@@ -106,7 +106,7 @@ static void put_evaluation(Text *out, const Judge *judge, const Outcome *outcome
     json_open_object(out, "environment");
     json_put_string(out, "hardware", device->name);
     json_open_object(out, "libs");
-    JSON_EACH (version, zygote_versions(judge->zygote))
+    JSON_EACH (version, fork_server_versions(judge->zygote))
         json_put_json(out, version->key, version);
     json_put_string(out, "solrun", SOL_VERSION);
     if (device->driver[0])

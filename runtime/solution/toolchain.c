@@ -9,7 +9,7 @@
 #include "einsum/support/json.h"
 #include "einsum/support/process.h"
 #include "einsum/support/store.h"
-#include "solar/torch/bridge.h"
+#include "solar/torch/fork_server.h"
 
 static const struct {
     const char *setting, *names[2], *package;
@@ -102,7 +102,7 @@ static Hash question_key(const char *program)
 
 const Python *python_find(Arena *arena, Diag *diag)
 {
-    const char *program = bridge_python(arena);
+    const char *program = python_program(arena);
     if (!program) {
         diag_error(diag, NOWHERE, "cannot find Python: install python3, or name it in SOL_PYTHON");
         return NULL;

@@ -52,7 +52,7 @@ static void read_probes(const Job *job)
         int64_t offset = probes->offset[i];
         const char *byte = tensor + offset;
         for (const Handover *h = job->handovers; h < job->handovers + job->nhandovers; h++)
-            if (h->to == tensor)
+            if (h->to == tensor && offset < h->count * h->width)
                 byte = handover_source(h, offset / h->width) + offset % h->width;
         job->reply->probed[i] = *(const volatile char *)byte;
     }

@@ -1,212 +1,284 @@
-/* Announced workloads that the cache lacks are grouped into jobs by problem. A few jobs are
- * kept ahead of the one being counted, so that Python traces while C counts. */
+/* Announced workloads that the cache lacks are grouped into batches by problem. A thread for each
+ * core takes the batches in order, and has a Python process trace each workload, which it then
+ * lowers and counts. */
 #include "solar/bounder/bounder.h"
 
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <string.h>
+#include <time.h>
 
-#include "einsum/lower/lower.h"
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
-#include "solar/torch/bridge.h"
+#include "einsum/support/store.h"
+#include "einsum/support/table.h"
+#include "solar/bounder/cost_json.h"
 #include "solar/torch/graph_cost.h"
 #include "solar/torch/request.h"
-#include "solar/torch/store.h"
+#include "solar/torch/trace_job.h"
 
-enum { JOBS_AHEAD_A_PROCESS = 8, PROGRESS_S = 5, LONE_PROGRESS_S = 30, POLL_MS = 250 };
+enum { MOST_THREADS = 8, PROGRESS_S = 5, LONE_PROGRESS_S = 30 };
 
-typedef struct Job {
+/* A workload that is to be traced. Its thread has the second paragraph until it is done. */
+typedef struct Pending {
+    const char *workload;
+    const char *entry; /* In the cache; or NULL. */
+    bool done;
+    struct Pending *next; /* Of the same batch. */
+
+    Text cost; /* As JSON; empty after a failure. */
+    Diag diag;
+} Pending;
+
+typedef struct TraceBatch {
     const char *request;
-    int number; /* The bridge's, or -1 before it is submitted. */
-} Job;
-
-/* A workload that is to be traced. */
-typedef struct Ticket {
-    Digest key;
-    int job, place;
-    bool taken;
-} Ticket;
+    const Source *reference;
+    Pending *first;
+    TraceJob *job; /* While it runs. */
+} TraceBatch;
 
 struct Bounder {
     Arena *arena;
-    bool backward, trust_locals, identified;
-    Hash tool;         /* Of this program, the interpreter's path and the options. */
-    const char *store; /* NULL if there is no cache. */
-    Bridge *bridge;
-    int nproblems, njobs, ntickets, ntaken;
-    Job *jobs;
-    Ticket *tickets;
-    int first_open; /* No ticket before it is still to be taken. */
-    Diag *progress;
+    BounderOptions options;
+    const char *python;
+    HashTable pending; /* By key, until the cost is taken. */
+    int nproblems, npending, ntaken, nthreads;
     double last_progress;
+    ForkServer *server;
+    pthread_t threads[MOST_THREADS];
+
+    pthread_mutex_t lock; /* Of this paragraph, each batch's job and each workload's done. */
+    pthread_cond_t changed;
+    TraceBatch **batches;
+    int nbatches, nstarted;
+    bool closing;
 };
+
+static int thread_count(void)
+{
+    cpu_set_t cpus;
+    int count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    return count < MOST_THREADS ? count : MOST_THREADS;
+}
+
+static void count_traced(TraceJob *job, const Source *reference, Pending *pending)
+{
+    Arena *arena = arena_new();
+    Diag *diag = &pending->diag;
+    const Json *graph = trace_job_graph(arena, job, pending->workload, reference, diag);
+    const Cost *cost =
+        graph ? graph_cost(arena, graph, reference, trace_job_oracle(job), diag) : NULL;
+    if (cost) {
+        const Json *depends = json_get(graph, "depends");
+        const char **files = ARENA_ARRAY(arena, const char *, depends->count + 1);
+        JSON_EACH (file, depends)
+            files[file - depends->items] = file->string;
+        cost_put_json(&pending->cost, cost);
+        store_put(pending->entry, pending->cost.data, files);
+    }
+    arena_free(arena);
+}
+
+/* Holds the lock but while it works. */
+static void run_batch(Bounder *bounder, TraceBatch *batch)
+{
+    Arena *arena = arena_new();
+    batch->job = trace_job_start(arena, bounder->server, batch->request);
+    for (Pending *pending = batch->first; pending && !bounder->closing; pending = pending->next) {
+        pthread_mutex_unlock(&bounder->lock);
+        count_traced(batch->job, batch->reference, pending);
+        pthread_mutex_lock(&bounder->lock);
+        pending->done = true;
+        pthread_cond_broadcast(&bounder->changed);
+    }
+    batch->job = NULL;
+    pthread_mutex_unlock(&bounder->lock);
+    arena_free(arena);
+    pthread_mutex_lock(&bounder->lock);
+}
+
+static void *run_batches(void *object)
+{
+    Bounder *bounder = object;
+    pthread_mutex_lock(&bounder->lock);
+    while (!bounder->closing) {
+        if (bounder->nstarted < bounder->nbatches)
+            run_batch(bounder, bounder->batches[bounder->nstarted++]);
+        else
+            pthread_cond_wait(&bounder->changed, &bounder->lock);
+    }
+    pthread_mutex_unlock(&bounder->lock);
+    return NULL;
+}
 
 static void bounder_close(void *object)
 {
     Bounder *bounder = object;
-    bridge_close(bounder->bridge);
+    pthread_mutex_lock(&bounder->lock);
+    bounder->closing = true;
+    for (int i = 0; i < bounder->nstarted; i++)
+        if (bounder->batches[i]->job)
+            trace_job_cancel(bounder->batches[i]->job);
+    pthread_cond_broadcast(&bounder->changed);
+    pthread_mutex_unlock(&bounder->lock);
+    if (bounder->server)
+        fork_server_kill(bounder->server);
+    for (int i = 0; i < bounder->nthreads; i++)
+        pthread_join(bounder->threads[i], NULL);
+    for (int i = 0; i < bounder->nbatches; i++) {
+        for (Pending *pending = bounder->batches[i]->first; pending; pending = pending->next) {
+            text_free(&pending->cost);
+            text_free(&pending->diag.log);
+        }
+    }
+    arena_free(bounder->arena);
 }
 
 Bounder *bounder_open(Arena *arena, BounderOptions options)
 {
     Bounder *bounder = ARENA_NEW(arena, Bounder);
-    *bounder = (Bounder){.arena = arena,
-                         .backward = options.backward,
-                         .trust_locals = options.trust_locals,
-                         .progress = options.progress,
-                         .last_progress = seconds_now()};
+    *bounder = (Bounder){.arena = arena_new(),
+                         .options = options,
+                         .last_progress = seconds_now(),
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .changed = PTHREAD_COND_INITIALIZER};
     arena_defer(arena, bounder_close, bounder);
     return bounder;
 }
 
-/* Left until a PyTorch problem turns up, since it reads the whole program. */
-static void identify_tool(Bounder *bounder)
+static Hash key_of(Bounder *bounder, const Problem *problem, const char *workload)
 {
-    Digest program;
-    Diag ignored = {0};
-    if (file_digest("/proc/self/exe", &program))
-        bounder->store = cache_folder(bounder->arena, "counts", &ignored);
-    text_free(&ignored.log);
-    const char *python = bridge_python(bounder->arena);
-    hash_string(&bounder->tool, program.hex);
-    hash_string(&bounder->tool, python ? python : "");
-    hash_string(&bounder->tool, bounder->backward ? "backward" : "forward");
-    bounder->identified = true;
+    if (!bounder->python)
+        bounder->python = python_program(bounder->arena);
+    Hash key = store_key();
+    hash_string(&key, bounder->python ? bounder->python : "");
+    hash_string(&key, bounder->options.backward ? "backward" : "forward");
+    hash_string(&key, problem->torch->digest.hex);
+    hash_string(&key, workload);
+    return key;
 }
 
-static Digest key_of(Bounder *bounder, const Problem *problem, const char *workload)
-{
-    if (!bounder->identified)
-        identify_tool(bounder);
-    Hash hash = bounder->tool;
-    hash_string(&hash, problem->torch->digest.hex);
-    hash_string(&hash, workload);
-    return hash_digest(&hash);
-}
-
-static Ticket *find_ticket(Bounder *bounder, const Digest *key)
-{
-    while (bounder->first_open < bounder->ntickets && bounder->tickets[bounder->first_open].taken)
-        bounder->first_open++;
-    for (int i = bounder->first_open; i < bounder->ntickets; i++)
-        if (!bounder->tickets[i].taken && strcmp(bounder->tickets[i].key.hex, key->hex) == 0)
-            return &bounder->tickets[i];
-    return NULL;
-}
-
-static void add_job(Bounder *bounder, const Problem *problem, const char *const *workloads,
-                    int count)
+static Pending *add_pending(Bounder *bounder, const Hash *key, const char *workload)
 {
     Arena *arena = bounder->arena;
-    for (int i = 0; i < count; i++)
-        ARENA_PUSH(arena, bounder->tickets, bounder->ntickets,
-                   (Ticket){key_of(bounder, problem, workloads[i]), bounder->njobs, i, false});
-    RequestOptions options = {.backward = bounder->backward};
-    ARENA_PUSH(arena, bounder->jobs, bounder->njobs,
-               (Job){request_job(arena, problem, options, workloads, count), -1});
+    Pending *pending = ARENA_NEW(arena, Pending);
+    *pending = (Pending){.workload = arena_strdup(arena, workload),
+                         .entry = store_entry(arena, "counts", key),
+                         .diag.colour = bounder->options.colour};
+    *table_slot(arena, &bounder->pending, arena_strdup(arena, hash_digest(key).hex)) = pending;
+    bounder->npending++;
+    return pending;
+}
+
+static void add_batch(Bounder *bounder, const Problem *problem, Pending **pending, int count)
+{
+    Arena *arena = bounder->arena;
+    for (int i = 1; i < count; i++)
+        pending[i - 1]->next = pending[i];
+    const Source *reference = problem->torch->reference;
+    TraceBatch *batch = ARENA_NEW(arena, TraceBatch);
+    *batch = (TraceBatch){
+        .request = request_job(arena, problem, bounder->options.backward, NULL),
+        .reference = source_from_text(arena, arena_strdup(arena, reference->path),
+                                      arena_strndup(arena, reference->text, reference->length),
+                                      reference->length),
+        .first = pending[0]};
+    pthread_mutex_lock(&bounder->lock);
+    ARENA_PUSH(arena, bounder->batches, bounder->nbatches, batch);
+    pthread_cond_broadcast(&bounder->changed);
+    pthread_mutex_unlock(&bounder->lock);
 }
 
 void bounder_expect(Bounder *bounder, const Problem *problem, const WorkloadList *workloads)
 {
-    if (!problem->torch)
-        return;
     Arena *scratch = arena_new();
     Diag ignored = {0}; /* A wrong workload is reported when it is asked for. */
-    const char **missing = NULL;
+    Pending **missing = NULL;
     int count = 0;
-    for (int i = 0; i < workloads->count; i++) {
+    for (int i = 0; problem->torch && i < workloads->count; i++) {
         const char *workload = request_workload(scratch, problem, &workloads->items[i], &ignored);
         if (!workload)
             continue;
-        Digest key = key_of(bounder, problem, workload);
-        bool covered = bounder->store && store_has(bounder->store, &key);
-        for (int j = 0; bounder->store && j < count; j++)
-            covered |= strcmp(missing[j], workload) == 0;
-        if (!covered)
-            ARENA_PUSH(scratch, missing, count, workload);
+        Hash key = key_of(bounder, problem, workload);
+        const char *entry = store_entry(scratch, "counts", &key);
+        if (!(entry && path_is_file(entry)) && !table_get(&bounder->pending, hash_digest(&key).hex))
+            ARENA_PUSH(scratch, missing, count, add_pending(bounder, &key, workload));
     }
-    /* The first problem may be the only one, so all processes share it. */
-    int shares = bounder->nproblems == 0 ? bridge_processes() : 1;
+    /* The first problem may be the only one, so all threads share it. */
+    int shares = bounder->nproblems == 0 ? thread_count() : 1;
     for (int first = 0, size = (count + shares - 1) / shares; first < count; first += size)
-        add_job(bounder, problem, missing + first, size < count - first ? size : count - first);
+        add_batch(bounder, problem, missing + first, size < count - first ? size : count - first);
     bounder->nproblems += count > 0;
     text_free(&ignored.log);
     arena_free(scratch);
 }
 
-static void submit_from(Bounder *bounder, int first)
-{
-    if (!bounder->bridge)
-        bounder->bridge = bridge_open(bounder->nproblems > 1);
-    int end = first + JOBS_AHEAD_A_PROCESS * bridge_processes();
-    for (int i = first; i < end && i < bounder->njobs; i++)
-        if (bounder->jobs[i].number < 0)
-            bounder->jobs[i].number = bridge_submit(bounder->bridge, bounder->jobs[i].request);
-}
-
 void bounder_begin(Bounder *bounder)
 {
-    if (bounder->njobs > 0)
-        submit_from(bounder, 0);
+    if (bounder->server || bounder->nbatches == 0)
+        return;
+    bounder->server = trace_server_start(bounder->arena, bounder->nproblems > 1);
+    sigset_t all, usual; /* Signals are left to the caller's thread. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &usual);
+    for (int i = thread_count(); i > 0; i--)
+        bounder->nthreads +=
+            pthread_create(&bounder->threads[bounder->nthreads], NULL, run_batches, bounder) == 0;
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    if (bounder->nthreads == 0)
+        out_of_memory();
 }
 
 static void show_progress(Bounder *bounder, const Problem *problem)
 {
-    int interval_s = bounder->ntickets > 1 ? PROGRESS_S : LONE_PROGRESS_S;
-    if (!bounder->progress || seconds_now() < bounder->last_progress + interval_s)
+    int interval_s = bounder->npending > 1 ? PROGRESS_S : LONE_PROGRESS_S;
+    if (!bounder->options.progress || seconds_now() < bounder->last_progress + interval_s)
         return;
     bounder->last_progress = seconds_now();
-    diag_note(bounder->progress, NOWHERE, "tracing workload %d of %d, in '%s'", bounder->ntaken,
-              bounder->ntickets, problem->name);
+    diag_note(bounder->options.progress, NOWHERE, "tracing workload %d of %d, in '%s'",
+              bounder->ntaken, bounder->npending, problem->name);
 }
 
-static const Json *take_graph(Arena *arena, Bounder *bounder, const Problem *problem,
-                              const char *workload, Diag *diag)
+static const Json *take(Arena *arena, Bounder *bounder, const Problem *problem, Pending *pending,
+                        Diag *diag)
 {
-    Digest key = key_of(bounder, problem, workload);
-    Ticket *ticket = find_ticket(bounder, &key);
-    if (!ticket) {
-        add_job(bounder, problem, &workload, 1);
-        ticket = &bounder->tickets[bounder->ntickets - 1];
-    }
-    ticket->taken = true;
+    bounder_begin(bounder);
     bounder->ntaken++;
-    submit_from(bounder, ticket->job);
-    int job = bounder->jobs[ticket->job].number;
-    do
+    pthread_mutex_lock(&bounder->lock);
+    while (!pending->done) {
         show_progress(bounder, problem);
-    while (!bridge_is_ready(bounder->bridge, job, ticket->place, POLL_MS));
-    return bridge_answer(arena, bounder->bridge, job, ticket->place, problem->torch->reference,
-                         diag);
+        pthread_cond_timedwait(&bounder->changed, &bounder->lock,
+                               &(struct timespec){.tv_sec = time(NULL) + 2});
+    }
+    pthread_mutex_unlock(&bounder->lock);
+    diag_forward(diag, &pending->diag);
+    const char *cost = text_finish(&pending->cost, arena);
+    return *cost ? json_parse(arena, source_from_text(arena, "", cost, strlen(cost)), diag) : NULL;
 }
 
 Cost *bounder_cost(Arena *arena, Bounder *bounder, const Problem *problem, const Workload *workload,
                    Diag *diag)
 {
     if (!problem->torch)
-        return problem_cost(arena, problem, workload, bounder->trust_locals, diag);
+        return problem_cost(arena, problem, workload, bounder->options.trust_locals, diag);
     const char *request = request_workload(arena, problem, workload, diag);
     if (!request)
         return NULL;
-    const Source *reference = problem->torch->reference;
-    Digest key = key_of(bounder, problem, request);
-    Cost *cost = bounder->store ? store_read(arena, bounder->store, &key, reference->path) : NULL;
+    Hash key = key_of(bounder, problem, request);
+    Digest name = hash_digest(&key);
+    Pending *pending = table_get(&bounder->pending, name.hex);
+    const Json *cost = pending ? NULL : store_get(arena, store_entry(arena, "counts", &key));
+    if (!cost && !pending) {
+        pending = add_pending(bounder, &key, request);
+        add_batch(bounder, problem, &pending, 1);
+    }
+    if (pending) {
+        *table_slot(bounder->arena, &bounder->pending, name.hex) = NULL;
+        cost = take(arena, bounder, problem, pending, diag);
+    }
     if (cost)
-        return cost;
-    const Json *graph = take_graph(arena, bounder, problem, request, diag);
-    cost = graph ? graph_cost(arena, graph, reference, NULL, diag) : NULL;
-    if (!cost)
-        problem_name_workload(workload, diag);
-    else if (bounder->store)
-        store_write(bounder->store, &key, cost, json_get(graph, "depends"));
-    return cost;
-}
-
-Kernel *bounder_lower(Arena *arena, Bounder *bounder, const Problem *problem,
-                      const Workload *workload, Diag *diag)
-{
-    const char *request = request_workload(arena, problem, workload, diag);
-    const Json *graph = request ? take_graph(arena, bounder, problem, request, diag) : NULL;
-    const Lowered *lowered =
-        graph ? lower_graph(arena, graph, problem->torch->reference, NULL, diag) : NULL;
-    return lowered ? lowered->kernel : NULL;
+        return cost_from_json(arena, cost, problem->torch->reference->path);
+    problem_name_workload(workload, diag);
+    return NULL;
 }

@@ -9,6 +9,7 @@ typedef struct Bounder Bounder;
 typedef struct BounderOptions {
     bool backward;     /* Counts the gradient of a PyTorch reference. */
     bool trust_locals; /* As problem_cost takes it. */
+    bool colour;       /* Of messages about a PyTorch reference. */
     Diag *progress;    /* Gets notes during long runs. Or NULL. */
 } BounderOptions;
 
@@ -21,9 +22,6 @@ void bounder_expect(Bounder *bounder, const Problem *problem, const WorkloadList
 /* Begins to trace what was announced, for a caller that has other things to do first. */
 void bounder_begin(Bounder *bounder);
 
-/* Both report and return NULL on failure. */
+/* Reports and returns NULL on failure. */
 Cost *bounder_cost(Arena *arena, Bounder *bounder, const Problem *problem, const Workload *workload,
                    Diag *diag);
-/* The program that a PyTorch reference is lowered to. */
-Kernel *bounder_lower(Arena *arena, Bounder *bounder, const Problem *problem,
-                      const Workload *workload, Diag *diag);

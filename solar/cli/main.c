@@ -16,6 +16,8 @@
 #include "solar/report/page/page.h"
 #include "solar/report/specs.h"
 #include "solar/report/text_report.h"
+#include "solar/torch/request.h"
+#include "solar/torch/trace_job.h"
 
 enum { EXIT_UNSUPPORTED = 3 };
 enum { MOST_FAILURES_SHOWN = 5 };
@@ -29,6 +31,7 @@ typedef struct Run {
     const Roof *roof;
     TextReport *report;
     Bounder *bounder;
+    ForkServer *server; /* For what is traced but not counted. */
     bool one_problem, csv_started;
     Workload csv_columns; /* Has the axes that get a column. */
     Page page;            /* For --html. */
@@ -136,12 +139,22 @@ static void emit_traced(Run *run, Arena *arena, const Problem *problem)
                       &workloads, &run->diag);
     if (options->dot && workloads.count > 1)
         workloads.count = 1;
+    if (!run->server)
+        run->server = trace_server_start(run->arena, !run->one_problem);
+    const Source *reference = problem->torch->reference;
+    TraceJob *job =
+        trace_job_start(arena, run->server, request_job(arena, problem, options->backward, NULL));
     Arena *scratch = arena_new();
     for (int i = 0; i < workloads.count; i++, arena_reset(scratch)) {
-        Kernel *kernel =
-            bounder_lower(scratch, run->bounder, problem, &workloads.items[i], &run->diag);
-        if (!kernel)
+        const char *workload = request_workload(scratch, problem, &workloads.items[i], &run->diag);
+        const Json *graph =
+            workload ? trace_job_graph(scratch, job, workload, reference, &run->diag) : NULL;
+        const Lowered *lowered =
+            graph ? lower_graph(scratch, graph, reference, trace_job_oracle(job), &run->diag)
+                  : NULL;
+        if (!lowered)
             continue;
+        Kernel *kernel = lowered->kernel;
         if (workloads.count > 1)
             kernel->name = arena_printf(scratch, "%s_%d", kernel->name, i + 1);
         emit(run, kernel);
@@ -222,9 +235,11 @@ static void handle_problems(Run *run)
                                                     .fold = options->ndefines > 0,
                                                     .colour = run->colour});
     run->page = (Page){.arena = run->arena, .roof = run->roof};
-    run->bounder = bounder_open(run->arena, (BounderOptions){.backward = options->backward,
-                                                             .trust_locals = true,
-                                                             .progress = &run->diag});
+    run->bounder =
+        bounder_open(run->arena, (BounderOptions){.backward = options->backward,
+                                                  .trust_locals = true,
+                                                  .colour = run->diag.colour && !options->html,
+                                                  .progress = &run->diag});
     for (int i = 0; paths[i] && options->action == ACTION_BOUND; i++)
         announce(run, paths[i]);
     for (int i = 0; paths[i]; i++)

@@ -41,7 +41,7 @@ static void put_json(Text *out, const char *problem, const Verdict *verdict)
     text_putc(out, '\n');
 }
 
-static Outcome verify_path(Verifier *verifier, const Options *options, const char *path,
+static Outcome verify_path(ForkServer *server, const Options *options, const char *path,
                            bool colour, Diag *diag)
 {
     Arena *arena = arena_new();
@@ -53,7 +53,7 @@ static Outcome verify_path(Verifier *verifier, const Options *options, const cha
         diag_error(diag, NOWHERE, "'%s' has no PyTorch reference to be verified against", path);
     else if (problem && problem_workloads(arena, problem, options->workloads, options->defines,
                                           options->ndefines, &workloads, diag))
-        verdict = verify_problem(arena, verifier, problem, &workloads, diag);
+        verdict = verify_problem(arena, server, problem, &workloads, options->backward, diag);
 
     Text out = {0};
     if (options->form == FORM_JSON)
@@ -71,10 +71,10 @@ void verify_command(const Options *options, const char *const *paths, bool colou
     if (!paths[0])
         return;
     Arena *arena = arena_new();
-    Verifier *verifier = verifier_new(arena, options->backward, paths[1] != NULL);
+    ForkServer *server = trace_server_start(arena, paths[1] != NULL);
     int totals[COUNT_OF(outcome_names)] = {0};
     for (; *paths; paths++)
-        totals[verify_path(verifier, options, *paths, colour, diag)]++;
+        totals[verify_path(server, options, *paths, colour, diag)]++;
     if (options->form == FORM_TEXT)
         printf("%d passed, %d failed, %d not run\n", totals[VERIFY_PASSED], totals[VERIFY_FAILED],
                totals[VERIFY_NOT_RUN]);

@@ -1,4 +1,4 @@
-/* Writes requests in the form that einsum/bridge/job.py reads. */
+/* Writes requests in the form that solar/bridge/job.py reads. */
 #include "solar/torch/request.h"
 
 #include <stdlib.h>
@@ -88,22 +88,17 @@ static int64_t timeout_s(void)
     return seconds < LONGEST_TIMEOUT_S ? seconds : LONGEST_TIMEOUT_S;
 }
 
-const char *request_job(Arena *arena, const Problem *problem, RequestOptions options,
-                        const char *const *workloads, int count)
+const char *request_job(Arena *arena, const Problem *problem, bool backward, const char *sample)
 {
     Text out = {0};
     json_open_object(&out, NULL);
     text_printf(&out, "\"problem\": %s", problem->torch->description);
-    json_put_bool(&out, "backward", options.backward);
-    json_put_bool(&out, "sample", options.sample);
+    json_put_bool(&out, "backward", backward);
+    json_put_string(&out, "sample", sample);
     json_put_integer(&out, "timeout", timeout_s());
     json_open_array(&out, "operators");
     for (const char **name = lower_operators(arena); *name; name++)
         json_put_string(&out, NULL, *name);
-    json_close_array(&out);
-    json_open_array(&out, "workloads");
-    for (int i = 0; i < count; i++)
-        text_printf(&out, "%s%s", i ? ", " : "", workloads[i]);
     json_close_array(&out);
     json_close_object(&out);
     return text_finish(&out, arena);

@@ -6,11 +6,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "einsum/lower/lower.h"
 #include "einsum/support/files.h"
-#include "solar/torch/bridge.h"
+#include "einsum/support/store.h"
 #include "solar/torch/native.h"
 #include "solar/torch/request.h"
 
@@ -19,35 +18,15 @@ static const double STRAY_SHARE = 0.01;
 static const double NOISE_SHARE = 1e-6;
 static const double WIDE_TOLERANCE = 1e-3, HALF_TOLERANCE = 1e-2, NARROW_TOLERANCE = 4e-2;
 
-struct Verifier {
-    Bridge *bridge;
-    bool backward;
-};
-
 typedef struct Check {
     Arena *arena;
     Diag *diag;
     const Sizes *sizes;
     const char *stem;   /* Of the bridge's files. */
     const char **files; /* By Tensor.id. */
-    int nused;
-    const char **used; /* Files to remove at the end. */
     double tolerance, largest_scale;
     Verdict verdict;
 } Check;
-
-static void close_bridge(void *bridge)
-{
-    bridge_close(bridge);
-}
-
-Verifier *verifier_new(Arena *arena, bool backward, bool many_problems)
-{
-    Verifier *verifier = ARENA_NEW(arena, Verifier);
-    *verifier = (Verifier){bridge_open(many_problems), backward};
-    arena_defer(arena, close_bridge, verifier->bridge);
-    return verifier;
-}
 
 static const Workload *smallest(const WorkloadList *workloads)
 {
@@ -83,9 +62,7 @@ static double tolerance_of(const Json *graph)
 
 static const char *file_named(Check *check, const char *kind, int number)
 {
-    const char *path = arena_printf(check->arena, "%s.%s%d", check->stem, kind, number);
-    ARENA_PUSH(check->arena, check->used, check->nused, path);
-    return path;
+    return arena_printf(check->arena, "%s.%s%d", check->stem, kind, number);
 }
 
 /* Results start as a pattern, which an element that is never written gives away. */
@@ -198,38 +175,39 @@ static bool compare_all(Check *check, const Lowered *lowered)
     return same;
 }
 
-static bool check_graph(Check *check, const Json *graph, const Source *reference)
+static bool check_graph(Check *check, const Json *graph, const Source *reference,
+                        const Oracle *oracle)
 {
     Arena *arena = check->arena;
-    const Lowered *lowered = lower_graph(arena, graph, reference, NULL, check->diag);
+    const Lowered *lowered = lower_graph(arena, graph, reference, oracle, check->diag);
     check->sizes = lowered ? sizes_bind(arena, lowered->kernel, NULL, 0, check->diag) : NULL;
     check->tolerance = tolerance_of(graph);
     bool same = lowered && check->sizes && prepare_files(check, lowered) &&
                 native_run(arena, lowered->kernel, check->files, check->stem, check->diag) &&
                 compare_all(check, lowered);
-    for (int i = 0; i < check->nused; i++)
-        unlink(check->used[i]);
     return same;
 }
 
-Verdict verify_problem(Arena *arena, Verifier *verifier, const Problem *problem,
-                       const WorkloadList *workloads, Diag *diag)
+Verdict verify_problem(Arena *arena, ForkServer *server, const Problem *problem,
+                       const WorkloadList *workloads, bool backward, Diag *diag)
 {
     int errors = diag->errors;
     const Source *reference = problem->torch->reference;
     const char *workload = request_workload(arena, problem, smallest(workloads), diag);
     if (!workload)
         return (Verdict){.outcome = VERIFY_FAILED};
-    RequestOptions options = {.backward = verifier->backward, .sample = true};
-    int job = bridge_submit(verifier->bridge, request_job(arena, problem, options, &workload, 1));
-    const Json *graph = bridge_answer(arena, verifier->bridge, job, 0, reference, diag);
-
-    Check check = {.arena = arena, .diag = diag, .verdict.axes = json_get(graph, "axes")};
-    if (graph)
-        check.stem = bridge_answer_path(arena, verifier->bridge, job, 0);
-    if (graph && check_graph(&check, graph, reference))
+    const char *folder = store_scratch(arena, diag);
+    if (!folder)
+        return (Verdict){.outcome = VERIFY_FAILED};
+    Check check = {.arena = arena, .diag = diag, .stem = path_join(arena, folder, "sample")};
+    TraceJob *job =
+        trace_job_start(arena, server, request_job(arena, problem, backward, check.stem));
+    const Json *graph = trace_job_graph(arena, job, workload, reference, diag);
+    check.verdict.axes = json_get(graph, "axes");
+    if (graph && check_graph(&check, graph, reference, trace_job_oracle(job)))
         check.verdict.outcome = VERIFY_PASSED;
     else
         check.verdict.outcome = diag->errors > errors ? VERIFY_FAILED : VERIFY_NOT_RUN;
+    path_remove(folder);
     return check.verdict;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "solar/problem/problem.h"
+#include "solar/torch/trace_job.h"
 
 typedef enum Outcome { VERIFY_PASSED, VERIFY_FAILED, VERIFY_NOT_RUN } Outcome;
 
@@ -12,10 +13,6 @@ typedef struct Verdict {
     double worst_error; /* Relative to an element's size plus its tensor's root mean square. */
 } Verdict;
 
-typedef struct Verifier Verifier;
-
-/* Python starts at once, and ends with the arena. */
-Verifier *verifier_new(Arena *arena, bool backward, bool many_problems);
 /* Starts from the smallest of the workloads. Reports why for any outcome but a pass. */
-Verdict verify_problem(Arena *arena, Verifier *verifier, const Problem *problem,
-                       const WorkloadList *workloads, Diag *diag);
+Verdict verify_problem(Arena *arena, ForkServer *server, const Problem *problem,
+                       const WorkloadList *workloads, bool backward, Diag *diag);

@@ -4,14 +4,14 @@
 #include <stdlib.h>
 
 #include "einsum/support/files.h"
-#include "solar/torch/bridge.h"
+#include "solar/torch/fork_server.h"
 
 #define TORCH FIXTURES "torch/"
 
 bool python_is_present(void)
 {
     Arena *arena = arena_new();
-    const char *probe[] = {bridge_python(arena), "-c",
+    const char *probe[] = {python_program(arena), "-c",
                            "import importlib.util as u; assert u.find_spec('torch')", NULL};
     bool present = probe[0] && process_run(arena, &(Command){.argv = probe}).ok;
     arena_free(arena);

@@ -15,6 +15,8 @@ Run run_functions(const Scratch *scratch, const char *problem, const char *file,
 void both_calling_styles_pass_and_faults_are_named(void **state);
 void custom_inputs_keep_strides_and_updates_are_checked(void **state);
 void kernelbench_models_have_the_same_weights(void **state);
+void every_value_of_a_call_is_passed_and_compared(void **state);
+void what_cannot_be_compared_is_refused_by_name(void **state);
 void python_solves_ein_problems(void **state);
 void toolkits_are_sent_to_the_home(void **state);
 
@@ -22,6 +24,8 @@ void toolkits_are_sent_to_the_home(void **state);
     SCRATCH_TEST(both_calling_styles_pass_and_faults_are_named),                                   \
         SCRATCH_TEST(custom_inputs_keep_strides_and_updates_are_checked),                          \
         SCRATCH_TEST(kernelbench_models_have_the_same_weights),                                    \
+        SCRATCH_TEST(every_value_of_a_call_is_passed_and_compared),                                \
+        SCRATCH_TEST(what_cannot_be_compared_is_refused_by_name),                                  \
         SCRATCH_TEST(python_solves_ein_problems), SCRATCH_TEST(toolkits_are_sent_to_the_home)
 
 void honest_twins_pass_even_when_strict(void **state);

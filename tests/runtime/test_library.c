@@ -4,7 +4,7 @@
 #include "einsum/support/files.h"
 #include "runtime/judge/judge.h"
 #include "runtime/judge/lint.h"
-#include "solar/torch/bridge.h"
+#include "solar/torch/fork_server.h"
 #include "tests/runtime/solrun.h"
 
 static const char scale_ein[] = "kernel scale { dim N; input X: f32[N]; output Y: f32[N];\n"
@@ -168,7 +168,7 @@ static void problems_of_two_formats_share_a_judge(void **state)
 {
     const Scratch *scratch = *state;
     Arena *arena = scratch->arena;
-    const char *python = bridge_python(arena);
+    const char *python = python_program(arena);
     if (!python ||
         process_run(arena, &(Command){.argv = (const char *[]){python, "-c", "import torch", NULL},
                                       .timeout_s = 300})

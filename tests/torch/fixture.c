@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "einsum/support/files.h"
-#include "solar/torch/bridge.h"
+#include "solar/torch/fork_server.h"
 
 Arena *arena;
 static const char *scratch;
@@ -15,7 +15,7 @@ static const char *scratch;
 bool fixture_begin(void)
 {
     arena = arena_new();
-    const char *probe[] = {bridge_python(arena), "-c",
+    const char *probe[] = {python_program(arena), "-c",
                            "import importlib.util as u, sys; sys.exit(not u.find_spec('torch'))",
                            NULL};
     if (!probe[0] || !process_run(arena, &(Command){.argv = probe}).ok) {

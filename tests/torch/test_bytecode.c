@@ -1,6 +1,6 @@
 /* The cache of bytecode, on a small package that poses as PyTorch. */
 #include "einsum/support/files.h"
-#include "solar/torch/bridge.h"
+#include "solar/torch/fork_server.h"
 #include "tests/torch/fixture.h"
 
 static const char *sources;
@@ -11,7 +11,7 @@ static const char importer[] =
     "import os, sys, time\n"
     "sys.dont_write_bytecode, wish = True, sys.dont_write_bytecode\n"
     "sys.path[:0] = [os.path.abspath('packages'), sys.argv[1]]\n"
-    "from einsum.bridge import bytecode\n"
+    "from solar.bridge import bytecode\n"
     "sys.dont_write_bytecode = wish\n"
     "os.sched_getaffinity = lambda _: range(int(sys.argv[2]))\n"
     "compiled = []\n"
@@ -25,7 +25,7 @@ static const char importer[] =
 
 static const char *import(bool may_write, const char *cores, const char *entries)
 {
-    const char *argv[] = {bridge_python(arena),
+    const char *argv[] = {python_program(arena),
                           may_write ? "-E" : "-EB",
                           "-c",
                           importer,

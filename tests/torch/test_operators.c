@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "einsum/lower/lower.h"
-#include "solar/torch/bridge.h"
 #include "solar/torch/request.h"
+#include "solar/torch/trace_job.h"
 #include "tests/torch/fixture.h"
 
 #define REALS "x:float32[4,5,6] y:float32[6]"
@@ -254,7 +254,7 @@ static void all_can_be_counted(void **state)
 }
 
 /* Appends " name " for each operator in the group's graph. */
-static void list_operators(Text *out, Bridge *bridge, const Group *group)
+static void list_operators(Text *out, ForkServer *server, const Group *group)
 {
     Diag diag = diag_to_stderr();
     ProblemList problems;
@@ -265,9 +265,8 @@ static void list_operators(Text *out, Bridge *bridge, const Group *group)
     assert_true(problem_workloads(arena, problem, NULL, NULL, 0, &workloads, &diag));
     const char *workload = request_workload(arena, problem, workloads.items, &diag);
     for (int backward = 0; backward <= group->backward; backward++) {
-        RequestOptions options = {.backward = backward};
-        int job = bridge_submit(bridge, request_job(arena, problem, options, &workload, 1));
-        const Json *graph = bridge_answer(arena, bridge, job, 0, problem->torch->reference, &diag);
+        TraceJob *job = trace_job_start(arena, server, request_job(arena, problem, backward, NULL));
+        const Json *graph = trace_job_graph(arena, job, workload, problem->torch->reference, &diag);
         JSON_EACH (node, json_get(graph, "nodes")) {
             const char *op = json_get_string(node, "op", "");
             text_printf(out, " %.*s ", (int)strcspn(op, "."), op);
@@ -284,10 +283,9 @@ static void no_rule_is_left_out(void **state)
         &used,
         " bernoulli  uniform  normal  exponential  rand  randn  randint  rand_like  randn_like "
         " randint_like ");
-    Bridge *bridge = bridge_open(true);
+    ForkServer *server = trace_server_start(arena, true);
     for (int i = 0; i < COUNT_OF(groups); i++)
-        list_operators(&used, bridge, &groups[i]);
-    bridge_close(bridge);
+        list_operators(&used, server, &groups[i]);
     const char *names = text_finish(&used, arena);
     for (const char **rule = lower_operators(arena); *rule; rule++)
         if (!strstr(names, arena_printf(arena, " %s ", *rule)) &&

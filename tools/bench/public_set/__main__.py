@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bridge import startup
+from einsum.bridge import startup
 
 from .dataset import Problem, load_problems
 from .dense import dense_count

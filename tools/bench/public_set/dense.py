@@ -8,20 +8,22 @@ import math
 from typing import Any
 
 import torch
-from bridge.programs import Definition
-from bridge.trace import running
-from bridge.tracer import Tracer
 from torch.utils.flop_counter import FlopCounterMode
+
+from einsum.bridge.trace import running
+from einsum.bridge.tracer import Tracer
+from solar.bridge.calls import make_call
+from solar.bridge.formats.definition import ExecBench
 
 from .dataset import Problem
 
 
 def dense_count(problem: Problem, workload: dict[str, Any]) -> tuple[int, int]:
     """The contraction FLOPs, and the bytes of all inputs and outputs that are not scalars."""
-    program = Definition("dense", json.dumps(problem.definition), "dense")
+    program = ExecBench("dense", json.dumps(problem.definition))
     tracer = Tracer("dense", None)
     with running(tracer, backward=False), tracer:
-        call = program.prepare(workload)
+        call = make_call(program, workload)
         tracer.begin()
         with FlopCounterMode(display=False) as counter:
             outputs = call.function(*call.arguments.values())

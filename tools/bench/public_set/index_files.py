@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 import torch
-from bridge.axes import resolve_axes, resolve_shape
-from bridge.inputs import SAFETENSORS_DTYPES, parse_dtype
+
+from solar.bridge.axes import resolve_axes, resolve_shape
+from solar.bridge.inputs import SAFETENSORS_DTYPES, parse_dtype
 
 from .dataset import Problem
 

@@ -1,8 +1,6 @@
 /* A cost as JSON. Only this build can have written an entry under its keys, so the structure is
  * taken on trust. */
-#include "solar/torch/store.h"
-
-#include "einsum/support/files.h"
+#include "solar/bounder/cost_json.h"
 
 /* Four totals, then a format and its FLOPs for each format that has any. */
 static void put_work(Text *out, const Work *work)
@@ -107,8 +105,9 @@ static TensorCost get_tensor(Arena *arena, const Json *json)
                         .basis = get_basis(json)};
 }
 
-static void put_cost(Text *out, const Cost *cost)
+void cost_put_json(Text *out, const Cost *cost)
 {
+    json_open_object(out, NULL);
     put_work(out, &cost->work);
     json_put_mpz(out, "read", cost->read);
     json_put_mpz(out, "written", cost->written);
@@ -132,9 +131,10 @@ static void put_cost(Text *out, const Cost *cost)
         json_close_object(out);
     }
     json_close_array(out);
+    json_close_object(out);
 }
 
-static Cost *get_cost(Arena *arena, const Json *json, const char *file)
+Cost *cost_from_json(Arena *arena, const Json *json, const char *file)
 {
     Cost *cost = ARENA_NEW(arena, Cost);
     *cost = (Cost){.work = get_work(arena, json),
@@ -152,33 +152,4 @@ static Cost *get_cost(Arena *arena, const Json *json, const char *file)
         ARENA_PUSH(arena, cost->notes, cost->nnotes,
                    (CostNote){get_basis(note), json_get_string(note, "text", "")});
     return cost;
-}
-
-bool store_has(const char *folder, const Digest *key)
-{
-    Text path = {0};
-    text_printf(&path, "%s/%s", folder, key->hex);
-    bool found = path_is_file(path.data);
-    text_free(&path);
-    return found;
-}
-
-Cost *store_read(Arena *arena, const char *folder, const Digest *key, const char *file)
-{
-    const Json *json = store_get(arena, path_join(arena, folder, key->hex));
-    return json ? get_cost(arena, json, file) : NULL;
-}
-
-void store_write(const char *folder, const Digest *key, const Cost *cost, const Json *depends)
-{
-    Arena *arena = arena_new();
-    const char **files = ARENA_ARRAY(arena, const char *, depends ? depends->count + 1 : 1);
-    JSON_EACH (depend, depends)
-        files[depend - depends->items] = depend->string;
-    Text json = {0};
-    json_open_object(&json, NULL);
-    put_cost(&json, cost);
-    json_close_object(&json);
-    store_put(path_join(arena, folder, key->hex), text_finish(&json, arena), files);
-    arena_free(arena);
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from .faults import WrongInputError
+from einsum.bridge.faults import WrongInputError
 
 WIDE_REALS = (torch.float64, torch.float32, torch.float16, torch.bfloat16)
 BINARY_MASKS = ("x_mask", "text_mask", "aspect_ratio_mask", "drop_mask", "attention_mask")

@@ -3,6 +3,7 @@
 import os
 import site
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import torch.version
@@ -15,12 +16,17 @@ SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/")
 class Dependencies:
     """Make one a process: an audit hook cannot be removed."""
 
-    def __init__(self, spool: str) -> None:
-        ours = (spool, bytecode.folder or spool)
-        installed = (sys.prefix, sys.base_prefix, *site.getsitepackages(), *ours)
+    def __init__(self) -> None:
+        installed = (
+            sys.prefix,
+            sys.base_prefix,
+            *site.getsitepackages(),
+            bytecode.folder or sys.prefix,
+        )
         self._ignored = (*SYSTEM_FOLDERS, *(os.path.join(folder, "") for folder in installed))
         self._modules = set(sys.modules)
         self._opened: set[str] = set()
+        self._known: set[str | None] = set()
         sys.addaudithook(self._audit)
 
     def _audit(self, event: str, details: tuple[Any, ...]) -> None:
@@ -28,10 +34,13 @@ class Dependencies:
             if details[2] & os.O_ACCMODE == os.O_RDONLY:
                 self._opened.add(os.fsdecode(details[0]))
 
-    def paths(self, known: set[str]) -> list[str]:
-        """Leaves out the files that the caller knows of."""
+    def ignore(self, paths: Iterable[str | None]) -> None:
+        """Files that the caller knows of."""
+        self._known.update(paths)
+
+    def paths(self) -> list[str]:
         imported = (sys.modules[name].__dict__ for name in set(sys.modules) - self._modules)
-        files = (self._opened - known) | {module.get("__file__") or "" for module in imported}
+        files = (self._opened - self._known) | {module.get("__file__") or "" for module in imported}
         paths = {os.path.abspath(path) for path in files if os.path.isfile(path)}
         return [
             torch.version.__file__,

@@ -6,7 +6,7 @@ Only the sizes that shrink.py tries can fail here.
 
 from typing import Any
 
-from .faults import WrongInputError
+from einsum.bridge.faults import WrongInputError
 
 
 def resolve_axes(declared: dict[str, Any], given: dict[str, int]) -> dict[str, int]:

@@ -10,12 +10,14 @@ from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
-from .faults import Refusal
-from .programs import Program, Workload
-from .record import Node
-from .trace import trace
-from .tracer import Tracer
-from .values import is_product
+from einsum.bridge.faults import Refusal
+from einsum.bridge.record import Node
+from einsum.bridge.trace import trace
+from einsum.bridge.tracer import Tracer
+from einsum.bridge.values import is_product
+
+from .calls import make_call
+from .program import FILENAME, Program, Workload
 
 SMALL_ENOUGH = 1 << 25  # Steps, each about a multiply-add.
 STEPS_AN_ELEMENT = 8
@@ -41,8 +43,8 @@ def _depth(product: Node) -> int:
 
 
 def _measure(program: Program, workload: Workload, axes: Axes) -> Candidate:
-    tracer = Tracer(program.code.co_filename, None)
-    prepare = partial(program.prepare, workload | {"axes": axes})
+    tracer = Tracer(FILENAME, None)
+    prepare = partial(make_call, program, workload | {"axes": axes})
     inputs = [w.layout for w in trace(tracer, program.name, prepare, False).inputs.values()]
     steps = 0
     for node in tracer.nodes:

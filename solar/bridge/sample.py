@@ -1,6 +1,6 @@
 """Runs a reference on small real inputs and traces the same call, for `solarc verify` to compare.
 
-Beside the answer PATH it leaves the bytes of each input in PATH.inN, each output as doubles in
+Given a PATH, it leaves the bytes of each input in PATH.inN, each output as doubles in
 PATH.outN, and in PATH.afterN what became of each input that the call writes to.
 """
 
@@ -11,14 +11,16 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from .boundary import Call
-from .faults import Refusal
-from .programs import Program, Workload
-from .record import replace
+from einsum.bridge.boundary import Call
+from einsum.bridge.faults import Refusal
+from einsum.bridge.record import replace
+from einsum.bridge.trace import perform, running, trace
+from einsum.bridge.tracer import Tracer
+from einsum.bridge.values import compute, stable_topk
+
+from .calls import make_call
+from .program import FILENAME, Program, Workload
 from .shrink import Axes, small_sizes
-from .trace import perform, running, trace
-from .tracer import Tracer
-from .values import compute, stable_topk
 
 MOST_STEPS = 1 << 34
 MOST_INPUT_BYTES = 1 << 30
@@ -46,10 +48,10 @@ def _write_doubles(path: str, tensor: torch.Tensor) -> None:
 
 def _run(
     program: Program, workload: Workload, lowered: frozenset[str], backward: bool, path: Path
-) -> dict[str, Any]:
+) -> Any:
     with running(None, backward):
-        call = program.prepare(workload)
-    tracer = Tracer(program.code.co_filename, lowered, assume=False)
+        call = make_call(program, workload)
+    tracer = Tracer(FILENAME, lowered, assume=False)
     aliases = replace(call.arguments, torch.Tensor, torch.Tensor.detach)  # For squeeze_ to change.
     twin = Call(call.function, aliases, call.parameters, call.buffers)
     traced = trace(tracer, program.name, lambda: twin, backward)
@@ -69,7 +71,7 @@ def _run(
     for i, (name, window) in enumerate(traced.inputs.items()):
         if window.version.storage.latest.previous:
             _write_doubles(f"{path}.after{i}", inputs[name])
-    return traced.graph
+    return traced
 
 
 def _changed(axes: Axes, program: Program, workload: Workload) -> Axes:
@@ -79,7 +81,7 @@ def _changed(axes: Axes, program: Program, workload: Workload) -> Axes:
 
 def sample(
     program: Program, workload: Workload, lowered: frozenset[str], backward: bool, path: Path
-) -> dict[str, Any]:
+) -> Any:
     reason = ""
     for candidate in small_sizes(program, workload):
         if candidate.steps > MOST_STEPS or candidate.input_bytes > MOST_INPUT_BYTES:
@@ -90,9 +92,9 @@ def sample(
             )
         axes = _changed(candidate.axes, program, workload)
         try:
-            return _run(program, workload | {"axes": axes}, lowered, backward, path) | {
-                "axes": axes
-            }
+            traced = _run(program, workload | {"axes": axes}, lowered, backward, path)
+            traced.graph["axes"] = axes
+            return traced
         except Exception as error:
             first_line = str(error).partition("\n")[0]
             reason = f"PyTorch cannot run it on the CPU: {type(error).__name__}: {first_line}"

@@ -1,0 +1,1 @@
+"""Python that makes problems from their descriptions, and traces them on request."""

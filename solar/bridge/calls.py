@@ -1,0 +1,49 @@
+"""A program's workload as a call to trace."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import Any
+
+import torch
+
+from einsum.bridge.boundary import Call, as_tensor, flatten
+
+from .program import Program, Workload
+
+
+def _storage(tensor: torch.Tensor) -> Any:
+    return getattr(tensor, "block", None) or tensor.untyped_storage().data_ptr()
+
+
+def _passed(item: Any, shared: Collection[Any]) -> Any:
+    """Unless it shares one, an input has a dense storage of its own, which holds what it broadcasts
+    only once."""
+    if not isinstance(item, torch.Tensor):
+        return item
+    stored = item.detach()
+    if shared and _storage(item) in shared:
+        return stored
+    for axis, stride in enumerate(item.stride()):
+        stored = stored.narrow(axis, 0, 1) if stride == 0 and item.shape[axis] > 1 else stored
+    stored = stored.clone(memory_format=torch.contiguous_format)
+    return stored if stored.shape == item.shape else stored.expand(item.shape)
+
+
+def make_call(program: Program, workload: Workload) -> Call:
+    program.load(workload, None)
+    drawn: Any = ((name, flatten(item, name, strict=False)) for name, item in program.arguments())
+    shared = set()
+    if program.keeps_aliases:
+        drawn = list(drawn)
+        items = [item for _, flat in drawn for _, item in flat.leaves]
+        users = Counter(_storage(item) for item in items if isinstance(item, torch.Tensor))
+        shared = {storage for storage, count in users.items() if count > 1}
+    arguments = {
+        name: flat.rebuild(_passed(item, shared) for _, item in flat.leaves) for name, flat in drawn
+    }
+
+    def call(*items: Any) -> dict[str, torch.Tensor]:
+        data = program.results(program.function(*items)).data
+        return {path: as_tensor(item) for path, item in data.items()}
+
+    return Call(call, arguments, *program.weights())

@@ -1,0 +1,126 @@
+"""Traces workloads of one problem, in a process of its own (solar/torch/trace_job.c).
+
+Each side writes a line of JSON in its turn. The first describes the job. Each later one asks for a
+workload's graph, or for values of the last trace, and is answered with that or with a fault.
+"""
+
+import ctypes
+import gc
+import json
+import os
+import resource
+import signal
+import traceback
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from einsum.bridge import startup
+from einsum.bridge.faults import Refusal, WrongInputError
+from einsum.bridge.functions import OnCpu, replaced
+from einsum.bridge.trace import trace
+from einsum.bridge.tracer import Tracer
+
+from .calls import make_call
+from .depends import Dependencies
+from .program import FILENAME, Program, Workload
+from .sample import sample
+from .server import CHANNEL_FD
+
+PR_SET_PDEATHSIG = 1
+MEMORY_LIMIT = 3 << 30  # Bytes, beyond what PyTorch itself has taken.
+GARBAGE_LIMIT = 200 << 20
+LONGEST_MESSAGE = 600
+
+
+def fault(message: str, line: int = 0, unsupported: bool = False) -> dict[str, Any]:
+    return {"fault": message[:LONGEST_MESSAGE], "line": line, "unsupported": unsupported}
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [
+        getattr(error, "line", 0) if isinstance(error, WrongInputError) else 0,
+        *(line for frame, line in frames if frame.f_code.co_filename == FILENAME),
+    ]
+    if isinstance(error, (Refusal, WrongInputError)):
+        return fault(str(error), lines[-1], isinstance(error, Refusal))
+    if isinstance(error, SyntaxError) and error.filename == FILENAME:
+        return fault(f"the reference does not parse: {error.msg}", error.lineno or 0)
+    text = str(error).strip().partition("\n")[0]
+    if isinstance(error, MemoryError) or "can't allocate memory" in text:
+        return fault(f"the reference ran out of memory ({MEMORY_LIMIT >> 30} GiB)", lines[-1])
+    if isinstance(error, NotImplementedError) and "Meta" in text:
+        name = text.partition(": ")[0]
+        return fault(f"the operator '{name}' cannot be traced without data", lines[-1], True)
+    return fault(f"the reference raised {type(error).__name__}: {text}".rstrip(": "), lines[-1])
+
+
+def _data_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+
+
+def _limit_memory() -> None:
+    limit = _data_bytes() + MEMORY_LIMIT
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if soft == resource.RLIM_INFINITY or limit < soft:
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+
+
+def _trace(job: dict[str, Any], workload: Workload) -> Any:
+    program, lowered = Program.open(job["problem"]), frozenset(job["operators"])
+    if job["sample"]:
+        return sample(program, workload, lowered, job["backward"], Path(job["sample"]))
+    prepare = partial(make_call, program, workload)
+    return trace(Tracer(FILENAME, lowered), program.name, prepare, job["backward"])
+
+
+def _trace_on_either_device(job: dict[str, Any], workload: Workload) -> Any:
+    """A branch on is_cuda goes the CPU's way, unless the reference refuses that."""
+    try:
+        return _trace(job, workload)
+    except Exception:
+        if "is_cuda" not in job["problem"]["text"]:
+            raise
+    with replaced(OnCpu, "claims_cuda", True):
+        return _trace(job, workload)
+
+
+def prepare(problems: str) -> dict[str, str]:
+    startup.start(many_problems=problems == "many")
+    return {}
+
+
+def serve(_: None) -> None:
+    """A hang ends in SIGALRM."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    os.set_inheritable(CHANNEL_FD, False)  # Or a child of the reference would hide our end.
+    os.register_at_fork(after_in_child=partial(os.closerange, CHANNEL_FD, CHANNEL_FD + 1))
+    requests, answers = (open(CHANNEL_FD, mode, closefd=False) for mode in ("rb", "wb"))
+    job, dependencies = json.loads(requests.readline()), Dependencies()
+    _limit_memory()
+    collected_at = _data_bytes()
+    capture: Any = None
+    for request in map(json.loads, requests):
+        signal.alarm(job["timeout"])
+        try:
+            if "ask" in request:
+                answer = capture.answer(request["ask"])
+            else:
+                capture = None
+                if _data_bytes() > collected_at + GARBAGE_LIMIT:
+                    gc.collect()
+                    collected_at = _data_bytes()
+                dependencies.ignore(
+                    spec.get("path") for spec in request["trace"]["inputs"].values()
+                )
+                capture = _trace_on_either_device(job, request["trace"])
+                answer = capture.graph | {"depends": dependencies.paths()}
+        except BaseException as error:  # Also SystemExit: the reference cannot end the job.
+            answer = describe(error)
+        signal.alarm(0)
+        answers.write(
+            json.dumps(answer, separators=(",", ":"), check_circular=False).encode() + b"\n"
+        )
+        answers.flush()
+        del answer

@@ -1,0 +1,95 @@
+"""A problem's reference and inputs, as tracer, reference and worker all see them."""
+
+import linecache
+import random
+import sys
+from collections.abc import Callable, Iterator
+from types import CodeType, ModuleType
+from typing import Any, ClassVar
+
+import torch
+
+from einsum.bridge import boundary
+from einsum.bridge.faults import WrongInputError
+
+FILENAME = "<reference>"
+MODULE = "sol_reference"
+Workload = dict[str, Any]
+Arguments = Iterator[tuple[str, Any]]
+
+
+def seed_everything(seed: int) -> None:
+    random.seed(seed)
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed(seed)
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed(seed & 0xFFFFFFFF)
+
+
+class Program:
+    """What an adapter fills in. It is found by the name of its class."""
+
+    adapters: ClassVar[dict[str, Callable[[str, str], "Program"]]] = {}
+    declares_outputs = False  # Their names and shapes are given, and no call can change them.
+    keeps_aliases = True  # Else each input is passed in memory of its own.
+    function: Callable[..., Any]  # Set by load. If it is a module, its weights are inputs.
+
+    def __init_subclass__(cls) -> None:
+        Program.adapters[cls.__name__] = cls
+
+    @staticmethod
+    def open(description: dict[str, str]) -> "Program":
+        return Program.adapters[description["adapter"]](description["name"], description["text"])
+
+    def __init__(self, name: str, source: str) -> None:
+        self.name, self.source = name, source
+        self.code = compile(source, FILENAME, "exec", dont_inherit=True)
+        linecache.cache[FILENAME] = (0, None, source.splitlines(True), FILENAME)  # For TorchScript.
+
+    def execute(self, *wanted: str, code: CodeType | None = None) -> list[Any]:
+        """Runs the module afresh, so that nothing lasts from one workload to the next."""
+        module = sys.modules[MODULE] = ModuleType(MODULE)
+        exec(code or self.code, module.__dict__)
+        for name in wanted:
+            if not callable(getattr(module, name, None)):
+                raise WrongInputError(f"the reference does not define '{name}'")
+        return [getattr(module, name) for name in wanted]
+
+    def load(self, workload: Workload, device: torch.device | None) -> None:
+        """Comes before the calls of a workload. Under the tracer there is no device."""
+        raise NotImplementedError
+
+    def arguments(self) -> Arguments:
+        """Draws them anew, in order and by name."""
+        raise NotImplementedError
+
+    def results(self, returned: Any) -> boundary.Results:
+        return boundary.results(returned)
+
+    def constants(self) -> dict[str, int]:
+        """The sizes that a workload may override, though it need not."""
+        return {}
+
+    def adopt(self, entry: Any, workload: Workload, device: torch.device) -> Any:
+        """What to call of a solution, given what it defines."""
+        return entry
+
+    def conform(self, name: str, argument: Any) -> Any:
+        """An argument as native code expects it."""
+        return argument
+
+    def declared(self, output: str) -> dict[str, Any] | None:
+        """Its shape and dtype."""
+        return None
+
+    def distribution(self, name: str, argument: Any) -> Any:
+        """All there is to say of how an input is drawn: a fixed number, or the mean and deviation
+        of a tensor's elements. None if it takes more. The argument is one draw."""
+        return None
+
+    def weights(self) -> tuple[dict[str, torch.Tensor], dict[str, torch.Tensor]]:
+        """The parameters and the buffers."""
+        if not isinstance(self.function, torch.nn.Module):
+            return {}, {}
+        return dict(self.function.named_parameters()), dict(self.function.named_buffers())
