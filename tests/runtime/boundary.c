@@ -14,7 +14,7 @@ void every_value_of_a_call_is_passed_and_compared(void **state)
         {"r['pair'].right = (0.5, 'sum')", "INCORRECT_NUMERICAL", "'output.pair.right'"},
         {"r['pair'].right = (r['pair'].right[0], 'mean')", "RUNTIME_ERROR", "mean"},
         {"r['array'][63] += 1", "INCORRECT_NUMERICAL", "'output.array'"},
-        {"r['masked'] = -r['masked'].abs()", "INCORRECT_NUMERICAL", "'output.masked'"},
+        {"r['masked'] = r['masked'].clamp(min=-1e30)", "INCORRECT_NUMERICAL", "'output.masked'"},
         {"r['masked'] = r['masked'].nan_to_num(neginf=torch.inf)", "INCORRECT_NUMERICAL", "masked"},
         {"r['picked'] = r['picked'][:-1]", "INCORRECT_NUMERICAL", "'output.picked"},
         {"r['picked'] = r['picked'].T", "INCORRECT_NUMERICAL", "'output.picked.shape'"},

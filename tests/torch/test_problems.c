@@ -239,6 +239,67 @@ static void verify_shrinks_constant_axes_too(void **state)
     assert_contains(checked.output, "2 passed");
 }
 
+static const char *definition_of(const char *name, const char *input, const char *reference)
+{
+    return arena_printf(arena,
+                        "{\"name\": \"%s\", \"axes\": {}, \"reference\": \"%s\", \"inputs\": {"
+                        "\"w\": {\"shape\": [4096], \"dtype\": \"float32\"},"
+                        "\"%s\": {\"shape\": [4096], \"dtype\": \"float32\"}},"
+                        "\"outputs\": {\"y\": {\"shape\": [], \"dtype\": \"float32\"}}}",
+                        name, reference, input);
+}
+
+/* SOL-ExecBench draws an input named g below zero. */
+static void a_name_decides_nothing_in_a_trace_set(void **state)
+{
+    (void)state;
+    const char *by_g = "def run(w, g): return w[g < 0].sum()";
+    write_file("named/workloads/none", "");
+    write_file("named/definitions/g.json", definition_of("g", "g", by_g));
+    write_file("named/definitions/h.json",
+               definition_of("h", "h", "def run(w, h): return w[h < 0].sum()"));
+    write_file("named/alone.json", definition_of("alone", "g", by_g));
+    ProcessResult named = SOLARC("named", "--json");
+    assert_int_equal(read_of(result_of(&named, "g")), read_of(result_of(&named, "h")));
+    assert_in_range(read_of(result_of(&named, "g")), 4 * 4096 + 7000, 4 * 4096 + 9400);
+    assert_int_equal(read_of(result_of(&named, "alone")), 8 * 4096);
+}
+
+static void inputs_must_be_the_parameters_of_run(void **state)
+{
+    (void)state;
+    write_file("signed/swapped.json",
+               definition_of("swapped", "g", "import torch\\n@torch.no_grad()\\ndef run(g, w): 1"));
+    write_file("signed/short.json", definition_of("short", "g", "def run(w): 1"));
+    write_file("signed/absent.json", definition_of("absent", "g", "def forward(w, g): 1"));
+    write_file("signed/starred.json",
+               definition_of("starred", "g", "def run(w, *rest, k=1): return w.sum()"));
+    ProcessResult checked = SOLARC("signed", "--json");
+    assert_status(&checked, 1);
+    assert_contains(checked.errors,
+                    "(reference):2:1: error: input 1 is 'w', but parameter 1 of run is 'g'");
+    assert_contains(checked.errors, "run takes 1 arguments, but there are 2 inputs");
+    assert_contains(checked.errors, "the reference does not define 'run'");
+    assert_int_equal(read_of(result_of(&checked, "starred")), 4 * 4096);
+}
+
+static void aliased_inputs_are_read_once_and_objects_are_outputs(void **state)
+{
+    (void)state;
+    write_file("aliased.py",
+               "import torch, types\n"
+               "class Model(torch.nn.Module):\n"
+               "    def forward(self, a, rest):\n"
+               "        return types.SimpleNamespace(y=a + rest[0], z=[a * rest[1]])\n"
+               "def get_inputs():\n"
+               "    x = torch.randn(101)\n"
+               "    return [x[1:], (x[:-1], x[1:])]\n"
+               "def get_init_inputs(): return []\n");
+    ProcessResult aliased = SOLARC("aliased.py", "--json");
+    assert_int_equal(read_of(result_of(&aliased, "aliased")), 404);
+    assert_int_equal(written_of(result_of(&aliased, "aliased")), 800);
+}
+
 int main(void)
 {
     if (!fixture_begin())
@@ -262,6 +323,9 @@ int main(void)
         cmocka_unit_test(a_trace_set_finds_its_workloads_and_files),
         cmocka_unit_test(a_changed_index_file_is_read_again),
         cmocka_unit_test(a_missing_file_is_named_with_the_places_searched),
+        cmocka_unit_test(a_name_decides_nothing_in_a_trace_set),
+        cmocka_unit_test(inputs_must_be_the_parameters_of_run),
+        cmocka_unit_test(aliased_inputs_are_read_once_and_objects_are_outputs),
         cmocka_unit_test(inline_values_decide_the_rows),
         cmocka_unit_test(a_length_may_be_a_tally_of_a_one_hot_mask),
         cmocka_unit_test(what_a_dense_count_would_add_is_named),
