@@ -1,6 +1,6 @@
-#include "runtime/cli/options.h"
-
+/* The command line of a run. */
 #include "einsum/support/files.h"
+#include "runtime/cli/run.h"
 #include "runtime/judge/candidate.h"
 
 static const char introduction[] =

@@ -2,7 +2,7 @@
  * the device. */
 #pragma once
 
-#include "runtime/cli/options.h"
+#include "runtime/cli/run.h"
 #include "runtime/judge/judge.h"
 
 /* Start with the arena, and the path from ncu_find. */

@@ -3,12 +3,10 @@
 #include "runtime/suite/plan.h"
 
 #include "einsum/support/files.h"
-#include "einsum/support/hash.h"
 #include "runtime/judge/candidate.h"
 #include "runtime/judge/hardware.h"
 #include "runtime/judge/settings.h"
 #include "runtime/results/anchors.h"
-#include "runtime/solution/solution.h"
 #include "runtime/suite/catalogue.h"
 
 enum { DIGEST_DIGITS = 24, MOST_GPUS = 64 };
@@ -70,24 +68,18 @@ static void hash_file(Hash *hash, const char *path)
     arena_free(scratch);
 }
 
-/* Returns the solution, or NULL after reporting why it cannot be loaded. */
-static const Solution *hash_solution(Arena *arena, Hash *hash, const char *path, Diag *diag)
+/* Adds a solution's file and sources. Returns the solution, or else NULL and why in *fault. Both
+ * are in the arena. */
+static const Solution *hash_solution(Arena *arena, Hash *hash, const char *path, const char **fault)
 {
+    Diag collected = {0};
     hash_string(hash, path_name(arena, path));
     hash_file(hash, path);
-    const Solution *solution = solution_load(arena, path, diag);
+    const Solution *solution = solution_load(arena, path, &collected);
     for (int i = 0; solution && i < solution->nfiles; i++)
         hash_string(hash, solution->files[i].text);
+    *fault = text_finish(&collected.log, arena);
     return solution;
-}
-
-static void hash_baseline(Hash *hash, const char *path)
-{
-    Arena *scratch = arena_new();
-    Diag quiet = {0};
-    hash_solution(scratch, hash, path, &quiet);
-    text_free(&quiet.log);
-    arena_free(scratch);
 }
 
 static bool hash_anchors(Arena *arena, Hash *hash, const char *path, const Plan *plan, Diag *diag)
@@ -136,7 +128,9 @@ static const char *hash_problem(Arena *arena, Hash *hash, const Subject *subject
     const char *baseline = problem_baseline(arena, problem, device);
     if (strcmp(baseline, "reference") == 0)
         return NULL;
-    hash_baseline(hash, baseline);
+    Arena *scratch = arena_new();
+    hash_solution(scratch, hash, baseline, &(const char *){NULL});
+    arena_free(scratch);
     return baseline;
 }
 
@@ -150,9 +144,8 @@ static void enter_solution(Arena *arena, SuiteJob *job, Hash hash, int index)
                           : arena_printf(arena, "%s.log", task->name);
     if (strcmp(job->solution, "reference") != 0) {
         Arena *scratch = arena_new();
-        Diag collected = {0};
-        const Solution *solution = hash_solution(scratch, &hash, job->solution, &collected);
-        const char *log = text_finish(&collected.log, scratch);
+        const char *log = NULL;
+        const Solution *solution = hash_solution(scratch, &hash, job->solution, &log);
         task->solution =
             solution ? arena_strdup(arena, solution->name) : path_name(arena, job->solution);
         task->absent = solution ? NULL : log_gist(arena, log);

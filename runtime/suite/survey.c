@@ -2,10 +2,10 @@
 #include "runtime/suite/survey.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 
 #include "einsum/support/files.h"
 #include "einsum/support/table.h"
+#include "solar/report/result.h"
 
 enum { LONGEST_GIST = 300 };
 
@@ -171,11 +171,7 @@ Task subject_task(Arena *arena, const Subject *subject)
                  .entries = ARENA_ARRAY(arena, Entry, subject->workloads.count)};
     for (int i = 0; i < task.nentries; i++) {
         const Workload *workload = &subject->workloads.items[i];
-        Text axes = {0};
-        for (int k = 0; k < workload->naxes; k++)
-            text_printf(&axes, "%s%s=%" PRId64, k ? " " : "", workload->axes[k].name,
-                        workload->axes[k].value);
-        task.entries[i] = (Entry){workload->uuid, text_finish(&axes, arena), NULL};
+        task.entries[i] = (Entry){workload->uuid, workload_axes(arena, workload), NULL};
     }
     return task;
 }

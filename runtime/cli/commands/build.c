@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "einsum/support/files.h"
-#include "einsum/support/flags.h"
 #include "einsum/support/json.h"
 #include "runtime/cli/choice.h"
 #include "runtime/cli/command.h"

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "einsum/support/files.h"
-#include "einsum/support/flags.h"
 #include "einsum/support/installed.h"
 #include "einsum/support/json.h"
 #include "einsum/support/process.h"
