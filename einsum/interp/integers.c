@@ -26,9 +26,7 @@ bool interpret_integers(const Sizes *sizes, const Tensor *let, IntegerReader rea
                         int64_t *values)
 {
     Arena *arena = arena_new();
-    Diag ignored = {0};
     Machine m = {.sizes = sizes,
-                 .diag = &ignored,
                  .indices = ARENA_ARRAY(arena, int64_t, sizes->kernel->nindices),
                  .reader = reader};
     LetWalk walk = {.values = values};
@@ -36,7 +34,6 @@ bool interpret_integers(const Sizes *sizes, const Tensor *let, IntegerReader rea
     for (const Stmt *stmt = let->definition; stmt; stmt = stmt->parent)
         walk.path[walk.level++] = stmt;
     descend(&m, &walk);
-    text_free(&ignored.log);
     arena_free(arena);
     return !m.failed;
 }

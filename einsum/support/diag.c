@@ -6,6 +6,9 @@
 
 enum { EXCERPT_BEFORE = 100, EXCERPT_WIDTH = 160 };
 
+/* Counts what is said to a NULL Diag, so that diag_failures still tells whether a step failed. */
+static _Thread_local Diag discarded;
+
 bool stream_takes_colour(FILE *stream)
 {
     const char *term = getenv("TERM"), *no_colour = getenv("NO_COLOR");
@@ -52,7 +55,7 @@ static void put_excerpt(Text *out, Span span)
 
 static void flush(Diag *diag)
 {
-    if (!diag->out)
+    if (!diag || !diag->out)
         return;
     fputs(text_string(&diag->log), diag->out);
     text_free(&diag->log);
@@ -61,6 +64,8 @@ static void flush(Diag *diag)
 __attribute__((format(printf, 5, 0))) static void
 report(Diag *diag, Span span, const char *label, int colour, const char *format, va_list arguments)
 {
+    if (!diag)
+        return;
     Text *out = &diag->log, message = {0};
     if (span.source) {
         text_put_harmless(out, span.source->path, strlen(span.source->path));
@@ -89,19 +94,19 @@ enum { RED = 31, MAGENTA = 35, CYAN = 36 };
 
 void diag_error(Diag *diag, Span span, const char *format, ...)
 {
-    diag->errors++;
+    (diag ? diag : &discarded)->errors++;
     REPORT("error", RED);
 }
 
 void diag_unsupported(Diag *diag, Span span, const char *format, ...)
 {
-    diag->unsupported++;
+    (diag ? diag : &discarded)->unsupported++;
     REPORT("unsupported", RED);
 }
 
 void diag_warning(Diag *diag, Span span, const char *format, ...)
 {
-    diag->warnings++;
+    (diag ? diag : &discarded)->warnings++;
     REPORT("warning", MAGENTA);
 }
 
@@ -118,10 +123,11 @@ void diag_near_miss(Diag *diag, const NearMiss *miss)
 
 void diag_forward(Diag *diag, Diag *collected)
 {
-    diag->errors += collected->errors;
-    diag->unsupported += collected->unsupported;
-    diag->warnings += collected->warnings;
-    if (collected->log.length)
+    Diag *counts = diag ? diag : &discarded;
+    counts->errors += collected->errors;
+    counts->unsupported += collected->unsupported;
+    counts->warnings += collected->warnings;
+    if (diag && collected->log.length)
         text_append(&diag->log, collected->log.data, collected->log.length);
     text_free(&collected->log);
     flush(diag);
@@ -129,5 +135,6 @@ void diag_forward(Diag *diag, Diag *collected)
 
 int diag_failures(const Diag *diag)
 {
+    diag = diag ? diag : &discarded;
     return diag->errors + diag->unsupported;
 }

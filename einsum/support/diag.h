@@ -9,7 +9,9 @@
 
 #define NOWHERE ((Span){0})
 
-/* A zeroed Diag collects its messages in log, which the owner frees with text_free. */
+/* A zeroed Diag collects its messages in log, which the owner frees with text_free. A NULL Diag
+ * discards them. Compiling, counting and verifying a kernel read the fields, and need a real one.
+ */
 struct Diag {
     FILE *out; /* If set, messages are printed here and not collected. */
     bool colour;
@@ -32,5 +34,7 @@ void diag_near_miss(Diag *diag, const NearMiss *miss);
 /* Passes on what another Diag collected, and frees its log. */
 void diag_forward(Diag *diag, Diag *collected);
 
-/* Errors plus unsupported: compare before and after a step to see whether it failed. */
+/* Errors plus unsupported: compare before and after a step to see whether it failed. For NULL,
+ * all that this thread has discarded: a step that ignores a failure of its own then seems to fail.
+ */
 int diag_failures(const Diag *diag);

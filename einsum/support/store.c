@@ -19,14 +19,12 @@ enum { SEAL_LENGTH = sizeof(Digest), ABANDONED_AFTER_S = 6 * 3600, LOCK_POLL_US 
 bool file_digest(const char *path, Digest *digest)
 {
     Arena *arena = arena_new();
-    Diag ignored = {0};
     size_t length = 0;
-    const void *bytes = file_map(arena, path, &length, &ignored);
+    const void *bytes = file_map(arena, path, &length, NULL);
     Hash hash = {0};
     if (bytes)
         hash_bytes(&hash, bytes, length);
     *digest = hash_digest(&hash);
-    text_free(&ignored.log);
     arena_free(arena);
     return bytes != NULL;
 }
@@ -48,9 +46,7 @@ Hash store_key(void)
 
 const char *store_entry(Arena *arena, const char *kind, const Hash *key)
 {
-    Diag ignored = {0};
-    const char *folder = cache_folder(arena, kind, &ignored);
-    text_free(&ignored.log);
+    const char *folder = cache_folder(arena, kind, NULL);
     Digest digest = hash_digest(key);
     return folder ? path_join(arena, folder, digest.hex) : NULL;
 }
@@ -78,9 +74,7 @@ static const Json *read_sealed(Arena *arena, const char *entry, Diag *diag)
 
 const Json *store_get(Arena *arena, const char *entry)
 {
-    Diag ignored = {0};
-    const Json *json = entry ? read_sealed(arena, entry, &ignored) : NULL;
-    text_free(&ignored.log);
+    const Json *json = entry ? read_sealed(arena, entry, NULL) : NULL;
     JSON_EACH (file, json_get(json, "files")) {
         Digest now;
         if (!file_digest(file->key, &now) || strcmp(now.hex, file->string) != 0)
@@ -105,9 +99,7 @@ void store_put(const char *entry, const char *json, const char *const *files)
     text_printf(&body, ", \"value\": %s}", json);
     Digest digest = seal(entry, body.data, body.length);
     text_printf(&sealed, "%s\n%s", digest.hex, body.data);
-    Diag ignored = {0};
-    file_write(entry, sealed.data, sealed.length, &ignored);
-    text_free(&ignored.log);
+    file_write(entry, sealed.data, sealed.length, NULL);
     text_free(&sealed);
     text_free(&body);
 }
@@ -149,17 +141,15 @@ static int newest_first(const void *left, const void *right)
 static void remove_old(Arena *arena, const char *folder, const char *suffix, int most,
                        time_t before)
 {
-    Diag ignored = {0};
     DatedFile *files = NULL;
     int count = 0;
-    for (const char **name = folder_list(arena, folder, &ignored); name && *name; name++) {
+    for (const char **name = folder_list(arena, folder, NULL); name && *name; name++) {
         const char *path = path_join(arena, folder, *name);
         struct stat s;
         if (path_has_suffix(path, suffix) && lstat(path, &s) == 0)
             ARENA_PUSH(arena, files, count,
                        (DatedFile){path, (double)s.st_mtime + 1e-9 * (double)s.st_mtim.tv_nsec});
     }
-    text_free(&ignored.log);
     if (count)
         qsort(files, (size_t)count, sizeof *files, newest_first);
     for (int i = 0; i < count; i++)

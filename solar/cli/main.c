@@ -193,19 +193,17 @@ static void announce(Run *run, const char *path)
 {
     const Options *options = &run->options;
     Arena *arena = arena_new();
-    Diag ignored = {0};
     const char *file = problem_file(arena, path);
     ProblemList problems = {0};
     if (file && format_is_traced(file))
-        format_load_file(arena, file, &problems, &ignored);
+        format_load_file(arena, file, &problems, NULL);
     for (int i = 0; i < problems.count; i++) {
         const Problem *problem = problems.items[i];
         WorkloadList workloads;
         problem_workloads(arena, problem, options->workloads, options->defines, options->ndefines,
-                          &workloads, &ignored);
+                          &workloads, NULL);
         bounder_expect(run->bounder, problem, &workloads);
     }
-    text_free(&ignored.log);
     arena_free(arena);
 }
 

@@ -79,9 +79,7 @@ static bool is_definition(Arena *arena, const Source *file)
 static const Source *reference_source(Arena *arena, const Problem *problem, const char *text)
 {
     const char *beside = path_join(arena, problem->folder, "reference.py");
-    Diag ignored = {0};
-    const Source *copy = path_is_file(beside) ? source_read(arena, beside, &ignored) : NULL;
-    text_free(&ignored.log);
+    const Source *copy = path_is_file(beside) ? source_read(arena, beside, NULL) : NULL;
     if (copy && strcmp(copy->text, text) == 0)
         return copy;
     return source_from_text(arena, arena_printf(arena, "%s(reference)", problem->path), text,
@@ -211,13 +209,11 @@ bool format_is_traced(const char *path)
 bool format_detects(const char *path)
 {
     Arena *scratch = arena_new();
-    Diag ignored = {0};
-    const Source *file = format_is_traced(path) ? source_read(scratch, path, &ignored) : NULL;
+    const Source *file = format_is_traced(path) ? source_read(scratch, path, NULL) : NULL;
     bool found = false;
     EACH_FORMAT (format)
         found = found || (path_has_suffix(path, format->suffix) &&
                           (!format->detect || (file && format->detect(scratch, file))));
-    text_free(&ignored.log);
     arena_free(scratch);
     return found;
 }
