@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from einsum.bridge.boundary import Flat, as_tensor, flatten, is_array, is_number
+from einsum.bridge.boundary import as_tensor, flatten, is_array, is_number
 from einsum.bridge.faults import Refusal
 
 from .memory import Form, overlap, span_bytes
@@ -39,9 +39,10 @@ class Argument:
         if not self.tensors:
             is_integer = self.is_bare and isinstance(self.packed(), int)
             return [{"name": self.name, "of": self.name, "role": role, "integer": is_integer}]
+        leaves = self.flat.leaves
         return [
-            {"name": self.flat.leaves[i].path, "of": self.name, "role": role}
-            | Form.of(tensor).to_json()
+            {"name": leaves[i].path, "of": self.name, "role": role, **Form.of(tensor).to_json()}
+            | {"array": is_array(leaves[i].value)}
             for i, tensor in self.tensors.items()
         ]
 
@@ -51,9 +52,8 @@ class Argument:
             if self.tensors or not isinstance(value, complex):
                 return None if self.tensors else value.item() if hasattr(value, "item") else value
         kept = [None if i in self.tensors else x for i, (_, x) in enumerate(self.flat.leaves)]
-        places = {i: is_array(self.flat.leaves[i].value) for i in self.tensors}
         try:
-            tree = pickle.dumps((self.flat.rebuild(kept), places))
+            tree = pickle.dumps((self.flat.rebuild(kept), list(self.tensors)))
         except (pickle.PicklingError, TypeError, AttributeError) as error:
             raise Refusal(f"the input '{self.name}' cannot be passed on: {error}") from None
         if len(tree) > LARGEST_TREE:
@@ -93,19 +93,22 @@ class Signature:
         slot = self.slots[i]
         return self.forms[i].at(addresses[slot.get("within", i)] + slot.get("offset", 0), device)
 
+    def _passed(self, i: int, tensor: torch.Tensor) -> Any:
+        return tensor.cpu().numpy() if self.slots[i].get("array") else tensor
+
     def arguments(self, tensors: dict[int, torch.Tensor], packed: dict[str, Any]) -> list[Any]:
         return [
-            _unpack(name, packed.get(name), [tensors[i] for i in slots])
+            _unpack(name, packed.get(name), [self._passed(i, tensors[i]) for i in slots])
             for name, slots in self.inputs.items()
         ]
 
 
-def _unpack(name: str, packed: Any, tensors: list[torch.Tensor]) -> Any:
+def _unpack(name: str, packed: Any, tensors: list[Any]) -> Any:
     if not isinstance(packed, str):
         return tensors[0] if tensors else packed
     tree, places = pickle.loads(base64.b64decode(packed))
-    flat: Flat = flatten(tree, name, strict=False)
+    flat = flatten(tree, name, strict=False)
     values = [value for _, value in flat.leaves]
-    for (i, was_array), tensor in zip(places.items(), tensors, strict=True):
-        values[i] = tensor.cpu().numpy() if was_array else tensor
+    for i, tensor in zip(places, tensors, strict=True):
+        values[i] = tensor
     return flat.rebuild(values)

@@ -105,6 +105,7 @@ class Solution(Guest):
         self.signature, self.constants = Signature(call["slots"]), call.get("constants")
         self.outputs = dict(returned_slots(call["slots"]))
         self.function = self._adopt(request.get("workload"), call.get("has_trees"))
+        self.has_arrays = any(slot.get("array") for slot in call["slots"])
         self.by_path = self.function is not self.entry
         self.passes_outputs = not self.by_path and (
             _takes_outputs(self.entry, len(self.signature.inputs))
@@ -137,12 +138,16 @@ class Solution(Guest):
         self.inputs = {
             i: self._tensor(i) for slots in self.signature.inputs.values() for i in slots
         }
-        self.arguments = self.signature.arguments(self.inputs, packed)
-        if self.passes_outputs:
-            self.arguments += map(self._tensor, self.outputs)
+        self.packed = packed
+        self.arguments = None if self.has_arrays else self._arguments()
+
+    def _arguments(self) -> list[Any]:
+        outputs = map(self._tensor, self.outputs if self.passes_outputs else ())
+        return [*self.signature.arguments(self.inputs, self.packed), *outputs]
 
     def call(self, _: Any) -> None:
-        returned = self.function(*self.arguments)
+        """An array is fetched only now, since the device must be idle between calls."""
+        returned = self.function(*(self.arguments or self._arguments()))
         if self.passes_outputs:
             return
         for (i, output), item in zip(self.outputs.items(), self._in_order(returned), strict=False):
