@@ -86,7 +86,7 @@ class Signature:
         self.inputs: dict[str, list[int]] = {}  # The slots of each argument's tensors.
         for i, slot in enumerate(slots):
             if slot["role"] in ("input", "inout"):
-                tensors = self.inputs.setdefault(slot.get("of", slot["name"]), [])
+                tensors = self.inputs.setdefault(slot.get("of") or slot["name"], [])
                 tensors += [i] if i in self.forms else []
 
     def tensor(self, i: int, addresses: Sequence[int], device: torch.device) -> torch.Tensor:
