@@ -4,17 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "einsum/support/store.h"
+#include "runtime/solution/toolchain.h"
 
 enum { POLL_US = 25000 };
-
-Digest files_version(WordList paths)
-{
-    Hash hash = {0};
-    for (int i = 0; i < paths.count; i++)
-        hash_file_version(&hash, paths.items[i]);
-    return hash_digest(&hash);
-}
 
 void files_await_change(WordList paths, Digest version)
 {

@@ -170,9 +170,7 @@ ClockLock *clock_lock_open(Device *device, const char *program, Diag *diag)
     ClockRequest request = {0};
     memcpy(request.bus_id, device->bus_id, sizeof request.bus_id);
     memcpy(request.uuid, device->uuid, sizeof request.uuid);
-    ClockLock *lock = calloc(1, sizeof *lock);
-    if (!lock)
-        out_of_memory();
+    ClockLock *lock = memory_or_exit(calloc(1, sizeof *lock));
     const char *locked = getenv("SOL_EXECBENCH_CLOCKS_LOCKED");
     unsigned found[DOMAINS] = {0};
     if (!choose_clocks(device, request.mhz, diag) ||

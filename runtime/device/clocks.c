@@ -40,9 +40,7 @@ Clocks *clocks_open(const Device *device)
     Nvml nvml;
     if (device->id.kind == DEVICE_CPU || !nvml_find(&nvml, device->bus_id))
         return NULL;
-    Clocks *clocks = malloc(sizeof *clocks);
-    if (!clocks)
-        out_of_memory();
+    Clocks *clocks = memory_or_exit(malloc(sizeof *clocks));
     *clocks = (Clocks){.nvml = nvml, .device = device};
     return clocks;
 }

@@ -19,11 +19,6 @@ static void cpu_start(Device *device)
     (void)device;
 }
 
-static void cpu_close(Device *device)
-{
-    free(device);
-}
-
 /* Pages are only claimed when touched, and running out then is fatal: so ask first. */
 static bool fits_in_memory(int64_t bytes)
 {
@@ -73,33 +68,30 @@ static void cpu_draw(Device *device, void *to, const Draw *draw)
 
 /* Flushing by address reaches every core's cache, and costs little for small tensors. */
 #if defined(__x86_64__)
-__attribute__((target("clflushopt"))) static void flush_lines(const char *data, int64_t bytes)
+__attribute__((target("clflushopt")))
+#endif
+static void
+cpu_evict(Device *device, const void *data, int64_t bytes)
 {
+    (void)device;
+    const char *line = data, *end = line + bytes;
+#if defined(__x86_64__)
     unsigned a = 0, features = 0, c = 0, d = 0;
     __get_cpuid_count(7, 0, &a, &features, &c, &d);
-    for (int64_t i = 0; i < bytes; i += CACHE_LINE) {
+    for (; line < end; line += CACHE_LINE) {
         if (features & bit_CLFLUSHOPT)
-            _mm_clflushopt((void *)(data + i));
+            _mm_clflushopt((void *)line);
         else
-            _mm_clflush(data + i);
+            _mm_clflush(line);
     }
     _mm_mfence();
-}
 #elif defined(__aarch64__)
-static void flush_lines(const char *data, int64_t bytes)
-{
-    for (int64_t i = 0; i < bytes; i += CACHE_LINE)
-        __asm__ volatile("dc civac, %0" : : "r"(data + i) : "memory");
+    for (; line < end; line += CACHE_LINE)
+        __asm__ volatile("dc civac, %0" : : "r"(line) : "memory");
     __asm__ volatile("dsb sy" : : : "memory");
-}
 #else
 #error "the CPU device can evict caches on x86-64 and AArch64 only"
 #endif
-
-static void cpu_evict(Device *device, const void *data, int64_t bytes)
-{
-    (void)device;
-    flush_lines(data, bytes);
 }
 
 static Tally cpu_compare(Device *device, const Comparison *comparison)
@@ -125,7 +117,6 @@ static bool cpu_finish(Device *device)
 
 static const DeviceOps cpu_ops = {
     .start = cpu_start,
-    .close = cpu_close,
     .allocate = host_allocate,
     .allocate_on_host = host_allocate,
     .release = host_release,
@@ -163,9 +154,7 @@ static void read_cpuinfo(Device *device)
 
 Device *cpu_open(void)
 {
-    Device *device = malloc(sizeof *device);
-    if (!device)
-        out_of_memory();
+    Device *device = memory_or_exit(malloc(sizeof *device));
     *device = (Device){.ops = &cpu_ops, .name = "CPU", .uuid = "cpu", .timer = "monotonic"};
     cpu_set_t allowed;
     device->cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;

@@ -31,8 +31,9 @@ Device *device_open(DeviceId id, Diag *diag)
 
 void device_close(Device *device)
 {
-    if (device)
+    if (device && device->ops->close)
         device->ops->close(device);
+    free(device);
 }
 
 Encoding encoding_of(FormatId format)

@@ -33,7 +33,7 @@ typedef struct Device Device;
 typedef struct DeviceOps {
     /* The slow part of opening, which comes before all below. */
     void (*start)(Device *device);
-    void (*close)(Device *device);
+    void (*close)(Device *device); /* Or NULL. The Device itself is freed afterwards. */
     /* False if there is not enough memory, which is no lasting failure. */
     bool (*allocate)(Device *device, Buffer *buffer, int64_t bytes);
     /* The same in the host's memory, which the device reaches slowly. */

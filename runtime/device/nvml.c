@@ -38,11 +38,3 @@ bool nvml_find(Nvml *nvml, const char *pci_bus_id)
     load(library, (void *)&nvml->unlock[1], "nvmlDeviceResetMemoryLockedClocks", NULL);
     return start() == 0 && find(pci_bus_id, &nvml->gpu) == 0;
 }
-
-int nvml_top_mhz(const char *pci_bus_id)
-{
-    Nvml nvml;
-    unsigned mhz = 0;
-    bool known = nvml_find(&nvml, pci_bus_id) && nvml.top_clock(nvml.gpu, NVML_CLOCK_SM, &mhz) == 0;
-    return known ? (int)mhz : 0;
-}

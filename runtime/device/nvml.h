@@ -29,6 +29,3 @@ typedef struct Nvml {
 
 /* False if there is no library, or it does not know the GPU. It stays loaded. */
 bool nvml_find(Nvml *nvml, const char *pci_bus_id);
-
-/* The highest SM clock in MHz of the GPU at a PCI address, or 0 if NVML cannot say. */
-int nvml_top_mhz(const char *pci_bus_id);

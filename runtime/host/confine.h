@@ -27,14 +27,11 @@ typedef struct Confinement {
     Mechanisms mechanisms; /* From confine_probe. */
     const char *folder;    /* Exists, and may be written. Under root it is given to nobody. */
     bool ephemeral; /* Where mounts allow, the folder is an empty one in memory, gone at exit. */
-    const char *const *writable; /* More of that kind. */
     /* What it must read although it is hidden, or lies in a folder that is closed to others, like
      * /root. The prefixes on PATH, LD_LIBRARY_PATH and the like need not be listed. */
     const char *const *readable;
     const char *const *hidden;
     bool gpu;
-    int64_t
-        memory_bytes; /* On top of what it has. 0: $SOL_CONFINE_MEMORY_MB, or 3/4 of the host's. */
     int64_t file_bytes; /* Of one file, and of an ephemeral folder. 0: 4 GiB. */
     pid_t owner;        /* Everything ends when this ancestor does. 0: the parent. */
 } Confinement;

@@ -43,9 +43,8 @@ static bool cannot_write(const Journal *journal, const char *cause, Diag *diag)
     return false;
 }
 
-/* The last write of a killed run may hold the lock a moment longer. A file system without locks
- * does without. */
-static bool take_lock(int fd)
+/* The last write of a killed run may hold the lock a moment longer. */
+bool journal_lock(int fd)
 {
     for (int64_t deadline = clock_after(0.5); clock_ns() < deadline; usleep(5000))
         if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
@@ -53,39 +52,18 @@ static bool take_lock(int fd)
     return false;
 }
 
-/* Up to and with the last newline; -1 on failure. */
-static off_t whole_length(int fd)
-{
-    char block[4096];
-    off_t end = lseek(fd, 0, SEEK_END);
-    while (end > 0) {
-        off_t length = end < (off_t)sizeof block ? end : (off_t)sizeof block;
-        end -= length;
-        if (pread(fd, block, (size_t)length, end) != length)
-            return -1;
-        const char *newline = memrchr(block, '\n', (size_t)length);
-        if (newline)
-            return end + (newline - block) + 1;
-    }
-    return end;
-}
-
 static bool open_file(Journal *journal, const char *path, JournalMode mode, Diag *diag)
 {
-    int access = mode == JOURNAL_CONTINUE ? O_RDWR : O_WRONLY;
-    journal->fd = open(path, access | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    journal->fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     journal->owned = journal->fd >= 0;
     if (!journal->owned)
         return cannot_write(journal, strerror(errno), diag);
     journal->is_file = is_file(journal->fd);
     if (!journal->is_file)
         return true;
-    if (!take_lock(journal->fd))
+    if (!journal_lock(journal->fd))
         return cannot_write(journal, "another run is writing it", diag);
-    if (path_is_descriptor(path))
-        return true;
-    off_t kept = mode == JOURNAL_CONTINUE ? whole_length(journal->fd) : 0;
-    return (kept >= 0 && ftruncate(journal->fd, kept) == 0) ||
+    return mode == JOURNAL_CONTINUE || path_is_descriptor(path) || ftruncate(journal->fd, 0) == 0 ||
            cannot_write(journal, strerror(errno), diag);
 }
 
@@ -107,14 +85,14 @@ Journal *journal_open_stdout(const char *name)
     return journal;
 }
 
-typedef struct PendingWrite {
+typedef struct JournalWrite {
     int fd;
     const char *bytes;
     size_t length;
     int error;
-} PendingWrite;
+} JournalWrite;
 
-static void add_whole(PendingWrite *pending)
+static void add_whole(JournalWrite *pending)
 {
     size_t done = 0;
     pending->error = 0;
@@ -139,7 +117,7 @@ static int add_apart(void *pending)
 
 /* As in posix_spawn, the child shares our memory and we sleep until it is done. Blocked, SIGXFSZ
  * becomes an error. */
-static void add_to_file(PendingWrite *pending)
+static void add_to_file(JournalWrite *pending)
 {
     _Alignas(16) char stack[1 << 16];
     sigset_t all, before;
@@ -155,7 +133,7 @@ static void add_to_file(PendingWrite *pending)
 
 bool journal_add(Journal *journal, const char *lines, Diag *diag)
 {
-    PendingWrite pending = {journal->fd, lines, strlen(lines), .error = EINTR};
+    JournalWrite pending = {journal->fd, lines, strlen(lines), .error = EINTR};
     if (!journal->owned)
         fflush(stdout);
     if (journal->is_file)

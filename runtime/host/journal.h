@@ -5,10 +5,7 @@
 
 typedef struct Journal Journal;
 
-typedef enum JournalMode {
-    JOURNAL_REPLACE,
-    JOURNAL_CONTINUE, /* Keeps the whole lines that are there. */
-} JournalMode;
+typedef enum JournalMode { JOURNAL_REPLACE, JOURNAL_CONTINUE } JournalMode;
 
 /* Makes the folders on the way. A file that another run is writing is refused, and left alone.
  * Reports and returns NULL on failure. */
@@ -19,3 +16,5 @@ Journal *journal_open_stdout(const char *name);
 bool journal_add(Journal *journal, const char *lines, Diag *diag);
 /* Reports and returns false if the file system only now says that a write failed. */
 bool journal_close(Journal *journal, Diag *diag);
+/* Locks an open file. False if another run has it; a file system without locks does without. */
+bool journal_lock(int fd);

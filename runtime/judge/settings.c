@@ -150,18 +150,18 @@ Bearing setting_bearing(const char *name)
 /* The file's seed is not used: a known seed makes inputs predictable. */
 bool settings_complete(Arena *arena, JudgeSettings *settings, Diag *diag)
 {
-    Config config = {0};
+    Config config = {.warmup_runs = 10, .iterations = 50};
     if (settings->config && !config_read(arena, settings->config, &config, diag))
         return false;
     Protocol *protocol = &settings->protocol;
     if (protocol->warmups < 0)
-        protocol->warmups = config.has_warmup_runs ? config.warmup_runs : 10;
+        protocol->warmups = config.warmup_runs;
     if (protocol->iterations < 0)
-        protocol->iterations = config.has_iterations ? config.iterations : 50;
+        protocol->iterations = config.iterations;
     if (protocol->strict && protocol->precision == PRECISION_UNSET)
         protocol->precision = PRECISION_STRICT;
     protocol->lock_clocks |= config.lock_clocks;
-    settings->no_baseline |= config.has_benchmark_reference && !config.benchmark_reference;
+    settings->no_baseline |= config.no_baseline;
     return true;
 }
 

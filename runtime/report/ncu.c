@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "einsum/support/process.h"
+#include "einsum/support/words.h"
 #include "runtime/worker/protocol.h"
 #include "solar/report/table.h"
 
@@ -30,14 +31,9 @@ const char *ncu_find(Arena *arena, Diag *diag)
     return path;
 }
 
-typedef struct Fields {
-    int count;
-    const char **items;
-} Fields;
-
-static Fields split_csv(Arena *arena, const char *line)
+static WordList split_csv(Arena *arena, const char *line)
 {
-    Fields fields = {0};
+    WordList fields = {0};
     Text field = {0};
     for (bool quoted = false;; line++) {
         if (*line == '"' && quoted && line[1] == '"') {
@@ -47,14 +43,14 @@ static Fields split_csv(Arena *arena, const char *line)
         } else if (*line && (quoted || *line != ',')) {
             text_putc(&field, *line);
         } else {
-            ARENA_PUSH(arena, fields.items, fields.count, text_finish(&field, arena));
+            words_add(arena, &fields, text_finish(&field, arena));
             if (!*line)
                 return fields;
         }
     }
 }
 
-static const char *field_named(Fields header, Fields row, const char *name)
+static const char *field_named(WordList header, WordList row, const char *name)
 {
     for (int i = 0; i < header.count && i < row.count; i++)
         if (strcmp(header.items[i], name) == 0)
@@ -76,13 +72,13 @@ static double whole_number(const char *text)
 
 static void read_table(Arena *arena, const char *output, Profile *profile)
 {
-    Fields header = {0};
+    WordList header = {0};
     const char *last_id = NULL;
     char *rest = arena_strdup(arena, output);
     for (const char *line; (line = strsep(&rest, "\r\n"));) {
         if (strncmp(line, "\"ID\",", 5) == 0)
             header = split_csv(arena, line);
-        Fields row = *line == '"' ? split_csv(arena, line) : (Fields){0};
+        WordList row = *line == '"' ? split_csv(arena, line) : (WordList){0};
         const char *metric = field_named(header, row, "Metric Name");
         bool reads = strcmp(metric, READ_METRIC) == 0;
         if (!reads && strcmp(metric, WRITE_METRIC) != 0)
@@ -137,23 +133,17 @@ static bool check_result(Arena *arena, const ProcessResult *result, const Profil
 bool ncu_profile(Arena *arena, const char *ncu, const char *const *command, double timeout_s,
                  Profile *profile, Diag *diag)
 {
-    static const char *const options[][2] = {
-        {"--clock-control", "none"},     {"--cache-control", "none"},
-        {"--profile-from-start", "off"}, {"--target-processes", "all"},
-        {"--print-units", "base"},       {"--metrics", READ_METRIC "," WRITE_METRIC},
-    };
     const char *environment[] = {PROFILED_VARIABLE "=1", "SOL_CONFINE=none", "LC_ALL=C", NULL};
-    const char **argv = NULL;
-    int count = 0;
-    ARENA_PUSH(arena, argv, count, ncu);
-    for (int i = 0; i < 2 * COUNT_OF(options); i++)
-        ARENA_PUSH(arena, argv, count, options[i / 2][i % 2]);
-    ARENA_PUSH(arena, argv, count, "--csv");
+    WordList argv = {0};
+    words_add_all(arena, &argv,
+                  WORDS(ncu, "--clock-control", "none", "--cache-control", "none",
+                        "--profile-from-start", "off", "--target-processes", "all", "--print-units",
+                        "base", "--metrics", (READ_METRIC "," WRITE_METRIC), "--csv"));
     do
-        ARENA_PUSH(arena, argv, count, *command);
+        words_add(arena, &argv, *command);
     while (*command++);
     ProcessResult result = process_run(
-        arena, &(Command){.argv = argv, .environment = environment, .timeout_s = timeout_s});
+        arena, &(Command){.argv = argv.items, .environment = environment, .timeout_s = timeout_s});
     *profile = (Profile){0};
     read_table(arena, result.output, profile);
     return check_result(arena, &result, profile, diag);

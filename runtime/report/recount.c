@@ -20,14 +20,7 @@ struct Recounter {
     int count;
     KnownProblem **known, *last;
     Bounder *bounder;
-    Diag ignored;
 };
-
-static void release(void *object)
-{
-    Recounter *recounter = object;
-    text_free(&recounter->ignored.log);
-}
 
 static KnownProblem *remember(Recounter *recounter, KnownProblem known)
 {
@@ -41,7 +34,6 @@ Recounter *recounter_make(Arena *arena, const char *tree, Diag *diag)
     Recounter *recounter = ARENA_NEW(arena, Recounter);
     *recounter = (Recounter){.arena = arena, .has_tree = tree != NULL};
     recounter->bounder = bounder_open(arena, (BounderOptions){.progress = diag});
-    arena_defer(arena, release, recounter);
     ProblemList problems = {0};
     if (tree && !problems_load(arena, tree, &problems, diag) && problems.count == 0)
         return NULL;
@@ -55,8 +47,10 @@ static const Problem *load_named(Recounter *recounter, const Trace *trace)
 {
     const char *file = problem_file(recounter->arena, trace->problem);
     ProblemList problems = {0};
+    Diag ignored = {0};
     if (file && path_has_suffix(file, ".ein") && path_is_file(file))
-        problems_load(recounter->arena, file, &problems, &recounter->ignored);
+        problems_load(recounter->arena, file, &problems, &ignored);
+    text_free(&ignored.log);
     for (int i = 0; i < problems.count; i++)
         if (strcmp(problems.items[i]->name, trace->definition) == 0)
             return problems.items[i];
@@ -86,8 +80,7 @@ static Workload *find_workload(Arena *arena, Recounter *recounter, KnownProblem 
                                const Trace *trace)
 {
     if (!known->has_workloads && known->problem->workloads)
-        problem_workloads(recounter->arena, known->problem, NULL, NULL, 0, &known->workloads,
-                          &recounter->ignored);
+        problem_workloads(recounter->arena, known->problem, NULL, NULL, 0, &known->workloads, NULL);
     known->has_workloads = true;
     for (int i = 0; i < known->workloads.count; i++) {
         Workload *own = &known->workloads.items[i];
@@ -97,8 +90,7 @@ static Workload *find_workload(Arena *arena, Recounter *recounter, KnownProblem 
     }
     Workload *workload = ARENA_NEW(arena, Workload);
     const Json *record = trace_json(arena, trace);
-    return record && workload_parse(arena, record, 1, workload, &recounter->ignored) ? workload
-                                                                                     : NULL;
+    return record && workload_parse(arena, record, 1, workload, NULL) ? workload : NULL;
 }
 
 void recount_expect(Recounter *recounter, const Trace *trace)
@@ -127,10 +119,10 @@ const Cost *recount(Arena *arena, Recounter *recounter, const Trace *trace, cons
         return NULL;
     const Problem *problem = known->problem;
     const Workload *workload = find_workload(arena, recounter, known, trace);
-    Diag *ignored = &recounter->ignored;
+    Diag ignored = {0};
     const Cost *cost =
-        workload ? bounder_cost(arena, recounter->bounder, problem, workload, ignored) : NULL;
-    text_clear(&ignored->log);
+        workload ? bounder_cost(arena, recounter->bounder, problem, workload, &ignored) : NULL;
+    text_free(&ignored.log);
     *why = cost ? "the problem no longer gives the counts that this trace has"
                 : "the workload cannot be counted; solarc says why";
     Result result = {.cost = cost};

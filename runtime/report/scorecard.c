@@ -2,13 +2,7 @@
  * at one place in each. */
 #include "runtime/report/scorecard.h"
 
-static bool is_for_device(const Hardware *hardware, const char *device)
-{
-    bool listed = hardware->ndevice_names == 0 || !device;
-    for (int i = 0; !listed && i < hardware->ndevice_names; i++)
-        listed = strcmp(hardware->device_names[i], device) == 0;
-    return listed;
-}
+#include "runtime/judge/hardware.h"
 
 static bool is_rate(double value)
 {
@@ -46,7 +40,7 @@ const Roof *roof_of_results(Arena *arena, const Leaderboard *board, const char *
     const Hardware *hardware = spec     ? hardware_load(arena, spec, diag)
                                : device ? hardware_for_device(arena, device)
                                         : NULL;
-    if (spec && hardware && !is_for_device(hardware, device)) {
+    if (spec && hardware && device && !hardware_is_for(hardware, device)) {
         diag_error(diag, NOWHERE, "the spec '%s' is not for the device of these traces, '%s'",
                    hardware->name, device);
         return NULL;
@@ -197,10 +191,9 @@ Page *scorecard_make(Arena *arena, const Leaderboard *board, const Roof *roof, R
                    .measured = true};
     for (int i = 0; i < board->count; i++)
         ARENA_PUSH(arena, page->series, page->nseries, board->rows[i].results->name);
-    for (int i = 0; i < best->ntasks; i++)
-        for (int j = 0; j < best->tasks[i].nentries; j++)
-            if (best->tasks[i].entries[j].trace)
-                recount_expect(recounter, best->tasks[i].entries[j].trace);
+    TraceList counted = results_counted(arena, best);
+    for (int i = 0; i < counted.count; i++)
+        recount_expect(recounter, counted.items[i]);
     PageBuilder builder = {page, recounter, arena_new()};
     for (int i = 0; i < best->ntasks; i++)
         ARENA_PUSH(arena, page->groups, page->ngroups, make_group(&builder, board, i));

@@ -14,11 +14,11 @@ enum { DIGEST_DIGITS = 16, DEEPEST_FOLDER = 8 };
 /* metadata.json names no device: the leaderboard has only this one. */
 static const char published_device[] = "NVIDIA B200";
 
-typedef struct Loader {
+typedef struct AnchorLoader {
     Arena *arena, *scratch;
     Anchors *anchors;
     Diag *diag;
-} Loader;
+} AnchorLoader;
 
 static double read_time(const Json *record, const char *key, Diag *diag)
 {
@@ -28,7 +28,7 @@ static double read_time(const Json *record, const char *key, Diag *diag)
     return time ? time->real : NAN;
 }
 
-static void add(Loader *loader, Anchor anchor, const char *device, Span span)
+static void add(AnchorLoader *loader, Anchor anchor, const char *device, Span span)
 {
     Anchors *anchors = loader->anchors;
     if (!anchors->device)
@@ -41,7 +41,7 @@ static void add(Loader *loader, Anchor anchor, const char *device, Span span)
     ARENA_PUSH(loader->arena, anchors->items, anchors->count, anchor);
 }
 
-static void read_own(Loader *loader, const Json *record)
+static void read_own(AnchorLoader *loader, const Json *record)
 {
     Diag *diag = loader->diag;
     const Json *definition = json_require(record, "definition", JSON_STRING, diag);
@@ -70,7 +70,7 @@ static bool same_axes(const Json *workload, const Json *published)
 }
 
 /* The rows have no uuids: they follow the order of workload.jsonl. */
-static void read_published(Loader *loader, const char *path, const Json *metadata)
+static void read_published(AnchorLoader *loader, const char *path, const Json *metadata)
 {
     Arena *scratch = loader->scratch;
     Diag *diag = loader->diag;
@@ -102,7 +102,7 @@ static void read_published(Loader *loader, const char *path, const Json *metadat
     }
 }
 
-static void read_file(Loader *loader, const char *path, bool only_published)
+static void read_file(AnchorLoader *loader, const char *path, bool only_published)
 {
     int failures = diag_failures(loader->diag);
     Arena *text = arena_new();
@@ -120,7 +120,7 @@ static void read_file(Loader *loader, const char *path, bool only_published)
     arena_free(text);
 }
 
-static void read_tree(Loader *loader, const char *folder, int depth)
+static void read_tree(AnchorLoader *loader, const char *folder, int depth)
 {
     const char *file = path_join(loader->arena, folder, "metadata.json");
     if (path_is_file(file))
@@ -173,7 +173,7 @@ const Anchors *anchors_read(Arena *arena, const char *path, Diag *diag)
     int failures = diag_failures(diag);
     Anchors *anchors = ARENA_NEW(arena, Anchors);
     anchors->path = arena_strdup(arena, path);
-    Loader loader = {arena, arena_new(), anchors, diag};
+    AnchorLoader loader = {arena, arena_new(), anchors, diag};
     if (path_is_folder(path))
         read_tree(&loader, path, 0);
     else

@@ -12,19 +12,13 @@ static int by_standing(const void *a, const void *b)
     return order ? order : x->rank - y->rank;
 }
 
-static const char *last_component(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* Without anchors each run finds its own T_SOL and T_b, which must at least be of the same things.
  * Of two baselines that are as fast, though, either may have won. */
 static bool same_score_basis(const Trace *a, const Trace *b, const char *a_name, const char *b_name,
                              Diag *diag)
 {
     if (a->baseline && b->baseline && !(fabs(a->t_baseline_ms / b->t_baseline_ms - 1) < 0.05) &&
-        strcmp(last_component(a->baseline), last_component(b->baseline)) != 0)
+        strcmp(basename(a->baseline), basename(b->baseline)) != 0)
         diag_error(diag, NOWHERE,
                    "baselines cannot be mixed: '%s' scores %s against %s, but '%s' against %s",
                    a_name, a->definition, a->baseline, b_name, b->baseline);

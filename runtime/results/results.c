@@ -92,16 +92,6 @@ void results_attach(Results *results)
     arena_free(arena);
 }
 
-/* What bare traces show of one problem. */
-typedef struct SeenProblem {
-    const char *name, *definition;
-    int nworkloads, nsolutions;
-    Entry *workloads;
-    const char **solutions;
-    HashTable workload_places, solution_places; /* To ints. */
-    int first_task;
-} SeenProblem;
-
 /* The place of a key among those offered so far, which is count for a new one. */
 static int place_of(Arena *scratch, HashTable *places, const char *key, int count)
 {
@@ -111,41 +101,39 @@ static int place_of(Arena *scratch, HashTable *places, const char *key, int coun
     return **place;
 }
 
-typedef struct EntryIndex {
-    const SeenProblem *problem;
-    int workload, solution;
-} EntryIndex;
-
-static EntryIndex see(Arena *scratch, SeenProblem *seen, const Trace *trace)
+static const char *problem_of(const Trace *trace)
 {
-    const char *key = arena_printf(scratch, "%s\n%s", trace->uuid, trace->axes);
-    EntryIndex place = {seen, place_of(scratch, &seen->workload_places, key, seen->nworkloads), -1};
-    if (place.workload == seen->nworkloads)
-        ARENA_PUSH(scratch, seen->workloads, seen->nworkloads,
-                   (Entry){trace->uuid, trace->axes, NULL});
-    if (!trace->status)
-        return place;
-    const char *solution = trace->solution ? trace->solution : "unnamed";
-    place.solution = place_of(scratch, &seen->solution_places, solution, seen->nsolutions);
-    if (place.solution == seen->nsolutions)
-        ARENA_PUSH(scratch, seen->solutions, seen->nsolutions, solution);
-    return place;
+    return trace->task ? trace->task : trace->definition;
 }
 
-static void add_tasks(Arena *arena, Results *results, SeenProblem *seen)
+/* The traces are those of one problem. */
+static void add_tasks(Arena *arena, Arena *scratch, Results *results, TraceList traces)
 {
-    seen->first_task = results->ntasks;
-    for (int i = 0; i == 0 || i < seen->nsolutions; i++) {
-        Task task = {
-            .name = seen->name,
-            .definition = seen->definition,
-            .solution = seen->nsolutions ? seen->solutions[i] : NULL,
-            .absent = seen->nsolutions ? NULL : "no solution",
-            .nentries = seen->nworkloads,
-            .entries = arena_copy(arena, seen->workloads, (size_t)seen->nworkloads, sizeof(Entry)),
-        };
-        ARENA_PUSH(arena, results->tasks, results->ntasks, task);
+    Task blank = {.name = problem_of(traces.items[0]), .definition = traces.items[0]->definition};
+    HashTable workloads = {0}, solutions = {0};
+    int *places = ARENA_ARRAY(scratch, int, traces.count), first = results->ntasks;
+    for (int i = 0; i < traces.count; i++) {
+        const Trace *trace = traces.items[i];
+        const char *key = arena_printf(scratch, "%s\n%s", trace->uuid, trace->axes);
+        places[i] = place_of(scratch, &workloads, key, blank.nentries);
+        if (places[i] == blank.nentries)
+            ARENA_PUSH(arena, blank.entries, blank.nentries, {trace->uuid, trace->axes, NULL});
     }
+    for (int i = 0; i < traces.count; i++) {
+        if (!traces.items[i]->status)
+            continue;
+        Task task = blank;
+        task.solution = traces.items[i]->solution ? traces.items[i]->solution : "unnamed";
+        int index = place_of(scratch, &solutions, task.solution, results->ntasks);
+        if (index == results->ntasks) {
+            task.entries = arena_copy(arena, blank.entries, (size_t)blank.nentries, sizeof(Entry));
+            ARENA_PUSH(arena, results->tasks, results->ntasks, task);
+        }
+        results->tasks[index].entries[places[i]].trace = traces.items[i];
+    }
+    blank.absent = "no solution";
+    if (results->ntasks == first)
+        ARENA_PUSH(arena, results->tasks, results->ntasks, blank);
 }
 
 Results *results_from_traces(Arena *arena, const char *name, TraceList traces)
@@ -153,33 +141,27 @@ Results *results_from_traces(Arena *arena, const char *name, TraceList traces)
     Results *results = ARENA_NEW(arena, Results);
     *results = (Results){.name = name, .traces = traces};
     Arena *scratch = arena_new();
-    HashTable by_name = {0};
-    SeenProblem **problems = NULL;
-    int nproblems = 0;
-    EntryIndex *places = ARENA_ARRAY(scratch, EntryIndex, traces.count);
+    HashTable places = {0};
+    TraceList *problems = ARENA_ARRAY(scratch, TraceList, traces.count);
     for (int i = 0; i < traces.count; i++) {
-        const Trace *trace = traces.items[i];
-        const char *key = trace->task ? trace->task : trace->definition;
-        SeenProblem **seen = (SeenProblem **)table_slot(scratch, &by_name, key);
-        if (!*seen) {
-            *seen = ARENA_NEW(scratch, SeenProblem);
-            **seen = (SeenProblem){.name = key, .definition = trace->definition};
-            ARENA_PUSH(scratch, problems, nproblems, *seen);
-        }
-        places[i] = see(scratch, *seen, trace);
+        TraceList *own =
+            &problems[place_of(scratch, &places, problem_of(traces.items[i]), (int)places.count)];
+        ARENA_PUSH(scratch, own->items, own->count, traces.items[i]);
     }
-    for (int i = 0; i < nproblems; i++)
-        add_tasks(arena, results, problems[i]);
-    for (int i = 0; i < traces.count; i++) {
-        EntryIndex place = places[i];
-        INVARIANT(results->tasks);
-        if (place.solution >= 0)
-            results->tasks[place.problem->first_task + place.solution]
-                .entries[place.workload]
-                .trace = traces.items[i];
-    }
+    for (size_t i = 0; i < places.count; i++)
+        add_tasks(arena, scratch, results, problems[i]);
     arena_free(scratch);
     return results;
+}
+
+TraceList results_counted(Arena *arena, const Results *results)
+{
+    TraceList traces = {0};
+    for (int t = 0; t < results->ntasks; t++)
+        for (int e = 0; e < results->tasks[t].nentries; e++)
+            if (results->tasks[t].entries[e].trace)
+                ARENA_PUSH(arena, traces.items, traces.count, results->tasks[t].entries[e].trace);
+    return traces;
 }
 
 Results *results_read(Arena *arena, const char *path, Diag *diag)

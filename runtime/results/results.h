@@ -44,6 +44,8 @@ Results *results_read(Arena *arena, const char *path, Diag *diag);
 Results *results_from_traces(Arena *arena, const char *name, TraceList traces);
 /* Gives each entry of a declared cohort the last of results->traces that is for it. */
 void results_attach(Results *results);
+/* The traces that the entries have, in order. */
+TraceList results_counted(Arena *arena, const Results *results);
 
 /* Whether the task of that index falls to this shard. */
 bool shard_has(const Results *results, int task);

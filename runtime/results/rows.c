@@ -1,7 +1,65 @@
 /* The keys here are public: docs/suites.md lists them. */
 #include "runtime/results/rows.h"
 
-#include "runtime/results/record.h"
+#include "solar/report/csv.h"
+
+typedef enum Notation { NOTATION_JSON, NOTATION_CSV, NOTATION_CSV_HEADER } Notation;
+
+/* One row, put field by field. The same calls give a header, so the two cannot drift apart. */
+typedef struct Record {
+    Text *out;
+    Notation notation;
+} Record;
+
+/* JSON names its format and the kind of row; CSV has only one kind. */
+static Record record_start(Text *out, Notation notation, const char *kind)
+{
+    if (notation == NOTATION_JSON) {
+        json_open_object(out, NULL);
+        json_put_integer(out, "format", 1);
+        json_put_string(out, "kind", kind);
+    }
+    return (Record){out, notation};
+}
+
+/* NULL and NAN are null, or an empty field. */
+static void record_text(Record record, const char *key, const char *value)
+{
+    if (record.notation == NOTATION_JSON)
+        json_put_string(record.out, key, value);
+    else
+        csv_put_text(record.out, record.notation == NOTATION_CSV ? value : key);
+}
+
+static void record_real(Record record, const char *key, double value)
+{
+    if (record.notation == NOTATION_JSON)
+        json_put_known(record.out, key, value);
+    else if (record.notation == NOTATION_CSV)
+        csv_put_real(record.out, value);
+    else
+        csv_put_text(record.out, key);
+}
+
+static void record_count(Record record, const char *key, int value)
+{
+    if (record.notation == NOTATION_JSON)
+        json_put_integer(record.out, key, value);
+    else if (record.notation == NOTATION_CSV)
+        text_printf(record.out, "%d,", value);
+    else
+        csv_put_text(record.out, key);
+}
+
+static void record_end(Record record)
+{
+    if (record.notation != NOTATION_JSON) {
+        csv_end_row(record.out);
+        return;
+    }
+    json_close_object(record.out);
+    text_putc(record.out, '\n');
+}
 
 static const Trace no_trace = {
     .latency_ms = NAN, .t_sol_ms = NAN, .t_baseline_ms = NAN, .speedup = NAN};

@@ -137,9 +137,7 @@ Slice skim_value(Skim *skim)
 const Json *slice_json(Arena *arena, Slice value)
 {
     const char *copy = arena_strndup(arena, value.text, value.length);
-    Diag quiet = {0};
-    const Json *json = json_parse(arena, source_from_text(arena, "", copy, value.length), &quiet);
-    text_free(&quiet.log);
+    const Json *json = json_parse(arena, source_from_text(arena, "", copy, value.length), NULL);
     return json;
 }
 

@@ -276,16 +276,16 @@ static bool report_fault(const TraceFile *file, const Skim *skim, const char *re
                      file->path, line);
         return true;
     }
-    if (skim->failed)
+    if (skim->failed) {
         diag_error(diag, NOWHERE,
                    "%s:%zu: invalid JSON in the record that starts here, at byte %td of it",
                    file->path, line, skim->at - record + 1);
-    else
+        report_cause(file, skim, record, diag);
+    } else {
         diag_error(diag, NOWHERE,
                    "%s:%zu: this is no trace: it needs 'definition' and 'workload.uuid'",
                    file->path, line);
-    if (skim->failed)
-        report_cause(file, skim, record, diag);
+    }
     return false;
 }
 
@@ -364,24 +364,18 @@ const Json *trace_json(Arena *arena, const Trace *trace)
 }
 
 /* Moves to the value of a member of the object that comes next. */
-static bool find_member(Skim *skim, Slice name)
+static bool find_member(Skim *skim, const char *name)
 {
     Slice key;
     for (bool entered = skim_enter(skim, '{'); entered && skim_member(skim, &key); skim_value(skim))
-        if (key.length == name.length && memcmp(key.text, name.text, key.length) == 0)
+        if (slice_is(key, name))
             return true;
     return false;
 }
 
-static Slice slice_of(const char *string)
-{
-    return (Slice){string, strlen(string)};
-}
-
 static bool enter_sol_array(Skim *skim, const char *key)
 {
-    return find_member(skim, slice_of("sol")) && find_member(skim, slice_of(key)) &&
-           skim_enter(skim, '[');
+    return find_member(skim, "sol") && find_member(skim, key) && skim_enter(skim, '[');
 }
 
 double *trace_samples(Arena *arena, const Trace *trace, int *count)
@@ -417,6 +411,11 @@ void json_put_known(Text *out, const char *key, double value)
         json_put_real(out, key, value);
     else
         json_put_null(out, key);
+}
+
+static Slice slice_of(const char *string)
+{
+    return (Slice){string, strlen(string)};
 }
 
 /* No string holds a raw line end, so each can go. */

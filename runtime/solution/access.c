@@ -24,10 +24,8 @@ void access_hide_results(const char *path)
 
 WordList access_hidden(Arena *arena)
 {
-    Diag ignored = {0};
-    const char *paths[] = {cache_folder(arena, ".", &ignored), results, "/proc/self/fd/1",
+    const char *paths[] = {cache_folder(arena, ".", NULL), results, "/proc/self/fd/1",
                            "/proc/self/fd/2"};
-    text_free(&ignored.log);
     WordList hidden = {0};
     for (int i = 0; i < COUNT_OF(paths); i++) {
         const char *real = paths[i] ? path_absolute(arena, paths[i]) : "";
@@ -99,9 +97,7 @@ const Source *solution_read(Arena *arena, Solution *solution, const char *path, 
     }
     const char *link = arena_printf(arena, "/proc/self/fd/%d", fd);
     const char *why = check(arena, solution->origin, strcmp(path, solution->origin) == 0, link);
-    Diag ignored = {0};
-    Source *source = why ? NULL : source_read(arena, link, &ignored);
-    text_free(&ignored.log);
+    Source *source = why ? NULL : source_read(arena, link, NULL);
     if (why)
         (required ? diag_error : diag_warning)(
             diag, NOWHERE, "'%s' is not read: %s; see SOL_CONFINE in the manual", path, why);

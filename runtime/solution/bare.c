@@ -6,15 +6,15 @@
 #include "runtime/solution/loader.h"
 #include "runtime/solution/scan.h"
 
-typedef struct Loader {
+typedef struct BareLoader {
     Arena *arena;
     Solution *solution;
     const char *home; /* The entry file's folder on disk. */
     Diag *diag;
-} Loader;
+} BareLoader;
 
 /* Adds the file at folder/name below home, if there is one. */
-static void add_neighbour(const Loader *loader, const char *folder, const char *name)
+static void add_neighbour(const BareLoader *loader, const char *folder, const char *name)
 {
     const char *path = path_normal(loader->arena, path_join(loader->arena, folder, name));
     const char *on_disk = path_join(loader->arena, loader->home, path);
@@ -27,7 +27,7 @@ static void add_neighbour(const Loader *loader, const char *folder, const char *
                    (SourceFile){path, source->text, .compiled = false});
 }
 
-static void add_included(const Loader *loader, SourceFile file)
+static void add_included(const BareLoader *loader, SourceFile file)
 {
     WordList names = scan_includes(loader->arena, &file);
     const char *folder = path_folder(loader->arena, file.path);
@@ -74,7 +74,7 @@ static bool is_toolkit(const char *module)
 }
 
 /* Adds the module's file, and those of the packages above it. */
-static void add_module(const Loader *loader, const char *importer, const char *module)
+static void add_module(const BareLoader *loader, const char *importer, const char *module)
 {
     Arena *arena = loader->arena;
     const char *folder = *module == '.' ? importer : ".";
@@ -88,7 +88,7 @@ static void add_module(const Loader *loader, const char *importer, const char *m
     }
 }
 
-static void add_imported(const Loader *loader, SourceFile file, bool is_entry)
+static void add_imported(const BareLoader *loader, SourceFile file, bool is_entry)
 {
     Import *imports = NULL;
     int count = scan_imports(loader->arena, &file, &imports);
@@ -123,7 +123,7 @@ bool bare_load(Arena *arena, Solution *solution, Diag *diag)
     ARENA_PUSH(arena, solution->files, solution->nfiles,
                (SourceFile){solution->entry_file, entry->text, .compiled = !python});
 
-    Loader loader = {arena, solution, path_folder(arena, solution->origin), diag};
+    BareLoader loader = {arena, solution, path_folder(arena, solution->origin), diag};
     if (python)
         solution_set_calling(arena, solution, CALLING_PYTHON);
     for (int i = 0; i < solution->nfiles; i++) {

@@ -69,9 +69,7 @@ static const char *precompile(Arena *arena, const BuildStep *header, double time
     const char *path =
         arena_strndup(arena, header->product, strlen(header->product) - strlen(".gch"));
     bool first_use = !path_is_file(path);
-    Diag ignored = {0};
-    bool written = staging_write(path, text, strlen(text), &ignored);
-    text_free(&ignored.log);
+    bool written = staging_write(path, text, strlen(text), NULL);
     if (first_use || !written || !step_run(arena, header, timeout_s).ok)
         return NULL;
     utimensat(AT_FDCWD, header->product, NULL, 0);
@@ -85,21 +83,18 @@ typedef struct Compilation {
     StepResult result;
 } Compilation;
 
-static void compile_unit(Compilation *compilation, const TranslationUnit *unit, double timeout_s)
+static Compilation compile_unit(const TranslationUnit *unit, double timeout_s)
 {
-    compilation->step = unit->compile;
-    const char *header = unit->header.product && !step_is_cached(compilation->arena, &unit->compile)
-                             ? precompile(compilation->arena, &unit->header, timeout_s)
+    Arena *arena = arena_new();
+    BuildStep step = unit->compile;
+    const char *header = unit->header.product && !step_is_cached(arena, &step)
+                             ? precompile(arena, &unit->header, timeout_s)
                              : NULL;
     if (header) {
-        compilation->step.command = compilation->step.readable = (WordList){0};
-        words_add_all(compilation->arena, &compilation->step.command, unit->compile.command);
-        words_add_all(compilation->arena, &compilation->step.command, WORDS("-include", header));
-        words_add_all(compilation->arena, &compilation->step.readable, unit->compile.readable);
-        words_add_all(compilation->arena, &compilation->step.readable,
-                      WORDS(header, unit->header.product));
+        words_add_all(arena, &step.command, WORDS("-include", header));
+        words_add_all(arena, &step.readable, WORDS(header, unit->header.product));
     }
-    compilation->result = step_run(compilation->arena, &compilation->step, timeout_s);
+    return (Compilation){arena, step, step_run(arena, &step, timeout_s)};
 }
 
 typedef struct CompileQueue {
@@ -114,8 +109,7 @@ static void *work(void *object)
     CompileQueue *queue = object;
     const BuildGraph *graph = queue->build->graph;
     for (int i; !queue->failed && (i = queue->next++) < graph->nunits;) {
-        queue->compilations[i].arena = arena_new();
-        compile_unit(&queue->compilations[i], &graph->units[i], queue->build->timeout_s);
+        queue->compilations[i] = compile_unit(&graph->units[i], queue->build->timeout_s);
         if (!queue->compilations[i].result.ok)
             queue->failed = true;
     }

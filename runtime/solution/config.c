@@ -25,36 +25,28 @@ static void refuse_unknown_keys(const Json *json, Diag *diag)
     }
 }
 
-static bool read_count(const Json *json, const char *key, int least, int *count, Diag *diag)
+static void read_count(const Json *json, const char *key, int least, int *count, Diag *diag)
 {
     const Json *item = json_optional(json, key, JSON_INTEGER, diag);
     if (item && (item->integer < least || item->integer > MOST_CALLS))
         diag_error(diag, item->span, "'%s' must be from %d to %d", key, least, MOST_CALLS);
     else if (item)
         *count = (int)item->integer;
-    return item != NULL;
-}
-
-static bool read_switch(const Json *json, const char *key, bool *value, Diag *diag)
-{
-    const Json *item = json_optional(json, key, JSON_BOOL, diag);
-    *value = item && item->integer;
-    return item != NULL;
 }
 
 bool config_read(Arena *arena, const char *path, Config *config, Diag *diag)
 {
-    *config = (Config){0};
     int failures = diag_failures(diag);
     const Json *json = json_read(arena, path, diag);
     if (!json || !json_expect(json, JSON_OBJECT, diag))
         return false;
     refuse_unknown_keys(json, diag);
-    config->has_warmup_runs = read_count(json, "warmup_runs", 0, &config->warmup_runs, diag);
-    config->has_iterations = read_count(json, "iterations", 1, &config->iterations, diag);
-    config->has_lock_clocks = read_switch(json, "lock_clocks", &config->lock_clocks, diag);
-    config->has_benchmark_reference =
-        read_switch(json, "benchmark_reference", &config->benchmark_reference, diag);
+    read_count(json, "warmup_runs", 0, &config->warmup_runs, diag);
+    read_count(json, "iterations", 1, &config->iterations, diag);
+    const Json *lock = json_optional(json, "lock_clocks", JSON_BOOL, diag);
+    const Json *reference = json_optional(json, "benchmark_reference", JSON_BOOL, diag);
+    config->lock_clocks = lock && lock->integer;
+    config->no_baseline = reference && !reference->integer;
     json_optional(json, "seed", JSON_INTEGER, diag); /* Not used: it would make inputs known. */
     return diag_failures(diag) == failures;
 }

@@ -60,9 +60,7 @@ static const char *last_match(Arena *arena, const char *folder, const char *patt
 static const char *find_in_python(Arena *arena, const char *header)
 {
     static const char *const homes[] = {"nvidia/*", "cutlass_library/source", "."};
-    Diag ignored = {0};
-    const Python *python = python_find(arena, &ignored);
-    text_free(&ignored.log);
+    const Python *python = python_find(arena, NULL);
     for (int i = 0; python && i < python->folders.count; i++) {
         for (int j = 0; j < COUNT_OF(homes); j++) {
             const char *found =

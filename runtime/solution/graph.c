@@ -4,11 +4,9 @@
 #include "runtime/solution/graph.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "einsum/support/files.h"
-#include "einsum/support/store.h"
 #include "runtime/solution/commands.h"
 #include "runtime/solution/scan.h"
 #include "runtime/solution/staging.h"
@@ -26,23 +24,6 @@ typedef struct BuildPlanner {
     const char *objects, *headers; /* Folders of the cache. */
     bool *shared;                  /* By file: every step gets it. */
 } BuildPlanner;
-
-static Hash toolchain_hash(const BuildCommands *commands, const Device *device)
-{
-    static const char *const settings[] = {
-        "CPATH",      "C_INCLUDE_PATH",    "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
-        "NVCC_CCBIN", "NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"};
-    Hash hash = {0};
-    for (int i = 0; i < commands->versions.count; i++)
-        hash_file_version(&hash, commands->versions.items[i]);
-    for (int i = 0; i < COUNT_OF(settings); i++) {
-        const char *value = getenv(settings[i]);
-        hash_string(&hash, value ? value : "");
-    }
-    if (device->id.kind == DEVICE_CPU)
-        hash_string(&hash, device->features); /* What -march=native means. */
-    return hash;
-}
 
 static bool names(const char *text, const SourceFile *file)
 {
@@ -189,7 +170,11 @@ const BuildGraph *build_graph_for(Arena *arena, const Solution *solution, const 
         !(p.objects = cache_folder(arena, "builds/objects", diag)) ||
         !(p.headers = cache_folder(arena, "builds/headers", diag)))
         return NULL;
-    p.toolchain = toolchain_hash(&p.commands, device);
+    p.toolchain = versions_hash(
+        p.commands.versions, WORDS("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
+                                   "NVCC_CCBIN", "NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"));
+    if (device->id.kind == DEVICE_CPU)
+        hash_string(&p.toolchain, device->features); /* What -march=native means. */
     p.shared = ARENA_ARRAY(arena, bool, (size_t)solution->nfiles);
     for (int i = 0; i < solution->nfiles; i++)
         p.shared[i] = solution->nfiles > MOST_TRACED || is_orphan(solution, &solution->files[i]);

@@ -15,20 +15,14 @@ typedef struct Manifest {
     Diag *diag;
 } Manifest;
 
-static const Json *require_text(const Manifest *m, const Json *object, const char *key)
+/* The kind is a string or an array. */
+static const Json *require(const Manifest *m, const Json *object, const char *key, JsonKind kind)
 {
-    const Json *text = json_require(object, key, JSON_STRING, m->diag);
-    if (text && !*text->string)
-        diag_error(m->diag, text->span, "'%s' must not be empty", key);
-    return text && *text->string ? text : NULL;
-}
-
-static const Json *require_items(const Manifest *m, const Json *object, const char *key)
-{
-    const Json *list = json_require(object, key, JSON_ARRAY, m->diag);
-    if (list && !list->count)
-        diag_error(m->diag, list->span, "'%s' must not be empty", key);
-    return list;
+    const Json *json = json_require(object, key, kind, m->diag);
+    if (!json || (kind == JSON_STRING ? *json->string : json->count))
+        return json;
+    diag_error(m->diag, json->span, "'%s' must not be empty", key);
+    return kind == JSON_STRING ? NULL : json;
 }
 
 static bool stays_inside(Arena *arena, const char *path)
@@ -69,7 +63,7 @@ static const char *read_content(const Manifest *m, const Json *item, const Json 
 static void read_source(const Manifest *m, const Json *item)
 {
     const Json *given =
-        json_expect(item, JSON_OBJECT, m->diag) ? require_text(m, item, "path") : NULL;
+        json_expect(item, JSON_OBJECT, m->diag) ? require(m, item, "path", JSON_STRING) : NULL;
     if (!given)
         return;
     const char *path = path_normal(m->arena, given->string);
@@ -108,25 +102,19 @@ static void read_entry_point(const Manifest *m)
         diag_error(m->diag, m->entry_point->span, "'%s' is not among the sources", file);
 }
 
-static const Language *find_language(const Manifest *m, const char *name, Text *names)
-{
-    for (const Language *language = languages; language->name; language++) {
-        if (!(language->dialects & (m->flashinfer ? IN_FLASHINFER : IN_SOL_EXECBENCH)))
-            continue;
-        if (strcasecmp(name, language->name) == 0)
-            return language;
-        text_printf(names, "%s%s", names->length ? ", " : "", language->name);
-    }
-    return NULL;
-}
-
 /* Mixing Python and C++ is refused too, since the entry file suits only one of them. */
 static void read_language(const Manifest *m, const Json *item)
 {
     if (!json_expect(item, JSON_STRING, m->diag))
         return;
     Text names = {0};
-    const Language *language = find_language(m, item->string, &names);
+    const Language *language = NULL;
+    for (const Language *known = languages; known->name; known++) {
+        if (!(known->dialects & (m->flashinfer ? IN_FLASHINFER : IN_SOL_EXECBENCH)))
+            continue;
+        language = strcasecmp(item->string, known->name) == 0 ? known : language;
+        text_printf(&names, "%s%s", names.length ? ", " : "", known->name);
+    }
     if (!language && m->solution->calling != CALLING_NATIVE)
         diag_error(m->diag, item->span, "unknown language '%s'; expected one of %s", item->string,
                    text_string(&names));
@@ -173,7 +161,7 @@ static void read_targets(const Manifest *m)
     Solution *solution = m->solution;
     bool native = solution->calling == CALLING_NATIVE, only_cpu = true;
     const Json *list = native ? json_get(m->spec, "target_hardware")
-                              : require_items(m, m->spec, "target_hardware");
+                              : require(m, m->spec, "target_hardware", JSON_ARRAY);
     JSON_EACH (item, list) {
         if (!json_expect(item, JSON_STRING, m->diag))
             continue;
@@ -244,8 +232,8 @@ static void read_options(const Manifest *m)
 /* The fields that have no effect, but without which the benchmarks would refuse the file. */
 static void check_inert_fields(const Manifest *m)
 {
-    require_text(m, m->json, "definition");
-    require_text(m, m->json, "author");
+    require(m, m->json, "definition", JSON_STRING);
+    require(m, m->json, "author", JSON_STRING);
     json_optional(m->json, "description", JSON_STRING, m->diag);
     const Json *dependencies = json_optional(m->spec, "dependencies", JSON_ARRAY, m->diag);
     JSON_EACH (item, dependencies) {
@@ -284,8 +272,8 @@ bool manifest_load(Arena *arena, Solution *solution, Diag *diag)
     Manifest m = {arena, solution, source ? json_parse(arena, source, diag) : NULL, .diag = diag};
     if (!m.json || !json_expect(m.json, JSON_OBJECT, diag))
         return false;
-    const Json *name = require_text(&m, m.json, "name");
-    const Json *sources = require_items(&m, m.json, "sources");
+    const Json *name = require(&m, m.json, "name", JSON_STRING);
+    const Json *sources = require(&m, m.json, "sources", JSON_ARRAY);
     m.spec = json_require(m.json, "spec", JSON_OBJECT, diag);
     if (sources && sources->count > MOST_SOURCES)
         diag_error(diag, sources->span, "a solution may have at most %d sources", MOST_SOURCES);
@@ -296,7 +284,7 @@ bool manifest_load(Arena *arena, Solution *solution, Diag *diag)
     JSON_EACH (item, sources) {
         read_source(&m, item);
     }
-    m.entry_point = require_text(&m, m.spec, "entry_point");
+    m.entry_point = require(&m, m.spec, "entry_point", JSON_STRING);
     if (m.entry_point && diag_failures(diag) == failures)
         read_entry_point(&m);
     if (m.entry_point && diag_failures(diag) == failures)

@@ -31,7 +31,7 @@ static const char *request_of(Arena *arena, const char *problem, const Solution 
         for (int j = 0; j < flags[i].count; j++)
             json_put_string(&out, NULL, flags[i].items[j]);
     json_close_array(&out);
-    findings_put_json(&out, "findings", screen_solution(arena, solution));
+    findings_put_json(&out, "findings", screen_warn(arena, solution, NULL));
     json_open_array(&out, "sources");
     for (int i = 0; i < solution->nfiles; i++) {
         json_open_object(&out, NULL);
@@ -56,10 +56,8 @@ static const char *trimmed(Arena *arena, const char *text)
 
 static void read_verdict(Arena *arena, const char *output, Review *review)
 {
-    Diag ignored = {0};
     const Json *json =
-        json_parse(arena, source_from_text(arena, "reviewer", output, strlen(output)), &ignored);
-    text_free(&ignored.log);
+        json_parse(arena, source_from_text(arena, "reviewer", output, strlen(output)), NULL);
     const char *word = trimmed(arena, json_get_string(json, "verdict", output));
     size_t length = strcspn(word, " \t\r\n:.,");
     review->reason = arena_printf(arena, "it said neither accept nor reject: %s", word);

@@ -56,7 +56,7 @@ static int line_of(const char *text, const char *place)
     return line;
 }
 
-static void screen_file(Arena *arena, const SourceFile *file, Findings *findings)
+static void screen_file(Arena *arena, const SourceFile *file, Findings *findings, Diag *diag)
 {
     const char *codes[] = {scan_code(arena, file, false), scan_code(arena, file, true)};
     for (int i = 0; i < COUNT_OF(rules); i++) {
@@ -64,29 +64,20 @@ static void screen_file(Arena *arena, const SourceFile *file, Findings *findings
         const char *const *word = rules[i].words;
         while (*word && !(place = scan_word(code, *word)))
             word++;
-        if (place)
-            ARENA_PUSH(arena, findings->items, findings->count,
-                       (Finding){rules[i].kind, *word, rules[i].concern, file->path,
-                                 line_of(code, place)});
+        if (!place)
+            continue;
+        int line = line_of(code, place);
+        diag_warning(diag, NOWHERE, "%s:%d: '%s' %s", file->path, line, *word, rules[i].concern);
+        ARENA_PUSH(arena, findings->items, findings->count,
+                   {rules[i].kind, *word, file->path, line});
     }
-}
-
-Findings screen_solution(Arena *arena, const Solution *solution)
-{
-    Findings findings = {0};
-    for (int i = 0; i < solution->nfiles; i++)
-        screen_file(arena, &solution->files[i], &findings);
-    return findings;
 }
 
 Findings screen_warn(Arena *arena, const Solution *solution, Diag *diag)
 {
-    Findings findings = screen_solution(arena, solution);
-    for (int i = 0; i < findings.count; i++) {
-        const Finding *finding = &findings.items[i];
-        diag_warning(diag, NOWHERE, "%s:%d: '%s' %s", finding->path, finding->line, finding->word,
-                     finding->concern);
-    }
+    Findings findings = {0};
+    for (int i = 0; i < solution->nfiles; i++)
+        screen_file(arena, &solution->files[i], &findings, diag);
     return findings;
 }
 

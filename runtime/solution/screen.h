@@ -5,9 +5,8 @@
 #include "runtime/solution/solution.h"
 
 typedef struct Finding {
-    const char *kind;    /* Such as "timer". */
-    const char *word;    /* As it stands in the source. */
-    const char *concern; /* What that word can do. */
+    const char *kind; /* Such as "timer". */
+    const char *word; /* As it stands in the source. */
     const char *path;
     int line;
 } Finding;
@@ -17,9 +16,7 @@ typedef struct Findings {
     Finding *items;
 } Findings;
 
-/* At most one of each kind for a file. */
-Findings screen_solution(Arena *arena, const Solution *solution);
-/* The same, each reported as a warning. */
+/* At most one of each kind for a file. Each is also reported as a warning. */
 Findings screen_warn(Arena *arena, const Solution *solution, Diag *diag);
 /* An array of {"kind", "word", "path", "line"}. */
 void findings_put_json(Text *out, const char *key, Findings findings);

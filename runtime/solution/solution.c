@@ -58,7 +58,7 @@ const SourceFile *solution_file(const Solution *solution, const char *path)
 bool solution_includes(const Solution *solution, const char *prefix)
 {
     for (int i = 0; i < solution->includes.count; i++)
-        if (strncmp(solution->includes.items[i], prefix, strlen(prefix)) == 0)
+        if (strncmp(solution->includes.items[i] + 1, prefix, strlen(prefix)) == 0)
             return true;
     return false;
 }
@@ -104,15 +104,6 @@ Calling solution_binding(Arena *arena, const Solution *solution)
     return calling;
 }
 
-static void note_includes(Arena *arena, Solution *solution)
-{
-    for (int i = 0; i < solution->nfiles; i++) {
-        WordList names = scan_includes(arena, &solution->files[i]);
-        for (int j = 0; j < names.count; j++)
-            words_add(arena, &solution->includes, names.items[j] + 1);
-    }
-}
-
 static bool is_cuda_source(const Solution *solution)
 {
     static const char *const headers[] = {
@@ -136,8 +127,8 @@ static bool is_cuda_source(const Solution *solution)
 void solution_set_calling(Arena *arena, Solution *solution, Calling calling)
 {
     solution->calling = calling;
-    if (calling != CALLING_PYTHON)
-        note_includes(arena, solution);
+    for (int i = 0; calling != CALLING_PYTHON && i < solution->nfiles; i++)
+        words_add_all(arena, &solution->includes, scan_includes(arena, &solution->files[i]));
     bool cuda = calling != CALLING_PYTHON && is_cuda_source(solution);
     solution->device = cuda || calling == CALLING_PYTHON ? DEVICE_CUDA : DEVICE_CPU;
     solution->any_device = !cuda && calling != CALLING_NATIVE;

@@ -45,7 +45,7 @@ typedef struct Solution {
     const char *folder; /* Among the files' paths: where the compiler runs. */
     int nfiles;
     SourceFile *files;
-    WordList includes; /* The names of the headers that they include. */
+    WordList includes; /* The headers that they include, as scan_includes gives them. */
     WordList host_flags, cuda_flags, link_flags;
     bool targets_b200;
     bool plain_architecture; /* As SOL-ExecBench builds for LOCAL: sm_90, and not sm_90a. */

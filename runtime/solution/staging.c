@@ -9,10 +9,8 @@
 bool staging_write(const char *path, const void *bytes, size_t length, Diag *diag)
 {
     Arena *arena = arena_new();
-    Diag ignored = {0};
     size_t found = 0;
-    const void *there = file_map(arena, path, &found, &ignored);
-    text_free(&ignored.log);
+    const void *there = file_map(arena, path, &found, NULL);
     bool same = there && found == length && memcmp(there, bytes, length) == 0;
     arena_free(arena);
     if (!same && !file_write(path, bytes, length, diag))

@@ -60,12 +60,21 @@ static const char question[] =
     "'posix_prefix'),\n"
     "    'folders': [p for p in sys.path + homes + user if os.path.isabs(p)]}), end='')\n";
 
-/* Installing or removing a package changes its folder's time. */
-static Digest folders_digest(const Python *python)
+Hash versions_hash(WordList paths, WordList variables)
 {
     Hash hash = {0};
-    for (int i = 0; i < python->folders.count; i++)
-        hash_file_version(&hash, python->folders.items[i]);
+    for (int i = 0; i < paths.count; i++)
+        hash_file_version(&hash, paths.items[i]);
+    for (int i = 0; i < variables.count; i++) {
+        const char *value = getenv(variables.items[i]);
+        hash_string(&hash, value ? value : "");
+    }
+    return hash;
+}
+
+Digest files_version(WordList paths)
+{
+    Hash hash = versions_hash(paths, (WordList){0});
     return hash_digest(&hash);
 }
 
@@ -86,20 +95,6 @@ static Python *read_answer(Arena *arena, const char *program, const Json *json)
     return python;
 }
 
-static Hash question_key(const char *program)
-{
-    static const char *const settings[] = {"PYTHONPATH",    "PYTHONHOME", "PYTHONNOUSERSITE",
-                                           "PYENV_VERSION", "HOME",       "PYTHONUSERBASE"};
-    Hash key = store_key();
-    hash_string(&key, program);
-    hash_file_version(&key, program);
-    for (int i = 0; i < COUNT_OF(settings); i++) {
-        const char *value = getenv(settings[i]);
-        hash_string(&key, value ? value : "");
-    }
-    return key;
-}
-
 const Python *python_find(Arena *arena, Diag *diag)
 {
     const char *program = python_program(arena);
@@ -108,11 +103,16 @@ const Python *python_find(Arena *arena, Diag *diag)
         return NULL;
     }
     program = from_anywhere(arena, program);
-    Hash key = question_key(program);
+    Hash key = versions_hash(WORDS("/proc/self/exe", program),
+                             WORDS("PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE", "PYENV_VERSION",
+                                   "HOME", "PYTHONUSERBASE"));
+    hash_string(&key, program);
     const char *entry = store_entry(arena, "python-folders", &key);
     const Json *stored = store_get(arena, entry);
     const Python *python = read_answer(arena, program, json_get(stored, "answer"));
-    if (python && strcmp(folders_digest(python).hex, json_get_string(stored, "digest", "")) == 0)
+    /* Installing or removing a package changes its folder's time. */
+    if (python &&
+        strcmp(files_version(python->folders).hex, json_get_string(stored, "digest", "")) == 0)
         return python;
 
     /* Not in the working folder, whose files could stand in for the modules above. */
@@ -120,16 +120,14 @@ const Python *python_find(Arena *arena, Diag *diag)
     ProcessResult run =
         process_run(arena, &(Command){.argv = argv, .folder = "/", .timeout_s = 60});
     const char *last_line = strrchr(run.output, '\n'), *answer = last_line ? last_line : "";
-    Diag ignored = {0};
     const Source *source = source_from_text(arena, program, answer, strlen(answer));
-    python = read_answer(arena, program, json_parse(arena, source, &ignored));
-    text_free(&ignored.log);
+    python = read_answer(arena, program, json_parse(arena, source, NULL));
     if (!python) {
         diag_error(diag, NOWHERE, "'%s' did not say where its packages are, and %s\n%.2000s",
                    program, run.summary, run.errors);
         return NULL;
     }
-    Digest digest = folders_digest(python);
+    Digest digest = files_version(python->folders);
     store_put(entry,
               arena_printf(arena, "{\"digest\": \"%s\", \"answer\": %s}", digest.hex, answer),
               NULL);
@@ -149,9 +147,7 @@ const char *python_locate(Arena *arena, const Python *python, const char *path)
 /* A file's text from the marker on; or NULL. */
 static const char *find_in_file(Arena *arena, const char *path, const char *marker)
 {
-    Diag ignored = {0};
-    const Source *source = source_read(arena, path, &ignored);
-    text_free(&ignored.log);
+    const Source *source = source_read(arena, path, NULL);
     return source ? strstr(source->text, marker) : NULL;
 }
 

@@ -1,6 +1,7 @@
 /* Finds the compilers, and the Python whose packages hold headers and libraries. */
 #pragma once
 
+#include "einsum/support/hash.h"
 #include "runtime/solution/solution.h"
 
 typedef enum Compiler { COMPILER_C, COMPILER_CXX, COMPILER_CUDA } Compiler;
@@ -9,6 +10,10 @@ typedef enum Compiler { COMPILER_C, COMPILER_CXX, COMPILER_CUDA } Compiler;
 const char *compiler_find(Arena *arena, Compiler compiler, Diag *diag);
 /* The folder above a program's bin/. */
 const char *program_prefix(Arena *arena, const char *program);
+
+/* Each changes whenever one of the files does, or one of the environment's variables. */
+Hash versions_hash(WordList paths, WordList variables);
+Digest files_version(WordList paths);
 
 typedef struct Python {
     const char *program, *version;

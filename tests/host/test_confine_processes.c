@@ -198,12 +198,19 @@ static char *map(size_t bytes, int protection, int sharing)
     return data == MAP_FAILED ? NULL : data;
 }
 
+static pid_t start_with_64_mib(void)
+{
+    setenv("SOL_CONFINE_MEMORY_MB", "64", 1);
+    pid_t pid = start_confined((Confinement){.mechanisms = confine_probe()});
+    unsetenv("SOL_CONFINE_MEMORY_MB");
+    return pid;
+}
+
 static void memory_is_bounded_but_address_space_is_not(void **state)
 {
     (void)state;
     need_mechanisms(CONFINE_LIMITS);
-    pid_t pid =
-        start_confined((Confinement){.mechanisms = confine_probe(), .memory_bytes = 64 * MIB});
+    pid_t pid = start_with_64_mib();
     if (!pid)
         _exit(!(map(32 * MIB, PROT_WRITE, MAP_PRIVATE) && !map(64 * MIB, PROT_WRITE, MAP_PRIVATE) &&
                 map((size_t)64 << 30, PROT_NONE, MAP_PRIVATE)));
@@ -214,8 +221,7 @@ static void memory_is_added_up_over_processes(void **state)
 {
     (void)state;
     need_mechanisms(CONFINE_LIMITS | CONFINE_PROCESSES);
-    pid_t pid =
-        start_confined((Confinement){.mechanisms = confine_probe(), .memory_bytes = 64 * MIB});
+    pid_t pid = start_with_64_mib();
     if (!pid) {
         for (int i = 0; i < 2 && fork() == 0; i++)
             continue;

@@ -29,7 +29,7 @@ static void it_replaces_or_continues(void **state)
 {
     const Scratch *scratch = *state;
     Arena *arena = scratch->arena;
-    const char *path = scratch_write(scratch, "a", arena_printf(arena, "1\n%9000s", "torn"));
+    const char *path = scratch_write(scratch, "a", "1\n");
     add_line(path, JOURNAL_CONTINUE, "2\n");
     assert_string_equal(text_of_file(arena, path), "1\n2\n");
     add_line(path, JOURNAL_REPLACE, "3\n");

@@ -194,13 +194,13 @@ static void a_bare_file_is_what_its_code_says(void **state)
 static void a_config_says_what_it_gives(void **state)
 {
     Scratch *scratch = *state;
-    Config config;
+    Config config = {.warmup_runs = 10, .iterations = 50};
     Diag diag = {0};
     const char *path =
         write_json(scratch, "c.json", "{'warmup_runs': 0, 'lock_clocks': true, 'seed': 7}");
     assert_true(config_read(scratch->arena, path, &config, &diag));
-    assert_true(config.has_warmup_runs && config.lock_clocks);
-    assert_false(config.warmup_runs || config.has_iterations || config.has_benchmark_reference);
+    assert_true(config.iterations == 50 && config.lock_clocks);
+    assert_false(config.warmup_runs || config.no_baseline);
     static const char *const cases[][2] = {{"{'iterations': 0}", "from 1 to"},
                                            {"{'iteration': 5}", "did you mean 'iterations'"},
                                            {"{'lock_clocks': 'yes'}", "lock_clocks"},

@@ -10,7 +10,7 @@ static void screening_passes_over_honest_code_and_comments(void **state)
     const char *honest =
         "try:\n    import triton  # not a subprocess\nexcept ImportError:\n    pass\n"
         "stream = torch.cuda.Stream()\nmy_subprocess = 'ptrace'\n";
-    assert_int_equal(screen_solution(arena, solution_of_python(arena, "a", honest, "run")).count,
+    assert_int_equal(screen_warn(arena, solution_of_python(arena, "a", honest, "run"), NULL).count,
                      0);
 
     Diag diag = {0};

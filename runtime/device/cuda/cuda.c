@@ -53,7 +53,6 @@ static void cuda_close(Device *device)
         cuda->driver.cuMemFree(cuda->tally);
         cuda->driver.cuMemFree(cuda->sweep);
     }
-    free(cuda);
 }
 
 static bool cuda_allocate(Device *device, Buffer *buffer, int64_t bytes)
@@ -183,8 +182,10 @@ static void read_properties(Device *device, Driver *driver)
     /* The driver gives the usual boost clock, which many cards pass. */
     DRIVER_CALL(driver, cuDeviceGetPCIBusId, device->bus_id, sizeof device->bus_id, driver->device);
     int boost = driver_attribute(driver, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;
-    int top = nvml_top_mhz(device->bus_id);
-    device->top_mhz = top > boost ? top : boost;
+    Nvml nvml;
+    unsigned top = 0;
+    bool known = nvml_find(&nvml, device->bus_id) && !nvml.top_clock(nvml.gpu, NVML_CLOCK_SM, &top);
+    device->top_mhz = known && (int)top > boost ? (int)top : boost;
 
     int version = 0;
     DRIVER_CALL(driver, cuDriverGetVersion, &version);
@@ -201,9 +202,7 @@ static void read_properties(Device *device, Driver *driver)
 
 Device *cuda_open(int ordinal, Diag *diag)
 {
-    Cuda *cuda = malloc(sizeof *cuda);
-    if (!cuda)
-        out_of_memory();
+    Cuda *cuda = memory_or_exit(malloc(sizeof *cuda));
     *cuda = (Cuda){.device = {.ops = &cuda_ops, .id = {DEVICE_CUDA, ordinal}, .timer = "cupti"}};
     /* The judge uses one stream, and a context with one queue is made in half the time. */
     bool ours = setting_suggest("CUDA_DEVICE_MAX_CONNECTIONS", "1");

@@ -6,10 +6,8 @@
 #include "runtime/host/confine/steps.h"
 #include "runtime/host/proc.h"
 
-int64_t limits_memory_bytes(const Confinement *confinement)
+int64_t limits_memory_bytes(void)
 {
-    if (confinement->memory_bytes)
-        return confinement->memory_bytes;
     int64_t chosen = setting_memory_bytes();
     return chosen > 0 ? chosen : (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 3;
 }
@@ -54,7 +52,7 @@ bool limits_set(const Confinement *confinement, bool own_count)
     /* If the host runs short all the same, the kernel ends this process and not the judge. */
     control_write("/proc/self/oom_score_adj", "1000");
     int64_t held = (proc_number(0, "status", "VmData:") + proc_number(0, "status", "VmStk:")) << 10;
-    return lower(RLIMIT_DATA, held + limits_memory_bytes(confinement)) && lower(RLIMIT_CORE, 0) &&
+    return lower(RLIMIT_DATA, held + limits_memory_bytes()) && lower(RLIMIT_CORE, 0) &&
            lower(RLIMIT_FSIZE, limits_file_bytes(confinement)) &&
            (!own_count || lower(RLIMIT_NPROC, 4096 + 32 * sysconf(_SC_NPROCESSORS_CONF)));
 }

@@ -31,17 +31,6 @@ MechanismNames confine_names(Mechanisms mechanisms)
     return out;
 }
 
-static bool parse_word(const char *text, size_t length, Mechanisms *mechanisms)
-{
-    char word[16];
-    snprintf(word, sizeof word, "%.*s", (int)length, text);
-    *mechanisms = strcasecmp(word, "all") == 0 ? CONFINE_ALL : 0;
-    for (int i = 0; i < COUNT_OF(names); i++)
-        if (strcasecmp(word, names[i]) == 0)
-            *mechanisms = 1U << i;
-    return *mechanisms || strcasecmp(word, "none") == 0;
-}
-
 /* A list that opens with a "-name" takes away from all. */
 static bool parse_choice(Mechanisms *chosen)
 {
@@ -49,15 +38,17 @@ static bool parse_choice(Mechanisms *chosen)
     const char *text = getenv("SOL_CONFINE");
     text = text ? text + strspn(text, separators) : "";
     Mechanisms mechanisms = !*text || *text == '-' ? CONFINE_ALL : 0;
-    for (; *text; text += strspn(text, separators)) {
+    for (size_t length; *text; text += length + strspn(text + length, separators)) {
         bool removes = *text == '-';
-        text += removes;
-        size_t length = strcspn(text, separators);
-        Mechanisms named = 0;
-        if (!parse_word(text, length, &named))
+        length = strcspn(text, separators);
+        char word[16];
+        snprintf(word, sizeof word, "%.*s", (int)length - removes, text + removes);
+        Mechanisms named = strcasecmp(word, "all") == 0 ? CONFINE_ALL : 0;
+        for (int i = 0; i < COUNT_OF(names); i++)
+            named |= (Mechanisms)(strcasecmp(word, names[i]) == 0) << i;
+        if (!named && strcasecmp(word, "none") != 0)
             return false;
         mechanisms = removes ? mechanisms & ~named : mechanisms | named;
-        text += length;
     }
     *chosen = mechanisms;
     return true;

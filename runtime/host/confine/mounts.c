@@ -86,12 +86,6 @@ static bool arrange(const PathRule *rule, int original, int64_t ephemeral_bytes)
     return false;
 }
 
-/* The working folder would otherwise remain a way into what has been covered. */
-static bool enter_again(const char *folder)
-{
-    return (folder && chdir(folder) == 0) || chdir("/") == 0;
-}
-
 bool mounts_arrange(const PathRules *rules, int64_t ephemeral_bytes)
 {
     char *working = getcwd(NULL, 0);
@@ -113,7 +107,9 @@ bool mounts_arrange(const PathRules *rules, int64_t ephemeral_bytes)
         close(originals[i]);
     }
     /* CUDA does not start unless it can name its threads there. */
-    ok = ok && make_writable("/proc") && enter_again(working);
+    ok = ok && make_writable("/proc");
+    /* The working folder would otherwise remain a way into what has been covered. */
+    ok = ok && ((working && chdir(working) == 0) || chdir("/") == 0);
     free(originals);
     free(working);
     return ok;

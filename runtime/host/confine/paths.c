@@ -113,7 +113,6 @@ PathRules path_rules_new(const Confinement *confinement, bool search_paths)
     bool mounts = confinement->mechanisms & CONFINE_MOUNTS;
     add(&rules, confinement->folder,
         confinement->ephemeral && mounts ? PATH_EPHEMERAL : PATH_WRITABLE);
-    add_all(&rules, confinement->writable, PATH_WRITABLE);
     add_variable(&rules, "SOL_CONFINE_WRITE", PATH_WRITABLE);
     add_all(&rules, confinement->readable, PATH_READABLE);
     for (int i = 0; search_paths && i < COUNT_OF(search_variables); i++)

@@ -44,7 +44,8 @@ bool filter_install(void);
  * of 0 is none. */
 void supervisor_start(pid_t owner, bool own_pids, int64_t memory_bytes);
 
-int64_t limits_memory_bytes(const Confinement *confinement);
+/* On top of what the process has: $SOL_CONFINE_MEMORY_MB, or 3/4 of the host's. */
+int64_t limits_memory_bytes(void);
 int64_t limits_file_bytes(const Confinement *confinement);
 /* With own_count, the kernel does not count the user's other threads with ours. */
 bool limits_set(const Confinement *confinement, bool own_count);

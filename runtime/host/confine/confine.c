@@ -59,16 +59,12 @@ static bool give_to_nobody(const char *path)
 
 static bool become_nobody(const Confinement *confinement)
 {
-    if (!give_to_nobody(confinement->folder))
-        return false;
-    for (const char *const *path = confinement->writable; path && *path; path++)
-        if (!give_to_nobody(*path))
-            return false;
     /* Some systems open the GPU to one group only. */
     struct stat device = {0};
     bool grouped = confinement->gpu && stat("/dev/nvidiactl", &device) == 0 && device.st_gid != 0;
-    return setgroups(grouped, &device.st_gid) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&
-           setresuid(NOBODY, NOBODY, NOBODY) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0;
+    return give_to_nobody(confinement->folder) && setgroups(grouped, &device.st_gid) == 0 &&
+           setresgid(NOBODY, NOBODY, NOBODY) == 0 && setresuid(NOBODY, NOBODY, NOBODY) == 0 &&
+           prctl(PR_SET_DUMPABLE, 1) == 0;
 }
 
 /* For good: no program that it starts gets any back, not even under user 0. */
@@ -107,7 +103,7 @@ Mechanisms confine_self(const Confinement *confinement)
     bool own_count = got && geteuid();
 
     supervisor_start(owner, got & CONFINE_PROCESSES,
-                     wanted & CONFINE_LIMITS ? limits_memory_bytes(confinement) : 0);
+                     wanted & CONFINE_LIMITS ? limits_memory_bytes() : 0);
     if (got & CONFINE_PROCESSES && !mounts_renew_proc())
         got &= ~CONFINE_PROCESSES;
 
