@@ -54,10 +54,9 @@ static bool check_values(Checker *c, const AstAttr *ast, Tensor *tensor)
 
 static bool check_distinct(Checker *c, const AstAttr *ast, Tensor *tensor)
 {
-    if (ast->name.text && (strcmp(ast->name.text, "row") != 0 || tensor->rank == 0)) {
-        diag_error(c->diag, ast->span, "write 'distinct', or 'distinct(row)' for the last axis");
-        return false;
-    }
+    if (ast->name.text && (strcmp(ast->name.text, "row") != 0 || tensor->rank == 0))
+        return diag_fail(c->diag, ast->span,
+                         "write 'distinct', or 'distinct(row)' for the last axis");
     tensor->distinct = ast->name.text ? DISTINCT_ROW : DISTINCT_ALL;
     return true;
 }
@@ -68,16 +67,13 @@ static bool check_scaled(Checker *c, const AstAttr *ast, Tensor *tensor)
     if (!symbol)
         return false;
     Tensor *scale = symbol->tensor;
-    if (!scale || scale->role != ROLE_INPUT || scale->scale || tensor->role != ROLE_INPUT) {
-        diag_error(c->diag, ast->span, "only an input can be scaled, and only by a plain input");
-        return false;
-    }
-    if (scale->rank != tensor->rank || ast->args.count != tensor->rank) {
-        diag_error(c->diag, ast->span,
-                   "'%s' has %d axes, so its scale needs as many, and a block size for each",
-                   tensor->name, tensor->rank);
-        return false;
-    }
+    if (!scale || scale->role != ROLE_INPUT || scale->scale || tensor->role != ROLE_INPUT)
+        return diag_fail(c->diag, ast->span,
+                         "only an input can be scaled, and only by a plain input");
+    if (scale->rank != tensor->rank || ast->args.count != tensor->rank)
+        return diag_fail(c->diag, ast->span,
+                         "'%s' has %d axes, so its scale needs as many, and a block size for each",
+                         tensor->name, tensor->rank);
     tensor->block = ARENA_ARRAY(c->b.arena, Expr *, tensor->rank);
     for (int i = 0; i < tensor->rank; i++)
         if (!(tensor->block[i] = check_constant(c, ast->args.items[i], true, "a block size")))
@@ -97,28 +93,22 @@ static bool find_generator(Checker *c, const AstAttr *ast, GeneratorKind *kind)
         if (strcmp(ast->name.text, names[*kind]) == 0 &&
             ast->args.count == (*kind == GEN_UNIFORM ? 2 : 1))
             return true;
-    diag_error(c->diag, ast->span, "a generator is normal(s), uniform(a, b) or offsets(total)");
-    return false;
+    return diag_fail(c->diag, ast->span,
+                     "a generator is normal(s), uniform(a, b) or offsets(total)");
 }
 
 static bool check_generator(Checker *c, const AstAttr *ast, Tensor *tensor)
 {
     Generator *generator = &tensor->generator;
     bool integer = formats[tensor->format].integer;
-    if (generator->kind != GEN_DEFAULT) {
-        diag_error(c->diag, ast->span, "'%s' already says how it is generated", tensor->name);
-        return false;
-    }
+    if (generator->kind != GEN_DEFAULT)
+        return diag_fail(c->diag, ast->span, "'%s' already says how it is generated", tensor->name);
     if (!find_generator(c, ast, &generator->kind))
         return false;
-    if (generator->kind == GEN_NORMAL && integer) {
-        diag_error(c->diag, ast->span, "'normal' needs a real format");
-        return false;
-    }
-    if (generator->kind == GEN_OFFSETS && (!integer || tensor->rank != 1)) {
-        diag_error(c->diag, ast->span, "'offsets' needs an integer tensor with one axis");
-        return false;
-    }
+    if (generator->kind == GEN_NORMAL && integer)
+        return diag_fail(c->diag, ast->span, "'normal' needs a real format");
+    if (generator->kind == GEN_OFFSETS && (!integer || tensor->rank != 1))
+        return diag_fail(c->diag, ast->span, "'offsets' needs an integer tensor with one axis");
     integer &= tensor->format != FMT_BOOL;
     for (int i = 0; i < ast->args.count; i++)
         if (!(generator->args[i] = check_constant(c, ast->args.items[i], integer, "a generator")))
@@ -128,18 +118,14 @@ static bool check_generator(Checker *c, const AstAttr *ast, Tensor *tensor)
 
 static bool check_attr(Checker *c, const AstAttr *ast, Tensor *tensor)
 {
-    if (tensor->role == ROLE_OUTPUT) {
-        diag_error(c->diag, ast->span, "this describes an input, and '%s' is an output",
-                   tensor->name);
-        return false;
-    }
+    if (tensor->role == ROLE_OUTPUT)
+        return diag_fail(c->diag, ast->span, "this describes an input, and '%s' is an output",
+                         tensor->name);
     bool counts = ast->kind == ATTR_IN || ast->kind == ATTR_DISTINCT;
-    if (counts && format_arithmetic(tensor->format) != FMT_I64) {
-        diag_error(c->diag, ast->span,
-                   "'in' and 'distinct' describe integer tensors; a real one "
-                   "takes '~ uniform(a, b)'");
-        return false;
-    }
+    if (counts && format_arithmetic(tensor->format) != FMT_I64)
+        return diag_fail(c->diag, ast->span,
+                         "'in' and 'distinct' describe integer tensors; a real one "
+                         "takes '~ uniform(a, b)'");
     switch (ast->kind) {
     case ATTR_IN:
         return check_values(c, ast, tensor);
@@ -162,11 +148,9 @@ static bool check_attrs(Checker *c, const AstDecl *ast, Tensor *tensor)
         tensor->limit =
             build_call(&c->b, FN_ADD, tensor->generator.args[0], build_integer(&c->b, 1));
     }
-    if (tensor->distinct && !tensor->limit) {
-        diag_error(c->diag, tensor->span, "'%s' is distinct, so it needs 'in' and a range",
-                   tensor->name);
-        return false;
-    }
+    if (tensor->distinct && !tensor->limit)
+        return diag_fail(c->diag, tensor->span, "'%s' is distinct, so it needs 'in' and a range",
+                         tensor->name);
     return true;
 }
 
@@ -182,10 +166,8 @@ static bool check_type(Checker *c, const AstDecl *ast, FormatId *format, Expr **
         }
         diag_near_miss(c->diag, &miss);
     }
-    if (ast->shape.count > MAX_RANK) {
-        diag_error(c->diag, ast->span, "a tensor has at most %d axes", MAX_RANK);
-        return false;
-    }
+    if (ast->shape.count > MAX_RANK)
+        return diag_fail(c->diag, ast->span, "a tensor has at most %d axes", MAX_RANK);
     for (int i = 0; i < ast->shape.count; i++)
         valid &= (shape[i] = check_constant(c, ast->shape.items[i], true, "a size")) != NULL;
     return valid;

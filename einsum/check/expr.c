@@ -70,11 +70,9 @@ static Expr *check_name(Checker *c, const AstExpr *ast)
     symbol->read = true;
     if (symbol->kind == SYMBOL_TENSOR)
         return check_read(c, ast, symbol->tensor);
-    if (ast->args.count || symbol->kind == SYMBOL_RANGE) {
-        diag_error(c->diag, ast->span, "'%s' is %s, not %s", ast->name.text,
-                   symbol_describe(symbol), ast->args.count ? "a tensor" : "a value");
-        return NULL;
-    }
+    if (ast->args.count || symbol->kind == SYMBOL_RANGE)
+        return diag_fail_null(c->diag, ast->span, "'%s' is %s, not %s", ast->name.text,
+                              symbol_describe(symbol), ast->args.count ? "a tensor" : "a value");
     return symbol->kind == SYMBOL_DIM ? build_dim_use(&c->b, symbol->dim)
                                       : build_index_use(&c->b, symbol->index);
 }
@@ -119,10 +117,8 @@ static Expr *check_function(Checker *c, const AstExpr *ast, FunctionId function,
     Expr *call = build_call(&c->b, function, args[0], args[1]);
     for (int i = 2; i < ast->args.count; i++)
         call = build_call(&c->b, function, call, args[i]);
-    if (functions[function].signature == SIG_INTEGER && call->type != FMT_I64) {
-        diag_error(c->diag, ast->span, "'%s' takes integers", ast->name.text);
-        return NULL;
-    }
+    if (functions[function].signature == SIG_INTEGER && call->type != FMT_I64)
+        return diag_fail_null(c->diag, ast->span, "'%s' takes integers", ast->name.text);
     return call;
 }
 
@@ -181,10 +177,8 @@ static bool find_reduction(Checker *c, const AstExpr *ast, ReductionId *reductio
         diag_near_miss(c->diag, &miss);
         return false;
     }
-    if ((*reduction == RED_ARGMAX || *reduction == RED_ARGMIN) && ast->domain.binders.count != 1) {
-        diag_error(c->diag, ast->span, "'%s' runs over one index", ast->name.text);
-        return false;
-    }
+    if ((*reduction == RED_ARGMAX || *reduction == RED_ARGMIN) && ast->domain.binders.count != 1)
+        return diag_fail(c->diag, ast->span, "'%s' runs over one index", ast->name.text);
     return true;
 }
 
@@ -234,15 +228,11 @@ Expr *check_expr(Checker *c, const AstExpr *ast)
 Expr *check_constant(Checker *c, const AstExpr *ast, bool integer, const char *what)
 {
     Expr *expr = check_expr(c, ast);
-    if (expr && expr->uses) {
-        diag_error(c->diag, ast->span, "%s may use only dims and numbers", what);
-        return NULL;
-    }
-    if (expr && integer && expr->type != FMT_I64) {
-        diag_error(c->diag, ast->span, "%s must be an integer%s", what,
-                   expr->kind == EXPR_CALL && expr->function == FN_DIV ? "; '//' divides integers"
-                                                                       : "");
-        return NULL;
-    }
+    if (expr && expr->uses)
+        return diag_fail_null(c->diag, ast->span, "%s may use only dims and numbers", what);
+    if (expr && integer && expr->type != FMT_I64)
+        return diag_fail_null(
+            c->diag, ast->span, "%s must be an integer%s", what,
+            expr->kind == EXPR_CALL && expr->function == FN_DIV ? "; '//' divides integers" : "");
     return expr;
 }

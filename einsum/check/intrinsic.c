@@ -12,11 +12,10 @@ static Tensor *check_whole(Checker *c, const AstExpr *call, int position)
     if (named && !symbol)
         return NULL;
     Tensor *tensor = symbol ? symbol->tensor : NULL;
-    if (!tensor || !tensor->rank || tensor->scale) {
-        diag_error(c->diag, ast->span, "'%s' takes the name of a whole, unscaled tensor here",
-                   call->name.text);
-        return NULL;
-    }
+    if (!tensor || !tensor->rank || tensor->scale)
+        return diag_fail_null(c->diag, ast->span,
+                              "'%s' takes the name of a whole, unscaled tensor here",
+                              call->name.text);
     symbol->read = true;
     bool plain = !tensor->definition || !tensor->definition->domain.nguards;
     for (int i = 0; i < tensor->rank; i++) {
@@ -29,10 +28,8 @@ static Tensor *check_whole(Checker *c, const AstExpr *call, int position)
         diag_note(c->diag, tensor->span, "declared here");
         return NULL;
     }
-    if (c->nindices + tensor->rank > MAX_INDICES) {
-        diag_error(c->diag, ast->span, "more than %d indices are in scope", MAX_INDICES);
-        return NULL;
-    }
+    if (c->nindices + tensor->rank > MAX_INDICES)
+        return diag_fail_null(c->diag, ast->span, "more than %d indices are in scope", MAX_INDICES);
     return tensor;
 }
 
@@ -51,11 +48,9 @@ static bool find_intrinsic(Checker *c, const AstStmt *ast, IntrinsicId *intrinsi
     }
     const Intrinsic *row = &intrinsics[*intrinsic];
     int nargs = row->noperands + row->sized;
-    if (call->args.count != nargs || ast->names.count != row->nresults) {
-        diag_error(c->diag, ast->span, "'%s' takes %d argument%s and has %d results", row->name,
-                   nargs, nargs == 1 ? "" : "s", row->nresults);
-        return false;
-    }
+    if (call->args.count != nargs || ast->names.count != row->nresults)
+        return diag_fail(c->diag, ast->span, "'%s' takes %d argument%s and has %d results",
+                         row->name, nargs, nargs == 1 ? "" : "s", row->nresults);
     return true;
 }
 
@@ -71,10 +66,9 @@ static Stmt *check_intrinsic(Checker *c, const AstStmt *ast)
     for (int i = 0; i < row->noperands; i++) {
         if (!(operands[i] = check_whole(c, ast->value, i)))
             return NULL;
-        if (operands[i]->rank != operands[0]->rank) {
-            diag_error(c->diag, ast->value->span, "the operands of '%s' differ in rank", row->name);
-            return NULL;
-        }
+        if (operands[i]->rank != operands[0]->rank)
+            return diag_fail_null(c->diag, ast->value->span, "the operands of '%s' differ in rank",
+                                  row->name);
     }
     if (row->sized &&
         !(length = check_constant(c, ast->value->args.items[row->noperands], true, "a length")))
@@ -108,19 +102,16 @@ bool is_with_scale(const AstExpr *ast)
 Tensor *check_with_scale(Checker *c, const AstStmt *ast)
 {
     const AstExpr *call = ast->value;
-    if (call->args.count != 3) {
-        diag_error(c->diag, call->span, "'with_scale' takes elements, scales and a block size");
-        return NULL;
-    }
+    if (call->args.count != 3)
+        return diag_fail_null(c->diag, call->span,
+                              "'with_scale' takes elements, scales and a block size");
     Tensor *elements = check_whole(c, call, 0), *scales = check_whole(c, call, 1);
     Expr *block = check_constant(c, call->args.items[2], true, "a block size");
     if (!elements || !scales || !block)
         return NULL;
-    if (elements->rank != scales->rank) {
-        diag_error(c->diag, call->span, "'%s' and '%s' differ in rank", elements->name,
-                   scales->name);
-        return NULL;
-    }
+    if (elements->rank != scales->rank)
+        return diag_fail_null(c->diag, call->span, "'%s' and '%s' differ in rank", elements->name,
+                              scales->name);
     Builder *b = &c->b;
     b->span = ast->span;
     Domain domain = {0};

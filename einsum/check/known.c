@@ -7,10 +7,8 @@ static bool read_integer(Checker *c, const AstExpr *ast, int64_t *value)
 {
     bool negative = ast->kind == AST_OPERATOR && ast->function == FN_NEG;
     const AstExpr *digits = negative ? ast->args.items[0] : ast;
-    if (digits->kind != AST_INTEGER) {
-        diag_error(c->diag, ast->span, "a known value is written as a plain integer");
-        return false;
-    }
+    if (digits->kind != AST_INTEGER)
+        return diag_fail(c->diag, ast->span, "a known value is written as a plain integer");
     *value = negative ? -digits->integer : digits->integer;
     return true;
 }
@@ -31,19 +29,15 @@ static const Values *read_values(Checker *c, const AstExpr *ast, bool truths)
     values.runs &= ast->args.count == 1 && is_named(ast->args.items[0], "runs");
     ast = values.runs ? ast->args.items[0] : ast;
     values.count = ast->args.count;
-    if (values.basis == BASIS_LEAST || !values.count) {
-        diag_error(c->diag, ast->span,
-                   "known values are written exact[...], sampled[...] or assumed[...]");
-        return NULL;
-    }
+    if (values.basis == BASIS_LEAST || !values.count)
+        return diag_fail_null(c->diag, ast->span,
+                              "known values are written exact[...], sampled[...] or assumed[...]");
     int64_t *data = ARENA_ARRAY(c->b.arena, int64_t, values.count);
     for (int i = 0; i < ast->args.count; i++) {
         if (!read_integer(c, ast->args.items[i], &data[i]))
             return NULL;
-        if (values.runs && data[i] < 0) {
-            diag_error(c->diag, ast->span, "the length of a run cannot be negative");
-            return NULL;
-        }
+        if (values.runs && data[i] < 0)
+            return diag_fail_null(c->diag, ast->span, "the length of a run cannot be negative");
     }
     values.data = data;
     return arena_copy(c->b.arena, &values, 1, sizeof values);

@@ -72,10 +72,8 @@ Index *scope_declare_index(Checker *c, AstName name, Expr *lo, Expr *hi)
     Symbol *symbol = scope_declare(c, name);
     if (symbol != c->latest || !lo || !hi)
         return NULL;
-    if (c->nindices == MAX_INDICES) {
-        diag_error(c->diag, name.span, "more than %d indices are in scope", MAX_INDICES);
-        return NULL;
-    }
+    if (c->nindices == MAX_INDICES)
+        return diag_fail_null(c->diag, name.span, "more than %d indices are in scope", MAX_INDICES);
     c->nindices++;
     c->b.span = name.span;
     Index *index = build_index(&c->b, name.text, lo, hi);

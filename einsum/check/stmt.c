@@ -3,10 +3,8 @@
 
 static Tensor *check_definition(Checker *c, const AstStmt *ast)
 {
-    if (ast->domain.binders.count > MAX_RANK) {
-        diag_error(c->diag, ast->name.span, "a tensor has at most %d axes", MAX_RANK);
-        return NULL;
-    }
+    if (ast->domain.binders.count > MAX_RANK)
+        return diag_fail_null(c->diag, ast->name.span, "a tensor has at most %d axes", MAX_RANK);
     const Symbol *mark = c->latest;
     Domain domain;
     bool valid = check_domain(c, &ast->domain, &domain);

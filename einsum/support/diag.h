@@ -29,6 +29,9 @@ void diag_error(Diag *diag, Span span, const char *format, ...) DIAG_FORMAT;
 void diag_unsupported(Diag *diag, Span span, const char *format, ...) DIAG_FORMAT;
 void diag_warning(Diag *diag, Span span, const char *format, ...) DIAG_FORMAT;
 void diag_note(Diag *diag, Span span, const char *format, ...) DIAG_FORMAT;
+/* Report an error and give what a function returns when it fails: return diag_fail(...). */
+#define diag_fail(...) (diag_error(__VA_ARGS__), false)
+#define diag_fail_null(...) (diag_error(__VA_ARGS__), NULL)
 /* Adds "did you mean" for the best candidate, if there is one. */
 void diag_near_miss(Diag *diag, const NearMiss *miss);
 /* Passes on what another Diag collected, and frees its log. */

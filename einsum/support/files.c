@@ -67,8 +67,7 @@ const char *path_absolute(Arena *arena, const char *path)
 
 bool file_error(Diag *diag, const char *verb, const char *path, int error)
 {
-    diag_error(diag, NOWHERE, "cannot %s '%s': %s", verb, path, strerror(error));
-    return false;
+    return diag_fail(diag, NOWHERE, "cannot %s '%s': %s", verb, path, strerror(error));
 }
 
 /* Returns 0 or an errno. */
@@ -136,8 +135,8 @@ static const char *cache_root(Arena *arena, Diag *diag)
     if ((mkdir(root, 0700) == 0 || errno == EEXIST) && lstat(root, &status) == 0 &&
         S_ISDIR(status.st_mode) && status.st_uid == getuid() && !(status.st_mode & 077))
         return root;
-    diag_error(diag, NOWHERE, "no folder for the cache can be written; set SOL_CACHE_DIR");
-    return NULL;
+    return diag_fail_null(diag, NOWHERE,
+                          "no folder for the cache can be written; set SOL_CACHE_DIR");
 }
 
 const char *cache_folder(Arena *arena, const char *name, Diag *diag)

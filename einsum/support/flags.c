@@ -11,16 +11,14 @@ enum { MOST = 1000000, OPERAND = 1, FIRST_LONG = 256, HELP_COLUMN = 23 };
 
 bool flag_refuse(const char *name, const char *expected, const char *value, Diag *diag)
 {
-    diag_error(diag, NOWHERE, "--%s takes %s, not '%s'", name, expected, value);
-    return false;
+    return diag_fail(diag, NOWHERE, "--%s takes %s, not '%s'", name, expected, value);
 }
 
 bool path_must_exist(const char *path, Diag *diag)
 {
     if (path_is_file(path) || path_is_folder(path))
         return true;
-    diag_error(diag, NOWHERE, "'%s' does not exist", path);
-    return false;
+    return diag_fail(diag, NOWHERE, "'%s' does not exist", path);
 }
 
 const char *read_number(const char *text, uint64_t *number)
@@ -35,8 +33,7 @@ bool deliver(const char *text, FILE *file, const char *name, Diag *diag)
 {
     if (fputs(text, file) != EOF && fflush(file) == 0)
         return true;
-    diag_error(diag, NOWHERE, "cannot write %s: %s", name, strerror(errno));
-    return false;
+    return diag_fail(diag, NOWHERE, "cannot write %s: %s", name, strerror(errno));
 }
 
 static bool read_count(const FlagSpec *flag, const char *value, Diag *diag)

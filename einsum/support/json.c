@@ -34,8 +34,7 @@ typedef struct Reader {
 static bool fail(const Reader *reader, size_t at, const char *message)
 {
     Span span = {reader->source, (uint32_t)at, (uint32_t)at};
-    diag_error(reader->diag, span, "invalid JSON: %s", message);
-    return false;
+    return diag_fail(reader->diag, span, "invalid JSON: %s", message);
 }
 
 static bool is_space(char c)

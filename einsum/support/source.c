@@ -95,9 +95,8 @@ static Source *decode(Arena *arena, const char *path, char *text, size_t length,
     if (source->length == length)
         return source;
     Span end = {source, (uint32_t)source->length, (uint32_t)source->length};
-    diag_error(diag, end, "from here on the file is not text in %s; save it as UTF-8",
-               mark ? mark->encoding : "UTF-8");
-    return NULL;
+    return diag_fail_null(diag, end, "from here on the file is not text in %s; save it as UTF-8",
+                          mark ? mark->encoding : "UTF-8");
 }
 
 Source *source_read(Arena *arena, const char *path, Diag *diag)
@@ -108,9 +107,8 @@ Source *source_read(Arena *arena, const char *path, Diag *diag)
     arena_defer(arena, free, bytes.data);
     if (!error)
         return decode(arena, arena_strdup(arena, path), bytes.data, bytes.length, diag);
-    diag_error(diag, NOWHERE, "cannot read '%s': %s", path,
-               error == EFBIG ? "it is larger than 1 GiB" : strerror(error));
-    return NULL;
+    return diag_fail_null(diag, NOWHERE, "cannot read '%s': %s", path,
+                          error == EFBIG ? "it is larger than 1 GiB" : strerror(error));
 }
 
 Span source_line(const Source *source, int line)

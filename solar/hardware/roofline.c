@@ -155,6 +155,5 @@ bool precision_parse(const char *text, Precision *precision, Diag *diag)
             return true;
         }
     }
-    diag_error(diag, NOWHERE, "unknown precision '%s'; give default, tf32 or strict", text);
-    return false;
+    return diag_fail(diag, NOWHERE, "unknown precision '%s'; give default, tf32 or strict", text);
 }

@@ -28,8 +28,7 @@ static const Json *required_text(const Json *object, const char *key, Diag *diag
     const Json *text = json_require(object, key, JSON_STRING, diag);
     if (!text || *text->string)
         return text;
-    diag_error(diag, text->span, "'%s' must not be empty", key);
-    return NULL;
+    return diag_fail_null(diag, text->span, "'%s' must not be empty", key);
 }
 
 static const Json *required_names(const Json *object, const char *key, Diag *diag)
@@ -37,8 +36,7 @@ static const Json *required_names(const Json *object, const char *key, Diag *dia
     const Json *names = json_require(object, key, JSON_OBJECT, diag);
     if (!names || names->count <= MOST_NAMES)
         return names;
-    diag_error(diag, names->span, "'%s' has more than %d members", key, MOST_NAMES);
-    return NULL;
+    return diag_fail_null(diag, names->span, "'%s' has more than %d members", key, MOST_NAMES);
 }
 
 static bool read_axis_kind(const Json *json, AxisKind *kind, Diag *diag)
@@ -52,8 +50,8 @@ static bool read_axis_kind(const Json *json, AxisKind *kind, Diag *diag)
     for (*kind = AXIS_VAR; *kind <= AXIS_EXPR; (*kind)++)
         if (strcasecmp(type->string, axis_kinds[*kind]) == 0)
             return true;
-    diag_error(diag, type->span, "unknown axis type '%s'; give const, var or expr", type->string);
-    return false;
+    return diag_fail(diag, type->span, "unknown axis type '%s'; give const, var or expr",
+                     type->string);
 }
 
 static const char *read_expression(Arena *arena, const Json *json, Diag *diag)

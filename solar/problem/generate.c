@@ -135,22 +135,18 @@ bool generate_integers(int64_t *data, int64_t count, const Sizes *sizes, const T
         return true;
     int64_t distinct = distinct_run(sizes, tensor);
     Interval range = drawn_values(sizes, tensor);
-    if (range.hi - range.lo < distinct) {
-        diag_error(diag, tensor->span,
-                   "cannot draw %" PRId64 " %s for '%s' from %" PRId64 "..%" PRId64, distinct,
-                   distinct > 1 ? "distinct values" : "value", tensor->name, range.lo, range.hi);
-        return false;
-    }
+    if (range.hi - range.lo < distinct)
+        return diag_fail(
+            diag, tensor->span, "cannot draw %" PRId64 " %s for '%s' from %" PRId64 "..%" PRId64,
+            distinct, distinct > 1 ? "distinct values" : "value", tensor->name, range.lo, range.hi);
     uint64_t state = seed_of(tensor, count);
     const Generator *generator = &tensor->generator;
     if (generator->kind == GEN_OFFSETS) {
         int64_t total = sizes_integer(sizes, generator->args[0]);
-        if (range.lo > 0 || total < 0 || total >= range.hi || (distinct > 1 && total < count - 1)) {
-            diag_error(diag, tensor->span,
-                       "offsets from 0 to %" PRId64 " break the declaration of '%s'", total,
-                       tensor->name);
-            return false;
-        }
+        if (range.lo > 0 || total < 0 || total >= range.hi || (distinct > 1 && total < count - 1))
+            return diag_fail(diag, tensor->span,
+                             "offsets from 0 to %" PRId64 " break the declaration of '%s'", total,
+                             tensor->name);
         draw_offsets(data, count, total, state);
     } else if (distinct > 1) {
         for (int64_t first = 0; first < count; first += distinct)

@@ -177,11 +177,9 @@ static bool load_stored(Arena *arena, const Problem *problem, Fixed *fixed)
         stored->format = FMT_E2M1;
         stored->shape[stored->rank - 1] *= 2;
     }
-    if (stored->format != format && !(formats[format].integer && formats[stored->format].integer)) {
-        diag_error(fixed->diag, input->span, "'%s' is %s, but the file holds %s", input->name,
-                   formats[format].name, formats[stored->format].name);
-        return false;
-    }
+    if (stored->format != format && !(formats[format].integer && formats[stored->format].integer))
+        return diag_fail(fixed->diag, input->span, "'%s' is %s, but the file holds %s", input->name,
+                         formats[format].name, formats[stored->format].name);
     return check_shape(fixed, stored->rank, stored->shape);
 }
 
@@ -218,20 +216,16 @@ static bool read_integers(const Fixed *fixed, int64_t *data, int64_t count)
     for (int64_t i = 0; i < count; i++) {
         Number number = element(fixed, i);
         if (number.type == FMT_F64 &&
-            !(number.real == floor(number.real) && fabs(number.real) <= 0x1p53)) {
-            diag_error(fixed->diag, fixed->input.span,
-                       "'%s' holds integers, but element %" PRId64 " is %g", tensor->name, i,
-                       number.real);
-            return false;
-        }
+            !(number.real == floor(number.real) && fabs(number.real) <= 0x1p53))
+            return diag_fail(fixed->diag, fixed->input.span,
+                             "'%s' holds integers, but element %" PRId64 " is %g", tensor->name, i,
+                             number.real);
         data[i] = number.type == FMT_F64 ? (int64_t)number.real : number.integer;
-        if (data[i] < range.lo || (data[i] >= range.hi && range.hi < INT64_MAX)) {
-            diag_error(fixed->diag, fixed->input.span,
-                       "element %" PRId64 " of '%s' is %" PRId64 ", outside its range %" PRId64
-                       "..%" PRId64,
-                       i, tensor->name, data[i], range.lo, range.hi);
-            return false;
-        }
+        if (data[i] < range.lo || (data[i] >= range.hi && range.hi < INT64_MAX))
+            return diag_fail(fixed->diag, fixed->input.span,
+                             "element %" PRId64 " of '%s' is %" PRId64
+                             ", outside its range %" PRId64 "..%" PRId64,
+                             i, tensor->name, data[i], range.lo, range.hi);
     }
     return true;
 }
@@ -252,11 +246,10 @@ static int64_t distinct_run(const Fixed *fixed)
 
 static bool report_repeat(const Fixed *fixed, int64_t value)
 {
-    diag_error(fixed->diag, fixed->input.span,
-               "the values of '%s' must be distinct%s, but %" PRId64 " is repeated",
-               fixed->tensor->name, fixed->tensor->distinct == DISTINCT_ROW ? " in each row" : "",
-               value);
-    return false;
+    return diag_fail(fixed->diag, fixed->input.span,
+                     "the values of '%s' must be distinct%s, but %" PRId64 " is repeated",
+                     fixed->tensor->name,
+                     fixed->tensor->distinct == DISTINCT_ROW ? " in each row" : "", value);
 }
 
 /* A hash table of positions, counted from 1. Those before the current run count as free slots. */

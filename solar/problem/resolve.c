@@ -61,11 +61,9 @@ static bool bind_derived(Resolver *resolver)
         int64_t value = 0;
         const char *fault = axis_expression_value(
             resolver->arena, axis->expression, (AxisScope){find_bound, &resolver->bound}, &value);
-        if (fault) {
-            diag_error(resolver->diag, axis->span, "in the expression of axis '%s': %s", axis->name,
-                       fault);
-            return false;
-        }
+        if (fault)
+            return diag_fail(resolver->diag, axis->span, "in the expression of axis '%s': %s",
+                             axis->name, fault);
         bind(resolver, axis->name, value);
     }
     return true;
@@ -80,15 +78,12 @@ static bool resolve_shape(const Resolver *resolver, const DefinedTensor *tensor,
     for (int i = 0; i < tensor->rank; i++) {
         const DefinedAxis *axis = tensor->shape[i].axis;
         int64_t extent = tensor->shape[i].value;
-        if (axis && find_bound(&resolver->bound, axis->name, &extent) && extent < 0) {
-            diag_error(resolver->diag, axis->span, "axis '%s' of '%s' is negative: %" PRId64,
-                       axis->name, tensor->name, extent);
-            return false;
-        }
-        if (extent > LARGEST_SIZE / room) {
-            diag_error(resolver->diag, tensor->span, "'%s' has more than 2^60 bytes", tensor->name);
-            return false;
-        }
+        if (axis && find_bound(&resolver->bound, axis->name, &extent) && extent < 0)
+            return diag_fail(resolver->diag, axis->span, "axis '%s' of '%s' is negative: %" PRId64,
+                             axis->name, tensor->name, extent);
+        if (extent > LARGEST_SIZE / room)
+            return diag_fail(resolver->diag, tensor->span, "'%s' has more than 2^60 bytes",
+                             tensor->name);
         room *= extent ? extent : 1;
         shape->elements *= shape->extents[i] = extent;
     }

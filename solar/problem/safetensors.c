@@ -25,10 +25,9 @@ static const Json *read_header(Arena *arena, const char *path, const char **byte
     if (size < 2 || size > LARGEST_HEADER || (size_t)size > *length - PREFIX) {
         bool lfs =
             *length >= sizeof lfs_pointer && !memcmp(*bytes, lfs_pointer, sizeof lfs_pointer - 1);
-        diag_error(diag, NOWHERE, "'%s' is %s", path,
-                   lfs ? "a Git LFS pointer; fetch the file with 'git lfs pull'"
-                       : "not a safetensors file, or is cut short");
-        return NULL;
+        return diag_fail_null(diag, NOWHERE, "'%s' is %s", path,
+                              lfs ? "a Git LFS pointer; fetch the file with 'git lfs pull'"
+                                  : "not a safetensors file, or is cut short");
     }
     const char *text = arena_strndup(arena, *bytes + PREFIX, (size_t)size);
     *bytes += PREFIX + size;
@@ -58,9 +57,8 @@ static bool read_format(const Json *entry, FormatId *format, Diag *diag)
     for (*format = 0; *format < FMT_COUNT; (*format)++)
         if (dtype_names[*format] && strcmp(dtype->string, dtype_names[*format]) == 0)
             return true;
-    diag_error(diag, dtype->span, "'%s' has dtype %s, which no tensor here can have", entry->key,
-               dtype->string);
-    return false;
+    return diag_fail(diag, dtype->span, "'%s' has dtype %s, which no tensor here can have",
+                     entry->key, dtype->string);
 }
 
 /* Returns the tensor's bytes, or -1 if the shape is not one. */
@@ -99,12 +97,11 @@ bool safetensors_read(Arena *arena, const char *path, const char *key, StoredTen
     const Json *offsets = json_require(entry, "data_offsets", JSON_ARRAY, diag);
     if (!shape || !offsets)
         return false;
-    if (!offsets_fit(offsets, read_shape(shape, tensor), length)) {
-        diag_error(diag, offsets->span,
-                   "the offsets of '%s' do not fit its shape and the file's %zu bytes of data", key,
-                   length);
-        return false;
-    }
+    if (!offsets_fit(offsets, read_shape(shape, tensor), length))
+        return diag_fail(
+            diag, offsets->span,
+            "the offsets of '%s' do not fit its shape and the file's %zu bytes of data", key,
+            length);
     tensor->data = bytes + offsets->items[0].integer;
     return true;
 }

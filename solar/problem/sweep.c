@@ -25,27 +25,21 @@ struct Sweep {
 bool define_parse(Arena *arena, const char *text, Define *define, Diag *diag)
 {
     size_t length = strcspn(text, "=");
-    if (length == 0 || !text[length]) {
-        diag_error(diag, NOWHERE, "-D takes DIM=N or DIM=N,N,..., not '%s'", text);
-        return false;
-    }
+    if (length == 0 || !text[length])
+        return diag_fail(diag, NOWHERE, "-D takes DIM=N or DIM=N,N,..., not '%s'", text);
     *define = (Define){.name = arena_strndup(arena, text, length)};
     char *rest = arena_strdup(arena, text + length + 1), *end;
     for (const char *item; (item = strsep(&rest, ","));) {
         item += strspn(item, " ");
         int64_t value = strtoll(item, &end, 10);
         /* 4,096 is one number to its writer, and two to us. */
-        if (define->nvalues && item[0] == '0' && end - item == 3) {
-            diag_error(diag, NOWHERE,
-                       "-D %s: commas part the values of a sweep; write a number without them",
-                       text);
-            return false;
-        }
-        if (end == item || *end || value < 0 || value > LARGEST_SIZE) {
-            diag_error(diag, NOWHERE, "-D %s: '%s' is not a whole number from 0 to 2^60", text,
-                       item);
-            return false;
-        }
+        if (define->nvalues && item[0] == '0' && end - item == 3)
+            return diag_fail(
+                diag, NOWHERE,
+                "-D %s: commas part the values of a sweep; write a number without them", text);
+        if (end == item || *end || value < 0 || value > LARGEST_SIZE)
+            return diag_fail(diag, NOWHERE, "-D %s: '%s' is not a whole number from 0 to 2^60",
+                             text, item);
         ARENA_PUSH(arena, define->values, define->nvalues, value);
     }
     return true;

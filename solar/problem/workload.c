@@ -40,8 +40,7 @@ bool workload_read_size(const Json *json, const char *axis, int64_t *size, Diag 
     *size = json->integer;
     if ((truth || json->whole) && *size >= 0 && *size <= LARGEST_SIZE)
         return true;
-    diag_error(diag, json->span, "axis '%s' must be a whole number from 0 to 2^60", axis);
-    return false;
+    return diag_fail(diag, json->span, "axis '%s' must be a whole number from 0 to 2^60", axis);
 }
 
 static void read_axes(Arena *arena, const Json *axes, Workload *workload, Diag *diag)
@@ -57,10 +56,9 @@ static void read_axes(Arena *arena, const Json *axes, Workload *workload, Diag *
 static bool flatten(Arena *arena, const Json *json, int depth, InputSpec *input, Diag *diag)
 {
     bool list = json->kind == JSON_ARRAY;
-    if (list != (depth < input->rank) || (list && json->count != input->shape[depth])) {
-        diag_error(diag, json->span, "the rows of '%s' differ in length or depth", input->name);
-        return false;
-    }
+    if (list != (depth < input->rank) || (list && json->count != input->shape[depth]))
+        return diag_fail(diag, json->span, "the rows of '%s' differ in length or depth",
+                         input->name);
     if (!list) {
         Number number;
         if (!to_number(json, &number, diag))
@@ -96,10 +94,9 @@ static bool read_kind(const Json *json, InputKind *kind, Diag *diag)
     for (*kind = INPUT_RANDOM; *kind <= INPUT_SAFETENSORS; (*kind)++)
         if (strcasecmp(type->string, kind_names[*kind]) == 0)
             return true;
-    diag_error(diag, type->span,
-               "unknown input type '%s'; give random, scalar, values, safetensors or custom",
-               type->string);
-    return false;
+    return diag_fail(diag, type->span,
+                     "unknown input type '%s'; give random, scalar, values, safetensors or custom",
+                     type->string);
 }
 
 static void read_descriptor(Arena *arena, const Json *json, InputSpec *input, Diag *diag)

@@ -133,11 +133,9 @@ static bool compare(Check *check, const LoweredOutput *output, const char *expec
     const double *expected = file_map(check->arena, expected_file, &length, check->diag);
     const void *data =
         file_map(check->arena, check->files[output->tensor->id], &ignored, check->diag);
-    if (!expected || !data || length != (size_t)count * sizeof(double)) {
-        diag_error(check->diag, NOWHERE, "'%s' has %" PRId64 " elements, and %zu in PyTorch",
-                   output->name, count, length / sizeof(double));
-        return false;
-    }
+    if (!expected || !data || length != (size_t)count * sizeof(double))
+        return diag_fail(check->diag, NOWHERE, "'%s' has %" PRId64 " elements, and %zu in PyTorch",
+                         output->name, count, length / sizeof(double));
     FormatId format = output->tensor->format;
     double scale = scale_of(check, expected, count);
     for (int64_t i = 0; i < count; i++) {
@@ -149,12 +147,11 @@ static bool compare(Check *check, const LoweredOutput *output, const char *expec
     check->verdict.compared += count;
     if ((double)wrong <= (check->tolerance > WIDE_TOLERANCE ? STRAY_SHARE * (double)count : 0))
         return true;
-    diag_error(check->diag, NOWHERE,
-               "'%s' differs from PyTorch in %" PRId64 " of %" PRId64 " elements; element %" PRId64
-               " is %g, not %g",
-               output->name, wrong, count, first,
-               format_load(format, data, place_of(output, first)), expected[first]);
-    return false;
+    return diag_fail(check->diag, NOWHERE,
+                     "'%s' differs from PyTorch in %" PRId64 " of %" PRId64
+                     " elements; element %" PRId64 " is %g, not %g",
+                     output->name, wrong, count, first,
+                     format_load(format, data, place_of(output, first)), expected[first]);
 }
 
 static bool compare_all(Check *check, const Lowered *lowered)
