@@ -1,4 +1,4 @@
-"""Writes a trace as the JSON of docs/graph-format.md."""
+"""Writes a trace as the JSON of docs/graph-format.md, and answers the lowering's questions."""
 
 import math
 import re
@@ -7,9 +7,8 @@ from typing import Any
 
 import torch
 
-from . import values
+from . import mask_runs, values
 from .faults import Refusal
-from .masks import Masks
 from .record import (
     Basis,
     Layout,
@@ -22,13 +21,10 @@ from .record import (
     ancestry,
     dtype_name,
     is_random,
-    leaves,
 )
 from .tracer import SHAPE_FROM_DATA, Tracer, rests_on
 
 LARGEST_KNOWN = 1 << 20  # Elements of a storage whose values are written out.
-INDEX_ARGUMENTS = ("index", "indices")
-TAKES_WINNERS = ("max_pool", "adaptive_max_pool")  # Their gradients' indices decide no count.
 
 
 @cache
@@ -53,11 +49,11 @@ class GraphWriter:
     def __init__(self, tracer: Tracer) -> None:
         self.tracer = tracer
         self.inputs: dict[str, Window] = {}
+        self.nodes: dict[Node, None] = {}
         self._storages: dict[Storage, int] = {}
         self._values: dict[tuple[int, Layout, int], int] = {}
         self._nodes: list[dict[str, Any]] = []
-        self._places: dict[Node, int] = {}
-        self._deciding: dict[Version, Node] = {}
+        self._versions: dict[tuple[int, int], Version] = {}  # By node and storage.
         self._names: set[str] = set()
         self._broadcasts: list[str] = []
         self._modules: dict[ModulePath, int] = {}
@@ -73,6 +69,7 @@ class GraphWriter:
         """The input is the window's whole storage."""
         storage = window.version.storage
         if storage not in self._storages:
+            self._versions[-1, len(self._storages)] = window.version
             self._storages[storage] = len(self._storages)
             layout, repeats = storage.layout, window.layout.elements > storage.elements
             order = sorted(range(len(layout.shape)), key=lambda axis: -layout.strides[axis])
@@ -93,7 +90,7 @@ class GraphWriter:
         for ancestor in ancestry([node]):
             known = all(result.version.storage in self._storages for result in ancestor.written())
             is_fresh = not any(result.version.previous for result in ancestor.written())
-            if ancestor not in self._places and not (known and is_fresh):
+            if ancestor not in self.nodes and not (known and is_fresh):
                 self._add_node(ancestor)
 
     def _value(self, window: Window) -> int:
@@ -122,71 +119,29 @@ class GraphWriter:
         arguments = {}
         for i, (name, default) in enumerate(_parameters(node.operator)):
             item = node.args[i] if i < len(node.args) else node.kwargs.get(name, default)
-            is_index = name in INDEX_ARGUMENTS or (node.name, name) == ("bincount.default", "self")
-            if is_index and not node.name.startswith(TAKES_WINNERS):
-                for window in leaves(item):
-                    if isinstance(window, Window):
-                        self._deciding.setdefault(window.version, node)
-            is_enum = name in ("layout", "memory_format")
-            arguments[name] = None if is_enum else self._argument(item)
+            arguments[name] = None if name in ("layout", "memory_format") else self._argument(item)
         return arguments
 
     def _append(self, node: Node, name: str, arguments: Any, results: list[Window | None]) -> None:
         for result in results:
             if result is not None:
-                self._storages.setdefault(result.version.storage, len(self._storages))
+                storage = self._storages.setdefault(result.version.storage, len(self._storages))
+                self._versions[len(self._nodes), storage] = result.version
         ids = [None if result is None else self._value(result) for result in results]
-        self._places[node] = len(self._nodes)
         self._nodes.append({"op": name, "args": arguments, "results": ids, "line": node.line})
         if node.module:
             self._nodes[-1]["module"] = self._modules.setdefault(node.module, len(self._modules))
 
     def _add_node(self, node: Node) -> None:
-        name = node.name
-        if name.partition(".")[0] in SHAPE_FROM_DATA and self.tracer.has_lowering(node.operator):
-            self._deciding.update((result.version, node) for result in node.written())
-        elif node.operator is None or name.partition(".")[0] in SHAPE_FROM_DATA:
-            for result in node.written():
-                data = values.compute(result).flatten().tolist()
-                self._append(node, "literal", {"data": self._argument(data)}, [result])
+        self.nodes[node] = None
+        if node.operator and (
+            node.stem not in SHAPE_FROM_DATA or self.tracer.has_lowering(node.operator)
+        ):
+            self._append(node, node.name, self._arguments(node), node.results)
             return
-        self._append(node, name, self._arguments(node), node.results)
-
-    def _known(self, version: Version, user: Node) -> dict[str, Any] | None:
-        storage = version.storage
-        if storage.layout.is_real or storage.elements > LARGEST_KNOWN:
-            return None
-        window = Window(version, Layout.dense(storage.layout.dtype, (storage.elements,)), 0)
-        try:
-            data = values.compute(window, self.tracer.assume)
-        except (Refusal, NotImplementedError):
-            return None
-        basis, _ = values.origin([window])
-        if basis == Basis.ASSUMED and user is not version.node:
-            self.tracer.note_use([window], "an index", user.line)
-        return {
-            "storage": self._storages[storage],
-            "node": self._places.get(version.node, -1),
-            "basis": basis.name.lower(),
-            "data": (data.byte() if data.dtype == torch.bool else data).tolist(),
-        }
-
-    def _masks(self) -> list[dict[str, Any]]:
-        masks, entries = Masks(self.nodes, self.inputs), []
-        for version in masks.find():
-            if version.storage.elements == 0:
-                continue
-            entry, windows = masks.describe(version, self.tracer.assume)
-            if not entry:
-                continue
-            entry |= {key: self._argument(entry[key]) for key in entry.keys() & {"fill", "other"}}
-            entry["storage"] = self._storages[version.storage]
-            entry["node"] = self._places.get(version.node, -1)
-            if stand_in := values.origin(windows)[1]:
-                entry["text"] = rests_on("a mask", stand_in)
-                entry["line"] = version.node.line
-            entries.append(entry)
-        return entries
+        for result in node.written():
+            data = values.compute(result).flatten().tolist()
+            self._append(node, "literal", {"data": self._argument(data)}, [result])
 
     def _program(self, first_node: int, outputs: dict[str, Window]) -> list[Node]:
         """Dead calls stay, for the report to name, unless one might stop the lowering."""
@@ -204,17 +159,12 @@ class GraphWriter:
         live = set(ancestry(ends + [window.version.node for window in outputs.values()]))
         return [node for node in nodes if node in live]
 
-    @property
-    def nodes(self) -> list[Node]:
-        return list(self._places)
-
     def finish(self, name: str, first_node: int, outputs: dict[str, Window]) -> dict[str, Any]:
         """Call it with tracing ended."""
         for node in self._program(first_node, outputs):
-            if node not in self._places:
+            if node not in self.nodes:
                 self._add_node(node)
         results = [{"name": self._unique(n), "value": self._value(w)} for n, w in outputs.items()]
-        known = [self._known(version, user) for version, user in self._deciding.items()]
         return {
             "name": _identifier(name),
             "inputs": [{"name": n, "value": self._value(w)} for n, w in self.inputs.items()],
@@ -232,10 +182,36 @@ class GraphWriter:
             ],
             "modules": [{"path": path, "class": name} for path, name in self._modules],
             "nodes": self._nodes,
-            "known": [entry for entry in known if entry is not None],
-            "masks": self._masks(),
             "assumptions": [
                 {"basis": a.basis.name.lower(), "line": a.line, "text": a.text}
                 for a in self.tracer.assumptions
             ],
         }
+
+    def _known_values(self, version: Version, line: int) -> dict[str, Any]:
+        if version.storage.layout.is_real or version.storage.elements > LARGEST_KNOWN:
+            return {}
+        try:
+            data = values.compute(window := version.flat(), self.tracer.assume)
+        except (Refusal, NotImplementedError):
+            return {}
+        basis, stand_in = values.origin([window])
+        answer = {"basis": basis.name.lower(), "data": data.long().tolist()}
+        if stand_in and version.node.stem not in SHAPE_FROM_DATA:  # Those have their assumption.
+            answer |= {"text": rests_on("an index", stand_in), "line": line}
+        return answer
+
+    def answer(self, question: dict[str, Any]) -> dict[str, Any]:
+        version, want = self._versions[question["node"], question["storage"]], question["want"]
+        if want == "values":
+            return self._known_values(version, question["line"])
+        if version.storage.elements == 0:
+            return {}
+        inputs = {window.version for window in self.inputs.values()}
+        answer, windows = mask_runs.describe(
+            version, want, question["origin"], inputs, self.tracer.assume
+        )
+        answer |= {key: self._argument(answer[key]) for key in answer.keys() & {"fill", "other"}}
+        if stand_in := values.origin(windows)[1]:
+            answer |= {"text": rests_on("a mask", stand_in), "line": version.node.line}
+        return answer

@@ -73,6 +73,9 @@ class Version:
         self.data: torch.Tensor | None = None
         storage.latest = self
 
+    def flat(self) -> Window:
+        return Window(self, Layout(self.storage.layout.dtype, (self.storage.elements,), (1,)), 0)
+
 
 @dataclass(slots=True, eq=False)
 class Window:
@@ -103,6 +106,11 @@ class Node:
     @property
     def name(self) -> str:
         return operator_name(self.operator) if self.operator else "literal"
+
+    @property
+    def stem(self) -> str:
+        """The name without its overload."""
+        return self.name.partition(".")[0]
 
     @property
     def is_random(self) -> bool:

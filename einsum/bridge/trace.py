@@ -4,7 +4,6 @@ import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
 from typing import Any, cast
 
 import torch
@@ -14,7 +13,7 @@ from .faults import WrongInputError
 from .functions import OnCpu, intercepting_calls, replaced
 from .gpu_only import without_a_gpu
 from .graph import GraphWriter
-from .record import Basis, Node, Traced, Window
+from .record import Basis, Traced, Window
 from .tracer import Assumption, Tracer, suspended
 
 SEED = 200
@@ -22,11 +21,16 @@ RANDOM = torch.ops.aten.randn.default
 SeedFor = Callable[[str, torch.Tensor], torch.Tensor]
 
 
-@dataclass
 class Capture:
-    graph: dict[str, Any]
-    inputs: dict[str, Window]
-    nodes: list[Node]  # Those in the graph.
+    def __init__(self, graph: dict[str, Any], writer: GraphWriter) -> None:
+        self.graph, self.inputs, self.nodes = graph, writer.inputs, list(writer.nodes)
+        self._writer, self._default_dtype = writer, torch.get_default_dtype()
+
+    def answer(self, question: dict[str, Any]) -> dict[str, Any]:
+        """Computes what the lowering asks for, from what the call's real tensors hold by now."""
+        with _restoring_generators():
+            torch.set_default_dtype(self._default_dtype)
+            return self._writer.answer(question)
 
 
 def _seed_other_generators() -> None:
@@ -143,4 +147,4 @@ def trace(tracer: Tracer, name: str, prepare: Callable[[], Call], backward: bool
             text = "the problem draws from Python's or NumPy's generator, which got a fixed seed"
             tracer.assumptions[Assumption(Basis.SAMPLED, 0, text)] = None
         with suspended():
-            return Capture(writer.finish(name, first_node, outputs), writer.inputs, writer.nodes)
+            return Capture(writer.finish(name, first_node, outputs), writer)

@@ -25,7 +25,7 @@ SHAPE_ONLY = frozenset(
 
 def needed(node: Node) -> list[Window]:
     """The operands whose elements the call reads."""
-    return [] if node.name.partition(".")[0] in SHAPE_ONLY else node.operands
+    return [] if node.stem in SHAPE_ONLY else node.operands
 
 
 def _fits(layout: Layout) -> bool:
@@ -55,7 +55,7 @@ def _store(window: Window, tensor: torch.Tensor) -> None:
 
 
 def is_product(node: Node) -> bool:
-    return node.name.partition(".")[0] in PRODUCTS
+    return node.stem in PRODUCTS
 
 
 def label(node: Node) -> str:

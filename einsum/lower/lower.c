@@ -1,134 +1,109 @@
-/* Lowers a graph node by node: finds each operator's rule, and keeps track of the known values. */
+/* Lowers a graph node by node, each by the rule of its operator. */
 #include "einsum/lower/lower.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "einsum/lower/rules/rules.h"
+#include "einsum/support/table.h"
 
-static const Rule *const tables[] = {
+static const OperatorRule *const tables[] = {
     elementwise_rules, formula_rules,   random_rules,  creation_rules, layout_rules,
     indexing_rules,    reduction_rules, norm_rules,    product_rules,  sliding_rules,
     resample_rules,    order_rules,     complex_rules, solve_rules};
 
-typedef struct RuleIndex {
-    int count;
-    Rule *rules; /* By name. */
-} RuleIndex;
-
-static int compare_rules(const void *a, const void *b)
+/* Files a rule under each name, and returns the names, ended by NULL. */
+static const char **index_rules(Arena *arena, HashTable *index)
 {
-    return strcmp(((const Rule *)a)->name, ((const Rule *)b)->name);
-}
-
-static RuleIndex index_rules(Arena *arena)
-{
-    RuleIndex index = {0};
+    const char **names = NULL;
+    int count = 0;
     for (int i = 0; i < COUNT_OF(tables); i++)
-        for (const Rule *rule = tables[i]; rule->name; rule++)
-            ARENA_PUSH(arena, index.rules, index.count, *rule);
-    INVARIANT(index.rules);
-    qsort(index.rules, index.count, sizeof(Rule), compare_rules);
-    return index;
+        for (const OperatorRule *row = tables[i]; row->name; row++)
+            for (char *rest = arena_strdup(arena, row->name); rest;) {
+                OperatorRule *rule = arena_copy(arena, row, 1, sizeof *row);
+                rule->name = strsep(&rest, " ");
+                if (tables[i] == elementwise_rules || tables[i] == formula_rules ||
+                    tables[i] == layout_rules)
+                    rule->traits |= KEEPS_PATTERN;
+                *table_slot(arena, index, rule->name) = rule;
+                ARENA_PUSH(arena, names, count, rule->name);
+            }
+    ARENA_PUSH(arena, names, count, NULL);
+    return names;
 }
 
 const char **lower_operators(Arena *arena)
 {
-    RuleIndex index = index_rules(arena);
-    const char **names = ARENA_ARRAY(arena, const char *, index.count + 1);
-    for (int i = 0; i < index.count; i++)
-        names[i] = index.rules[i].name;
-    return names;
+    return index_rules(arena, &(HashTable){0});
 }
 
-static const Rule *find_rule(Lowering *l, const RuleIndex *index)
+static const OperatorRule *find_rule(Lowering *l, const HashTable *index)
 {
+    static const OperatorRule none = {.name = ""};
     const char *overload = strrchr(l->op, '.');
     size_t length = overload ? (size_t)(overload - l->op) : strlen(l->op);
     if (length > 1 && l->op[length - 1] == '_' && l->op[length - 2] != '_')
         length--;
-    Rule wanted = {.name = arena_strndup(l->scratch, l->op, length)};
-    const Rule *rule = bsearch(&wanted, index->rules, index->count, sizeof(Rule), compare_rules);
-    if (!rule)
-        lower_unsupported(l, "there is no rule for this operator");
-    return rule;
+    const OperatorRule *rule = table_get(index, arena_strndup(l->scratch, l->op, length));
+    return rule ? rule : &none;
 }
 
-/* Marks the tensors among the arguments as read, and returns whether one of them is complex. */
-static bool mark_operands(Lowering *l, const Json *arguments)
+/* Adds the tensors among the arguments to the node, and marks them as read. */
+static void add_operands(Lowering *l, GraphNode *node, const Json *arguments, const char *name)
 {
-    bool complex = false;
     JSON_EACH (argument, arguments) {
+        const char *key = argument->key ? argument->key : name;
         if (argument->kind == JSON_ARRAY) {
-            complex |= mark_operands(l, argument);
+            add_operands(l, node, argument, key);
         } else if (is_tensor(argument)) {
-            graph_value(l, argument)->storage->is_read = true;
-            complex |= graph_value(l, argument)->complex;
+            const Value *value = graph_value(l, argument);
+            value->storage->is_read = true;
+            ARENA_PUSH(l->scratch, node->operands, node->noperands,
+                       (NodeOperand){key, value, value->storage->version, false});
         }
     }
-    return complex;
 }
 
 static void enter_node(Lowering *l, const Json *node, const Source *source)
 {
-    int line = (int)json_get_integer(node, "line", 0);
-    l->builder.span = source ? source_line(source, line) : NOWHERE;
+    l->line = (int)json_get_integer(node, "line", 0);
+    l->builder.span = source ? source_line(source, l->line) : NOWHERE;
     l->op = graph_member(l, node, "op", JSON_STRING)->string;
     l->args = graph_member(l, node, "args", JSON_OBJECT);
     l->results = graph_member(l, node, "results", JSON_ARRAY);
     l->nvariables = 0;
 }
 
-static void find_uses(Lowering *l, const Json *nodes, const Json *outputs, const Source *source)
+static void read_node(Lowering *l, const Json *json, const OperatorRule *rule)
 {
-    for (int i = 0; i < nodes->count; i++) {
-        enter_node(l, &nodes->items[i], source);
-        mark_operands(l, l->args);
-        JSON_EACH (id, l->results)
-            if (id->kind != JSON_NULL)
-                graph_value(l, id)->storage->last_write = i;
-    }
-    mark_operands(l, outputs);
+    GraphNode *node = &l->nodes[l->nnodes];
+    *node = (GraphNode){.json = json, .rule = rule};
+    add_operands(l, node, l->args, "");
+    JSON_EACH (id, l->results)
+        if (id->kind != JSON_NULL) {
+            Storage *storage = graph_value(l, id)->storage;
+            storage->version = ARENA_NEW(l->scratch, StorageVersion);
+            *storage->version = (StorageVersion){.storage = storage, .node = l->nnodes};
+            storage->last_write = l->nnodes;
+            ARENA_PUSH(l->scratch, node->results, node->nresults, storage->version);
+        }
+    l->nnodes++;
 }
 
-typedef struct KnownList {
-    const Json *record;
-    struct KnownList *next;
-} KnownList;
-
-/* Entry 0 has the records of the inputs, and entry n + 1 those of node n. */
-static KnownList **known_by_node(Lowering *l, const Json *records, int nnodes)
+static void enter_version(Lowering *l, StorageVersion *version)
 {
-    KnownList **lists = ARENA_ARRAY(l->scratch, KnownList *, nnodes + 1);
-    JSON_EACH (record, records) {
-        int64_t node = graph_member(l, record, "node", JSON_INTEGER)->integer;
-        int64_t storage = graph_member(l, record, "storage", JSON_INTEGER)->integer;
-        if (node < -1 || node >= nnodes || storage < 0 || storage >= l->nstorages)
-            lower_malformed(l, "known values name no node or no storage");
-        KnownList entry = {record, lists[node + 1]};
-        lists[node + 1] = arena_copy(l->scratch, &entry, 1, sizeof entry);
-    }
-    return lists;
+    version->storage->version = version;
+    version->storage->lookup = NULL;
+    mask_resolve(l, version->storage);
 }
 
-static void note_known(Lowering *l, const KnownList *list)
+static void apply_rule(Lowering *l, const GraphNode *node)
 {
-    for (; list; list = list->next) {
-        Storage *storage = &l->storages[json_get_integer(list->record, "storage", 0)];
-        storage->known = list->record;
-        storage->lookup = NULL;
-    }
-}
-
-static void note_masks(Lowering *l, const KnownList *list)
-{
-    for (; list && l->follows_masks; list = list->next)
-        mask_apply(l, &l->storages[json_get_integer(list->record, "storage", 0)], list->record);
-}
-
-static void apply_rule(Lowering *l, const Rule *rule)
-{
-    bool complex = mark_operands(l, l->args), empty = true;
+    const OperatorRule *rule = node->rule;
+    if (!rule->lower)
+        lower_unsupported(l, "there is no rule for this operator");
+    bool complex = false, empty = true;
+    for (int i = 0; i < node->noperands; i++)
+        complex |= node->operands[i].value->complex;
     JSON_EACH (id, l->results)
         if (id->kind != JSON_NULL) {
             const Value *value = graph_value(l, id);
@@ -140,7 +115,7 @@ static void apply_rule(Lowering *l, const Rule *rule)
     l->name = rule->name + strspn(rule->name, "_");
     if (empty)
         return;
-    if (complex && !rule->takes_complex)
+    if (complex && !(rule->traits & COMPLEX_TOO))
         lower_complex_arithmetic(l, rule->name);
     else
         rule->lower(l, rule->variant);
@@ -158,28 +133,43 @@ static void lower_inputs(Lowering *l, const Json *inputs, Lowered *lowered)
     }
 }
 
+/* For the statements that have none yet. */
+static void note_module(Lowering *l, Lowered *lowered, int64_t module)
+{
+    while (lowered->nstmts < l->builder.kernel->nstmts)
+        ARENA_PUSH(l->builder.arena, lowered->modules, lowered->nstmts, (int)module);
+}
+
 static Lowered *lower_all(Lowering *l, const Json *graph, const Source *source)
 {
     Lowered *lowered = ARENA_NEW(l->builder.arena, Lowered);
     const Json *nodes = graph_member(l, graph, "nodes", JSON_ARRAY);
     const Json *outputs = graph_member(l, graph, "outputs", JSON_ARRAY);
-    RuleIndex index = index_rules(l->scratch);
+    HashTable index = {0};
+    index_rules(l->builder.arena, &index); /* Tensors are named after rules. */
     graph_read_values(l, graph);
-    find_uses(l, nodes, outputs, source);
-    KnownList **known = known_by_node(l, json_get(graph, "known"), nodes->count);
-    KnownList **masks = known_by_node(l, json_get(graph, "masks"), nodes->count);
+    l->nodes = ARENA_ARRAY(l->scratch, GraphNode, nodes->count);
+    JSON_EACH (json, nodes) {
+        enter_node(l, json, source);
+        read_node(l, json, find_rule(l, &index));
+    }
+    add_operands(l, &(GraphNode){0}, outputs, "");
 
     l->builder.span = l->builder.kernel->span;
     lower_inputs(l, graph_member(l, graph, "inputs", JSON_ARRAY), lowered);
-    note_known(l, known[0]);
-    note_masks(l, masks[0]);
+    find_masks(l);
+    for (int i = 0; i < l->nstorages; i++)
+        enter_version(l, &l->storages[i].passed);
     for (l->node = 0; l->node < nodes->count; l->node++) {
-        enter_node(l, &nodes->items[l->node], source);
-        apply_rule(l, find_rule(l, &index));
-        note_known(l, known[l->node + 1]);
-        note_masks(l, masks[l->node + 1]);
+        const GraphNode *node = &l->nodes[l->node];
+        enter_node(l, node->json, source);
+        apply_rule(l, node);
+        for (int i = 0; i < node->nresults; i++)
+            enter_version(l, node->results[i]);
+        note_module(l, lowered, json_get_integer(node->json, "module", -1));
     }
     lower_outputs(l, outputs, lowered);
+    note_module(l, lowered, -1);
     lowered->kernel = l->builder.kernel;
     return lowered;
 }
@@ -199,8 +189,8 @@ static Lowered *lower_or_fail(Lowering *l, const Json *graph, const Source *sour
     return lower_all(l, graph, source);
 }
 
-static Lowered *lower(Arena *arena, const Json *graph, const Source *source, const Oracle *oracle,
-                      bool follows_masks, Diag *diag)
+Lowered *lower_graph(Arena *arena, const Json *graph, const Source *source, const Oracle *oracle,
+                     Diag *diag)
 {
     const char *name = arena_strdup(arena, json_get_string(graph, "name", "traced"));
     Terms terms = {.arena = arena_new()};
@@ -209,22 +199,9 @@ static Lowered *lower(Arena *arena, const Json *graph, const Source *source, con
                   .scratch = terms.arena,
                   .diag = diag,
                   .oracle = oracle,
-                  .follows_masks = follows_masks,
                   .node = -1,
                   .op = "the graph"};
     Lowered *lowered = lower_or_fail(&l, graph, source);
     arena_free(terms.arena);
     return lowered;
-}
-
-Lowered *lower_graph(Arena *arena, const Json *graph, const Source *source, const Oracle *oracle,
-                     Diag *diag)
-{
-    return lower(arena, graph, source, oracle, true, diag);
-}
-
-Lowered *lower_graph_unmasked(Arena *arena, const Json *graph, const Source *source,
-                              const Oracle *oracle, Diag *diag)
-{
-    return lower(arena, graph, source, oracle, false, diag);
 }

@@ -10,6 +10,19 @@ typedef struct LineRows {
     int *rows;
 } LineRows;
 
+typedef struct NoteList {
+    int count;
+    CostNote *notes;
+} NoteList;
+
+/* Passes the lowering's questions on to an oracle, and keeps what the answers assume. */
+typedef struct OracleLog {
+    Arena *arena;
+    const Oracle *oracle;
+    bool has_masks, hides_masks;
+    NoteList of_values, of_masks;
+} OracleLog;
+
 static Basis weaker(Basis a, Basis b)
 {
     return a > b ? a : b;
@@ -47,13 +60,16 @@ static void merge_rows(Arena *arena, Cost *cost, const Source *reference)
     }
 }
 
-static void add_note(Arena *arena, Cost *cost, CostNote note)
+static void add_notes(Arena *arena, Cost *cost, NoteList list)
 {
-    for (int i = 0; i < cost->nnotes; i++)
-        if (strcmp(cost->notes[i].text, note.text) == 0)
-            return;
-    ARENA_PUSH(arena, cost->notes, cost->nnotes, note);
-    cost->basis = weaker(cost->basis, note.basis);
+    for (const CostNote *note = list.notes; list.count--; note++) {
+        int i = 0;
+        while (i < cost->nnotes && strcmp(cost->notes[i].text, note->text) != 0)
+            i++;
+        if (i == cost->nnotes)
+            ARENA_PUSH(arena, cost->notes, cost->nnotes, *note);
+        cost->basis = weaker(cost->basis, note->basis);
+    }
 }
 
 static CostNote note_of(Arena *arena, const Json *assumption)
@@ -61,20 +77,35 @@ static CostNote note_of(Arena *arena, const Json *assumption)
     bool sampled = strcmp(json_get_string(assumption, "basis", ""), "sampled") == 0;
     const char *text = json_get_string(assumption, "text", "");
     int line = (int)json_get_integer(assumption, "line", 0);
-    text = line ? arena_printf(arena, "line %d: %s", line, text) : text;
+    text = line ? arena_printf(arena, "line %d: %s", line, text) : arena_strdup(arena, text);
     return (CostNote){sampled ? BASIS_SAMPLED : BASIS_ASSUMED, text};
 }
 
-static void merge_notes(Arena *arena, Cost *cost, const Json *assumptions)
+static void merge_notes(Arena *arena, Cost *cost, const Json *assumptions, const OracleLog *log)
 {
-    const CostNote *notes = cost->notes;
-    int count = cost->nnotes;
+    NoteList counted = {cost->nnotes, cost->notes};
     cost->notes = NULL;
     cost->nnotes = 0;
     JSON_EACH (assumption, assumptions)
-        add_note(arena, cost, note_of(arena, assumption));
-    for (int i = 0; i < count; i++)
-        add_note(arena, cost, notes[i]);
+        add_notes(arena, cost, (NoteList){1, (CostNote[]){note_of(arena, assumption)}});
+    add_notes(arena, cost, log->of_values);
+    add_notes(arena, cost, counted);
+    add_notes(arena, cost, log->of_masks);
+}
+
+static const Json *ask_and_log(void *context, Arena *arena, const Json *question)
+{
+    static const Json nothing = {.kind = JSON_OBJECT};
+    OracleLog *log = context;
+    bool is_mask = strcmp(json_get_string(question, "want", ""), "values") != 0;
+    if (!log->oracle || (is_mask && log->hides_masks))
+        return &nothing;
+    const Json *answer = log->oracle->ask(log->oracle->context, arena, question);
+    NoteList *list = is_mask ? &log->of_masks : &log->of_values;
+    log->has_masks |= is_mask && json_get(answer, "basis");
+    if (json_get(answer, "text"))
+        ARENA_PUSH(log->arena, list->notes, list->count, note_of(log->arena, answer));
+    return answer;
 }
 
 /* True for a matrix product whose inner extent is 1, which is an outer product. */
@@ -153,29 +184,23 @@ static bool same_bound(const Cost *a, const Cost *b)
            mpz_cmp(a->read, b->read) == 0 && mpz_cmp(a->written, b->written) == 0;
 }
 
-/* A result does not rest on the values of masks that spare nothing. */
-static Cost *settle_masks(Arena *arena, Cost *cost, const Json *graph, const Source *reference,
-                          const Oracle *oracle, Diag *diag)
-{
-    const Json *masks = json_get(graph, "masks");
-    if (!masks || !masks->count || cost->basis == BASIS_EXACT)
-        return cost;
-    Cost *plain =
-        count_lowered(arena, lower_graph_unmasked(arena, graph, reference, oracle, diag), diag);
-    if (!plain || same_bound(cost, plain))
-        return plain;
-    JSON_EACH (mask, masks)
-        if (json_get(mask, "text"))
-            add_note(arena, cost, note_of(arena, mask));
-    return cost;
-}
-
 Cost *graph_cost(Arena *arena, const Json *graph, const Source *reference, const Oracle *oracle,
                  Diag *diag)
 {
-    const Lowered *lowered = lower_graph(arena, graph, reference, oracle, diag);
+    OracleLog log = {.arena = arena, .oracle = oracle};
+    Oracle logged = {ask_and_log, &log};
+    const Lowered *lowered = lower_graph(arena, graph, reference, &logged, diag);
     Cost *cost = count_lowered(arena, lowered, diag);
-    cost = cost ? settle_masks(arena, cost, graph, reference, oracle, diag) : NULL;
+    /* A result does not rest on the values of masks that spare nothing. */
+    if (cost && log.has_masks && cost->basis != BASIS_EXACT) {
+        log.hides_masks = true;
+        Cost *plain =
+            count_lowered(arena, lower_graph(arena, graph, reference, &logged, diag), diag);
+        if (!plain || same_bound(cost, plain)) {
+            cost = plain;
+            log.of_masks.count = 0;
+        }
+    }
     if (!lowered || !cost)
         return NULL;
     merge_rows(arena, cost, reference);
@@ -186,6 +211,6 @@ Cost *graph_cost(Arena *arena, const Json *graph, const Source *reference, const
             explain_tensor(cost, name->string, "passed as a broadcast view of this");
     for (int i = 0; i < lowered->noutputs; i++)
         explain_broadcast(cost, &lowered->outputs[i]);
-    merge_notes(arena, cost, json_get(graph, "assumptions"));
+    merge_notes(arena, cost, json_get(graph, "assumptions"), &log);
     return cost;
 }

@@ -25,7 +25,7 @@ int graph_setup(void **state)
 
 void graph_clear(Graph *g)
 {
-    Text *texts[] = {&g->values, &g->inputs, &g->nodes, &g->outputs, &g->known};
+    Text *texts[] = {&g->values, &g->inputs, &g->nodes, &g->outputs, &g->answers, &g->asked};
     for (int i = 0; i < COUNT_OF(texts); i++)
         text_free(texts[i]);
     *g = (Graph){.arena = g->arena};
@@ -129,27 +129,45 @@ void output(Graph *g, View value)
     text_printf(next_item(&g->outputs), "{'name': 'out%d', 'value': %d}", g->noutputs++, value.id);
 }
 
-void known(Graph *g, View value, const char *basis, const char *data)
+void answer(Graph *g, View value, const char *members)
 {
-    text_printf(next_item(&g->known), "{'storage': %d, 'node': %d, 'basis': '%s', 'data': %s}",
-                value.storage, g->nnodes - 1, basis, data);
+    text_printf(next_item(&g->answers), "'%d %d': {%s}", value.storage, g->nnodes - 1, members);
+}
+
+static const Json *parsed(Arena *arena, char *text)
+{
+    Diag diag = diag_to_stderr();
+    for (char *quote = strchr(text, '\''); quote; quote = strchr(quote, '\''))
+        *quote = '"';
+    const Json *json = json_parse(arena, source_from_text(arena, "g", text, strlen(text)), &diag);
+    assert_non_null(json);
+    return json;
+}
+
+static const Json *ask(void *context, Arena *arena, const Json *question)
+{
+    Graph *g = context;
+    int storage = (int)json_get_integer(question, "storage", -2);
+    int node = (int)json_get_integer(question, "node", -2);
+    text_printf(&g->asked, "%s %d %s;", json_get_string(question, "want", ""), node,
+                json_get_string(question, "origin", ""));
+    const Json *all = parsed(arena, arena_printf(arena, "{%s}", text_string(&g->answers)));
+    const Json *found = json_get(all, arena_printf(arena, "%d %d", storage, node));
+    return found || g->oracle_fails ? found : parsed(arena, arena_strdup(arena, "{}"));
 }
 
 Lowered *try_lowering(Graph *g, Diag *diag)
 {
     static const char reference[] = "first\nsecond\nthird\n";
-    char *text = arena_printf(
-        g->arena, "{'values': [%s], 'inputs': [%s], 'nodes': [%s], 'outputs': [%s], 'known': [%s]}",
-        text_string(&g->values), text_string(&g->inputs), text_string(&g->nodes),
-        text_string(&g->outputs), text_string(&g->known));
-    for (char *quote = strchr(text, '\''); quote; quote = strchr(quote, '\''))
-        *quote = '"';
-    const Json *graph =
-        json_parse(g->arena, source_from_text(g->arena, "g", text, strlen(text)), diag);
-    assert_non_null(graph);
+    char *text =
+        arena_printf(g->arena, "{'values': [%s], 'inputs': [%s], 'nodes': [%s], 'outputs': [%s]}",
+                     text_string(&g->values), text_string(&g->inputs), text_string(&g->nodes),
+                     text_string(&g->outputs));
+    const Json *graph = parsed(g->arena, text);
+    text_clear(&g->asked);
     return lower_graph(g->arena, graph,
-                       source_from_text(g->arena, "ref.py", reference, strlen(reference)), NULL,
-                       diag);
+                       source_from_text(g->arena, "ref.py", reference, strlen(reference)),
+                       &(Oracle){ask, g}, diag);
 }
 
 Lowered *lowered(Graph *g)

@@ -9,11 +9,14 @@
 #include <cmocka.h>
 
 #include "einsum/lower/graph/graph.h"
+#include "einsum/lower/lower.h"
 #include "solar/count/cost.h"
 
 typedef struct Graph {
     Arena *arena;
-    Text values, inputs, nodes, outputs, known;
+    Text values, inputs, nodes, outputs, answers;
+    Text asked; /* The questions so far, each as "WANT NODE ORIGIN;". */
+    bool oracle_fails;
     int nvalues, nstorages, nnodes, noutputs;
 } Graph;
 
@@ -44,8 +47,8 @@ View node(Graph *g, const char *op, const char *dtype, Window window, const char
 void in_place(Graph *g, const char *op, View self, const char *arguments, ...)
     __attribute__((format(printf, 4, 5)));
 void output(Graph *g, View value);
-/* Of the storage as it is now; data is a JSON list. */
-void known(Graph *g, View value, const char *basis, const char *data);
+/* What the oracle says of the storage as it is now: the members of a JSON object. */
+void answer(Graph *g, View value, const char *members);
 
 /* NULL on failure. The source is ref.py. */
 Lowered *try_lowering(Graph *g, Diag *diag);

@@ -177,7 +177,7 @@ static void a_cast_and_a_gather_cost_the_same_in_either_order(void **state)
     for (int cast_first = 0; cast_first < 2; cast_first++) {
         View x = input(g, "table", BF16, SHAPE(1000, 64)),
              rows = input(g, "rows", "int64", SHAPE(4));
-        known(g, rows, "sampled", "[5, -1, 999, 7]");
+        answer(g, rows, "'basis': 'sampled', 'data': [5, -1, 999, 7]");
         for (int step = 0; step < 2; step++)
             x = step == cast_first
                     ? node(g, "index.Tensor", x.dtype, SHAPE(4, 64), "'self': %s, 'indices': [%s]",

@@ -59,9 +59,21 @@ static void a_malformed_graph_is_an_error(void **state)
     assert_refused(g, false, "sum.dim_IntList names an axis that its operand lacks");
 
     x = input(g, "x", "int64", SHAPE(4));
-    known(g, x, "exact", "[1, 2]");
+    answer(g, x, "'basis': 'exact', 'data': [1, 2]");
     node(g, "index.Tensor", "int64", x.window, "'self': %s, 'indices': [%s]", x.json, x.json);
     assert_refused(g, false, "known values do not fill their storage");
+
+    x = input(g, "x", "int64", SHAPE(4));
+    node(g, "index.Tensor", "int64", x.window, "'self': %s, 'indices': [%s]", x.json, x.json);
+    g->oracle_fails = true;
+    assert_refused(
+        g, false,
+        "ref.py:1:1: error: cannot compute the values for index.Tensor: tracing has ended");
+
+    x = input(g, "x", "int64", SHAPE(4));
+    answer(g, x, "'fault': 'no memory'");
+    node(g, "index.Tensor", "int64", x.window, "'self': %s, 'indices': [%s]", x.json, x.json);
+    assert_refused(g, false, "cannot compute the values for index.Tensor: no memory");
 }
 
 static void wrong_known_values_are_named(void **state)

@@ -221,5 +221,33 @@ class Arguments(unittest.TestCase):
             capture(torch.neg, torch.ones(2))
 
 
+class Answers(unittest.TestCase):
+    def test_values_and_masks(self):
+        def padded(x, lengths):
+            return x * (torch.arange(4) < lengths[:, None])
+
+        found = capture(padded, (torch.ones(2, 4), torch.tensor([1, 3])))
+        question = {"want": "values", "storage": 1, "node": -1, "origin": "integers", "line": 0}
+        self.assertEqual(found.answer(question), {"basis": "exact", "data": [1, 3]})
+        self.assertEqual(
+            found.answer(question | {"want": "mask", "storage": 3, "node": 1}),
+            {"basis": "exact", "fill": 0, "runs": [0, 1, 3, 3, 1]},
+        )
+
+    def test_unknown_values(self):
+        rows = torch.empty(2, dtype=torch.int64, device="meta")
+        found = capture(lambda x, i: x[i], (torch.ones(4), rows))
+        question = {"want": "values", "storage": 1, "node": -1, "origin": "integers", "line": 0}
+        self.assertEqual(found.answer(question), {})
+        self.assertEqual(found.answer(question | {"want": "mask"})["basis"], "least")
+
+    def test_sampling_leaves_the_generator(self):
+        found = capture(lambda x: x[torch.randint(4, (2,))], (torch.ones(4),))
+        question = {"want": "values", "storage": 1, "node": 0, "origin": "data", "line": 0}
+        before = process_state()
+        self.assertEqual(found.answer(question)["basis"], "sampled")
+        self.assertEqual(process_state(), before)
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -310,6 +310,22 @@ static const Case cases[] = {
      .flops = 4 * 16 * 544,
      .read = 6144 + 512,
      .written = 2048},
+    /* Rounded towards zero, the positions from -3 to 12 fall into blocks of 7, 4, 4 and 1. */
+    {{"blocks_by_truncation", "q:bfloat16[16,16] k:bfloat16[16,16] v:bfloat16[16,16]",
+      .body = "b = torch.div(torch.arange(16) - 3, 4, rounding_mode='trunc')\n"
+              "return F.scaled_dot_product_attention(q, k, v, b[:, None] == b)"},
+     .flops = 4 * 16 * 82,
+     .read = 1536,
+     .written = 512},
+    /* Of 10 keys, 6 are no multiple of 3. Both masks are applied, and no row is wholly masked. */
+    {{"masks_joined", "q:bfloat16[1,16] k:bfloat16[64,16] v:bfloat16[64,16] n:int32[1]",
+      "m = torch.arange(64) >= n\n"
+      "s = (q @ k.T).masked_fill(m | (torch.arange(64) % 3 == 0), -1e9)\n"
+      "return s.softmax(-1).masked_fill(m, 0) @ v",
+      .made = "n=torch.tensor([10]).int()"},
+     .flops = 4 * 16 * 6,
+     .read = 32 + 2 * 6 * 32 + 4,
+     .written = 32},
     {{"integer_mask_is_data", "x:float32[64,8] m:int64[64,1]", "return x.masked_fill(m == 0, 0)",
       .made = "m=(torch.arange(64)[:, None] < 8).long()"},
      .flops = 0,

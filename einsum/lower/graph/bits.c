@@ -59,11 +59,7 @@ static Term *encoded(Lowering *l, FormatId format, Term *x)
 
 static Term *bits_at(Lowering *l, const Storage *storage, Term *bits, Term *position)
 {
-    const Window *layout = &storage->layout;
-    Point at = {.rank = layout->rank};
-    for (int i = 0; i < at.rank; i++)
-        at.at[i] = term_remainder(l->terms, term_quotient(l->terms, position, layout->strides[i]),
-                                  layout->shape[i]);
+    Point at = window_unravel(l->terms, &storage->layout, position);
     return term_at(l->terms, bits, &at);
 }
 

@@ -24,7 +24,7 @@ Term *fresh_axis(Lowering *l, int64_t extent)
         (Term){.kind = TERM_VARIABLE, .type = FMT_I64, .op = next_number(l), .integer = extent});
 }
 
-static Point variables_of(const Point *point)
+Point variables_of(const Point *point)
 {
     Point variables = {0};
     for (int i = 0; i < point->rank; i++)

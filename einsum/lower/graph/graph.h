@@ -7,7 +7,7 @@
 
 #include <setjmp.h>
 
-#include "einsum/lower/lower.h"
+#include "einsum/lower/graph/lowered.h"
 #include "einsum/lower/term/term.h"
 
 /* Strides and offsets count real elements: a complex window has a last axis of 2. */
@@ -16,19 +16,38 @@ typedef struct Window {
     int64_t shape[MAX_RANK], strides[MAX_RANK], offset;
 } Window;
 
-typedef struct Storage {
-    FormatId format;
-    Window layout;  /* Row-major; variable number i is the coordinate on axis i. */
-    Term *contents; /* NULL before the first write. */
-    Tensor *tensor; /* The input or the var that it lives in, if any. */
-    int last_write; /* The number of a node, or -1. */
-    int npatches;   /* Writes to parts that were kept as selects. */
-    bool is_read;   /* By a node, or as an output. */
+typedef struct Storage Storage;
+typedef struct Lowering Lowering;
 
-    const Json *known; /* The graph's record of its present elements, if any. */
-    Term *lookup;      /* What subscripts read, with the known values; made on first use. */
-    bool has_negative;
-} Storage;
+/* What elements follow from: data, known integers and indices, or indices alone. */
+typedef enum ValueOrigin { FROM_DATA, FROM_INTEGERS, FROM_INDICES } ValueOrigin;
+
+/* A storage as one node left it, or as it was passed if the node is -1. */
+typedef struct StorageVersion {
+    Storage *storage;
+    int node;
+    ValueOrigin origin;
+    bool is_pattern;   /* Known truth values, or a few constants that such values choose among. */
+    bool is_applied;   /* It reaches an operator in which a mask can spare work. */
+    bool needs_values; /* It is no test on indices, or on masks that are listed already. */
+    const char *want;  /* The question that lists it as a mask, if this is the place to. */
+} StorageVersion;
+
+struct Storage {
+    FormatId format;
+    Window layout;         /* Row-major; variable number i is the coordinate on axis i. */
+    Term *contents;        /* NULL before the first write. */
+    Tensor *tensor;        /* The input or the var that it lives in, if any. */
+    int last_write;        /* The number of a node, or -1. */
+    int npatches;          /* Pieces, and writes to parts, that were kept as selects. */
+    bool is_read;          /* By a node, or as an output. */
+    bool is_integer_input; /* Or a copy of one. */
+    bool is_label;         /* It is compared with something other than 0 and 1. */
+
+    StorageVersion passed, *version;
+    Term *lookup; /* What subscripts read, with the known values; made on first use. */
+    bool may_be_negative;
+};
 
 typedef struct Value {
     Storage *storage;
@@ -38,7 +57,44 @@ typedef struct Value {
     Window window;
 } Value;
 
-typedef struct Lowering {
+typedef struct NodeOperand {
+    const char *name; /* Of the argument. */
+    const Value *value;
+    StorageVersion *version;
+    bool is_mask; /* The node applies it, or makes something other than truth values of it. */
+} NodeOperand;
+
+/* What holds for an operator, besides its rule. */
+enum {
+    REAL_ONLY = 0,
+    COMPLEX_TOO = 1 << 0,
+    CONSTANT = 1 << 1,      /* The result is a pattern, whatever the operands hold. */
+    KEEPS_PATTERN = 1 << 2, /* Patterns in, indices aside, give a pattern out. */
+    RANDOM = 1 << 3,
+    ON_BITS = 1 << 4, /* Integers that it makes are packed weights, and so data. */
+    CHOOSES = 1 << 5, /* Its positions are known integers, though they come from data. */
+    COMPARES = 1 << 6,
+    SCATTERS = 1 << 7,
+    TAKES_MASK = 1 << 8,  /* A constant region of an operand spares work on data. */
+    PASSES_MASK = 1 << 9, /* A constant region of data stays one. */
+};
+
+typedef struct OperatorRule {
+    const char *name; /* In a table, those of all that share the row, with spaces between. */
+    void (*lower)(Lowering *l, int variant);
+    int variant;
+    unsigned traits;
+} OperatorRule;
+
+typedef struct GraphNode {
+    const Json *json;
+    const OperatorRule *rule;
+    int noperands, nresults;
+    NodeOperand *operands;
+    StorageVersion **results;
+} GraphNode;
+
+struct Lowering {
     Builder builder;
     Terms *terms;
     Arena *scratch;
@@ -46,20 +102,20 @@ typedef struct Lowering {
     const Oracle *oracle;
     jmp_buf failure;
 
-    int nvalues, nstorages;
+    int nvalues, nstorages, nnodes;
     Value *values;
     Storage *storages;
+    GraphNode *nodes;
     int ndefinitions;
     Term **definitions; /* By Tensor.id: the term of a let that hold defined, or NULL. */
     int64_t states;     /* How many states of changing tensors were told apart so far. */
 
-    bool follows_masks;
-    int node;
+    int node, line;
     const char *op;   /* With its overload. */
     const char *name; /* For the tensors that the node defines. */
     const Json *args, *results;
     int nvariables;
-} Lowering;
+};
 
 /* Both report and leave the lowering. */
 #define LOWER_FORMAT __attribute__((format(printf, 2, 3)))
@@ -67,7 +123,7 @@ _Noreturn void lower_malformed(Lowering *l, const char *format, ...) LOWER_FORMA
 /* The message goes on from "cannot lower OP: ". */
 _Noreturn void lower_unsupported(Lowering *l, const char *format, ...) LOWER_FORMAT;
 
-/* parse.c: the table of values, and the arguments of the node at hand. */
+/* parse.c: the table of values, the arguments of the node at hand, and the oracle's answers. */
 
 const Json *graph_member(Lowering *l, const Json *object, const char *key, JsonKind kind);
 void graph_read_values(Lowering *l, const Json *graph);
@@ -76,6 +132,8 @@ Value *graph_value(Lowering *l, const Json *reference);
 bool is_tensor(const Json *argument);
 /* A number, a truth value or a tagged one of them, as a constant. */
 Term *graph_constant(Lowering *l, const Json *number);
+/* Stores the answer's basis. NULL if there is no oracle, or the answer is empty. */
+const Json *graph_ask(Lowering *l, const char *want, const StorageVersion *version, Basis *basis);
 
 /* NULL if the argument is absent or None. */
 const Json *arg(Lowering *l, const char *name);
@@ -107,6 +165,8 @@ bool window_is_nested(const Window *window);
 /* Variable number i on each axis i. */
 Point window_formals(Terms *t, const Window *window);
 Term *window_offset(Terms *t, const Window *window, const Point *point);
+/* The subscripts of the element at a row-major position. */
+Point window_unravel(Terms *t, const Window *window, Term *position);
 /* The coordinates of the window's element at its formals. */
 Point window_coordinates(Terms *t, const Window *window, const Window *layout);
 /* For a nested window: stores the subscripts of the element at the layout's formals, and returns
@@ -117,6 +177,7 @@ Term *term_at(Terms *t, Term *term, const Point *point);
 
 /* define.c: statements. */
 
+Point variables_of(const Point *point);
 Term *fresh_variable(Lowering *l, int64_t extent);
 /* A variable even if the extent is 1. */
 Term *fresh_axis(Lowering *l, int64_t extent);
@@ -154,9 +215,10 @@ Term *value_gather(Lowering *l, const Value *value, const Point *point);
 Term *value_subscript(Lowering *l, const Value *value, const Point *point, int64_t wrap);
 /* Writes every element, rounding it. The point has a variable for each axis longer than 1. */
 void value_write(Lowering *l, const Value *value, const Point *point, Term *term);
-/* The element of the storage's var, or inout, for a statement to change; value_changed follows. */
+/* The element of the storage's var, or inout, for a statement to change; storage_reload follows. */
 Term *value_element(Lowering *l, const Value *value, const Point *subscripts);
-void value_changed(Lowering *l, const Value *value);
+/* Makes the storage's contents a read of its tensor, as that is now. */
+void storage_reload(Lowering *l, Storage *storage);
 /* Stores or adds the term at the subscripts, for each point of the domain. */
 void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *domain,
                    const Point *subscripts, Term *term);
@@ -167,10 +229,15 @@ bool bits_can_convert(FormatId format);
 /* A term in the storage's coordinates as one in the value's formals. */
 Term *bits_reinterpret(Lowering *l, const Value *value, Term *contents);
 
-/* masks.c: the graph's records of masks. */
+/* find_masks.c */
 
-/* Makes the mask a structural test in its storage's contents. */
-void mask_apply(Lowering *l, Storage *storage, const Json *record);
+/* Fills in the versions of all storages. The inputs are bound, and no node is lowered yet. */
+void find_masks(Lowering *l);
+
+/* masks.c: masks that are no tests on indices. */
+
+/* If the storage now holds such a mask, asks where it holds and makes it a structural test. */
+void mask_resolve(Lowering *l, Storage *storage);
 /* The structural test that a test on masks holds all along the variable. Unless it is plain that
  * this never happens, the count assumes so, which spares such rows all work. */
 Term *mask_covers_row(Lowering *l, Term *test, Term *along);

@@ -1,18 +1,16 @@
-/* A mask that is no plain test on indices comes with a list of where it holds. It becomes a bool
+/* For a mask that is no plain test on indices, the oracle lists where it holds. It becomes a bool
  * let with those runs as its known values, and reading that is a structural test like any other. */
 #include "einsum/lower/graph/graph.h"
 
-#include <string.h>
+/* Beyond these, the counter is quicker with runs. */
+enum { MOST_TESTED_PATCHES = 100, LARGEST_TEST = 4096 };
 
-static Values read_runs(Lowering *l, const Json *record, int64_t left)
+static Values read_runs(Lowering *l, const Json *answer, Basis basis, int64_t left)
 {
-    const char *basis = graph_member(l, record, "basis", JSON_STRING)->string;
-    Values values = {.basis = BASIS_EXACT, .runs = true};
-    while (values.basis < BASIS_LEAST && strcmp(basis, basis_names[values.basis]) != 0)
-        values.basis++;
-    if (values.basis == BASIS_LEAST)
+    Values values = {.basis = basis, .runs = true};
+    if (basis == BASIS_LEAST)
         return values;
-    const Json *runs = graph_member(l, record, "runs", JSON_ARRAY);
+    const Json *runs = graph_member(l, answer, "runs", JSON_ARRAY);
     int64_t *lengths = ARENA_ARRAY(l->builder.arena, int64_t, runs->count);
     JSON_EACH (length, runs) {
         if (length->kind != JSON_INTEGER || length->integer < 0 || length->integer > left)
@@ -32,23 +30,34 @@ static Term *define_mask(Lowering *l, const char *name, const Point *axes, Term 
     return term_read_mask(l->terms, mask, axes->at);
 }
 
-void mask_apply(Lowering *l, Storage *storage, const Json *record)
+void mask_resolve(Lowering *l, Storage *storage)
 {
     Terms *t = l->terms;
-    Values values = read_runs(l, record, window_size(&storage->layout));
+    StorageVersion *version = storage->version;
     Term *contents = storage->contents;
-    const Json *number = json_get(record, "fill");
-    if (!contents || !number || (values.basis == BASIS_LEAST && !contents->data))
+    if (!contents)
         return;
-    Term *fill = term_cast(t, storage->format, graph_constant(l, number));
+    version->needs_values =
+        contents->data || contents->size > LARGEST_TEST || storage->npatches > MOST_TESTED_PATCHES;
+    /* Masks that are joined are listed as one, which shows the rows that it covers. */
+    for (int i = 0; l->node >= 0 && i < l->nodes[l->node].noperands; i++) {
+        const NodeOperand *operand = &l->nodes[l->node].operands[i];
+        version->needs_values |=
+            !operand->is_mask && operand->version->is_pattern && operand->version->needs_values;
+    }
+    if (!version->needs_values || !version->want || !version->is_applied)
+        return;
+    Basis basis;
+    const Json *answer = graph_ask(l, version->want, version, &basis);
+    if (!answer || (basis == BASIS_LEAST && !contents->data))
+        return;
+    Values values = read_runs(l, answer, basis, window_size(&storage->layout));
+    Term *fill = term_cast(t, storage->format, graph_constant(l, json_get(answer, "fill")));
     Term *holds = contents->type == FMT_BOOL ? contents : term_call(t, FN_NE, contents, fill);
-    Point formals = window_formals(t, &storage->layout), axes = {0};
-    for (int i = 0; i < formals.rank; i++)
-        if (formals.at[i]->kind == TERM_VARIABLE)
-            axes.at[axes.rank++] = formals.at[i];
+    Point formals = window_formals(t, &storage->layout), axes = variables_of(&formals);
     Term *test = define_mask(l, "mask", &axes, holds, values);
-    if (json_get(record, "other"))
-        contents = term_cast(t, storage->format, graph_constant(l, json_get(record, "other")));
+    if (json_get(answer, "other"))
+        contents = term_cast(t, storage->format, graph_constant(l, json_get(answer, "other")));
     storage->contents = contents->type == FMT_BOOL ? test : term_select(t, test, contents, fill);
 }
 

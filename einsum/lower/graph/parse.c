@@ -1,4 +1,4 @@
-/* Reads the graph's table of values and the arguments of its nodes, checking what it takes. */
+/* Reads the graph's values and arguments and the oracle's answers, checking what it takes. */
 #include "einsum/lower/graph/graph.h"
 
 #include <stdlib.h>
@@ -121,8 +121,11 @@ void graph_read_values(Lowering *l, const Json *graph)
         read_window(l, json, value);
         if (storage == l->nstorages) {
             Window compact = window_compact(&value->window);
-            l->storages[l->nstorages++] = (Storage){
-                .format = value->format, .layout = window_row_major(&compact), .last_write = -1};
+            l->storages[l->nstorages++] = (Storage){.format = value->format,
+                                                    .layout = window_row_major(&compact),
+                                                    .last_write = -1,
+                                                    .passed = {value->storage, -1},
+                                                    .version = &value->storage->passed};
         }
         check_inside(l, value);
     }
@@ -159,6 +162,31 @@ Term *graph_constant(Lowering *l, const Json *number)
     if (!json_is(number, JSON_REAL))
         lower_malformed(l, "%s has no number where it needs one", l->op);
     return term_number(t, FMT_F32, number->real);
+}
+
+const Json *graph_ask(Lowering *l, const char *want, const StorageVersion *version, Basis *basis)
+{
+    static const char *const origins[] = {"data", "integers", "indices"};
+    if (!l->oracle)
+        return NULL;
+    const char *text = arena_printf(
+        l->scratch,
+        "{\"want\": \"%s\", \"storage\": %td, \"node\": %d, \"origin\": \"%s\", \"line\": %d}",
+        want, version->storage - l->storages, version->node, origins[version->origin], l->line);
+    const Source *question = source_from_text(l->scratch, "question", text, strlen(text));
+    const Json *answer =
+        l->oracle->ask(l->oracle->context, l->scratch, json_parse(l->scratch, question, l->diag));
+    const char *fault = answer ? json_get_string(answer, "fault", NULL) : "tracing has ended";
+    if (fault) {
+        diag_error(l->diag, l->builder.span, "cannot compute the values for %s: %s", l->op, fault);
+        longjmp(l->failure, 1);
+    }
+    if (!answer->count)
+        return NULL;
+    const char *name = graph_member(l, answer, "basis", JSON_STRING)->string;
+    for (*basis = BASIS_EXACT; *basis < BASIS_LEAST && strcmp(name, basis_names[*basis]) != 0;)
+        ++*basis;
+    return answer;
 }
 
 const Json *arg(Lowering *l, const char *name)

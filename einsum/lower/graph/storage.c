@@ -20,8 +20,7 @@ static void check_format(Lowering *l, const Value *value)
                           formats[value->storage->format].long_name, value->dtype);
 }
 
-/* Makes the storage's contents a read of its tensor, as that is now. */
-static void follow_tensor(Lowering *l, Storage *storage)
+void storage_reload(Lowering *l, Storage *storage)
 {
     Tensor *tensor = storage->tensor;
     Point formals = window_formals(l->terms, &storage->layout);
@@ -39,7 +38,7 @@ void storage_bind_input(Lowering *l, Value *value, const char *name)
     storage->layout = window_row_major(&value->window);
     storage->tensor = declare_external(l, name, storage->last_write < 0 ? ROLE_INPUT : ROLE_INOUT,
                                        storage->format, &storage->layout);
-    follow_tensor(l, storage);
+    storage_reload(l, storage);
 }
 
 Point value_point(Lowering *l, const Value *value)
@@ -105,41 +104,43 @@ Term *value_gather(Lowering *l, const Value *value, const Point *point)
     return at_point(l, value, term, point);
 }
 
+/* NULL if they are not known. */
 static const Values *known_values(Lowering *l, Storage *storage)
 {
-    const Json *data = graph_member(l, storage->known, "data", JSON_ARRAY);
-    const char *basis = graph_member(l, storage->known, "basis", JSON_STRING)->string;
-    if (data->count != window_size(&storage->layout))
+    Values *values = ARENA_NEW(l->builder.arena, Values);
+    const Json *answer = graph_ask(l, "values", storage->version, &values->basis);
+    storage->may_be_negative = !answer;
+    if (!answer)
+        return NULL;
+    const Json *data = graph_member(l, answer, "data", JSON_ARRAY);
+    if (data->count != window_size(&storage->layout) || values->basis == BASIS_LEAST)
         lower_malformed(l, "known values do not fill their storage");
     int64_t *elements = ARENA_ARRAY(l->builder.arena, int64_t, data->count);
-    storage->has_negative = false;
-    for (int i = 0; i < data->count; i++) {
-        const Json *item = &data->items[i];
-        elements[i] = item->kind == JSON_INTEGER ? item->integer : graph_constant(l, item)->integer;
-        storage->has_negative |= elements[i] < 0;
+    JSON_EACH (item, data) {
+        int64_t n = item->kind == JSON_INTEGER ? item->integer : graph_constant(l, item)->integer;
+        elements[values->count++] = n;
+        storage->may_be_negative |= n < 0;
     }
-    Values values = {elements, data->count, .basis = BASIS_EXACT};
-    while (values.basis < BASIS_ASSUMED && strcmp(basis, basis_names[values.basis]) != 0)
-        values.basis++;
-    return arena_copy(l->builder.arena, &values, 1, sizeof values);
+    values->data = elements;
+    return values;
 }
 
 static Term *lookup_of(Lowering *l, Storage *storage)
 {
     if (storage->lookup)
         return storage->lookup;
-    if (storage->known && storage->tensor && storage->tensor->role == ROLE_INPUT) {
+    const Values *values = known_values(l, storage);
+    if (values && storage->tensor && storage->tensor->role == ROLE_INPUT) {
         storage->lookup = storage->contents;
     } else {
         Point formals = window_formals(l->terms, &storage->layout);
         Tensor *copy = define_local(l, "position", ROLE_LET, &formals, storage->contents);
         /* Without the cast, the printed let would be read as a mere name for a subscript. */
-        if (!storage->known)
+        if (!values)
             copy->definition->value = build_cast(&l->builder, FMT_I64, copy->definition->value);
         storage->lookup = read_local(l, copy, &formals);
     }
-    if (storage->known)
-        storage->lookup->tensor->values = known_values(l, storage);
+    storage->lookup->tensor->values = values;
     return storage->lookup;
 }
 
@@ -153,17 +154,11 @@ Term *value_subscript(Lowering *l, const Value *value, const Point *point, int64
     bool may_be_negative = term->least < 0;
     if (term->data) {
         term = seen_through(l, value, lookup_of(l, storage));
-        may_be_negative = !storage->known || storage->has_negative;
+        may_be_negative = storage->may_be_negative;
     }
     Point last = trailing(l, point, value->window.rank);
     term = term_at(l->terms, term, &last);
     return wrap && may_be_negative ? term_remainder(l->terms, term, wrap) : term;
-}
-
-static void forget_known(Storage *storage)
-{
-    storage->known = NULL;
-    storage->lookup = NULL;
 }
 
 /* Puts a choice back in place of the let that holds it, if one side is what the target holds now:
@@ -194,12 +189,6 @@ Term *value_element(Lowering *l, const Value *value, const Point *subscripts)
     return at_point(l, value, seen_through(l, value, element), subscripts);
 }
 
-void value_changed(Lowering *l, const Value *value)
-{
-    follow_tensor(l, value->storage);
-    forget_known(value->storage);
-}
-
 void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *domain,
                    const Point *subscripts, Term *term)
 {
@@ -207,7 +196,7 @@ void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *
         return;
     Term *element = value_element(l, value, subscripts);
     define_store(l, NULL, kind, domain, element, term_cast(l->terms, value->format, term));
-    value_changed(l, value);
+    storage_reload(l, value->storage);
 }
 
 /* True if a write to a part is worth keeping as a select: it paints a mask, or fills a padded
@@ -253,5 +242,4 @@ void value_write(Lowering *l, const Value *value, const Point *point, Term *term
     storage->contents = whole ? term : term_select(t, inside, term, storage->contents);
     storage->npatches += !whole;
     storage->tensor = NULL;
-    forget_known(storage);
 }

@@ -94,17 +94,22 @@ static bool same_window(const Window *a, const Window *b)
     return true;
 }
 
+Point window_unravel(Terms *t, const Window *window, Term *position)
+{
+    Window dense = window_row_major(window);
+    Point point = {.rank = dense.rank};
+    for (int i = 0; i < dense.rank; i++)
+        point.at[i] =
+            term_remainder(t, term_quotient(t, position, dense.strides[i]), MAX(dense.shape[i], 1));
+    return point;
+}
+
 Point window_coordinates(Terms *t, const Window *window, const Window *layout)
 {
     Point formals = window_formals(t, window);
     if (same_window(window, layout))
         return formals;
-    Term *flat = window_offset(t, window, &formals);
-    Point coordinates = {.rank = layout->rank};
-    for (int i = 0; i < layout->rank; i++)
-        coordinates.at[i] =
-            term_remainder(t, term_quotient(t, flat, layout->strides[i]), layout->shape[i]);
-    return coordinates;
+    return window_unravel(t, layout, window_offset(t, window, &formals));
 }
 
 Term *term_at(Terms *t, Term *term, const Point *point)

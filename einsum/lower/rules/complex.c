@@ -189,11 +189,10 @@ static void lower_fft(Lowering *l, int variant)
     write_complex(l, &point, divided(l, z, (Complex){divisor, number(l, 0)}));
 }
 
-const Rule complex_rules[] = {
+const OperatorRule complex_rules[] = {
     {"complex", lower_complex, FROM_PARTS, COMPLEX_TOO},
     {"polar", lower_complex, POLAR, COMPLEX_TOO},
-    {"_conj_physical", lower_complex, CONJUGATE, COMPLEX_TOO},
-    {"conj_physical", lower_complex, CONJUGATE, COMPLEX_TOO},
+    {"_conj_physical conj_physical", lower_complex, CONJUGATE, COMPLEX_TOO},
     {"angle", lower_complex, ANGLE, COMPLEX_TOO},
     {"_fft_c2c", lower_fft, COMPLEX_TO_COMPLEX, COMPLEX_TOO},
     {"_fft_r2c", lower_fft, REAL_TO_COMPLEX, COMPLEX_TOO},

@@ -7,9 +7,8 @@
 enum { LONGEST_INLINED_LITERAL = 16 };
 enum { ZEROS, ONES, GIVEN };
 
-static void lower_empty(Lowering *l, int variant)
+static void lower_empty(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     result(l, 0)->storage->contents = NULL;
 }
 
@@ -35,9 +34,8 @@ static Term *progression(Lowering *l, Term *start, Term *step, Term *i, FormatId
     return binary(l, FN_ADD, start, binary(l, FN_MUL, step, term_cast(l->terms, type, i)));
 }
 
-static void lower_arange(Lowering *l, int variant)
+static void lower_arange(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *out = result(l, 0);
     Point point = {1, {fresh_variable(l, window_size(&out->window))}};
     Term *start = operand(l, "start", &point), *step = operand(l, "step", &point);
@@ -46,9 +44,8 @@ static void lower_arange(Lowering *l, int variant)
                             point.at[0], out->format));
 }
 
-static void lower_linspace(Lowering *l, int variant)
+static void lower_linspace(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *out = result(l, 0);
     if (arg_optional(l, "start") || arg_optional(l, "end"))
         lower_unsupported(l, "its ends are tensors");
@@ -59,9 +56,8 @@ static void lower_linspace(Lowering *l, int variant)
     value_write(l, out, &point, progression(l, number(l, start), step, point.at[0], out->format));
 }
 
-static void lower_eye(Lowering *l, int variant)
+static void lower_eye(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Point point = value_point(l, result(l, 0));
     if (point.rank != 2)
         lower_malformed(l, "the result of %s is no matrix", l->op);
@@ -95,9 +91,8 @@ static Term *search(const Literal *literal, int begin, int end)
                   search(literal, begin, middle), search(literal, middle, end));
 }
 
-static void lower_literal(Lowering *l, int variant)
+static void lower_literal(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *out = result(l, 0);
     const Json *data = graph_member(l, l->args, "data", JSON_ARRAY);
     if (data->count != window_size(&out->window))
@@ -116,28 +111,17 @@ static void lower_literal(Lowering *l, int variant)
     value_write(l, out, &point, term_replace(l->terms, table, literal.position, position));
 }
 
-const Rule creation_rules[] = {
-    {"empty", lower_empty, 0, COMPLEX_TOO},
-    {"empty_like", lower_empty, 0, COMPLEX_TOO},
-    {"empty_strided", lower_empty, 0, COMPLEX_TOO},
-    {"empty_permuted", lower_empty, 0, COMPLEX_TOO},
-    {"new_empty", lower_empty, 0, COMPLEX_TOO},
-    {"new_empty_strided", lower_empty, 0, COMPLEX_TOO},
-    {"zero", lower_fill, ZEROS, COMPLEX_TOO},
-    {"zeros", lower_fill, ZEROS, COMPLEX_TOO},
-    {"zeros_like", lower_fill, ZEROS, COMPLEX_TOO},
-    {"new_zeros", lower_fill, ZEROS, COMPLEX_TOO},
-    {"ones", lower_fill, ONES, COMPLEX_TOO},
-    {"ones_like", lower_fill, ONES, COMPLEX_TOO},
-    {"new_ones", lower_fill, ONES, COMPLEX_TOO},
-    {"fill", lower_fill, GIVEN, REAL_ONLY},
-    {"full", lower_fill, GIVEN, COMPLEX_TOO},
-    {"full_like", lower_fill, GIVEN, COMPLEX_TOO},
-    {"new_full", lower_fill, GIVEN, COMPLEX_TOO},
-    {"scalar_tensor", lower_fill, GIVEN, COMPLEX_TOO},
+const OperatorRule creation_rules[] = {
+    {"empty empty_like empty_strided empty_permuted new_empty new_empty_strided", lower_empty, 0,
+     COMPLEX_TOO | CONSTANT},
+    {"zero", lower_fill, ZEROS, COMPLEX_TOO | KEEPS_PATTERN},
+    {"zeros zeros_like new_zeros", lower_fill, ZEROS, COMPLEX_TOO | CONSTANT},
+    {"ones ones_like new_ones", lower_fill, ONES, COMPLEX_TOO | CONSTANT},
+    {"fill", lower_fill, GIVEN, KEEPS_PATTERN},
+    {"full full_like new_full scalar_tensor", lower_fill, GIVEN, COMPLEX_TOO | CONSTANT},
     {"arange", lower_arange, 0, REAL_ONLY},
     {"linspace", lower_linspace, 0, REAL_ONLY},
-    {"eye", lower_eye, 0, REAL_ONLY},
-    {"literal", lower_literal, 0, REAL_ONLY},
+    {"eye", lower_eye, 0, CONSTANT},
+    {"literal", lower_literal, 0, CONSTANT},
     {0},
 };

@@ -22,7 +22,7 @@ Term *required(Lowering *l, const char *name, const Point *point)
     return term;
 }
 
-Term *element_operand(const Element *e, const char *name)
+Term *element_operand(const Elementwise *e, const char *name)
 {
     Term *term = required(e->l, name, &e->point);
     FormatId format = e->out->format;
@@ -33,14 +33,14 @@ Term *element_operand(const Element *e, const char *name)
                      rounds ? format : type_common(term->type, format_arithmetic(format)), term);
 }
 
-Element element_begin(Lowering *l)
+Elementwise element_begin(Lowering *l)
 {
-    Element e = {l, result(l, 0), value_point(l, result(l, 0)), NULL};
+    Elementwise e = {l, result(l, 0), value_point(l, result(l, 0)), NULL};
     e.x = element_operand(&e, "self");
     return e;
 }
 
-void element_write(const Element *e, Term *term)
+void element_write(const Elementwise *e, Term *term)
 {
     value_write(e->l, e->out, &e->point, term);
 }
@@ -75,7 +75,7 @@ static Term *rounded_to_whole(Lowering *l, Term *x)
 
 static void lower_unary(Lowering *l, int function)
 {
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     Term *shift = number(l, pow(10, (double)arg_integer(l, "decimals", 0)));
     if (function == FN_ROUND && type_is_real(e.x->type))
         element_write(&e,
@@ -86,7 +86,7 @@ static void lower_unary(Lowering *l, int function)
 
 static void lower_binary(Lowering *l, int function)
 {
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     element_write(&e, binary(l, function, e.x, element_operand(&e, "other")));
 }
 
@@ -94,7 +94,7 @@ enum { PLUS, MINUS, MINUS_FROM };
 
 static void lower_sum(Lowering *l, int variant)
 {
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     Term *x = e.x, *y = element_operand(&e, "other"), *alpha = operand(l, "alpha", &e.point);
     if (variant == MINUS_FROM) {
         x = y;
@@ -107,9 +107,8 @@ static void lower_sum(Lowering *l, int variant)
                                  alpha ? binary(l, FN_MUL, alpha, y) : y));
 }
 
-static void lower_product(Lowering *l, int variant)
+static void lower_product(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     lower_binary(l, result(l, 0)->format == FMT_BOOL ? FN_AND : FN_MUL);
 }
 
@@ -123,10 +122,9 @@ static Term *truncated_quotient(Lowering *l, Term *x, Term *y)
     return binary(l, FN_MUL, size, binary(l, FN_MUL, unary(l, FN_SIGN, x), unary(l, FN_SIGN, y)));
 }
 
-static void lower_div(Lowering *l, int variant)
+static void lower_div(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     const char *mode = json_get_string(l->args, "rounding_mode", NULL);
     Term *y = element_operand(&e, "other");
     if (mode && strcmp(mode, "trunc") == 0)
@@ -135,17 +133,16 @@ static void lower_div(Lowering *l, int variant)
         element_write(&e, binary(l, mode ? FN_FLOOR_DIV : FN_DIV, e.x, y));
 }
 
-static void lower_fmod(Lowering *l, int variant)
+static void lower_fmod(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     Term *y = element_operand(&e, "other");
     element_write(&e, binary(l, FN_SUB, e.x, binary(l, FN_MUL, y, truncated_quotient(l, e.x, y))));
 }
 
 static void lower_comparison(Lowering *l, int function)
 {
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     const Value *self = arg_optional(l, "self");
     Term *y = required(l, "other", &e.point);
     /* PyTorch rounds a number to the dtype of the tensor that it is compared with. */
@@ -160,18 +157,16 @@ static void lower_bitwise(Lowering *l, int function)
     lower_binary(l, result(l, 0)->format == FMT_BOOL ? (int)logical : function);
 }
 
-static void lower_bitwise_not(Lowering *l, int variant)
+static void lower_bitwise_not(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     element_write(&e, e.out->format == FMT_BOOL ? unary(l, FN_NOT, e.x)
                                                 : binary(l, FN_SUB, integer(l, -1), e.x));
 }
 
-static void lower_logical_xor(Lowering *l, int variant)
+static void lower_logical_xor(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     element_write(&e, binary(l, FN_NE, unary(l, FN_NOT, e.x),
                              unary(l, FN_NOT, element_operand(&e, "other"))));
 }
@@ -193,10 +188,9 @@ static Term *power(Lowering *l, Term *x, Term *y)
     return unary(l, FN_ROUND, binary(l, FN_POW, term_cast(l->terms, FMT_F64, x), y));
 }
 
-static void lower_pow(Lowering *l, int variant)
+static void lower_pow(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     element_write(&e, power(l, e.x, element_operand(&e, "exponent")));
 }
 
@@ -208,7 +202,7 @@ Term *clamped(Lowering *l, Term *x, Term *least, Term *most)
 
 static void lower_clamp(Lowering *l, int hardtanh)
 {
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     Term *least = operand(l, hardtanh ? "min_val" : "min", &e.point);
     Term *most = operand(l, hardtanh ? "max_val" : "max", &e.point);
     const Term *before = call_behind(l, e.x);
@@ -216,23 +210,21 @@ static void lower_clamp(Lowering *l, int hardtanh)
     element_write(&e, before && before->op == FN_ROUND ? quantised(l, x, least, most) : x);
 }
 
-static Term *rounded(const Element *e, Term *term)
+static Term *rounded(const Elementwise *e, Term *term)
 {
     return term_cast(e->l->terms, e->out->format, term);
 }
 
-static void lower_where(Lowering *l, int variant)
+static void lower_where(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     element_write(&e, choose(l, required(l, "condition", &e.point), rounded(&e, e.x),
                              rounded(&e, element_operand(&e, "other"))));
 }
 
-static void lower_masked_fill(Lowering *l, int variant)
+static void lower_masked_fill(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     element_write(&e, choose(l, required(l, "mask", &e.point),
                              rounded(&e, element_operand(&e, "value")), e.x));
 }
@@ -240,17 +232,17 @@ static void lower_masked_fill(Lowering *l, int variant)
 /* self + value * (tensor1 FUNCTION tensor2) */
 static void lower_addc(Lowering *l, int function)
 {
-    Element e = element_begin(l);
+    Elementwise e = element_begin(l);
     Term *inner =
         binary(l, function, element_operand(&e, "tensor1"), element_operand(&e, "tensor2"));
     element_write(&e,
                   binary(l, FN_ADD, e.x, binary(l, FN_MUL, element_operand(&e, "value"), inner)));
 }
 
-const Rule elementwise_rules[] = {
+const OperatorRule elementwise_rules[] = {
     {"abs", lower_unary, FN_ABS, REAL_ONLY},
     {"neg", lower_unary, FN_NEG, REAL_ONLY},
-    {"sign", lower_unary, FN_SIGN, REAL_ONLY},
+    {"sign sgn", lower_unary, FN_SIGN, REAL_ONLY},
     {"relu", lower_unary, FN_RELU, REAL_ONLY},
     {"floor", lower_unary, FN_FLOOR, REAL_ONLY},
     {"ceil", lower_unary, FN_CEIL, REAL_ONLY},
@@ -258,7 +250,7 @@ const Rule elementwise_rules[] = {
     {"trunc", lower_unary, FN_TRUNC, REAL_ONLY},
     {"sqrt", lower_unary, FN_SQRT, REAL_ONLY},
     {"rsqrt", lower_unary, FN_RSQRT, REAL_ONLY},
-    {"exp", lower_unary, FN_EXP, REAL_ONLY},
+    {"exp", lower_unary, FN_EXP, PASSES_MASK},
     {"exp2", lower_unary, FN_EXP2, REAL_ONLY},
     {"expm1", lower_unary, FN_EXPM1, REAL_ONLY},
     {"log", lower_unary, FN_LOG, REAL_ONLY},
@@ -270,45 +262,40 @@ const Rule elementwise_rules[] = {
     {"atan", lower_unary, FN_ATAN, REAL_ONLY},
     {"tanh", lower_unary, FN_TANH, REAL_ONLY},
     {"erf", lower_unary, FN_ERF, REAL_ONLY},
-    {"sigmoid", lower_unary, FN_SIGMOID, REAL_ONLY},
+    {"sigmoid", lower_unary, FN_SIGMOID, PASSES_MASK},
     {"silu", lower_unary, FN_SILU, REAL_ONLY},
     {"isnan", lower_unary, FN_ISNAN, REAL_ONLY},
-    {"sgn", lower_unary, FN_SIGN, REAL_ONLY},
     {"logical_not", lower_unary, FN_NOT, REAL_ONLY},
-    {"minimum", lower_binary, FN_MIN, REAL_ONLY},
+    {"minimum", lower_binary, FN_MIN, TAKES_MASK},
     {"maximum", lower_binary, FN_MAX, REAL_ONLY},
     {"atan2", lower_binary, FN_ATAN2, REAL_ONLY},
     {"floor_divide", lower_binary, FN_FLOOR_DIV, REAL_ONLY},
     {"remainder", lower_binary, FN_MOD, REAL_ONLY},
     {"logical_and", lower_binary, FN_AND, REAL_ONLY},
     {"logical_or", lower_binary, FN_OR, REAL_ONLY},
-    {"bitwise_left_shift", lower_binary, FN_SHIFT_LEFT, REAL_ONLY},
-    {"bitwise_right_shift", lower_binary, FN_SHIFT_RIGHT, REAL_ONLY},
-    {"__lshift__", lower_binary, FN_SHIFT_LEFT, REAL_ONLY},
-    {"__rshift__", lower_binary, FN_SHIFT_RIGHT, REAL_ONLY},
-    {"lt", lower_comparison, FN_LT, REAL_ONLY},
-    {"le", lower_comparison, FN_LE, REAL_ONLY},
-    {"gt", lower_comparison, FN_GT, REAL_ONLY},
-    {"ge", lower_comparison, FN_GE, REAL_ONLY},
-    {"eq", lower_comparison, FN_EQ, REAL_ONLY},
-    {"ne", lower_comparison, FN_NE, REAL_ONLY},
-    {"bitwise_and", lower_bitwise, FN_BIT_AND, REAL_ONLY},
-    {"bitwise_or", lower_bitwise, FN_BIT_OR, REAL_ONLY},
-    {"bitwise_xor", lower_bitwise, FN_BIT_XOR, REAL_ONLY},
-    {"add", lower_sum, PLUS, REAL_ONLY},
-    {"sub", lower_sum, MINUS, REAL_ONLY},
+    {"bitwise_left_shift __lshift__", lower_binary, FN_SHIFT_LEFT, ON_BITS},
+    {"bitwise_right_shift __rshift__", lower_binary, FN_SHIFT_RIGHT, ON_BITS},
+    {"lt", lower_comparison, FN_LT, COMPARES},
+    {"le", lower_comparison, FN_LE, COMPARES},
+    {"gt", lower_comparison, FN_GT, COMPARES},
+    {"ge", lower_comparison, FN_GE, COMPARES},
+    {"eq", lower_comparison, FN_EQ, COMPARES},
+    {"ne", lower_comparison, FN_NE, COMPARES},
+    {"bitwise_and", lower_bitwise, FN_BIT_AND, ON_BITS},
+    {"bitwise_or", lower_bitwise, FN_BIT_OR, ON_BITS},
+    {"bitwise_xor", lower_bitwise, FN_BIT_XOR, ON_BITS},
+    {"add", lower_sum, PLUS, TAKES_MASK},
+    {"sub", lower_sum, MINUS, TAKES_MASK},
     {"rsub", lower_sum, MINUS_FROM, REAL_ONLY},
-    {"mul", lower_product, 0, REAL_ONLY},
-    {"div", lower_div, 0, REAL_ONLY},
+    {"mul", lower_product, 0, TAKES_MASK},
+    {"div", lower_div, 0, PASSES_MASK},
     {"fmod", lower_fmod, 0, REAL_ONLY},
     {"bitwise_not", lower_bitwise_not, 0, REAL_ONLY},
     {"logical_xor", lower_logical_xor, 0, REAL_ONLY},
     {"pow", lower_pow, 0, REAL_ONLY},
-    {"where", lower_where, 0, REAL_ONLY},
-    {"masked_fill", lower_masked_fill, 0, REAL_ONLY},
-    {"clamp", lower_clamp, false, REAL_ONLY},
-    {"clamp_min", lower_clamp, false, REAL_ONLY},
-    {"clamp_max", lower_clamp, false, REAL_ONLY},
+    {"where", lower_where, 0, TAKES_MASK},
+    {"masked_fill", lower_masked_fill, 0, TAKES_MASK},
+    {"clamp clamp_min clamp_max", lower_clamp, false, REAL_ONLY},
     {"hardtanh", lower_clamp, true, REAL_ONLY},
     {"addcmul", lower_addc, FN_MUL, REAL_ONLY},
     {"addcdiv", lower_addc, FN_DIV, REAL_ONLY},

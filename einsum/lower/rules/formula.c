@@ -4,40 +4,40 @@
 #include <math.h>
 #include <string.h>
 
-static Term *scaled(const Element *e, double factor, Term *x)
+static Term *scaled(const Elementwise *e, double factor, Term *x)
 {
     return binary(e->l, FN_MUL, number(e->l, factor), x);
 }
 
-static Term *reciprocal(const Element *e)
+static Term *reciprocal(const Elementwise *e)
 {
     return binary(e->l, FN_DIV, number(e->l, 1), e->x);
 }
 
-static Term *log10_of(const Element *e)
+static Term *log10_of(const Elementwise *e)
 {
     return scaled(e, M_LOG10E, unary(e->l, FN_LOG, e->x));
 }
 
-static Term *is_infinite(const Element *e)
+static Term *is_infinite(const Elementwise *e)
 {
     return binary(e->l, FN_EQ, unary(e->l, FN_ABS, e->x), number(e->l, INFINITY));
 }
 
-static Term *gelu(const Element *e)
+static Term *gelu(const Elementwise *e)
 {
     bool approximate = strcmp(json_get_string(e->l->args, "approximate", "none"), "tanh") == 0;
     return unary(e->l, approximate ? FN_GELU_TANH : FN_GELU, e->x);
 }
 
-static Term *leaky_relu(const Element *e)
+static Term *leaky_relu(const Elementwise *e)
 {
     Lowering *l = e->l;
     return choose(l, binary(l, FN_GT, e->x, number(l, 0)), e->x,
                   binary(l, FN_MUL, element_operand(e, "negative_slope"), e->x));
 }
 
-static Term *elu(const Element *e)
+static Term *elu(const Elementwise *e)
 {
     Lowering *l = e->l;
     Term *below = unary(l, FN_EXPM1, binary(l, FN_MUL, element_operand(e, "input_scale"), e->x));
@@ -46,7 +46,7 @@ static Term *elu(const Element *e)
                          binary(l, FN_MUL, element_operand(e, "alpha"), below)));
 }
 
-static Term *softplus(const Element *e)
+static Term *softplus(const Elementwise *e)
 {
     Lowering *l = e->l;
     Term *beta = element_operand(e, "beta"), *x = binary(l, FN_MUL, beta, e->x);
@@ -57,41 +57,41 @@ static Term *softplus(const Element *e)
     return choose(l, binary(l, FN_GT, x, element_operand(e, "threshold")), e->x, smooth);
 }
 
-static Term *mish(const Element *e)
+static Term *mish(const Elementwise *e)
 {
     return binary(e->l, FN_MUL, e->x, unary(e->l, FN_TANH, unary(e->l, FN_SOFTPLUS, e->x)));
 }
 
-static Term *hardsigmoid(const Element *e)
+static Term *hardsigmoid(const Elementwise *e)
 {
     Lowering *l = e->l;
     Term *ramp = clamped(l, binary(l, FN_ADD, e->x, number(l, 3)), number(l, 0), number(l, 6));
     return binary(l, FN_DIV, ramp, number(l, 6));
 }
 
-static Term *hardswish(const Element *e)
+static Term *hardswish(const Elementwise *e)
 {
     return binary(e->l, FN_MUL, e->x, hardsigmoid(e));
 }
 
-static Term *xlogy(const Element *e)
+static Term *xlogy(const Elementwise *e)
 {
     Lowering *l = e->l;
     return choose(l, binary(l, FN_EQ, e->x, number(l, 0)), number(l, 0),
                   binary(l, FN_MUL, e->x, unary(l, FN_LOG, element_operand(e, "other"))));
 }
 
-static Term *one_plus(const Element *e, FunctionId function, Term *x)
+static Term *one_plus(const Elementwise *e, FunctionId function, Term *x)
 {
     return binary(e->l, function, number(e->l, 1), x);
 }
 
-static Term *square(const Element *e, Term *x)
+static Term *square(const Elementwise *e, Term *x)
 {
     return binary(e->l, FN_MUL, x, x);
 }
 
-static Term *sinh_of(const Element *e)
+static Term *sinh_of(const Elementwise *e)
 {
     Lowering *l = e->l;
     return scaled(
@@ -99,7 +99,7 @@ static Term *sinh_of(const Element *e)
         binary(l, FN_SUB, unary(l, FN_EXPM1, e->x), unary(l, FN_EXPM1, unary(l, FN_NEG, e->x))));
 }
 
-static Term *cosh_of(const Element *e)
+static Term *cosh_of(const Elementwise *e)
 {
     Lowering *l = e->l;
     return scaled(
@@ -107,22 +107,22 @@ static Term *cosh_of(const Element *e)
         binary(l, FN_ADD, unary(l, FN_EXP, e->x), unary(l, FN_EXP, unary(l, FN_NEG, e->x))));
 }
 
-static Term *other_leg(const Element *e)
+static Term *other_leg(const Elementwise *e)
 {
     return unary(e->l, FN_SQRT, one_plus(e, FN_SUB, square(e, e->x)));
 }
 
-static Term *asin_of(const Element *e)
+static Term *asin_of(const Elementwise *e)
 {
     return binary(e->l, FN_ATAN2, e->x, other_leg(e));
 }
 
-static Term *acos_of(const Element *e)
+static Term *acos_of(const Elementwise *e)
 {
     return binary(e->l, FN_ATAN2, other_leg(e), e->x);
 }
 
-static Term *atanh_of(const Element *e)
+static Term *atanh_of(const Elementwise *e)
 {
     Lowering *l = e->l;
     return scaled(
@@ -130,7 +130,7 @@ static Term *atanh_of(const Element *e)
         binary(l, FN_SUB, unary(l, FN_LOG1P, e->x), unary(l, FN_LOG1P, unary(l, FN_NEG, e->x))));
 }
 
-static Term *asinh_of(const Element *e)
+static Term *asinh_of(const Elementwise *e)
 {
     Lowering *l = e->l;
     Term *size = unary(l, FN_ABS, term_cast(l->terms, FMT_F64, e->x));
@@ -139,14 +139,14 @@ static Term *asinh_of(const Element *e)
                   unary(l, FN_LOG, binary(l, FN_ADD, size, root)));
 }
 
-static Term *acosh_of(const Element *e)
+static Term *acosh_of(const Elementwise *e)
 {
     Lowering *l = e->l;
     Term *root = unary(l, FN_SQRT, binary(l, FN_SUB, square(e, e->x), number(l, 1)));
     return unary(l, FN_LOG, binary(l, FN_ADD, e->x, root));
 }
 
-static Term *past_nan(const Element *e, FunctionId function)
+static Term *past_nan(const Elementwise *e, FunctionId function)
 {
     Lowering *l = e->l;
     Term *y = element_operand(e, "other"), *both = binary(l, function, e->x, y);
@@ -155,40 +155,40 @@ static Term *past_nan(const Element *e, FunctionId function)
     return choose(l, unary(l, FN_ISNAN, e->x), y, choose(l, unary(l, FN_ISNAN, y), e->x, both));
 }
 
-static Term *fmax_of(const Element *e)
+static Term *fmax_of(const Elementwise *e)
 {
     return past_nan(e, FN_MAX);
 }
 
-static Term *fmin_of(const Element *e)
+static Term *fmin_of(const Elementwise *e)
 {
     return past_nan(e, FN_MIN);
 }
 
-static Term *erfc_of(const Element *e)
+static Term *erfc_of(const Elementwise *e)
 {
     return one_plus(e, FN_SUB, unary(e->l, FN_ERF, term_cast(e->l->terms, FMT_F64, e->x)));
 }
 
-static Term *hypot_of(const Element *e)
+static Term *hypot_of(const Elementwise *e)
 {
     return unary(e->l, FN_SQRT,
                  binary(e->l, FN_ADD, square(e, e->x), square(e, element_operand(e, "other"))));
 }
 
 /* The reciprocal shows the sign of a zero. */
-static Term *is_negative(const Element *e, Term *x)
+static Term *is_negative(const Elementwise *e, Term *x)
 {
     Lowering *l = e->l;
     return binary(l, FN_LT, binary(l, FN_MIN, x, one_plus(e, FN_DIV, x)), number(l, 0));
 }
 
-static Term *sign_bit(const Element *e)
+static Term *sign_bit(const Elementwise *e)
 {
     return is_negative(e, e->x);
 }
 
-static Term *copied_sign(const Element *e)
+static Term *copied_sign(const Elementwise *e)
 {
     Term *size = unary(e->l, FN_ABS, e->x);
     return choose(e->l, is_negative(e, element_operand(e, "other")), unary(e->l, FN_NEG, size),
@@ -214,9 +214,9 @@ enum { FORMULAS(NUMBER) };
 
 static void lower_formula(Lowering *l, int variant)
 {
-    static Term *(*const formulas[])(const Element *) = {FORMULAS(FUNCTION)};
-    Element e = element_begin(l);
+    static Term *(*const formulas[])(const Elementwise *) = {FORMULAS(FUNCTION)};
+    Elementwise e = element_begin(l);
     element_write(&e, formulas[variant](&e));
 }
 
-const Rule formula_rules[] = {FORMULAS(RULE){0}};
+const OperatorRule formula_rules[] = {FORMULAS(RULE){0}};

@@ -1,16 +1,16 @@
 /* Gathers and scatters. An index tensor becomes a subscript: an index expression if it was made
- * from indices alone, and otherwise a lookup in a tensor that carries the values which the trace
- * knows. */
+ * from indices alone, and otherwise a lookup in a tensor that carries the values which the oracle
+ * gives. */
 #include "einsum/lower/rules/rules.h"
 
 #include <string.h>
 
 /* How the axes of self[indices] come about: those that the indices broadcast to stand together. */
-typedef struct Selection {
+typedef struct AdvancedIndex {
     const Value *indices[MAX_RANK]; /* By axis of the indexed tensor; NULL for a whole axis. */
     int first, rank;                /* The place and the number of the broadcast axes. */
     Window window;                  /* Only its shape is set. */
-} Selection;
+} AdvancedIndex;
 
 static void broadcast_into(Window *shape, const Window *window)
 {
@@ -20,10 +20,10 @@ static void broadcast_into(Window *shape, const Window *window)
     }
 }
 
-static Selection selection_of(Lowering *l, const Value *self)
+static AdvancedIndex selection_of(Lowering *l, const Value *self)
 {
     const Json *list = graph_member(l, l->args, "indices", JSON_ARRAY);
-    Selection s = {.first = -1};
+    AdvancedIndex s = {.first = -1};
     if (list->count > self->window.rank)
         lower_malformed(l, "%s has too many indices", l->op);
     int count = 0, last = 0;
@@ -56,7 +56,7 @@ static Selection selection_of(Lowering *l, const Value *self)
     return s;
 }
 
-static Point selected(Lowering *l, const Value *self, const Selection *s, const Point *point)
+static Point selected(Lowering *l, const Value *self, const AdvancedIndex *s, const Point *point)
 {
     Point at = {0}, leading = *point;
     leading.rank = s->first + s->rank;
@@ -71,11 +71,10 @@ static Point selected(Lowering *l, const Value *self, const Selection *s, const 
     return at;
 }
 
-static void lower_index(Lowering *l, int variant)
+static void lower_index(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *self = arg_tensor(l, "self");
-    Selection selection = selection_of(l, self);
+    AdvancedIndex selection = selection_of(l, self);
     Point point = value_point(l, &(Value){.window = selection.window});
     Point at = selected(l, self, &selection, &point);
     value_write(l, result(l, 0), &point, value_gather(l, self, &at));
@@ -92,11 +91,10 @@ static Value *destination(Lowering *l)
     return out;
 }
 
-static void lower_index_put(Lowering *l, int variant)
+static void lower_index_put(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *out = destination(l);
-    Selection selection = selection_of(l, out);
+    AdvancedIndex selection = selection_of(l, out);
     if (window_size(&selection.window) == 0)
         return;
     Point point = value_point(l, &(Value){.window = selection.window});
@@ -105,9 +103,8 @@ static void lower_index_put(Lowering *l, int variant)
                   required(l, "values", &point));
 }
 
-static void lower_embedding(Lowering *l, int variant)
+static void lower_embedding(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *out = result(l, 0);
     Point point = value_point(l, out), rows = point;
     rows.rank = axis_of(l, out, -1);
@@ -155,7 +152,7 @@ static void scatter_in_turns(Lowering *l, ReductionId reduction, const Point *po
     define_store(l, &scope, STMT_ASSIGN, &others, element,
                  term_cast(l->terms, out->format, combined));
     build_loop_end(&l->builder);
-    value_changed(l, out);
+    storage_reload(l, out->storage);
 }
 
 /* Divides each element by the number of terms that were added up in it. */
@@ -213,9 +210,8 @@ static void lower_index_store(Lowering *l, int kind)
     value_scatter(l, out, kind, &point, &at, term);
 }
 
-static void lower_bincount(Lowering *l, int variant)
+static void lower_bincount(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *self = arg_tensor(l, "self"), *out = result(l, 0);
     Point bins = value_point(l, out), point = value_point(l, self);
     value_write(l, out, &bins, integer(l, 0));
@@ -227,37 +223,37 @@ static void lower_bincount(Lowering *l, int variant)
 }
 
 /* The n-th true element of the mask takes the n-th element of the source. */
-static void lower_masked_scatter(Lowering *l, int variant)
+static void lower_masked_scatter(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Terms *t = l->terms;
     Value *out = result(l, 0), *source = arg_tensor(l, "source");
     Window dense = window_row_major(&out->window);
-    Point flat = {1, {fresh_axis(l, window_size(&dense))}}, at = unravel(l, &dense, flat.at[0]);
+    Point flat = {1, {fresh_axis(l, window_size(&dense))}},
+          at = window_unravel(l->terms, &dense, flat.at[0]);
     Term *seen = running(l, RED_SUM, &flat, 0, term_cast(t, FMT_I64, required(l, "mask", &at)));
     Point point = value_point(l, out);
     seen = term_replace(t, seen, flat.at[0], window_offset(t, &dense, &point));
-    at = unravel(l, &source->window, binary(l, FN_MAX, term_shift(t, seen, -1), integer(l, 0)));
+    at = window_unravel(l->terms, &source->window,
+                        binary(l, FN_MAX, term_shift(t, seen, -1), integer(l, 0)));
     value_write(l, out, &point,
                 choose(l, required(l, "mask", &point), value_gather(l, source, &at),
                        required(l, "self", &point)));
 }
 
-const Rule indexing_rules[] = {
-    {"index", lower_index, 0, COMPLEX_TOO},
+const OperatorRule indexing_rules[] = {
+    {"index", lower_index, 0, COMPLEX_TOO | KEEPS_PATTERN},
     {"_unsafe_index", lower_index, 0, COMPLEX_TOO},
-    {"index_put", lower_index_put, 0, COMPLEX_TOO},
-    {"_index_put_impl", lower_index_put, 0, COMPLEX_TOO},
-    {"_unsafe_index_put", lower_index_put, 0, COMPLEX_TOO},
-    {"embedding", lower_embedding, 0, REAL_ONLY},
-    {"gather", lower_gather, false, COMPLEX_TOO},
-    {"index_select", lower_gather, true, COMPLEX_TOO},
-    {"scatter", lower_scatter, false, REAL_ONLY},
-    {"scatter_add", lower_scatter, true, REAL_ONLY},
+    {"index_put", lower_index_put, 0, COMPLEX_TOO | KEEPS_PATTERN | SCATTERS},
+    {"_index_put_impl _unsafe_index_put", lower_index_put, 0, COMPLEX_TOO},
+    {"embedding", lower_embedding, 0, KEEPS_PATTERN},
+    {"gather", lower_gather, false, COMPLEX_TOO | KEEPS_PATTERN},
+    {"index_select", lower_gather, true, COMPLEX_TOO | KEEPS_PATTERN},
+    {"scatter", lower_scatter, false, KEEPS_PATTERN | SCATTERS},
+    {"scatter_add", lower_scatter, true, KEEPS_PATTERN | SCATTERS},
     {"index_add", lower_index_store, STMT_ADD, REAL_ONLY},
     {"index_copy", lower_index_store, STMT_ASSIGN, COMPLEX_TOO},
-    {"index_fill", lower_index_store, STMT_ASSIGN, REAL_ONLY},
-    {"masked_scatter", lower_masked_scatter, 0, REAL_ONLY},
+    {"index_fill", lower_index_store, STMT_ASSIGN, KEEPS_PATTERN | SCATTERS},
+    {"masked_scatter", lower_masked_scatter, 0, TAKES_MASK},
     {"scatter_reduce", lower_scatter, true, REAL_ONLY},
     {"bincount", lower_bincount, 0, REAL_ONLY},
     {0},

@@ -4,9 +4,8 @@
 
 enum { MOST_INLINED_PIECES = 8, MOST_INLINED_MASKS = 256 };
 
-static void lower_copy(Lowering *l, int variant)
+static void lower_copy(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     const char *name = arg(l, "src") ? "src" : "self";
     Value *out = result(l, 0), *from = arg_optional(l, name);
     if (from && from->packed != out->packed)
@@ -64,6 +63,7 @@ static void join_by_selects(Lowering *l, const Joint *joint, const Json *pieces)
     if (!joined || end != 0)
         lower_malformed(l, "the pieces of %s do not fill its result", l->op);
     value_write(l, joint->out, &joint->point, joined);
+    joint->out->storage->npatches = pieces->count;
 }
 
 static void join_by_stores(Lowering *l, const Joint *joint, const Json *pieces)
@@ -105,7 +105,7 @@ static void lower_join(Lowering *l, int stacks)
         join_by_stores(l, &joint, pieces);
 }
 
-enum { CONSTANT, REFLECT, REPLICATE };
+enum { FILL, REFLECT, REPLICATE };
 
 static Term *folded(Lowering *l, int mode, Term *subscript, int64_t extent)
 {
@@ -119,7 +119,7 @@ static Term *folded(Lowering *l, int mode, Term *subscript, int64_t extent)
 static void lower_pad(Lowering *l, int mode)
 {
     Value *self = arg_tensor(l, "self"), *out = result(l, 0);
-    const char *name = mode == CONSTANT ? "pad" : "padding";
+    const char *name = mode == FILL ? "pad" : "padding";
     int npadded = graph_member(l, l->args, name, JSON_ARRAY)->count / 2;
     Point point = value_point(l, out), at = point;
     Term *inside = term_bool(l->terms, true);
@@ -127,12 +127,12 @@ static void lower_pad(Lowering *l, int mode)
         int axis = axis_of(l, out, -1 - i);
         int64_t extent = self->window.shape[axis];
         at.at[axis] = term_shift(l->terms, point.at[axis], -arg_item(l, name, 2 * i, 0));
-        if (mode == CONSTANT)
+        if (mode == FILL)
             inside = term_and(l->terms, inside, term_within(l->terms, at.at[axis], 0, extent));
         else
             at.at[axis] = folded(l, mode, at.at[axis], extent);
     }
-    Term *fill = mode == CONSTANT ? required(l, "value", &point) : integer(l, 0);
+    Term *fill = mode == FILL ? required(l, "value", &point) : integer(l, 0);
     if (out->complex)
         fill = choose(l, point.at[point.rank - 1], integer(l, 0), fill);
     value_write(
@@ -140,9 +140,8 @@ static void lower_pad(Lowering *l, int mode)
         choose(l, inside, value_read(l, self, &at), term_cast(l->terms, out->format, fill)));
 }
 
-static void lower_repeat(Lowering *l, int variant)
+static void lower_repeat(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *self = arg_tensor(l, "self"), *out = result(l, 0);
     Point point = value_point(l, out), at = {0};
     if (point.rank < self->window.rank)
@@ -153,9 +152,8 @@ static void lower_repeat(Lowering *l, int variant)
     value_write(l, out, &point, value_read(l, self, &at));
 }
 
-static void lower_flip(Lowering *l, int variant)
+static void lower_flip(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *self = arg_tensor(l, "self");
     Point point = value_point(l, self), at = point;
     JSON_EACH (dim, arg(l, "dims")) {
@@ -166,26 +164,14 @@ static void lower_flip(Lowering *l, int variant)
     value_write(l, result(l, 0), &point, value_read(l, self, &at));
 }
 
-Point unravel(Lowering *l, const Window *window, Term *position)
-{
-    Window dense = window_row_major(window);
-    Point point = {0};
-    for (int i = 0; i < dense.rank; i++)
-        point_push(&point,
-                   term_remainder(l->terms, term_quotient(l->terms, position, dense.strides[i]),
-                                  dense.shape[i] ? dense.shape[i] : 1));
-    return point;
-}
-
 static Term *rolled(Lowering *l, Term *subscript, int i, int64_t extent)
 {
     return term_remainder(l->terms, term_shift(l->terms, subscript, -arg_item(l, "shifts", i, 0)),
                           extent);
 }
 
-static void lower_roll(Lowering *l, int variant)
+static void lower_roll(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *self = arg_tensor(l, "self");
     const Json *dims = graph_member(l, l->args, "dims", JSON_ARRAY);
     Point point = value_point(l, self), at = point;
@@ -195,8 +181,9 @@ static void lower_roll(Lowering *l, int variant)
     }
     if (dims->count == 0) {
         Window dense = window_row_major(&self->window);
-        at = unravel(l, &dense,
-                     rolled(l, window_offset(l->terms, &dense, &point), 0, window_size(&dense)));
+        at = window_unravel(
+            l->terms, &dense,
+            rolled(l, window_offset(l->terms, &dense, &point), 0, window_size(&dense)));
     }
     value_write(l, result(l, 0), &point, value_read(l, self, &at));
 }
@@ -212,20 +199,15 @@ static void lower_triangle(Lowering *l, int keep)
                 choose(l, kept, value_read(l, self, &point), term_bool(l->terms, false)));
 }
 
-const Rule layout_rules[] = {
-    {"clone", lower_copy, 0, COMPLEX_TOO},
+const OperatorRule layout_rules[] = {
+    {"clone _to_copy", lower_copy, 0, COMPLEX_TOO | PASSES_MASK},
     {"copy", lower_copy, 0, COMPLEX_TOO},
-    {"_to_copy", lower_copy, 0, COMPLEX_TOO},
     {"cat", lower_join, false, COMPLEX_TOO},
     {"stack", lower_join, true, COMPLEX_TOO},
-    {"constant_pad_nd", lower_pad, CONSTANT, COMPLEX_TOO},
-    {"reflection_pad1d", lower_pad, REFLECT, COMPLEX_TOO},
-    {"reflection_pad2d", lower_pad, REFLECT, COMPLEX_TOO},
-    {"reflection_pad3d", lower_pad, REFLECT, COMPLEX_TOO},
-    {"replication_pad1d", lower_pad, REPLICATE, COMPLEX_TOO},
-    {"replication_pad2d", lower_pad, REPLICATE, COMPLEX_TOO},
-    {"replication_pad3d", lower_pad, REPLICATE, COMPLEX_TOO},
-    {"repeat", lower_repeat, 0, COMPLEX_TOO},
+    {"constant_pad_nd", lower_pad, FILL, COMPLEX_TOO},
+    {"reflection_pad1d reflection_pad2d reflection_pad3d", lower_pad, REFLECT, COMPLEX_TOO},
+    {"replication_pad1d replication_pad2d replication_pad3d", lower_pad, REPLICATE, COMPLEX_TOO},
+    {"repeat", lower_repeat, 0, COMPLEX_TOO | PASSES_MASK},
     {"flip", lower_flip, 0, COMPLEX_TOO},
     {"roll", lower_roll, 0, REAL_ONLY},
     {"tril", lower_triangle, FN_LE, COMPLEX_TOO},

@@ -121,9 +121,8 @@ static Term *normalised(Lowering *l, const Reduced *r, Term *x, const Point *par
     return scale_and_shift(l, m.centred, rstd, parameters);
 }
 
-static void lower_layer_norm(Lowering *l, int variant)
+static void lower_layer_norm(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *input = arg_tensor(l, "input");
     int count = graph_member(l, l->args, "normalized_shape", JSON_ARRAY)->count;
     Reduced r = reduced_axes(l, input, ~0U << axis_of(l, input, -count), true);
@@ -145,9 +144,8 @@ static void lower_batch_norm(Lowering *l, int trains)
     value_write(l, result(l, 0), &r.point, scale_and_shift(l, centred, rstd, &r.kept));
 }
 
-static void lower_group_norm(Lowering *l, int variant)
+static void lower_group_norm(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Terms *t = l->terms;
     Value *input = arg_tensor(l, "input");
     int64_t groups = arg_integer(l, "group", 1),
@@ -166,13 +164,12 @@ static void lower_group_norm(Lowering *l, int variant)
                 normalised(l, &r, value_read(l, &grouped[0], &r.point), &channel));
 }
 
-const Rule norm_rules[] = {
-    {"_softmax", lower_softmax, PLAIN, REAL_ONLY},
+const OperatorRule norm_rules[] = {
+    {"_softmax", lower_softmax, PLAIN, PASSES_MASK},
     {"_safe_softmax", lower_softmax, SAFE, REAL_ONLY},
     {"_log_softmax", lower_softmax, LOGARITHM, REAL_ONLY},
     {"native_layer_norm", lower_layer_norm, 0, REAL_ONLY},
-    {"native_batch_norm", lower_batch_norm, true, REAL_ONLY},
-    {"_native_batch_norm_legit", lower_batch_norm, true, REAL_ONLY},
+    {"native_batch_norm _native_batch_norm_legit", lower_batch_norm, true, REAL_ONLY},
     {"_native_batch_norm_legit_no_training", lower_batch_norm, false, REAL_ONLY},
     {"native_group_norm", lower_group_norm, 0, REAL_ONLY},
     {0},

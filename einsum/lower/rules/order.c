@@ -47,18 +47,17 @@ static void lower_order(Lowering *l, int is_topk)
 }
 
 /* A stable top-k of the truth values lists the true ones in order; the trace says how many. */
-static void lower_nonzero(Lowering *l, int variant)
+static void lower_nonzero(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *self = arg_tensor(l, "self"), *out = result(l, 0);
     Point point = value_point(l, out), rows = {1, {fresh_axis(l, window_size(&self->window))}};
-    Point at = unravel(l, &self->window, rows.at[0]);
+    Point at = window_unravel(l->terms, &self->window, rows.at[0]);
     Term *column = point.at[axis_of(l, out, 1)];
     Term *truth = term_cast(l->terms, FMT_BOOL, value_read(l, self, &at));
     Stmt *stmt = order(l, &rows, truth, out->window.shape[0]);
     Term *position = read_row(l, stmt->results[1], &rows, point.at[0]), *subscript = position;
     if (at.rank > 1) {
-        at = unravel(l, &self->window, position);
+        at = window_unravel(l->terms, &self->window, position);
         subscript = at.at[at.rank - 1];
         for (int i = at.rank - 2; i >= 0; i--)
             subscript = choose(l, binary(l, FN_LE, column, integer(l, i)), at.at[i], subscript);
@@ -91,8 +90,11 @@ static void lower_search(Lowering *l, int is_bucketize)
     value_write(l, result(l, 0), &point, below);
 }
 
-const Rule order_rules[] = {
-    {"sort", lower_order, false, REAL_ONLY},          {"topk", lower_order, true, REAL_ONLY},
-    {"searchsorted", lower_search, false, REAL_ONLY}, {"bucketize", lower_search, true, REAL_ONLY},
-    {"nonzero", lower_nonzero, 0, REAL_ONLY},         {0},
+const OperatorRule order_rules[] = {
+    {"sort", lower_order, false, CHOOSES},
+    {"topk", lower_order, true, CHOOSES},
+    {"searchsorted", lower_search, false, REAL_ONLY},
+    {"bucketize", lower_search, true, REAL_ONLY},
+    {"nonzero", lower_nonzero, 0, REAL_ONLY},
+    {0},
 };

@@ -108,9 +108,8 @@ static Point labelled_point(Lowering *l, const Labels *labels, const int64_t *ex
     return point;
 }
 
-static void lower_einsum(Lowering *l, int variant)
+static void lower_einsum(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     const char *equation = graph_member(l, l->args, "equation", JSON_STRING)->string;
     const Json *tensors = graph_member(l, l->args, "tensors", JSON_ARRAY);
     Labels *labels = ARENA_ARRAY(l->scratch, Labels, tensors->count);
@@ -166,9 +165,8 @@ static Term *masked_scores(Lowering *l, Term *scores, const Point *pair)
                   scores);
 }
 
-static void lower_attention(Lowering *l, int variant)
+static void lower_attention(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     if (arg_real(l, "dropout_p", 0) != 0)
         lower_unsupported(l, "its dropout is random");
     Value *query = arg_tensor(l, "query"), *key = arg_tensor(l, "key"), *out = result(l, 0);
@@ -194,20 +192,21 @@ static void lower_attention(Lowering *l, int variant)
 }
 
 /* One side of _scaled_mm, as rows by the summed axis. */
-typedef struct Side {
+typedef struct ScaledOperand {
     const Value *elements, *scales;
     bool transposed;
     Term *row, *along;
-} Side;
+} ScaledOperand;
 
-static Term *side_read(Lowering *l, const Side *side, const Value *value, Term *row, Term *along)
+static Term *side_read(Lowering *l, const ScaledOperand *side, const Value *value, Term *row,
+                       Term *along)
 {
     return value_read(l, value,
                       side->transposed ? &(Point){2, {along, row}} : &(Point){2, {row, along}});
 }
 
 /* Two FP4 codes share a byte, the first in its low half. */
-static Term *side_element(Lowering *l, const Side *side)
+static Term *side_element(Lowering *l, const ScaledOperand *side)
 {
     Terms *t = l->terms;
     if (!side->elements->packed)
@@ -218,7 +217,7 @@ static Term *side_element(Lowering *l, const Side *side)
 }
 
 /* Block scales in a narrow format come in tiles of 128 rows by 4 blocks, as cuBLAS reads them. */
-static Term *tiled_scale(Lowering *l, const Side *side, int64_t depth)
+static Term *tiled_scale(Lowering *l, const ScaledOperand *side, int64_t depth)
 {
     Terms *t = l->terms;
     int64_t block = side->scales->format == FMT_E8M0 ? 32 : 16;
@@ -231,11 +230,11 @@ static Term *tiled_scale(Lowering *l, const Side *side, int64_t depth)
     position = term_add_scaled(t, position, term_remainder(t, term_quotient(t, row, 32), 4), 4);
     if ((row->most / 128 + 1) * tiles_across * 512 > window_size(&side->scales->window))
         lower_unsupported(l, "its block scales do not fill their tiles");
-    Point at = unravel(l, &side->scales->window, position);
+    Point at = window_unravel(l->terms, &side->scales->window, position);
     return value_read(l, side->scales, &at);
 }
 
-static Term *side_scale(Lowering *l, const Side *side, int64_t depth)
+static Term *side_scale(Lowering *l, const ScaledOperand *side, int64_t depth)
 {
     const Window *window = &side->scales->window;
     if (window_size(window) == 1)
@@ -253,16 +252,15 @@ static Term *side_scale(Lowering *l, const Side *side, int64_t depth)
                      term_quotient(l->terms, side->along, across == 1 ? depth : 128));
 }
 
-static void lower_scaled_mm(Lowering *l, int variant)
+static void lower_scaled_mm(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *a = arg_tensor(l, "self"), *out = result(l, 0);
     Point point = value_point(l, out);
     int64_t depth = a->window.shape[axis_of(l, a, 1)] * (a->packed ? 2 : 1);
     Point over = {1, {fresh_variable(l, depth)}};
-    Side sides[2] = {{a, arg_tensor(l, "scale_a"), false, point.at[0], over.at[0]},
-                     {arg_tensor(l, "mat2"), arg_tensor(l, "scale_b"), true,
-                      point.at[axis_of(l, out, 1)], over.at[0]}};
+    ScaledOperand sides[2] = {{a, arg_tensor(l, "scale_a"), false, point.at[0], over.at[0]},
+                              {arg_tensor(l, "mat2"), arg_tensor(l, "scale_b"), true,
+                               point.at[axis_of(l, out, 1)], over.at[0]}};
     Term *factors[2];
     for (int i = 0; i < 2; i++)
         factors[i] = hold(
@@ -273,17 +271,16 @@ static void lower_scaled_mm(Lowering *l, int variant)
     value_write(l, out, &point, bias ? binary(l, FN_ADD, term, bias) : term);
 }
 
-const Rule product_rules[] = {
-    {"mm", lower_matmul, MM, REAL_ONLY},
-    {"bmm", lower_matmul, MM, REAL_ONLY},
+const OperatorRule product_rules[] = {
+    {"mm bmm", lower_matmul, MM, TAKES_MASK},
     {"_int_mm", lower_matmul, MM, REAL_ONLY},
-    {"mv", lower_matmul, MV, REAL_ONLY},
+    {"mv", lower_matmul, MV, TAKES_MASK},
     {"dot", lower_matmul, DOT, REAL_ONLY},
-    {"addmm", lower_matmul, ADDMM, REAL_ONLY},
+    {"addmm", lower_matmul, ADDMM, TAKES_MASK},
     {"addmv", lower_matmul, ADDMV, REAL_ONLY},
-    {"baddbmm", lower_matmul, BADDBMM, REAL_ONLY},
-    {"einsum", lower_einsum, 0, REAL_ONLY},
-    {"scaled_dot_product_attention", lower_attention, 0, REAL_ONLY},
-    {"_scaled_mm", lower_scaled_mm, 0, REAL_ONLY},
+    {"baddbmm", lower_matmul, BADDBMM, TAKES_MASK},
+    {"einsum", lower_einsum, 0, TAKES_MASK},
+    {"scaled_dot_product_attention", lower_attention, 0, TAKES_MASK},
+    {"_scaled_mm", lower_scaled_mm, 0, TAKES_MASK},
     {0},
 };

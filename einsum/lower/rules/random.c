@@ -70,16 +70,11 @@ static void lower_random(Lowering *l, int distribution)
     value_write(l, result(l, 0), &point, drawn(l, distribution, &point));
 }
 
-const Rule random_rules[] = {
-    {"rand", lower_random, UNIFORM, REAL_ONLY},
-    {"rand_like", lower_random, UNIFORM, REAL_ONLY},
-    {"uniform", lower_random, UNIFORM, REAL_ONLY},
-    {"randint", lower_random, INTEGER, REAL_ONLY},
-    {"randint_like", lower_random, INTEGER, REAL_ONLY},
-    {"randn", lower_random, NORMAL, REAL_ONLY},
-    {"randn_like", lower_random, NORMAL, REAL_ONLY},
-    {"normal", lower_random, NORMAL, REAL_ONLY},
-    {"exponential", lower_random, EXPONENTIAL, REAL_ONLY},
-    {"bernoulli", lower_random, BERNOULLI, REAL_ONLY},
+const OperatorRule random_rules[] = {
+    {"rand rand_like uniform", lower_random, UNIFORM, RANDOM},
+    {"randint randint_like", lower_random, INTEGER, RANDOM},
+    {"randn randn_like normal", lower_random, NORMAL, RANDOM},
+    {"exponential", lower_random, EXPONENTIAL, RANDOM},
+    {"bernoulli", lower_random, BERNOULLI, RANDOM},
     {0},
 };

@@ -73,9 +73,8 @@ static void lower_reduction(Lowering *l, int reduction)
     value_write(l, result(l, 0), &r.kept, reduce(l, reduction, &r, x));
 }
 
-static void lower_mean(Lowering *l, int variant)
+static void lower_mean(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Reduced r = reduced_by_arguments(l);
     Term *sum = reduce(l, RED_SUM, &r, summand(l, &r));
     value_write(l, result(l, 0), &r.kept, binary(l, FN_DIV, sum, integer(l, r.count)));
@@ -86,7 +85,8 @@ static Term *position_of_extreme(Lowering *l, ReductionId reduction, const Reduc
     const Value *self = arg_tensor(l, "self");
     if (r->over.rank <= 1)
         return reduce(l, reduction, r, value_read(l, self, &r->point));
-    Point flat = {1, {fresh_variable(l, r->count)}}, at = unravel(l, &self->window, flat.at[0]);
+    Point flat = {1, {fresh_variable(l, r->count)}},
+          at = window_unravel(l->terms, &self->window, flat.at[0]);
     return term_reduce(l->terms, reduction, &flat, NULL, value_read(l, self, &at));
 }
 
@@ -148,17 +148,15 @@ static Term *vector_norm(Lowering *l, const Reduced *r, Term *x, double order)
                   number(l, 1 / order));
 }
 
-static void lower_norm(Lowering *l, int variant)
+static void lower_norm(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Reduced r = reduced_by_arguments(l);
     double order = arg_real(l, "ord", arg_real(l, "p", 2));
     value_write(l, result(l, 0), &r.kept, vector_norm(l, &r, reduced_operand(l, &r.point), order));
 }
 
-static void lower_logsumexp(Lowering *l, int variant)
+static void lower_logsumexp(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Reduced r = reduced_by_arguments(l);
     Term *x = reduced_operand(l, &r.point), *top = hold(l, "top", reduce(l, RED_MAX, &r, x));
     Term *infinite = binary(l, FN_EQ, unary(l, FN_ABS, top), number(l, INFINITY));
@@ -232,26 +230,23 @@ static void lower_running_extreme(Lowering *l, int reduction)
     value_write(l, result(l, 1), &point, place);
 }
 
-const Rule reduction_rules[] = {
-    {"sum", lower_reduction, RED_SUM, COMPLEX_TOO},
+const OperatorRule reduction_rules[] = {
+    {"sum", lower_reduction, RED_SUM, COMPLEX_TOO | KEEPS_PATTERN},
     {"prod", lower_reduction, RED_PROD, REAL_ONLY},
-    {"amax", lower_reduction, RED_MAX, REAL_ONLY},
-    {"amin", lower_reduction, RED_MIN, REAL_ONLY},
-    {"any", lower_reduction, RED_ANY, REAL_ONLY},
-    {"all", lower_reduction, RED_ALL, REAL_ONLY},
+    {"amax", lower_reduction, RED_MAX, KEEPS_PATTERN},
+    {"amin", lower_reduction, RED_MIN, KEEPS_PATTERN},
+    {"any", lower_reduction, RED_ANY, KEEPS_PATTERN},
+    {"all", lower_reduction, RED_ALL, KEEPS_PATTERN},
     {"mean", lower_mean, 0, COMPLEX_TOO},
-    {"argmax", lower_position, RED_ARGMAX, REAL_ONLY},
-    {"argmin", lower_position, RED_ARGMIN, REAL_ONLY},
-    {"max", lower_extreme, RED_MAX, REAL_ONLY},
-    {"min", lower_extreme, RED_MIN, REAL_ONLY},
-    {"var", lower_variance, false, REAL_ONLY},
-    {"var_mean", lower_variance, false, REAL_ONLY},
-    {"std", lower_variance, true, REAL_ONLY},
-    {"std_mean", lower_variance, true, REAL_ONLY},
-    {"linalg_vector_norm", lower_norm, 0, REAL_ONLY},
-    {"norm", lower_norm, 0, REAL_ONLY},
+    {"argmax", lower_position, RED_ARGMAX, CHOOSES},
+    {"argmin", lower_position, RED_ARGMIN, CHOOSES},
+    {"max", lower_extreme, RED_MAX, KEEPS_PATTERN | CHOOSES},
+    {"min", lower_extreme, RED_MIN, KEEPS_PATTERN | CHOOSES},
+    {"var var_mean", lower_variance, false, REAL_ONLY},
+    {"std std_mean", lower_variance, true, REAL_ONLY},
+    {"linalg_vector_norm norm", lower_norm, 0, REAL_ONLY},
     {"logsumexp", lower_logsumexp, 0, REAL_ONLY},
-    {"cumsum", lower_running, RED_SUM, REAL_ONLY},
+    {"cumsum", lower_running, RED_SUM, KEEPS_PATTERN},
     {"cumprod", lower_running, RED_PROD, REAL_ONLY},
     {"logcumsumexp", lower_running, LOG_SUM_EXP, REAL_ONLY},
     {"cummax", lower_running_extreme, RED_MAX, REAL_ONLY},

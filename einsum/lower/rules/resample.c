@@ -5,10 +5,10 @@
 #include <math.h>
 
 /* A place between elements, as a fraction. */
-typedef struct Place {
+typedef struct Fraction {
     Term *numerator;
     int64_t denominator;
-} Place;
+} Fraction;
 
 static void check_scales(Lowering *l, int axis, int naxes, int64_t from, int64_t to)
 {
@@ -18,15 +18,15 @@ static void check_scales(Lowering *l, int axis, int naxes, int64_t from, int64_t
         lower_unsupported(l, "its scale factor does not give a whole size");
 }
 
-static Place source_of(Lowering *l, Term *subscript, int64_t from, int64_t to)
+static Fraction source_of(Lowering *l, Term *subscript, int64_t from, int64_t to)
 {
     Terms *t = l->terms;
     if (!arg(l, "align_corners"))
-        return (Place){term_scale(t, subscript, from), to};
+        return (Fraction){term_scale(t, subscript, from), to};
     if (arg_integer(l, "align_corners", false))
-        return (Place){term_scale(t, subscript, from - 1), to > 1 ? to - 1 : 1};
+        return (Fraction){term_scale(t, subscript, from - 1), to > 1 ? to - 1 : 1};
     Term *centre = term_shift(t, term_scale(t, subscript, 2 * from), from - to);
-    return (Place){binary(l, FN_MAX, centre, integer(l, 0)), 2 * to};
+    return (Fraction){binary(l, FN_MAX, centre, integer(l, 0)), 2 * to};
 }
 
 /* Adds to the lower neighbour on each axis, or the upper one where the corner has a bit set. */
@@ -40,7 +40,7 @@ static void spread(Lowering *l, const Point *point, int naxes, unsigned corner)
         int axis = axis_of(l, out, i - naxes);
         int64_t from = out->window.shape[axis], to = gradient->window.shape[axis];
         check_scales(l, i, naxes, from, to);
-        Place place = source_of(l, point->at[axis], from, to);
+        Fraction place = source_of(l, point->at[axis], from, to);
         bool upper = corner >> i & 1;
         Term *neighbour =
             term_shift(t, term_quotient(t, place.numerator, place.denominator), upper);
@@ -64,12 +64,12 @@ static void lower_upsample_backward(Lowering *l, int naxes)
         spread(l, &point, naxes, corner);
 }
 
-const Rule resample_rules[] = {
-    {"upsample_nearest1d_backward", lower_upsample_backward, 1, REAL_ONLY},
-    {"upsample_nearest2d_backward", lower_upsample_backward, 2, REAL_ONLY},
-    {"upsample_nearest3d_backward", lower_upsample_backward, 3, REAL_ONLY},
-    {"upsample_linear1d_backward", lower_upsample_backward, 1, REAL_ONLY},
-    {"upsample_bilinear2d_backward", lower_upsample_backward, 2, REAL_ONLY},
-    {"upsample_trilinear3d_backward", lower_upsample_backward, 3, REAL_ONLY},
+const OperatorRule resample_rules[] = {
+    {"upsample_nearest1d_backward upsample_linear1d_backward", lower_upsample_backward, 1,
+     REAL_ONLY},
+    {"upsample_nearest2d_backward upsample_bilinear2d_backward", lower_upsample_backward, 2,
+     REAL_ONLY},
+    {"upsample_nearest3d_backward upsample_trilinear3d_backward", lower_upsample_backward, 3,
+     REAL_ONLY},
     {0},
 };

@@ -4,17 +4,10 @@
 
 #include "einsum/lower/graph/graph.h"
 
-enum { REAL_ONLY, COMPLEX_TOO };
-
-typedef struct Rule {
-    const char *name;
-    void (*lower)(Lowering *l, int variant);
-    int variant;
-    bool takes_complex;
-} Rule;
+#define UNUSED __attribute__((unused))
 
 /* Each ends with a row that has no name. */
-extern const Rule elementwise_rules[], formula_rules[], random_rules[], creation_rules[],
+extern const OperatorRule elementwise_rules[], formula_rules[], random_rules[], creation_rules[],
     layout_rules[], indexing_rules[], reduction_rules[], norm_rules[], product_rules[],
     sliding_rules[], resample_rules[], order_rules[], complex_rules[], solve_rules[];
 
@@ -27,17 +20,17 @@ Term *operand(Lowering *l, const char *name, const Point *point);
 Term *required(Lowering *l, const char *name, const Point *point);
 
 /* One element of an elementwise operator's result, and of its operand self. */
-typedef struct Element {
+typedef struct Elementwise {
     Lowering *l;
     Value *out;
     Point point;
     Term *x;
-} Element;
+} Elementwise;
 
-Element element_begin(Lowering *l);
+Elementwise element_begin(Lowering *l);
 /* An operand in the type that the result is computed in. */
-Term *element_operand(const Element *e, const char *name);
-void element_write(const Element *e, Term *term);
+Term *element_operand(const Elementwise *e, const char *name);
+void element_write(const Elementwise *e, Term *term);
 /* Either end may be NULL. */
 Term *clamped(Lowering *l, Term *x, Term *least, Term *most);
 
@@ -67,8 +60,6 @@ Term *contract(Lowering *l, const Point *over, Term *guard, Term *product);
 Point rows_along(Lowering *l, const Point *point, int axis, int64_t extent);
 /* Reads an intrinsic's result at a subscript of its last axis. */
 Term *read_row(Lowering *l, Tensor *tensor, const Point *rows, Term *subscript);
-/* The subscripts of the element at a row-major position. */
-Point unravel(Lowering *l, const Window *window, Term *position);
 
 static inline Term *number(Lowering *l, double value)
 {

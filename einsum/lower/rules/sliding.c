@@ -138,9 +138,8 @@ static Term *element_of(Lowering *l, const Convolution *c, const Value *unknown,
     return unknown == c->wide ? wide_element(l, c, point) : narrow_element(l, c, point);
 }
 
-static void lower_convolution(Lowering *l, int variant)
+static void lower_convolution(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *out = result(l, 0);
     Convolution c = convolution_of(l, arg_tensor(l, "input"), out);
     Point point = value_point(l, out);
@@ -149,9 +148,8 @@ static void lower_convolution(Lowering *l, int variant)
     value_write(l, out, &point, bias ? binary(l, FN_ADD, term, bias) : term);
 }
 
-static void lower_convolution_backward(Lowering *l, int variant)
+static void lower_convolution_backward(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *gradient = arg_tensor(l, "grad_output"), *out;
     if ((out = result_if_read(l, 0))) {
         Convolution c = convolution_of(l, out, gradient);
@@ -258,7 +256,7 @@ static Term *position_of_maximum(Lowering *l, const Point *point, int naxes)
 {
     Window kernel = kernel_of(l, naxes);
     Point flat = {1, {fresh_variable(l, window_size(&kernel))}};
-    Point taps = unravel(l, &kernel, flat.at[0]);
+    Point taps = window_unravel(l->terms, &kernel, flat.at[0]);
     Pool pool = pool_at(l, point, &taps);
     Term *best = hold(l, "tap", reduce_pool(l, RED_ARGMAX, &flat, &pool));
     return term_replace(l->terms, position_in_plane(l, &pool.at, naxes), flat.at[0], best);
@@ -367,8 +365,8 @@ static void lower_adaptive_pool_backward(Lowering *l, int naxes)
     value_scatter(l, out, STMT_ADD, &domain, &pool.at, choose(l, pool.inside, share, number(l, 0)));
 }
 
-const Rule sliding_rules[] = {
-    {"convolution", lower_convolution, 0, REAL_ONLY},
+const OperatorRule sliding_rules[] = {
+    {"convolution", lower_convolution, 0, TAKES_MASK},
     {"_convolution", lower_convolution, 0, REAL_ONLY},
     {"convolution_backward", lower_convolution_backward, 0, REAL_ONLY},
     {"avg_pool2d", lower_average_pool, 2, REAL_ONLY},

@@ -23,9 +23,8 @@ static Term *coefficient(Lowering *l, const System *s, Term *equation, Term *unk
     return value_broadcast(l, s->matrix, &at);
 }
 
-static void lower_solve(Lowering *l, int variant)
+static void lower_solve(Lowering *l, UNUSED int variant)
 {
-    (void)variant;
     Value *out = result(l, 0);
     System s = {arg_tensor(l, "self"), value_point(l, out), .left = arg_integer(l, "left", true)};
     s.axis = axis_of(l, out, s.left ? -2 : -1);
@@ -50,4 +49,4 @@ static void lower_solve(Lowering *l, int variant)
     value_write(l, out, &s.point, term_replace(l->terms, found, step, place_of(l, &s, step)));
 }
 
-const Rule solve_rules[] = {{"linalg_solve_triangular", lower_solve, 0, REAL_ONLY}, {0}};
+const OperatorRule solve_rules[] = {{"linalg_solve_triangular", lower_solve, 0, REAL_ONLY}, {0}};

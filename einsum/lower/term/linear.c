@@ -18,16 +18,6 @@ typedef struct Sum {
     int64_t factors[MAX_ADDENDS];
 } Sum;
 
-int64_t floor_divide(int64_t x, int64_t divisor)
-{
-    return x / divisor - (x % divisor < 0);
-}
-
-static int64_t gcd(int64_t a, int64_t b)
-{
-    return b ? gcd(b, a % b) : llabs(a);
-}
-
 static void sum_add_atom(Sum *sum, Term *atom, int64_t factor)
 {
     int at = 0;
@@ -164,11 +154,11 @@ static Digits digits(Terms *t, Term *x, int64_t unit)
             sum_add_atom(&high, low.atoms[i], low.factors[i] / unit);
             low.factors[i] = 0;
         }
-    high.constant = floor_divide(low.constant, unit);
+    high.constant = (int64_t)floor_div(low.constant, unit);
     low.constant -= high.constant * unit;
     Digits d = {sum_term(t, &high), sum_term(t, &low), false};
-    int64_t carry = floor_divide(d.low->least, unit);
-    if (carry != floor_divide(d.low->most, unit))
+    int64_t carry = (int64_t)floor_div(d.low->least, unit);
+    if (carry != floor_div(d.low->most, unit))
         return d;
     return (Digits){term_shift(t, d.high, carry), term_shift(t, d.low, -carry * unit), true};
 }
@@ -178,7 +168,7 @@ static Digits digits(Terms *t, Term *x, int64_t unit)
 static int64_t clean_unit(Terms *t, Term *x, int64_t multiple, Digits *found)
 {
     for (int i = 0; x->kind == TERM_LINEAR && i < x->nargs; i++) {
-        int64_t unit = gcd(x->factors[i], multiple);
+        int64_t unit = integer_gcd(llabs(x->factors[i]), multiple);
         if (unit == 1)
             continue;
         *found = digits(t, x, unit);

@@ -59,16 +59,6 @@ static void grow(Terms *t)
     t->nbuckets = nbuckets;
 }
 
-static int64_t lesser(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t greater(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 static void set_range(Term *term, int64_t least, int64_t most)
 {
     term->least = least;
@@ -85,15 +75,16 @@ static bool describe_structural_call(Term *term)
         return false;
     bool divides = y->kind == TERM_CONSTANT && y->integer > 0;
     if (term->op == FN_FLOOR_DIV && divides)
-        set_range(term, floor_divide(x->least, y->integer), floor_divide(x->most, y->integer));
+        set_range(term, (int64_t)floor_div(x->least, y->integer),
+                  (int64_t)floor_div(x->most, y->integer));
     else if (term->op == FN_MOD && divides)
         set_range(term, 0, y->integer - 1);
     else if (term->op == FN_MIN)
-        set_range(term, lesser(x->least, y->least), lesser(x->most, y->most));
+        set_range(term, MIN(x->least, y->least), MIN(x->most, y->most));
     else if (term->op == FN_MAX)
-        set_range(term, greater(x->least, y->least), greater(x->most, y->most));
+        set_range(term, MAX(x->least, y->least), MAX(x->most, y->most));
     else if (term->op == FN_ABS)
-        set_range(term, 0, greater(-x->least, x->most));
+        set_range(term, 0, MAX(-x->least, x->most));
     else
         return false;
     return true;
@@ -114,7 +105,7 @@ static void describe_select(Term *term)
         term->format = a->format;
     else if (b->kind != TERM_CONSTANT && holds(b->format, a))
         term->format = b->format;
-    set_range(term, lesser(a->least, b->least), greater(a->most, b->most));
+    set_range(term, MIN(a->least, b->least), MAX(a->most, b->most));
 }
 
 static void describe_linear(Term *term)
@@ -123,7 +114,7 @@ static void describe_linear(Term *term)
     for (int i = 0; i < term->nargs; i++) {
         int64_t a = term->factors[i] * term->args[i]->least;
         int64_t b = term->factors[i] * term->args[i]->most;
-        set_range(term, term->least + lesser(a, b), term->most + greater(a, b));
+        set_range(term, term->least + MIN(a, b), term->most + MAX(a, b));
     }
 }
 
@@ -145,7 +136,7 @@ static void inherit(Term *term)
         term->listed |= arg->listed;
         term->variables |= arg->variables;
         term->bound |= arg->bound;
-        term->size = (int)lesser(term->size + arg->size, LARGEST_TREE);
+        term->size = MIN(term->size + arg->size, LARGEST_TREE);
     }
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "einsum/ir/build.h"
+#include "einsum/support/integer.h"
 
 enum { MAX_VARIABLES = 64 };
 
@@ -111,7 +112,6 @@ Term *term_remainder(Terms *t, Term *x, int64_t divisor);
 /* x >= 0 and x == 0, for a bounded x. */
 Term *term_nonnegative(Terms *t, Term *x);
 Term *term_is_zero(Terms *t, Term *x);
-int64_t floor_divide(int64_t x, int64_t divisor);
 
 /* logic.c: tests, selects and constant regions. */
 
