@@ -125,10 +125,8 @@ Hardware *calibrate_with(Arena *arena, Prober *prober, const Roof *roof, Diag *d
     hardware->clock_mhz = roof->clock_mhz;
     if (!prober->error)
         hardware->attained = measure_all(arena, prober, roof);
-    if (prober->error) {
-        diag_error(diag, NOWHERE, "the calibration failed: %s", prober->error);
-        return NULL;
-    }
+    if (prober->error)
+        return diag_fail_null(diag, NOWHERE, "the calibration failed: %s", prober->error);
     if (prober->lacking)
         diag_warning(diag, NOWHERE, "matrix rates were not measured: %s", prober->lacking);
     compare_with_peaks(hardware, diag);
@@ -163,19 +161,14 @@ char *prober_allocate(Arena *arena, Prober *prober, Device *device, int64_t byte
     return held->buffer.data;
 }
 
-static Prober *prober_for(Arena *arena, Device *device)
-{
-#ifdef SOL_GPU_PROBES
-    if (device->id.kind == DEVICE_CUDA)
-        return gpu_prober(arena, device);
-#endif
-    return cpu_prober(arena, device);
-}
-
 Hardware *calibrate(Arena *arena, Device *device, const Roof *roof, Diag *diag)
 {
     Arena *probing = arena_new();
-    Hardware *hardware = calibrate_with(arena, prober_for(probing, device), roof, diag);
+    Prober *(*start)(Arena *, Device *) = cpu_prober;
+#ifdef SOL_GPU_PROBES
+    start = device->id.kind == DEVICE_CUDA ? gpu_prober : start;
+#endif
+    Hardware *hardware = calibrate_with(arena, start(probing, device), roof, diag);
     arena_free(probing);
     if (!hardware)
         return NULL;

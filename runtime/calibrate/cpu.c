@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "runtime/calibrate/prober.h"
+#include "runtime/calibrate/calibrate.h"
 #include "runtime/host/clock.h"
 
 enum { MOST_BYTES = 256 << 20, SHARED_FROM = 64 << 10, CHAINS = 12, PAGE = 4096 };

@@ -11,9 +11,9 @@ bool device_choose(const char *text, DeviceId *device, Diag *diag)
 bool is_one_problem(WordList operands, Diag *diag)
 {
     if (operands.count != 1)
-        diag_error(diag, NOWHERE,
-                   operands.count ? "give only one problem" : "no problem was given");
-    return operands.count == 1 && path_must_exist(operands.items[0], diag);
+        return diag_fail(diag, NOWHERE,
+                         operands.count ? "give only one problem" : "no problem was given");
+    return path_must_exist(operands.items[0], diag);
 }
 
 const Problem *problem_choose(Arena *arena, const char *path, const char *name, Diag *diag)
@@ -37,49 +37,35 @@ const Problem *problem_choose(Arena *arena, const char *path, const char *name, 
     return found;
 }
 
-/* Returns how many workloads the item, which has the given length, names. */
-static int choose_item(const WorkloadList *workloads, const char *item, size_t length, bool *chosen)
+/* Returns how many workloads the item names. */
+static int choose_item(const WorkloadList *workloads, const char *item, bool *chosen)
 {
     uint64_t first = 0, last = 0;
     const char *end = read_number(item, &first);
     last = first;
     if (end && *end == '-')
         end = read_number(end + 1, &last);
-    bool numbered = end == item + length && first >= 1 && last <= (uint64_t)workloads->count;
+    bool numbered = end && !*end && first >= 1 && last <= (uint64_t)workloads->count;
     int found = 0;
     for (uint64_t i = 0; i < (uint64_t)workloads->count; i++) {
-        const char *uuid = workloads->items[i].uuid;
         bool named = numbered ? first <= i + 1 && i + 1 <= last
-                              : strlen(uuid) == length && strncmp(uuid, item, length) == 0;
+                              : strcmp(workloads->items[i].uuid, item) == 0;
         chosen[i] |= named;
         found += named;
     }
     return found;
 }
 
-static bool mark_chosen(const WorkloadList *workloads, const char *list, bool *chosen, Diag *diag)
-{
-    for (const char *item = list;; item++) {
-        size_t length = strcspn(item, ",");
-        if (choose_item(workloads, item, length, chosen) == 0) {
-            diag_error(diag, NOWHERE,
-                       "--only: '%.*s' is no uuid, and no number or range within 1-%d", (int)length,
-                       item, workloads->count);
-            return false;
-        }
-        item += length;
-        if (!*item)
-            return true;
-    }
-}
-
-/* Keeps those that a list such as "1,3-5,UUID" names, or all for NULL, and returns their numbers.
- */
+/* Keeps those that a list such as "1,3-5,UUID" names, or all for NULL. Returns their numbers. */
 static int *workloads_choose(Arena *arena, WorkloadList *workloads, const char *list, Diag *diag)
 {
     bool *chosen = ARENA_ARRAY(arena, bool, workloads->count);
-    if (list && !mark_chosen(workloads, list, chosen, diag))
-        return NULL;
+    char *rest = list ? arena_strdup(arena, list) : NULL;
+    for (const char *item; (item = strsep(&rest, ","));)
+        if (choose_item(workloads, item, chosen) == 0)
+            return diag_fail_null(diag, NOWHERE,
+                                  "--only: '%s' is no uuid, and no number or range within 1-%d",
+                                  item, workloads->count);
     int *numbers = ARENA_ARRAY(arena, int, workloads->count), kept = 0;
     for (int i = 0; i < workloads->count; i++) {
         if (!list || chosen[i]) {

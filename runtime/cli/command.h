@@ -4,6 +4,9 @@
 
 #include "einsum/support/flags.h"
 
+/* Reports wrong usage, and gives the exit status. */
+#define usage_error(diag, ...) (diag_error(diag, NOWHERE, __VA_ARGS__), EXIT_USAGE)
+
 typedef struct Subcommand {
     const char *name;
     const char *summary; /* Its line in `solrun --help`. */

@@ -13,14 +13,6 @@ static const Subcommand *const commands[] = {
 #include "commands.inc"
 };
 
-static const Subcommand *find_command(const char *name)
-{
-    for (int i = 0; name && i < COUNT_OF(commands); i++)
-        if (strcmp(name, commands[i]->name) == 0)
-            return commands[i];
-    return NULL;
-}
-
 static int run(Arena *arena, int argc, char **argv, Diag *diag)
 {
     Text list = {0};
@@ -43,7 +35,10 @@ int main(int argc, char **argv)
     Arena *arena = arena_new();
     Diag diag = diag_to_stderr();
     installed_resolve(arena, argc, argv);
-    const Subcommand *command = find_command(argc > 1 ? argv[1] : NULL);
+    const Subcommand *command = NULL;
+    for (int i = 0; argc > 1 && i < COUNT_OF(commands); i++)
+        if (strcmp(argv[1], commands[i]->name) == 0)
+            command = commands[i];
     int status =
         command ? command->main(arena, argc - 1, argv + 1, &diag) : run(arena, argc, argv, &diag);
     if (status == EXIT_USAGE)

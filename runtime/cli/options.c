@@ -22,7 +22,7 @@ static void take_folder(Arena *arena, RunOptions *options, const char *folder, b
 {
     const char *solution = file_in(arena, folder, "solution.json");
     if (solution && !options->solutions.count)
-        ARENA_PUSH(arena, options->solutions.items, options->solutions.count, solution);
+        words_add(arena, &options->solutions, solution);
     if (!options->settings.config)
         options->settings.config = file_in(arena, folder, "config.json");
     if (!options->choice.workloads_path && !defines)
@@ -48,10 +48,8 @@ static bool read_operands(Arena *arena, RunOptions *options, WordList operands,
     const char *operand = operands.count ? operands.items[0] : NULL;
     options->choice.path = definition ? definition : operand;
     take_folder(arena, options, operand, !definition);
-    if (misuse(options)) {
-        diag_error(diag, NOWHERE, "%s", misuse(options));
-        return false;
-    }
+    if (misuse(options))
+        return diag_fail(diag, NOWHERE, "%s", misuse(options));
     return candidates_exist(options->solutions, diag);
 }
 

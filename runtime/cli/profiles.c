@@ -1,7 +1,6 @@
 /* Each workload gets a run of its own, so that whatever ncu saw belongs to it. */
-#include "runtime/cli/profiles.h"
-
 #include "einsum/support/files.h"
+#include "runtime/cli/run.h"
 #include "runtime/report/ncu.h"
 #include "solar/report/result.h"
 #include "solar/report/table.h"
@@ -46,18 +45,15 @@ static const char **command_for(Arena *arena, const ProfileJob *job, const RunOp
         {"compile-timeout", arena_printf(arena, "%g", settings->compile_timeout_s)},
     };
     WordList words = {0};
-    ARENA_PUSH(arena, words.items, words.count, path_absolute(arena, "/proc/self/exe"));
+    words_add(arena, &words, path_absolute(arena, "/proc/self/exe"));
     for (int i = 0; i < COUNT_OF(flags); i++)
         if (flags[i][1])
-            ARENA_PUSH(arena, words.items, words.count,
-                       arena_printf(arena, "--%s=%s", flags[i][0], flags[i][1]));
+            words_add(arena, &words, arena_printf(arena, "--%s=%s", flags[i][0], flags[i][1]));
     for (int i = 0; i < choice->defines.count; i++)
-        ARENA_PUSH(arena, words.items, words.count,
-                   arena_printf(arena, "-D%s", choice->defines.items[i]));
+        words_add(arena, &words, arena_printf(arena, "-D%s", choice->defines.items[i]));
     if (settings->protocol.zero_outputs)
-        ARENA_PUSH(arena, words.items, words.count, "--zero-outputs");
-    ARENA_PUSH(arena, words.items, words.count, path_absolute(arena, choice->path));
-    ARENA_PUSH(arena, words.items, words.count, NULL);
+        words_add(arena, &words, "--zero-outputs");
+    words_add_all(arena, &words, WORDS(path_absolute(arena, choice->path), NULL));
     return words.items;
 }
 
@@ -76,9 +72,8 @@ bool profiles_run(const Profiles *profiles, const RunOptions *options, Diag *dia
             return false;
         Text text = {0};
         text_putc(&text, '\n');
-        put_styled(&text, arena_printf(arena, "%s %s, by Nsight Compute", job->solution, job->axes),
-                   STYLE_BOLD, stream_takes_colour(stream));
-        text_putc(&text, '\n');
+        put_line(&text, arena_printf(arena, "%s %s, by Nsight Compute", job->solution, job->axes),
+                 STYLE_BOLD, stream_takes_colour(stream));
         ncu_print(&text, &profile, job->needed, stream_takes_colour(stream));
         if (!deliver(text_finish(&text, arena), stream, "the profile", diag))
             return false;

@@ -5,13 +5,17 @@
 #include <unistd.h>
 
 #include "einsum/support/files.h"
-#include "runtime/cli/profiles.h"
-#include "runtime/cli/watch.h"
+#include "runtime/cli/command.h"
 #include "runtime/host/confine.h"
 #include "runtime/host/journal.h"
 #include "runtime/report/explain.h"
 #include "runtime/report/ncu.h"
 #include "runtime/report/scoreboard.h"
+#include "runtime/solution/access.h"
+#include "runtime/solution/toolchain.h"
+#include "runtime/suite/progress.h"
+
+enum { POLL_US = 25000 };
 
 typedef struct RunState {
     RunOptions *options;
@@ -25,17 +29,6 @@ typedef struct RunState {
     Diag *diag;
 } RunState;
 
-/* One line that overwrites itself, on a terminal. NULL clears it. */
-static void show_progress(const RunState *run, const char *text)
-{
-    if (!isatty(STDERR_FILENO) || run->options->settings.verbose)
-        return;
-    Text line = {0};
-    put_styled(&line, text ? text : "", STYLE_PLAIN, false);
-    fprintf(stderr, "\r\033[K%.78s", text_string(&line));
-    text_free(&line);
-}
-
 static FILE *prose_stream(const RunState *run)
 {
     return run->options->json ? stderr : stdout;
@@ -45,14 +38,14 @@ static void record(Arena *arena, RunState *run, Scoreboard *board, int number,
                    const Outcome *outcome)
 {
     const Submission *submission = board->submission;
-    const Trace *figures = scoreboard_add(board, number, outcome);
+    const char *line = trace_line(arena, submission, outcome);
+    scoreboard_add(board, number, outcome);
     if (run->options->explain)
-        explain_print(&run->explanations, figures, roof_launch_ms(run->judge->roof),
-                      stream_takes_colour(prose_stream(run)));
+        explain_print(&run->explanations, trace_parse(arena, (Slice){line, strlen(line)}),
+                      roof_launch_ms(run->judge->roof), stream_takes_colour(prose_stream(run)));
     if (run->options->ncu)
         profiles_add(&run->profiles, candidate_origin(submission->runner->candidate), number,
                      outcome);
-    const char *line = trace_line(arena, submission, outcome);
     run->broken = (run->saved && !journal_add(run->saved, line, run->diag)) ||
                   (run->printed && !journal_add(run->printed, line, run->diag));
 }
@@ -60,13 +53,15 @@ static void record(Arena *arena, RunState *run, Scoreboard *board, int number,
 static void try_workloads(RunState *run, Submission *submission, Scoreboard *board)
 {
     const WorkloadList *workloads = &run->options->choice.workloads;
+    Progress progress = {.total = workloads->count,
+                         .live = isatty(STDERR_FILENO) && !run->options->settings.verbose};
     Arena *arena = arena_new();
     for (int i = 0; !run->broken && i < workloads->count; i++) {
-        show_progress(run, arena_printf(arena, "[%d/%d] %s%s", i + 1, workloads->count,
-                                        i ? "" : "starting, then ",
-                                        workload_axes(arena, &workloads->items[i])));
+        progress.done = i + 1;
+        progress_show(&progress, arena_printf(arena, "%s%s", i ? "" : "starting, then ",
+                                              workload_axes(arena, &workloads->items[i])));
         const Outcome *outcome = submission_run(submission, i);
-        show_progress(run, NULL);
+        progress_show(&progress, NULL);
         record(arena, run, board, run->options->choice.numbers[i], outcome);
         arena_reset(arena);
     }
@@ -113,11 +108,23 @@ static bool try_solutions(RunState *run)
 static bool open_output(RunState *run)
 {
     const char *path = run->options->output;
-    if (run->saved && !journal_close(run->saved, run->diag))
-        run->broken = true;
+    run->broken |= !journal_close(run->saved, run->diag);
     run->saved = path ? journal_open(path, JOURNAL_REPLACE, run->diag) : NULL;
     run->broken |= path && !run->saved;
     return !run->broken;
+}
+
+/* Returns once the version is another, and has stayed so for a moment. Polling also sees files that
+ * an editor replaces, and those on network file systems. */
+static void files_await_change(WordList paths, Digest version)
+{
+    for (Digest last = version;;) {
+        usleep(POLL_US);
+        Digest now = files_version(paths);
+        if (strcmp(now.hex, version.hex) != 0 && strcmp(now.hex, last.hex) == 0)
+            return;
+        last = now;
+    }
 }
 
 /* Returns only if results can no longer be written. The version is that of the files which the
@@ -203,20 +210,17 @@ int run_main(Arena *arena, RunOptions *options, Diag *diag)
 {
     RunState run = {.options = options, .diag = diag};
     options->settings.keep_homes = true;
+    access_hide_results(options->output);
     int status = choice_load(arena, &options->choice, diag);
     if (status != FLAGS_READ)
         return status;
     if (!destination_check(options->output, traces_kind, diag) || !load_candidates(arena, &run))
         return EXIT_FAILED;
     const Solution *watched = options->watch ? run.candidates[0].solution : NULL;
-    if (options->watch && !watched) {
-        diag_error(diag, NOWHERE, "--watch needs a solution that is a file");
-        return EXIT_USAGE;
-    }
-    if (options->ncu && options->settings.device.kind == DEVICE_CPU) {
-        diag_error(diag, NOWHERE, "--ncu profiles a GPU, but this run is on the CPU");
-        return EXIT_USAGE;
-    }
+    if (options->watch && !watched)
+        return usage_error(diag, "--watch needs a solution that is a file");
+    if (options->ncu && options->settings.device.kind == DEVICE_CPU)
+        return usage_error(diag, "--ncu profiles a GPU, but this run is on the CPU");
     run.profiles = (Profiles){.arena = arena, .ncu = options->ncu ? ncu_find(arena, diag) : NULL};
     if (options->ncu && !run.profiles.ncu)
         return EXIT_FAILED;
@@ -227,8 +231,8 @@ int run_main(Arena *arena, RunOptions *options, Diag *diag)
     if (watched && started)
         watch(&run, run.submissions[0], version);
     passed &= judge_close(run.judge);
-    passed &= !run.saved || journal_close(run.saved, diag);
-    passed &= !run.printed || journal_close(run.printed, diag);
+    passed &= journal_close(run.saved, diag);
+    passed &= journal_close(run.printed, diag);
     passed &= profiles_run(&run.profiles, options, diag);
     text_free(&run.explanations);
     return passed && !run.broken ? EXIT_PASSED : confine_setting_error() ? EXIT_USAGE : EXIT_FAILED;

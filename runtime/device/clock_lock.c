@@ -102,16 +102,13 @@ static bool choose_clocks(const Device *device, int mhz[DOMAINS], Diag *diag)
             continue;
         char *end = NULL;
         long value = strtol(text, &end, 10);
-        if (*end || value <= 0 || value > MOST_MHZ) {
-            diag_error(diag, NOWHERE, "%s must be a whole number of MHz", domains[i].variable);
-            return false;
-        }
+        if (*end || value <= 0 || value > MOST_MHZ)
+            return diag_fail(diag, NOWHERE, "%s must be a whole number of MHz",
+                             domains[i].variable);
         mhz[i] = (int)value;
     }
-    if (!mhz[SM])
-        diag_error(diag, NOWHERE, "no clocks are known for %s: set %s", device->name,
-                   domains[SM].variable);
-    return mhz[SM] != 0;
+    return mhz[SM] || diag_fail(diag, NOWHERE, "no clocks are known for %s: set %s", device->name,
+                                domains[SM].variable);
 }
 
 static bool start_guardian(ClockLock *lock, const ClockRequest *request, const char *program,
@@ -149,11 +146,10 @@ static bool verify(const Nvml *nvml, const int mhz[DOMAINS], unsigned found[DOMA
     for (int i = 0; i < DOMAINS && mhz[i]; i++) {
         while (nvml->clock(nvml->gpu, domains[i].clock, &found[i]) != 0 ||
                !clock_is_at((int)found[i], mhz[i])) {
-            if (clock_ns() > deadline) {
-                diag_error(diag, NOWHERE, "the %s clock is at %u MHz, not at %d; %s sets another",
-                           domains[i].name, found[i], mhz[i], domains[i].variable);
-                return false;
-            }
+            if (clock_ns() > deadline)
+                return diag_fail(diag, NOWHERE,
+                                 "the %s clock is at %u MHz, not at %d; %s sets another",
+                                 domains[i].name, found[i], mhz[i], domains[i].variable);
             usleep(20000);
         }
     }
@@ -163,10 +159,8 @@ static bool verify(const Nvml *nvml, const int mhz[DOMAINS], unsigned found[DOMA
 ClockLock *clock_lock_open(Device *device, const char *program, Diag *diag)
 {
     Nvml nvml;
-    if (device->id.kind == DEVICE_CPU || !nvml_find(&nvml, device->bus_id)) {
-        diag_error(diag, NOWHERE, "--lock-clocks needs a GPU that NVML knows");
-        return NULL;
-    }
+    if (device->id.kind == DEVICE_CPU || !nvml_find(&nvml, device->bus_id))
+        return diag_fail_null(diag, NOWHERE, "--lock-clocks needs a GPU that NVML knows");
     ClockRequest request = {0};
     memcpy(request.bus_id, device->bus_id, sizeof request.bus_id);
     memcpy(request.uuid, device->uuid, sizeof request.uuid);
@@ -193,7 +187,5 @@ bool clock_lock_close(ClockLock *lock, Diag *diag)
         close(lock->channel);
     }
     free(lock);
-    if (status)
-        diag_error(diag, NOWHERE, "the GPU's clocks were not restored");
-    return !status;
+    return !status || diag_fail(diag, NOWHERE, "the GPU's clocks were not restored");
 }

@@ -1,8 +1,6 @@
 /* Readings are taken between calls, so that none disturbs a call. */
 #include "runtime/device/clocks.h"
 
-#include <stdlib.h>
-
 #include "einsum/support/json.h"
 #include "runtime/device/clock_lock.h"
 #include "runtime/device/gpu_processes.h"
@@ -35,19 +33,12 @@ struct Clocks {
     bool behind; /* A call has ended since the last reading. */
 };
 
-Clocks *clocks_open(const Device *device)
+Clocks *clocks_open(Arena *arena, const Device *device)
 {
     Nvml nvml;
     if (device->id.kind == DEVICE_CPU || !nvml_find(&nvml, device->bus_id))
         return NULL;
-    Clocks *clocks = memory_or_exit(malloc(sizeof *clocks));
-    *clocks = (Clocks){.nvml = nvml, .device = device};
-    return clocks;
-}
-
-void clocks_close(Clocks *clocks)
-{
-    free(clocks);
+    return arena_copy(arena, &(Clocks){.nvml = nvml, .device = device}, 1, sizeof(Clocks));
 }
 
 void clocks_begin(Clocks *clocks)

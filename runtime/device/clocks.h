@@ -19,8 +19,7 @@ typedef struct ClockRecord {
 typedef struct Clocks Clocks;
 
 /* NULL on the CPU, or without NVML. All below take NULL, and then do nothing. */
-Clocks *clocks_open(const Device *device);
-void clocks_close(Clocks *clocks);
+Clocks *clocks_open(Arena *arena, const Device *device);
 
 /* Before the first timed call. */
 void clocks_begin(Clocks *clocks);

@@ -4,18 +4,17 @@
 #include <float.h>
 #include <stdlib.h>
 
+#include "einsum/support/flags.h"
+
 bool device_id_parse(const char *text, DeviceId *id)
 {
     *id = (DeviceId){strcmp(text, "cpu") == 0 ? DEVICE_CPU : DEVICE_CUDA, 0};
     if (id->kind == DEVICE_CPU || strcmp(text, "cuda") == 0)
         return true;
-    if (strncmp(text, "cuda:", 5) != 0)
-        return false;
-    size_t digits = strspn(text + 5, "0123456789");
-    if (digits == 0 || digits > 4 || text[5 + digits])
-        return false;
-    id->ordinal = (int)strtol(text + 5, NULL, 10);
-    return true;
+    uint64_t ordinal = 0;
+    const char *end = strncmp(text, "cuda:", 5) == 0 ? read_number(text + 5, &ordinal) : NULL;
+    id->ordinal = (int)ordinal;
+    return end && !*end && ordinal < 10000;
 }
 
 char *device_id_name(Arena *arena, DeviceId id)

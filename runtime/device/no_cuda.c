@@ -3,6 +3,5 @@
 
 Device *cuda_open(int ordinal, Diag *diag)
 {
-    diag_error(diag, NOWHERE, "cannot use cuda:%d: %s", ordinal, NO_CUDA_REASON);
-    return NULL;
+    return diag_fail_null(diag, NOWHERE, "cannot use cuda:%d: %s", ordinal, NO_CUDA_REASON);
 }

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -39,8 +38,7 @@ static bool is_file(int fd)
 
 static bool cannot_write(const Journal *journal, const char *cause, Diag *diag)
 {
-    diag_error(diag, NOWHERE, "cannot write %s: %s", journal->name, cause);
-    return false;
+    return diag_fail(diag, NOWHERE, "cannot write %s: %s", journal->name, cause);
 }
 
 /* The last write of a killed run may hold the lock a moment longer. */

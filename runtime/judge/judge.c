@@ -91,7 +91,7 @@ static bool open_device(Judge *judge)
         !(device_lock_take(judge->device_lock, diag) &&
           (judge->clock_lock = clock_lock_open(device, "/proc/self/exe", diag))))
         return false;
-    judge->clocks = clocks_open(device);
+    judge->clocks = clocks_open(judge->arena, device);
     judge->roof =
         device_roof(judge->arena, device, settings->spec, settings->protocol.precision, diag);
     if (judge->roof)
@@ -123,7 +123,6 @@ bool judge_close(Judge *judge)
         judge_unload(judge->problems);
     if (judge->roof)
         buffers_release(judge);
-    clocks_close(judge->clocks);
     bool restored = clock_lock_close(judge->clock_lock, judge->diag);
     device_lock_close(judge->device_lock);
     device_close(judge->device);

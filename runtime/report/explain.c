@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-#include "runtime/timer/sample.h"
-
 enum { INDENT = 2 };
 
 const char *const cause_names[CAUSE_COUNT] = {
@@ -16,13 +14,7 @@ const char *const cause_names[CAUSE_COUNT] = {
 
 static void read_events(Arena *arena, Explanation *explanation, const Trace *trace)
 {
-    for (int i = 0; trace->timeline && i < trace->timeline->count; i++) {
-        const Event *event = &trace->timeline->events[i];
-        ARENA_PUSH(arena, explanation->events, explanation->nevents,
-                   {event->name, (double)event->start_ns / 1e6, (double)event->duration_ns / 1e6,
-                    event->stream});
-    }
-    const Json *sol = trace->timeline ? NULL : json_get(trace_json(arena, trace), "sol");
+    const Json *sol = json_get(trace_json(arena, trace), "sol");
     JSON_EACH (item, json_get(sol, "timeline")) {
         TimelineEvent event = {
             json_get_string(item, "name", "?"), json_get_real(item, "start_us", NAN) / 1e3,

@@ -1,9 +1,7 @@
 /* Logs hold text from solutions and compilers, so they go through put_styled, which disarms it. */
 #include "runtime/report/scoreboard.h"
 
-#include <inttypes.h>
-
-const Trace *scoreboard_add(Scoreboard *board, int number, const Outcome *outcome)
+void scoreboard_add(Scoreboard *board, int number, const Outcome *outcome)
 {
     ScoreboardRow row = {
         .number = number,
@@ -14,7 +12,6 @@ const Trace *scoreboard_add(Scoreboard *board, int number, const Outcome *outcom
     };
     memcpy(row.flags, outcome->verdict.flags, sizeof row.flags);
     ARENA_PUSH(board->arena, board->rows, board->nrows, row);
-    return &board->rows[board->nrows - 1].figures;
 }
 
 int scoreboard_passed(const Scoreboard *board)

@@ -22,8 +22,8 @@ typedef struct Scoreboard {
     ScoreboardRow *rows;
 } Scoreboard;
 
-/* Keeps what it needs of the outcome. The figures that it returns last as long as the outcome. */
-const Trace *scoreboard_add(Scoreboard *board, int number, const Outcome *outcome);
+/* Keeps what it needs of the outcome. */
+void scoreboard_add(Scoreboard *board, int number, const Outcome *outcome);
 int scoreboard_passed(const Scoreboard *board);
 void scoreboard_print(Text *out, const Scoreboard *board, bool colour);
 /* Each different log once, with the workloads that have it. */

@@ -40,11 +40,10 @@ const Roof *roof_of_results(Arena *arena, const Leaderboard *board, const char *
     const Hardware *hardware = spec     ? hardware_load(arena, spec, diag)
                                : device ? hardware_for_device(arena, device)
                                         : NULL;
-    if (spec && hardware && device && !hardware_is_for(hardware, device)) {
-        diag_error(diag, NOWHERE, "the spec '%s' is not for the device of these traces, '%s'",
-                   hardware->name, device);
-        return NULL;
-    }
+    if (spec && hardware && device && !hardware_is_for(hardware, device))
+        return diag_fail_null(diag, NOWHERE,
+                              "the spec '%s' is not for the device of these traces, '%s'",
+                              hardware->name, device);
     double mhz = first && is_rate(first->clock_mhz) ? first->clock_mhz : 0;
     return hardware ? roof_new(arena, hardware, mhz, PRECISION_UNSET) : NULL;
 }

@@ -153,7 +153,6 @@ Trace outcome_figures(Arena *arena, const Submission *submission, const Outcome 
         .baseline = outcome->baseline,
         .t_baseline_ms = outcome->baseline_ms >= 0 ? outcome->baseline_ms : NAN,
         .no_score = outcome->no_score ? arena_strdup(arena, outcome->no_score) : NULL,
-        .timeline = measurement->timeline,
         .score = outcome->no_score ? NAN : outcome->score,
     };
     trace_set_bound(&trace, outcome->bound);

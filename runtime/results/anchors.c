@@ -141,7 +141,7 @@ static int by_name(const void *a, const void *b)
 }
 
 /* Sorts, drops repeats and takes the digest. */
-static void settle(Arena *arena, Anchors *anchors, Diag *diag)
+static bool settle(Arena *arena, Anchors *anchors, Diag *diag)
 {
     qsort(anchors->items, (size_t)anchors->count, sizeof(Anchor), by_name);
     Hash hash = {0};
@@ -158,14 +158,15 @@ static void settle(Arena *arena, Anchors *anchors, Diag *diag)
                        2 * sizeof(double));
         } else if (last->t_sol_ms != anchor.t_sol_ms ||
                    last->t_baseline_ms != anchor.t_baseline_ms) {
-            diag_error(diag, NOWHERE, "'%s' has two different anchors for workload '%s' of '%s'",
-                       anchors->path, anchor.uuid, anchor.definition);
-            return;
+            return diag_fail(diag, NOWHERE,
+                             "'%s' has two different anchors for workload '%s' of '%s'",
+                             anchors->path, anchor.uuid, anchor.definition);
         }
     }
     anchors->count = kept;
     Digest digest = hash_digest(&hash);
     anchors->digest = arena_strndup(arena, digest.hex, DIGEST_DIGITS);
+    return true;
 }
 
 const Anchors *anchors_read(Arena *arena, const char *path, Diag *diag)
@@ -179,11 +180,11 @@ const Anchors *anchors_read(Arena *arena, const char *path, Diag *diag)
     else
         read_file(&loader, path, false);
     arena_free(loader.scratch);
-    if (diag_failures(diag) == failures && anchors->count == 0)
-        diag_error(diag, NOWHERE, "there are no anchors in '%s'", path);
-    if (diag_failures(diag) == failures)
-        settle(arena, anchors, diag);
-    return diag_failures(diag) == failures ? anchors : NULL;
+    if (diag_failures(diag) != failures)
+        return NULL;
+    if (anchors->count == 0)
+        return diag_fail_null(diag, NOWHERE, "there are no anchors in '%s'", path);
+    return settle(arena, anchors, diag) ? anchors : NULL;
 }
 
 const Anchor *anchors_find(const Anchors *anchors, const char *definition, const char *uuid)

@@ -154,60 +154,52 @@ int cohort_impose(Arena *arena, Results *results, const Results *cohort)
     return dropped;
 }
 
-/* A trace, and the results that it is from. */
-typedef struct TraceOrigin {
-    const Trace *trace;
-    const char *results;
-} TraceOrigin;
-
 static Conditions conditions_of(const Trace *trace)
 {
     return (Conditions){trace->device, trace->protocol ? trace->protocol : trace->timer,
                         trace->anchors};
 }
 
-static bool agree(const char *what, const char *a, const char *b, TraceOrigin first,
-                  TraceOrigin other, Diag *diag)
+/* Each trace comes with the name of the results that it is from. */
+static bool same_conditions(const Trace *first, const char *first_name, const Trace *other,
+                            const char *other_name, int respects, Diag *diag)
 {
-    if (a == b || (a && b && strcmp(a, b) == 0))
-        return true;
-    diag_error(diag, NOWHERE, "%s cannot be mixed: '%s' has %s for %s, but '%s' has %s for %s",
-               what, first.results, a ? a : "none stated", first.trace->definition, other.results,
-               b ? b : "none stated", other.trace->definition);
-    return false;
-}
-
-static bool same_conditions(TraceOrigin first, TraceOrigin other, int respects, Diag *diag)
-{
-    Conditions a = conditions_of(first.trace), b = conditions_of(other.trace);
-    return (!(respects & SAME_DEVICE) ||
-            agree("devices", a.device, b.device, first, other, diag)) &&
-           (!(respects & SAME_PROTOCOL) ||
-            agree("protocols", a.protocol, b.protocol, first, other, diag)) &&
-           (!(respects & SAME_ANCHORS) ||
-            agree("anchors", a.anchors, b.anchors, first, other, diag));
+    Conditions a = conditions_of(first), b = conditions_of(other);
+    const struct {
+        int respect;
+        const char *what, *a, *b;
+    } rows[] = {{SAME_DEVICE, "devices", a.device, b.device},
+                {SAME_PROTOCOL, "protocols", a.protocol, b.protocol},
+                {SAME_ANCHORS, "anchors", a.anchors, b.anchors}};
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        if (respects & rows[i].respect && !same_text(rows[i].a, rows[i].b))
+            return diag_fail(
+                diag, NOWHERE, "%s cannot be mixed: '%s' has %s for %s, but '%s' has %s for %s",
+                rows[i].what, first_name, rows[i].a ? rows[i].a : "none stated", first->definition,
+                other_name, rows[i].b ? rows[i].b : "none stated", other->definition);
+    return true;
 }
 
 bool conditions_find(Results *const *results, int count, int respects, Conditions *conditions,
                      Diag *diag)
 {
-    TraceOrigin first = {0};
-    *conditions = (Conditions){0};
+    const Trace *first = NULL;
+    const char *first_name = NULL;
+    Arena *scratch = arena_new();
+    bool same = true;
     for (int r = 0; r < count; r++) {
-        for (const Task *task = results[r]->tasks; task != results[r]->tasks + results[r]->ntasks;
-             task++) {
-            for (int i = 0; i < task->nentries; i++) {
-                TraceOrigin other = {task->entries[i].trace, results[r]->name};
-                if (!trace_passed(other.trace))
-                    continue;
-                if (!first.trace) {
-                    first = other;
-                    *conditions = conditions_of(first.trace);
-                }
-                if (!same_conditions(first, other, respects, diag))
-                    return false;
-            }
+        TraceList traces = results_counted(scratch, results[r]);
+        for (int i = 0; same && i < traces.count; i++) {
+            if (!trace_passed(traces.items[i]))
+                continue;
+            first_name = first ? first_name : results[r]->name;
+            first = first ? first : traces.items[i];
+            same = same_conditions(first, first_name, traces.items[i], results[r]->name, respects,
+                                   diag);
         }
     }
-    return true;
+    arena_free(scratch);
+    if (conditions)
+        *conditions = first ? conditions_of(first) : (Conditions){0};
+    return same;
 }

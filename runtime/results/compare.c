@@ -54,8 +54,7 @@ Differences *results_compare(Arena *arena, Results *before, Results *after, Crit
                              Diag *diag)
 {
     Results *both[] = {before, after};
-    Conditions conditions;
-    if (!conditions_find(both, 2, SAME_DEVICE | SAME_PROTOCOL, &conditions, diag))
+    if (!conditions_find(both, 2, SAME_DEVICE | SAME_PROTOCOL, NULL, diag))
         return NULL;
     cohorts_unite(arena, both, 2);
     results_keep_best(before);

@@ -36,10 +36,8 @@ static bool read_records(Arena *arena, Arena *scratch, JsonStream *stream, Resul
 {
     const char *path = stream->source->path;
     const Json *header = json_next(scratch, stream, diag);
-    if (json_get_integer(header, "format", 0) != COHORT_FORMAT) {
-        diag_error(diag, NOWHERE, "'%s' is not a cohort of format %d", path, COHORT_FORMAT);
-        return false;
-    }
+    if (json_get_integer(header, "format", 0) != COHORT_FORMAT)
+        return diag_fail(diag, NOWHERE, "'%s' is not a cohort of format %d", path, COHORT_FORMAT);
     results->name = kept(arena, header, "name", results->name);
     results->shard = (int)json_get_integer(header, "shard", 0);
     results->nshards = (int)json_get_integer(header, "shards", 0);
@@ -51,9 +49,9 @@ static bool read_records(Arena *arena, Arena *scratch, JsonStream *stream, Resul
         ARENA_PUSH(arena, results->tasks, results->ntasks, task);
     }
     if (!stream->failed && results->ntasks != expected)
-        diag_error(diag, NOWHERE, "'%s' declares %lld problems, but lists %d", path,
-                   (long long)expected, results->ntasks);
-    return !stream->failed && results->ntasks == expected;
+        return diag_fail(diag, NOWHERE, "'%s' declares %lld problems, but lists %d", path,
+                         (long long)expected, results->ntasks);
+    return !stream->failed;
 }
 
 static Results *read_suite(Arena *arena, const char *folder, Diag *diag)
@@ -176,8 +174,7 @@ Results *results_read(Arena *arena, const char *path, Diag *diag)
         return NULL;
     if (traces.count)
         return results_from_traces(arena, path, traces);
-    diag_error(diag, NOWHERE, "there are no traces in '%s'", path);
-    return NULL;
+    return diag_fail_null(diag, NOWHERE, "there are no traces in '%s'", path);
 }
 
 static void put_task(Text *out, const Task *task)

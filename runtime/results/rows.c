@@ -1,5 +1,5 @@
 /* The keys here are public: docs/suites.md lists them. */
-#include "runtime/results/rows.h"
+#include "runtime/results/print.h"
 
 #include "solar/report/csv.h"
 

@@ -1,5 +1,5 @@
 /* All users' text passes through put_styled, directly or in a table. */
-#include "runtime/results/tables.h"
+#include "runtime/results/print.h"
 
 #include "solar/report/table.h"
 

@@ -5,7 +5,6 @@
 #include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "einsum/support/files.h"
 #include "runtime/results/verdict.h"
@@ -196,8 +195,7 @@ const FileKind traces_kind = {"a file of traces", "^[[{].*\"evaluation\": ?[{]"}
 typedef struct TraceFile {
     Arena *arena;
     const char *path;
-    Slice text;
-    bool mapped;
+    Slice text, mapping; /* The second is the same, or empty if the file is not mapped. */
 } TraceFile;
 
 /* Pipes, and text with a byte-order mark or in UTF-16, cannot be used in place. */
@@ -205,14 +203,12 @@ static bool file_open(TraceFile *file, Diag *diag)
 {
     struct stat status;
     if (stat(file->path, &status) == 0 && S_ISREG(status.st_mode)) {
-        const char *text = file->text.text =
-            file_map(file->arena, file->path, &file->text.length, diag);
-        if (!text)
-            return false;
-        file->mapped =
-            file->text.length < 2 || ((unsigned char)text[0] < 0x80 && !text[0] == !text[1]);
-        if (file->mapped)
-            return true;
+        size_t length = 0;
+        const char *text = file_map(file->arena, file->path, &length, diag);
+        if (!text || length < 2 || ((unsigned char)text[0] < 0x80 && !text[0] == !text[1])) {
+            file->text = file->mapping = (Slice){text, length};
+            return text != NULL;
+        }
     }
     const Source *source = source_read(file->arena, file->path, diag);
     if (source)
@@ -308,14 +304,14 @@ static bool read_file(Arena *arena, const char *path, TraceList *traces, Diag *d
                 diag_warning(diag, NOWHERE,
                              "%s:%zu: the status '%s' is unknown, and counts as a failure", path,
                              file_line(&file, record), trace->status);
-            trace->mapping = file.mapped ? file.text : (Slice){0};
+            trace->mapping = file.mapping;
             ARENA_PUSH(arena, traces->items, traces->count, trace);
             traces_release(traces, traces->count - 1);
         }
         if (skim.failed)
             return report_fault(&file, &skim, skim.at, diag);
     }
-    release(file.mapped ? file.text : (Slice){0});
+    release(file.mapping);
     return true;
 }
 
@@ -391,18 +387,21 @@ double *trace_samples(Arena *arena, const Trace *trace, int *count)
     return samples;
 }
 
-const char **trace_flags(Arena *arena, const Trace *trace)
+void trace_put_flags(Text *out, const Trace *trace)
 {
-    const char **flags = NULL;
-    int count = 0;
+    const char *below_bound = flag_table[FLAG_BELOW_BOUND].name;
+    Arena *scratch = arena_new();
     Skim skim = skim_of(trace->text);
+    json_open_array(out, "flags");
     for (bool entered = enter_sol_array(&skim, "flags"); entered && skim_item(&skim);) {
-        const char *flag = slice_string(arena, skim_value(&skim));
-        if (flag)
-            ARENA_PUSH(arena, flags, count, flag);
+        const char *flag = slice_string(scratch, skim_value(&skim));
+        if (flag && strcmp(flag, below_bound) != 0)
+            json_put_string(out, NULL, flag);
     }
-    ARENA_PUSH(arena, flags, count, NULL);
-    return flags;
+    if (trace_below_bound(trace))
+        json_put_string(out, NULL, below_bound);
+    json_close_array(out);
+    arena_free(scratch);
 }
 
 void json_put_known(Text *out, const char *key, double value)

@@ -30,9 +30,8 @@ typedef struct Trace {
     const char *task, *digest;
     double number;
 
-    const struct Timeline *timeline; /* Only where it comes from an outcome, and has no text. */
-    Slice text;                      /* The whole record, for trace_json. */
-    Slice mapping;                   /* The file that holds it, if that is mapped. */
+    Slice text;    /* The whole record, for trace_json. */
+    Slice mapping; /* The file that holds it, if that is mapped. */
 } Trace;
 
 typedef struct TraceList {
@@ -60,9 +59,8 @@ const Json *trace_json(Arena *arena, const Trace *trace);
 /* sol.samples_ms; none for a trace that is not ours. */
 double *trace_samples(Arena *arena, const Trace *trace, int *count);
 
-/* sol.flags, ended by NULL. */
-const char **trace_flags(Arena *arena, const Trace *trace);
-
+/* Writes sol.flags again, with below_bound as the Trace's figures have it now. */
+void trace_put_flags(Text *out, const Trace *trace);
 /* Writes null for NAN. */
 void json_put_known(Text *out, const char *key, double value);
 /* Appends the record as one line, without its newline. The members of changes, which is the text

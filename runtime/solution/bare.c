@@ -127,11 +127,9 @@ bool bare_load(Arena *arena, Solution *solution, Diag *diag)
     if (python)
         solution_set_calling(arena, solution, CALLING_PYTHON);
     for (int i = 0; i < solution->nfiles; i++) {
-        if (solution->nfiles > MOST_SOURCES) {
-            diag_error(diag, NOWHERE, "'%s' draws in more than %d files", solution->origin,
-                       MOST_SOURCES);
-            return false;
-        }
+        if (solution->nfiles > MOST_SOURCES)
+            return diag_fail(diag, NOWHERE, "'%s' draws in more than %d files", solution->origin,
+                             MOST_SOURCES);
         if (python)
             add_imported(&loader, solution->files[i], i == 0);
         else

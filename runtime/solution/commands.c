@@ -99,19 +99,17 @@ static bool add_torch(CommandsDraft *d, const Python *python)
     Arena *arena = d->arena;
     const Torch *torch = torch_find(arena, python, d->diag);
     bool cuda = solution_needs_cuda(d->solution);
-    if (torch && cuda && !torch->cuda)
-        diag_error(d->diag, NOWHERE,
-                   "the solution is CUDA, but PyTorch %s in '%s' is built without: "
-                   "pip install a CUDA build of torch, or set SOL_PYTHON",
-                   torch->version, torch->folder);
-    if (!torch || (cuda && !torch->cuda))
+    if (!torch)
         return false;
-    if (!path_is_file(path_join(arena, python->include, "Python.h"))) {
-        diag_error(d->diag, NOWHERE,
-                   "there is no Python.h in '%s': install the package python3-dev",
-                   python->include);
-        return false;
-    }
+    if (cuda && !torch->cuda)
+        return diag_fail(d->diag, NOWHERE,
+                         "the solution is CUDA, but PyTorch %s in '%s' is built without: "
+                         "pip install a CUDA build of torch, or set SOL_PYTHON",
+                         torch->version, torch->folder);
+    if (!path_is_file(path_join(arena, python->include, "Python.h")))
+        return diag_fail(d->diag, NOWHERE,
+                         "there is no Python.h in '%s': install the package python3-dev",
+                         python->include);
     d->standard = torch->standard;
     ADD(d, &d->commands->versions, path_join(arena, torch->folder, "version.py"));
     ADD(d, &d->common, "-DTORCH_EXTENSION_NAME=" EXTENSION_MODULE,
@@ -138,11 +136,9 @@ static bool add_tvm_ffi(CommandsDraft *d, const Python *python)
 {
     Arena *arena = d->arena;
     const char *library = python_locate(arena, python, "tvm_ffi/lib/libtvm_ffi.so");
-    if (!library) {
-        diag_error(d->diag, NOWHERE, "'%s' has no tvm_ffi: pip install apache-tvm-ffi",
-                   python->program);
-        return false;
-    }
+    if (!library)
+        return diag_fail(d->diag, NOWHERE, "'%s' has no tvm_ffi: pip install apache-tvm-ffi",
+                         python->program);
     const char *package = path_folder(arena, path_folder(arena, library));
     d->standard = package_standard(arena, path_join(arena, package, "cpp/extension.py"), "[\"");
     ADD(d, &d->commands->versions, library);
@@ -228,34 +224,28 @@ static void finish_native_cuda(CommandsDraft *d)
     finish_link(d, "-Xlinker=");
 }
 
-static bool finish_native_cpu(CommandsDraft *d)
+/* For all that the host's compiler links. PyTorch takes a .c file for C++. */
+static bool finish_on_host(CommandsDraft *d)
 {
     BuildCommands *commands = d->commands;
-    bool cxx = has_file_for(d->solution, COMPILER_CXX);
-    if (!need_compiler(d, COMPILER_C) || (cxx && !need_compiler(d, COMPILER_CXX)))
-        return false;
-    commands->compile[COMPILER_C] = host_command(d, COMPILER_C);
-    if (cxx)
-        commands->compile[COMPILER_CXX] = host_command(d, COMPILER_CXX);
-    ADD(d, &commands->entry, d->programs[COMPILER_C], "-O2", "-fPIC");
-    commands->link = host_command(d, cxx ? COMPILER_CXX : COMPILER_C);
-    finish_link(d, "-Wl,");
-    return true;
-}
-
-static bool finish_binding(CommandsDraft *d)
-{
-    BuildCommands *commands = d->commands;
-    /* PyTorch takes a .c file for C++. */
-    bool c = d->solution->calling == CALLING_TVM_FFI && has_file_for(d->solution, COMPILER_C);
-    if (c && !need_compiler(d, COMPILER_C))
+    const Solution *solution = d->solution;
+    bool native = solution->calling == CALLING_NATIVE;
+    bool c = native || (solution->calling == CALLING_TVM_FFI && has_file_for(solution, COMPILER_C));
+    bool cxx = !native || has_file_for(solution, COMPILER_CXX);
+    if ((c && !need_compiler(d, COMPILER_C)) || (native && cxx && !need_compiler(d, COMPILER_CXX)))
         return false;
     commands->compile[COMPILER_C] = host_command(d, c ? COMPILER_C : COMPILER_CXX);
-    commands->compile[COMPILER_CXX] = host_command(d, COMPILER_CXX);
-    if (solution_needs_cuda(d->solution))
+    if (cxx)
+        commands->compile[COMPILER_CXX] = host_command(d, COMPILER_CXX);
+    if (solution_needs_cuda(solution))
         commands->compile[COMPILER_CUDA] = cuda_command(d);
-    ADD(d, &commands->link, d->programs[COMPILER_CXX]);
-    words_add_all(d->arena, &commands->link, tuning(d));
+    if (native) {
+        ADD(d, &commands->entry, d->programs[COMPILER_C], "-O2", "-fPIC");
+        commands->link = host_command(d, cxx ? COMPILER_CXX : COMPILER_C);
+    } else {
+        ADD(d, &commands->link, d->programs[COMPILER_CXX]);
+        words_add_all(d->arena, &commands->link, tuning(d));
+    }
     finish_link(d, "-Wl,");
     return true;
 }
@@ -273,10 +263,8 @@ bool commands_for(Arena *arena, const Solution *solution, const Device *device,
     for (int i = 0; !cuda && i < solution->link_flags.count; i++)
         if (strcmp(solution->link_flags.items[i], "-lcuda") != 0)
             ADD(&d, &d.libraries, solution->link_flags.items[i]);
-    if (!native)
-        return finish_binding(&d);
-    if (!cuda)
-        return finish_native_cpu(&d);
+    if (!native || !cuda)
+        return finish_on_host(&d);
     finish_native_cuda(&d);
     return true;
 }

@@ -156,9 +156,8 @@ Solution *solution_load(Arena *arena, const char *path, Diag *diag)
         return manifest_load(arena, solution, diag) ? solution : NULL;
     if (path_is_compiled(path) || path_has_suffix(path, ".py"))
         return bare_load(arena, solution, diag) ? solution : NULL;
-    diag_error(diag, NOWHERE, "'%s' is no solution: expected a .c, .cu, .cpp, .py or .json file",
-               path);
-    return NULL;
+    return diag_fail_null(diag, NOWHERE,
+                          "'%s' is no solution: expected a .c, .cu, .cpp, .py or .json file", path);
 }
 
 static Solution *solution_of_text(Arena *arena, const char *name, SourceFile file)

@@ -98,10 +98,9 @@ static Python *read_answer(Arena *arena, const char *program, const Json *json)
 const Python *python_find(Arena *arena, Diag *diag)
 {
     const char *program = python_program(arena);
-    if (!program) {
-        diag_error(diag, NOWHERE, "cannot find Python: install python3, or name it in SOL_PYTHON");
-        return NULL;
-    }
+    if (!program)
+        return diag_fail_null(diag, NOWHERE,
+                              "cannot find Python: install python3, or name it in SOL_PYTHON");
     program = from_anywhere(arena, program);
     Hash key = versions_hash(WORDS("/proc/self/exe", program),
                              WORDS("PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE", "PYENV_VERSION",
@@ -122,11 +121,10 @@ const Python *python_find(Arena *arena, Diag *diag)
     const char *last_line = strrchr(run.output, '\n'), *answer = last_line ? last_line : "";
     const Source *source = source_from_text(arena, program, answer, strlen(answer));
     python = read_answer(arena, program, json_parse(arena, source, NULL));
-    if (!python) {
-        diag_error(diag, NOWHERE, "'%s' did not say where its packages are, and %s\n%.2000s",
-                   program, run.summary, run.errors);
-        return NULL;
-    }
+    if (!python)
+        return diag_fail_null(diag, NOWHERE,
+                              "'%s' did not say where its packages are, and %s\n%.2000s", program,
+                              run.summary, run.errors);
     Digest digest = files_version(python->folders);
     store_put(entry,
               arena_printf(arena, "{\"digest\": \"%s\", \"answer\": %s}", digest.hex, answer),
@@ -170,11 +168,10 @@ static const char *assigned_string(Arena *arena, const char *path, const char *n
 const Torch *torch_find(Arena *arena, const Python *python, Diag *diag)
 {
     const char *versions = python_locate(arena, python, "torch/version.py");
-    if (!versions) {
-        diag_error(diag, NOWHERE, "'%s' has no PyTorch: pip install torch, or set SOL_PYTHON",
-                   python->program);
-        return NULL;
-    }
+    if (!versions)
+        return diag_fail_null(diag, NOWHERE,
+                              "'%s' has no PyTorch: pip install torch, or set SOL_PYTHON",
+                              python->program);
     Torch *torch = ARENA_NEW(arena, Torch);
     torch->folder = path_folder(arena, versions);
     const char *version = assigned_string(arena, versions, "__version__");

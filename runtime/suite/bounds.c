@@ -69,9 +69,9 @@ static DeviceRoof find_roof(const TraceBounds *bounds, const char *device, doubl
         mhz = hardware_clock(hardware, bounds->clock, &collected);
     else if (mhz == 0)
         mhz = locked ? hardware->clock_mhz : highest_clock(hardware);
-    const char *log = text_finish(&collected.log, arena);
+    const char *fault = diag_gist(arena, &collected);
     if (mhz == 0)
-        return (DeviceRoof){.fault = log_gist(arena, log)};
+        return (DeviceRoof){.fault = fault};
     Roof *roof = roof_new(arena, hardware, mhz, bounds->precision);
     roof->writes_stay_in_l2 = protocol_switches(arena, protocol).clean_flush;
     return (DeviceRoof){.roof = roof};

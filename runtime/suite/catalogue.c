@@ -19,8 +19,7 @@ struct Catalogue {
 static void index_file(Catalogue *catalogue, const char *path)
 {
     Arena *arena = catalogue->arena, *scratch = arena_new();
-    Diag quiet = {0};
-    const Json *json = json_read(scratch, path, &quiet);
+    const Json *json = json_read(scratch, path, NULL);
     const char *definition =
         json_get(json, "spec") ? json_get_string(json, "definition", NULL) : NULL;
     if (definition && (!catalogue->author ||
@@ -29,17 +28,14 @@ static void index_file(Catalogue *catalogue, const char *path)
                                                    arena_strdup(arena, definition));
         if (!*paths)
             *paths = ARENA_NEW(arena, WordList);
-        ARENA_PUSH(arena, (*paths)->items, (*paths)->count, path);
+        words_add(arena, *paths, path);
     }
-    text_free(&quiet.log);
     arena_free(scratch);
 }
 
 static void index_folder(Catalogue *catalogue, const char *folder, int depth)
 {
-    Diag quiet = {0};
-    const char **names = folder_list(catalogue->arena, folder, &quiet);
-    text_free(&quiet.log);
+    const char **names = folder_list(catalogue->arena, folder, NULL);
     for (; names && *names; names++) {
         const char *path = path_join(catalogue->arena, folder, *names);
         if (depth < DEEPEST_FOLDER && path_is_folder(path))

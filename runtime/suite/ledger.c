@@ -4,11 +4,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "einsum/support/table.h"
-#include "runtime/host/clock.h"
 #include "runtime/host/journal.h"
 #include "runtime/results/summary.h"
 
@@ -25,26 +23,17 @@ static void close_files(void *object)
     const Ledger *ledger = object;
     if (ledger->lock >= 0)
         close(ledger->lock);
-    Diag quiet = {0};
-    journal_close(ledger->traces, &quiet);
-    text_free(&quiet.log);
+    journal_close(ledger->traces, NULL);
 }
 
-/* Some cluster file systems have no locks, which is no reason to stop. */
 static bool lock_folder(Ledger *ledger, Diag *diag)
 {
     const char *path = path_join(ledger->arena, ledger->folder, ".lock");
     ledger->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (ledger->lock < 0) {
-        diag_error(diag, NOWHERE, "cannot write '%s': %s", path, strerror(errno));
-        return false;
-    }
-    /* The last write of a killed run may hold it a moment longer. */
-    for (int64_t deadline = clock_after(0.5); clock_ns() < deadline; usleep(5000))
-        if (flock(ledger->lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-            return true;
-    diag_error(diag, NOWHERE, "another solrun is writing to '%s'", ledger->folder);
-    return false;
+    if (ledger->lock < 0)
+        return file_error(diag, "write", path, errno);
+    return journal_lock(ledger->lock) ||
+           diag_fail(diag, NOWHERE, "another solrun is writing to '%s'", ledger->folder);
 }
 
 /* Frees the text. */
@@ -67,15 +56,13 @@ static void put_trace(Text *out, const Trace *trace)
 
 static bool store_results(const Ledger *ledger, Diag *diag)
 {
-    const Results *results = ledger->results;
+    TraceList counted = results_counted(ledger->arena, ledger->results);
     Text text = {0};
-    for (int t = 0; t < results->ntasks; t++)
-        for (int e = 0; e < results->tasks[t].nentries; e++)
-            if (results->tasks[t].entries[e].trace)
-                put_trace(&text, results->tasks[t].entries[e].trace);
+    for (int i = 0; i < counted.count; i++)
+        put_trace(&text, counted.items[i]);
     if (!store(ledger, TRACES_FILE, &text, diag))
         return false;
-    cohort_print(&text, results);
+    cohort_print(&text, ledger->results);
     return store(ledger, COHORT_FILE, &text, diag);
 }
 
@@ -121,14 +108,12 @@ static bool set_aside(const Ledger *ledger, TraceList stored, int nold, Diag *di
     Arena *scratch = arena_new();
     HashTable placed = {0};
     Text text = {0};
-    const Results *results = ledger->results;
+    TraceList counted = results_counted(scratch, ledger->results);
     for (int i = 0; i < nold; i++)
         if (note_text(scratch, &placed, stored.items[i]))
             put_trace(&text, stored.items[i]);
-    for (int t = 0; t < results->ntasks; t++)
-        for (int e = 0; e < results->tasks[t].nentries; e++)
-            if (results->tasks[t].entries[e].trace)
-                note_text(scratch, &placed, results->tasks[t].entries[e].trace);
+    for (int i = 0; i < counted.count; i++)
+        note_text(scratch, &placed, counted.items[i]);
     int moved = 0;
     for (int i = nold; i < stored.count; i++) {
         if (note_text(scratch, &placed, stored.items[i])) {

@@ -21,12 +21,10 @@ static bool add_device(Arena *arena, Plan *plan, DeviceId id, Diag *diag)
         return false;
     const char *name = arena_strdup(arena, device->name);
     device_close(device);
-    if (plan->device_name && strcmp(name, plan->device_name) != 0) {
-        diag_error(diag, NOWHERE, "devices cannot be mixed: %s is '%s', but %s is '%s'",
-                   device_id_name(arena, plan->devices[0]), plan->device_name,
-                   device_id_name(arena, id), name);
-        return false;
-    }
+    if (plan->device_name && strcmp(name, plan->device_name) != 0)
+        return diag_fail(diag, NOWHERE, "devices cannot be mixed: %s is '%s', but %s is '%s'",
+                         device_id_name(arena, plan->devices[0]), plan->device_name,
+                         device_id_name(arena, id), name);
     plan->device_name = name;
     ARENA_PUSH(arena, plan->devices, plan->ndevices, id);
     return true;
@@ -58,27 +56,22 @@ static bool find_devices(Arena *arena, Plan *plan, Diag *diag)
 static void hash_file(Hash *hash, const char *path)
 {
     Arena *scratch = arena_new();
-    Diag quiet = {0};
     size_t length = 0;
-    const void *bytes = path ? file_map(scratch, path, &length, &quiet) : NULL;
+    const void *bytes = path ? file_map(scratch, path, &length, NULL) : NULL;
     length = bytes ? length : 0;
     hash_bytes(hash, &length, sizeof length);
     hash_bytes(hash, bytes ? bytes : "", length);
-    text_free(&quiet.log);
     arena_free(scratch);
 }
 
-/* Adds a solution's file and sources. Returns the solution, or else NULL and why in *fault. Both
- * are in the arena. */
-static const Solution *hash_solution(Arena *arena, Hash *hash, const char *path, const char **fault)
+/* Adds a solution's file and sources. Reports and returns NULL if it cannot be loaded. */
+static const Solution *hash_solution(Arena *arena, Hash *hash, const char *path, Diag *diag)
 {
-    Diag collected = {0};
     hash_string(hash, path_name(arena, path));
     hash_file(hash, path);
-    const Solution *solution = solution_load(arena, path, &collected);
+    const Solution *solution = solution_load(arena, path, diag);
     for (int i = 0; solution && i < solution->nfiles; i++)
         hash_string(hash, solution->files[i].text);
-    *fault = text_finish(&collected.log, arena);
     return solution;
 }
 
@@ -86,11 +79,9 @@ static bool hash_anchors(Arena *arena, Hash *hash, const char *path, const Plan 
 {
     const Anchors *anchors = anchors_read(arena, path, diag);
     const char *refusal = anchors ? anchors_refuse(arena, anchors, plan->device_name) : NULL;
-    if (refusal)
-        diag_error(diag, NOWHERE, "%s", refusal);
     if (anchors)
         hash_string(hash, anchors->digest);
-    return anchors && !refusal;
+    return refusal ? diag_fail(diag, NOWHERE, "%s", refusal) : anchors != NULL;
 }
 
 static bool hash_settings(Arena *arena, Hash *hash, const Plan *plan, Diag *diag)
@@ -129,7 +120,7 @@ static const char *hash_problem(Arena *arena, Hash *hash, const Subject *subject
     if (strcmp(baseline, "reference") == 0)
         return NULL;
     Arena *scratch = arena_new();
-    hash_solution(scratch, hash, baseline, &(const char *){NULL});
+    hash_solution(scratch, hash, baseline, NULL);
     arena_free(scratch);
     return baseline;
 }
@@ -144,11 +135,11 @@ static void enter_solution(Arena *arena, SuiteJob *job, Hash hash, int index)
                           : arena_printf(arena, "%s.log", task->name);
     if (strcmp(job->solution, "reference") != 0) {
         Arena *scratch = arena_new();
-        const char *log = NULL;
-        const Solution *solution = hash_solution(scratch, &hash, job->solution, &log);
+        Diag collected = {0};
+        const Solution *solution = hash_solution(scratch, &hash, job->solution, &collected);
         task->solution =
             solution ? arena_strdup(arena, solution->name) : path_name(arena, job->solution);
-        task->absent = solution ? NULL : log_gist(arena, log);
+        task->absent = diag_gist(arena, &collected);
         job->compiled |= solution && solution->calling != CALLING_PYTHON;
         arena_free(scratch);
     }
@@ -197,10 +188,8 @@ Plan *plan_make(Arena *arena, const SuiteOptions *options, Diag *diag)
                                          options->author, plan->devices[0].kind);
     for (int i = 0; i < survey.count; i++)
         add_subject(arena, plan, catalogue, &survey.subjects[i], settings);
-    if (plan->njobs == 0) {
-        diag_error(diag, NOWHERE, "no problem has a solution");
-        return NULL;
-    }
+    if (plan->njobs == 0)
+        return diag_fail_null(diag, NOWHERE, "no problem has a solution");
     plan->results = (Results){.name = options->name,
                               .declared = true,
                               .shard = options->shard,

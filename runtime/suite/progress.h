@@ -1,4 +1,4 @@
-/* Tells on stderr how far a suite has come, and how long the rest should take. */
+/* Tells on stderr how far a run or a suite has come, and how long the rest should take. */
 #pragma once
 
 #include "runtime/results/results.h"

@@ -97,14 +97,12 @@ static const char **arguments_of(const Schedule *schedule, const Lane *lane)
     WordList list = {0};
     for (int i = 0; i < COUNT_OF(words); i++)
         if (words[i])
-            ARENA_PUSH(arena, list.items, list.count, words[i]);
+            words_add(arena, &list, words[i]);
     for (int i = 0; i < options->run_flags.count; i++)
         if (lane->device || strstr(options->run_flags.items[i], "--compile-timeout=") ==
                                 options->run_flags.items[i])
-            ARENA_PUSH(arena, list.items, list.count, options->run_flags.items[i]);
-    ARENA_PUSH(arena, list.items, list.count, "--");
-    ARENA_PUSH(arena, list.items, list.count, job->subject->problem->path);
-    ARENA_PUSH(arena, list.items, list.count, NULL);
+            words_add(arena, &list, options->run_flags.items[i]);
+    words_add_all(arena, &list, WORDS("--", job->subject->problem->path, NULL));
     return list.items;
 }
 
@@ -123,7 +121,7 @@ static int open_log(const Schedule *schedule, const Lane *lane)
     int file = open(
         path, O_WRONLY | O_CREAT | O_CLOEXEC | (lane->queued->logged ? O_APPEND : O_TRUNC), 0666);
     if (file < 0)
-        diag_error(schedule->diag, NOWHERE, "cannot write '%s': %s", path, strerror(errno));
+        file_error(schedule->diag, "write", path, errno);
     lane->queued->logged = lane->device != NULL;
     return file;
 }
@@ -215,11 +213,9 @@ static int reap(Lane *lane, double wait_s)
 static const char *read_log(const Schedule *schedule, const SuiteJob *job)
 {
     Arena *scratch = arena_new();
-    Diag quiet = {0};
     size_t length = 0;
-    const char *bytes = file_map(scratch, log_path(schedule, job), &length, &quiet);
+    const char *bytes = file_map(scratch, log_path(schedule, job), &length, NULL);
     const char *log = bytes ? arena_strndup(schedule->arena, bytes, length) : "";
-    text_free(&quiet.log);
     arena_free(scratch);
     return log;
 }

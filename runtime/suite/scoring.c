@@ -22,15 +22,14 @@ bool scoring_check(const ScoringOptions *scoring, Diag *diag)
     const Filters *f = &scoring->filters;
     bool priced = scoring->hardware || scoring->clock || scoring->precision;
     if (scoring->anchors && (scoring->baseline || priced))
-        diag_error(diag, NOWHERE,
-                   "--anchors gives both T_SOL and T_b, and does not go with --baseline, --hw, "
-                   "--clock or --precision");
-    else if (!scoring->problems && (priced || f->categories.count || f->patterns.count ||
-                                    f->limit || f->max_workloads || f->only_solved))
-        diag_error(diag, NOWHERE, "filters, --hw, --clock and --precision need --problems");
-    else
-        return true;
-    return false;
+        return diag_fail(
+            diag, NOWHERE,
+            "--anchors gives both T_SOL and T_b, and does not go with --baseline, --hw, "
+            "--clock or --precision");
+    if (!scoring->problems && (priced || f->categories.count || f->patterns.count || f->limit ||
+                               f->max_workloads || f->only_solved))
+        return diag_fail(diag, NOWHERE, "filters, --hw, --clock and --precision need --problems");
+    return true;
 }
 
 static const char *workload_key(Arena *arena, const Trace *trace)
@@ -61,27 +60,18 @@ static bool keep_device(Arena *arena, const char *device, Results *results, Diag
 static bool read_baselines(Scorer *scorer, Diag *diag)
 {
     Results *results = results_read(scorer->arena, scorer->scoring->baseline, diag);
-    Conditions conditions;
     if (!results || !keep_device(scorer->arena, scorer->scoring->device, results, diag) ||
-        !conditions_find(&results, 1, SAME_DEVICE | SAME_PROTOCOL, &conditions, diag))
+        !conditions_find(&results, 1, SAME_DEVICE | SAME_PROTOCOL, NULL, diag))
         return false;
-    for (int t = 0; t < results->ntasks; t++) {
-        for (int e = 0; e < results->tasks[t].nentries; e++) {
-            Trace *trace = results->tasks[t].entries[e].trace;
-            if (!trace || isnan(trace->latency_ms))
-                continue;
-            Trace **best = (Trace **)table_slot(scorer->arena, &scorer->baselines,
-                                                workload_key(scorer->arena, trace));
-            if (!*best || trace->latency_ms < (*best)->latency_ms)
-                *best = trace;
-        }
+    TraceList counted = results_counted(scorer->arena, results);
+    for (int i = 0; i < counted.count; i++) {
+        Trace *trace = counted.items[i];
+        Trace **best = (Trace **)table_slot(scorer->arena, &scorer->baselines,
+                                            workload_key(scorer->arena, trace));
+        if (trace->latency_ms < (*best ? (*best)->latency_ms : INFINITY))
+            *best = trace;
     }
     return true;
-}
-
-static bool same_text(const char *a, const char *b)
-{
-    return a == b || (a && b && strcmp(a, b) == 0);
 }
 
 /* The next two return why they could not, or NULL. */
@@ -249,26 +239,12 @@ bool scoring_apply(Arena *arena, const ScoringOptions *scoring, Results *const *
     return true;
 }
 
-/* below_bound is the one flag that scoring decides. */
-static void put_flags(Text *out, const Trace *trace)
-{
-    Arena *scratch = arena_new();
-    json_open_array(out, "flags");
-    for (const char **flag = trace_flags(scratch, trace); *flag; flag++)
-        if (strcmp(*flag, "below_bound") != 0)
-            json_put_string(out, NULL, *flag);
-    if (trace_below_bound(trace))
-        json_put_string(out, NULL, "below_bound");
-    json_close_array(out);
-    arena_free(scratch);
-}
-
 void scored_trace_print(Text *out, const Trace *trace)
 {
     Text sol = {0};
     json_open_object(&sol, NULL);
     trace_put_score(&sol, trace);
-    put_flags(&sol, trace);
+    trace_put_flags(&sol, trace);
     json_close_object(&sol);
     trace_amend(out, trace, "sol", text_string(&sol));
     text_putc(out, '\n');

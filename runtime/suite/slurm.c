@@ -81,20 +81,18 @@ static const char *submit(Arena *arena, const SlurmJob *submission, const char *
 {
     WordList argv = {0};
     bool gpus_given = false;
-    ARENA_PUSH(arena, argv.items, argv.count, "sbatch");
-    ARENA_PUSH(arena, argv.items, argv.count, "--parsable");
+    words_add_all(arena, &argv, WORDS("sbatch", "--parsable"));
     for (; *own; own++)
-        ARENA_PUSH(arena, argv.items, argv.count, *own);
+        words_add(arena, &argv, *own);
     for (int i = 0; i < submission->sbatch_flags.count; i++) {
         const char *flag = submission->sbatch_flags.items[i];
         gpus_given |= asks_for_gpus(flag);
         if (array || !asks_for_gpus(flag))
-            ARENA_PUSH(arena, argv.items, argv.count, flag);
+            words_add(arena, &argv, flag);
     }
     if (array && submission->gpu && !gpus_given)
-        ARENA_PUSH(arena, argv.items, argv.count, "--gres=gpu:1");
-    ARENA_PUSH(arena, argv.items, argv.count, script);
-    ARENA_PUSH(arena, argv.items, argv.count, NULL);
+        words_add(arena, &argv, "--gres=gpu:1");
+    words_add_all(arena, &argv, WORDS(script, NULL));
     ProcessResult result = process_run(arena, &(Command){.argv = argv.items});
     /* With --wait, sbatch exits as the job does. The id shows that it was taken. */
     size_t digits = strspn(result.output, "0123456789");
@@ -150,7 +148,7 @@ Results *slurm_results(Arena *arena, const SlurmJob *submission, Diag *diag)
 {
     if (path_is_file(path_join(arena, submission->output, SUMMARY_FILE)))
         return results_read(arena, submission->output, diag);
-    diag_error(diag, NOWHERE, "the shards were not merged; the jobs' logs are in %s/slurm",
-               submission->output);
-    return NULL;
+    return diag_fail_null(diag, NOWHERE,
+                          "the shards were not merged; the jobs' logs are in %s/slurm",
+                          submission->output);
 }

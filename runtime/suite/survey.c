@@ -23,13 +23,22 @@ const char *log_gist(Arena *arena, const char *log)
     return length ? arena_strndup(arena, at, length < LONGEST_GIST ? length : LONGEST_GIST) : NULL;
 }
 
+const char *diag_gist(Arena *arena, Diag *collected)
+{
+    const char *gist =
+        diag_failures(collected) ? log_gist(arena, text_string(&collected->log)) : NULL;
+    text_free(&collected->log);
+    *collected = (Diag){0};
+    return gist;
+}
+
 WordList comma_items(Arena *arena, WordList words)
 {
     WordList items = {0};
     for (int i = 0; i < words.count; i++) {
         char *rest = arena_strdup(arena, words.items[i]);
         for (const char *item; (item = strsep(&rest, ","));)
-            ARENA_PUSH(arena, items.items, items.count, item);
+            words_add(arena, &items, item);
     }
     return items;
 }
@@ -97,12 +106,6 @@ static bool is_full(const Surveyor *surveyor)
     return surveyor->filters->limit && surveyor->survey->count == surveyor->filters->limit;
 }
 
-static const char *take_fault(Arena *arena, Diag *collected)
-{
-    const char *log = text_finish(&collected->log, arena);
-    return diag_failures(collected) ? log_gist(arena, log) : NULL;
-}
-
 static void add(Surveyor *surveyor, Subject subject)
 {
     Arena *arena = surveyor->arena;
@@ -112,7 +115,7 @@ static void add(Surveyor *surveyor, Subject subject)
     if (subject.problem) {
         Diag collected = {0};
         problem_workloads(arena, subject.problem, NULL, NULL, 0, &subject.workloads, &collected);
-        subject.fault = take_fault(arena, &collected);
+        subject.fault = diag_gist(arena, &collected);
     }
     if (most && subject.workloads.count > most)
         subject.workloads.count = most;
@@ -130,7 +133,7 @@ static void load(Surveyor *surveyor, const char *path, const char *name)
     Diag collected = {0};
     ProblemList problems;
     problems_load(arena, path, &problems, &collected);
-    const char *fault = take_fault(arena, &collected);
+    const char *fault = diag_gist(arena, &collected);
     if (fault)
         add(surveyor, (Subject){.name = name, .fault = fault});
     for (int i = 0; !fault && i < problems.count; i++) {
@@ -153,13 +156,13 @@ bool survey_take(Arena *arena, const char *root, const Filters *filters, Survey 
             !is_full(&surveyor))
             load(&surveyor, *found, name);
     }
-    for (int i = 0; diag_failures(diag) == failures && i < surveyor.categories.count; i++)
+    if (diag_failures(diag) != failures)
+        return false;
+    for (int i = 0; i < surveyor.categories.count; i++)
         if (!surveyor.category_seen[i])
-            diag_error(diag, NOWHERE, "no problem of '%s' is in a folder named '%s'", root,
-                       surveyor.categories.items[i]);
-    if (diag_failures(diag) == failures && survey->count == 0)
-        diag_error(diag, NOWHERE, "the filters leave no problem of '%s'", root);
-    return diag_failures(diag) == failures;
+            return diag_fail(diag, NOWHERE, "no problem of '%s' is in a folder named '%s'", root,
+                             surveyor.categories.items[i]);
+    return survey->count || diag_fail(diag, NOWHERE, "the filters leave no problem of '%s'", root);
 }
 
 Task subject_task(Arena *arena, const Subject *subject)

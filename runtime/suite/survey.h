@@ -49,5 +49,7 @@ Task subject_task(Arena *arena, const Subject *subject);
 /* The first error of a log of diagnostics, as one line; or else its last line. NULL if it is empty.
  */
 const char *log_gist(Arena *arena, const char *log);
+/* The same for a Diag, which is then empty. NULL if nothing has failed. */
+const char *diag_gist(Arena *arena, Diag *collected);
 /* The items of all words, each of which is a list with commas. */
 WordList comma_items(Arena *arena, WordList words);

@@ -35,14 +35,15 @@ static int setup(void **state)
 /* Of some calls, the last of which is made at that clock. */
 static ClockRecord watch_calls(unsigned last_mhz)
 {
-    Clocks *clocks = clocks_open(&device);
+    Arena *arena = arena_new();
+    Clocks *clocks = clocks_open(arena, &device);
     clocks_begin(clocks);
     for (int i = 0; i < 10; i++)
         clocks_read(clocks);
     gpu->mhz[0] = last_mhz;
     clocks_read(clocks);
     ClockRecord record = clocks_end(clocks);
-    clocks_close(clocks);
+    arena_free(arena);
     gpu->mhz[0] = 0;
     return record;
 }

@@ -64,6 +64,15 @@ static void a_worker_reaches_only_its_home(void **state)
                     "results: yes\nother solution: yes\nwrites cache: yes");
 }
 
+static void a_solution_cannot_include_the_results(void **state)
+{
+    const Scratch *scratch = *state;
+    const char *results = scratch_write(scratch, "results.h", "");
+    const char *solution = scratch_write(scratch, "k.c", "#include \"results.h\"\n");
+    Run run = SOLRUN(scratch, problem, "--solution", solution, QUICK, "-DMode=0", "-o", results);
+    assert_contains(run.errors, "results.h' is not read: it is hidden from solutions");
+}
+
 static void the_trace_names_the_mechanisms(void **state)
 {
     need_mechanisms(CONFINE_SECCOMP | CONFINE_LIMITS);
@@ -184,6 +193,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN_TEST(a_worker_reaches_only_its_home),
+        RUN_TEST(a_solution_cannot_include_the_results),
         RUN_TEST(the_trace_names_the_mechanisms),
         RUN_TEST(strict_refuses_to_run_without_a_mechanism),
         RUN_TEST(wrong_settings_are_refused),

@@ -1,7 +1,7 @@
 /* Square matrix products by cuBLASLt, which is loaded when first needed. */
 #pragma once
 
-#include "runtime/calibrate/prober.h"
+#include "runtime/calibrate/calibrate.h"
 
 typedef struct Products Products;
 

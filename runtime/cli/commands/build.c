@@ -47,32 +47,26 @@ static bool check_request(Arena *arena, BuildRequest *request, WordList operands
         if (!path_must_exist(path, diag))
             return false;
         if (are_solutions)
-            ARENA_PUSH(arena, request->solutions.items, request->solutions.count,
-                       path_is_folder(path) ? path_join(arena, path, "solution.json") : path);
+            words_add(arena, &request->solutions,
+                      path_is_folder(path) ? path_join(arena, path, "solution.json") : path);
     }
     for (int i = 0; i < request->solutions.count; i++)
         if (!is_reference(request, request->solutions.items[i]) &&
             !path_must_exist(request->solutions.items[i], diag))
             return false;
-    if (!request->solutions.count) {
-        diag_error(diag, NOWHERE, "give a solution");
-        return false;
-    }
+    if (!request->solutions.count)
+        return diag_fail(diag, NOWHERE, "give a solution");
     return device_choose(request->device, &request->id, diag) &&
            (!request->architecture || read_architecture(request, diag));
 }
 
-/* Copies what a build reads of a device that is there. */
+/* Copies the properties of a device that is there. */
 static bool describe(DeviceId id, Device *target)
 {
-    Diag ignored = {0};
-    Device *device = device_open(id, &ignored);
-    text_free(&ignored.log);
+    Device *device = device_open(id, NULL);
     if (!device)
         return false;
-    target->major = device->major;
-    target->minor = device->minor;
-    memcpy(target->features, device->features, sizeof target->features);
+    *target = *device;
     device_close(device);
     return true;
 }
@@ -81,11 +75,9 @@ static bool choose_target(BuildRequest *request, const Solution *solution, Devic
                           Diag *diag)
 {
     target->id = request->device ? request->id : (DeviceId){.kind = solution->device};
-    if (!solution->any_device && target->id.kind != solution->device) {
-        diag_error(diag, NOWHERE, "'%s' is not for the device %s", solution->origin,
-                   request->device);
-        return false;
-    }
+    if (!solution->any_device && target->id.kind != solution->device)
+        return diag_fail(diag, NOWHERE, "'%s' is not for the device %s", solution->origin,
+                         request->device);
     if (solution->calling == CALLING_PYTHON)
         return true;
     if (!solution_needs_cuda(solution))
@@ -96,22 +88,21 @@ static bool choose_target(BuildRequest *request, const Solution *solution, Devic
     int chip = request->chip ? request->chip : solution->targets_b200 ? 100 : 0;
     target->major = chip / 10;
     target->minor = chip % 10;
-    if (!chip && !solution_names_architecture(solution)) {
-        diag_error(diag, NOWHERE, "there is no GPU to build '%s' for: give --arch, such as sm_90",
-                   solution->origin);
-        return false;
-    }
+    if (!chip && !solution_names_architecture(solution))
+        return diag_fail(diag, NOWHERE,
+                         "there is no GPU to build '%s' for: give --arch, such as sm_90",
+                         solution->origin);
     return true;
 }
 
 static const Solution *load_reference(Arena *arena, const BuildRequest *request, Diag *diag)
 {
     const Problem *problem = problem_choose(arena, request->problem, request->kernel, diag);
-    if (problem && !problem->kernel)
-        diag_error(diag, NOWHERE, "the reference of '%s' is Python, which is not built",
-                   problem->name);
-    if (!problem || !problem->kernel)
+    if (!problem)
         return NULL;
+    if (!problem->kernel)
+        return diag_fail_null(diag, NOWHERE, "the reference of '%s' is Python, which is not built",
+                              problem->name);
     return solution_of_kernel(arena, problem->kernel,
                               request->device ? request->id.kind : DEVICE_CUDA);
 }
@@ -132,10 +123,8 @@ static Build *start(Arena *arena, BuildRequest *request, const char *path, Diag 
 static void put_lines(Arena *arena, Text *out, const char *text)
 {
     char *rest = arena_strdup(arena, text);
-    for (const char *line; rest && *rest && (line = strsep(&rest, "\n"));) {
-        put_styled(out, line, STYLE_PLAIN, false);
-        text_putc(out, '\n');
-    }
+    for (const char *line; rest && *rest && (line = strsep(&rest, "\n"));)
+        put_line(out, line, STYLE_PLAIN, false);
 }
 
 static const char *outcome_of(Arena *arena, const Build *build)
@@ -160,6 +149,7 @@ static void put_json(Text *out, const char *path, const Build *build)
     json_put_string(out, "library", build ? build->library : NULL);
     json_put_string(out, "error", build ? build->error : "the solution was refused");
     json_close_object(out);
+    text_putc(out, '\n');
 }
 
 static bool report(Arena *arena, const BuildRequest *request, const char *path, Build *build,
@@ -176,7 +166,6 @@ static bool report(Arena *arena, const BuildRequest *request, const char *path, 
         put_json(&line, path, build);
     else
         put_lines(arena, &line, arena_printf(arena, "%s: %s", path, outcome_of(arena, build)));
-    text_puts(&line, request->json ? "\n" : "");
     return deliver(text_finish(&line, arena), stdout, "the output", diag) && ok;
 }
 

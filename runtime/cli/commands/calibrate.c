@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "einsum/support/destination.h"
-#include "einsum/support/flags.h"
+#include "runtime/cli/choice.h"
 #include "runtime/cli/command.h"
 #include "runtime/host/device_lock.h"
 #include "runtime/judge/hardware.h"
@@ -63,14 +63,10 @@ static int calibrate_main(Arena *arena, int argc, char **argv, Diag *diag)
     if (status != FLAGS_READ)
         return status;
     DeviceId id;
-    if (operands.count) {
-        diag_error(diag, NOWHERE, "unexpected '%s'; name the file with -o", operands.items[0]);
+    if (operands.count)
+        return usage_error(diag, "unexpected '%s'; name the file with -o", operands.items[0]);
+    if (!device_choose(device_name, &id, diag))
         return EXIT_USAGE;
-    }
-    if (!device_id_parse(device_name, &id)) {
-        flag_refuse("device", "cpu, cuda or cuda:N", device_name, diag);
-        return EXIT_USAGE;
-    }
     Device *device = device_open(id, diag);
     if (!device)
         diag_note(diag, NOWHERE, "--device cpu calibrates the CPU");

@@ -1,10 +1,8 @@
 /* solrun compare: whether one run is faster than another, with an exit status for CI. */
 #include <stdlib.h>
 
-#include "runtime/cli/command.h"
-#include "runtime/results/rows.h"
-#include "runtime/results/tables.h"
-#include "runtime/suite/output.h"
+#include "runtime/cli/output.h"
+#include "runtime/results/print.h"
 
 /* Takes "2" or "2%", from least up to but not including 100. */
 static bool read_percent(const char *name, const char *text, int least, double *share, Diag *diag)
@@ -41,9 +39,8 @@ static int compare_main(Arena *arena, int argc, char **argv, Diag *diag)
         return status;
     Criteria criteria;
     if (operands.count != 2)
-        diag_error(diag, NOWHERE, "give two results, A and B");
-    if (operands.count != 2 ||
-        !read_percent("threshold", threshold, 0, &criteria.threshold, diag) ||
+        return usage_error(diag, "give two results, A and B");
+    if (!read_percent("threshold", threshold, 0, &criteria.threshold, diag) ||
         !read_percent("confidence", confidence, 50, &criteria.confidence, diag))
         return EXIT_USAGE;
     Results **both = operands_read(arena, operands, diag);

@@ -12,6 +12,7 @@
 #include "runtime/host/confine.h"
 #include "runtime/solution/cuda_libraries.h"
 #include "runtime/solution/loader.h"
+#include "runtime/suite/survey.h"
 #include "solar/report/table.h"
 
 #ifdef SOL_CUPTI_FOLDER
@@ -35,15 +36,6 @@ static void add(Checkup *c, Dependency part)
     ARENA_PUSH(c->arena, c->parts, c->nparts, part);
 }
 
-/* The first message that a Diag has collected, which is then empty. */
-static const char *take_message(Arena *arena, Diag *diag)
-{
-    const char *log = text_finish(&diag->log, arena);
-    *diag = (Diag){0};
-    log += strncmp(log, "error: ", 7) == 0 ? 7 : 0;
-    return arena_strndup(arena, log, strcspn(log, "\n"));
-}
-
 static bool check_cache(Checkup *c)
 {
     Diag diag = {0};
@@ -51,7 +43,7 @@ static bool check_cache(Checkup *c)
     const char *root = scratch ? cache_folder(c->arena, ".", &diag) : NULL;
     if (scratch)
         path_remove(scratch);
-    add(c, (Dependency){"cache", "every run", root, take_message(c->arena, &diag)});
+    add(c, (Dependency){"cache", "every run", root, diag_gist(c->arena, &diag)});
     return root != NULL;
 }
 
@@ -61,7 +53,7 @@ static const char *check_compiler(Checkup *c, Compiler compiler, const char *nam
 {
     Diag diag = {0};
     const char *path = compiler_find(c->arena, compiler, &diag);
-    Dependency part = {name, enables, .remedy = take_message(c->arena, &diag)};
+    Dependency part = {name, enables, .remedy = diag_gist(c->arena, &diag)};
     if (path) {
         const char *argv[] = {path, compiler == COMPILER_CUDA ? "--version" : "-dumpversion", NULL};
         ProcessResult run = process_run(c->arena, &(Command){.argv = argv, .timeout_s = 30});
@@ -88,7 +80,7 @@ static void check_gpu(Checkup *c)
 {
     Diag diag = {0};
     Device *gpu = device_open((DeviceId){.kind = DEVICE_CUDA}, &diag);
-    Dependency part = {"GPU", "runs on --device cuda", .remedy = take_message(c->arena, &diag)};
+    Dependency part = {"GPU", "runs on --device cuda", .remedy = diag_gist(c->arena, &diag)};
     if (gpu) {
         part.found = arena_printf(c->arena, "%s, sm_%d%d, driver for CUDA %s", gpu->name,
                                   gpu->major, gpu->minor, gpu->driver);
@@ -130,9 +122,8 @@ static void check_python(Checkup *c)
     add(c, (Dependency){"Python", "PyTorch problems and Python solutions",
                         python ? arena_printf(arena, "%s, %s", python->version, python->program)
                                : NULL,
-                        take_message(arena, &diag)});
-    const Torch *torch = python ? torch_find(arena, python, &diag) : NULL;
-    text_free(&diag.log);
+                        diag_gist(arena, &diag)});
+    const Torch *torch = python ? torch_find(arena, python, NULL) : NULL;
     add(c, (Dependency){"PyTorch", "PyTorch problems, Python solutions and extensions",
                         torch ? arena_printf(arena, "%s, %s", torch->version, torch->folder) : NULL,
                         "pip install torch, or set SOL_PYTHON"});
@@ -224,10 +215,8 @@ static int doctor_main(Arena *arena, int argc, char **argv, Diag *diag)
     int status = flags_read(arena, &usage, argc, argv, &operands, diag);
     if (status != FLAGS_READ)
         return status;
-    if (operands.count) {
-        diag_error(diag, NOWHERE, "doctor takes no operand");
-        return EXIT_USAGE;
-    }
+    if (operands.count)
+        return usage_error(diag, "doctor takes no operand");
     Checkup checkup = {.arena = arena};
     bool usable = check_cache(&checkup);
     usable &= check_compiler(&checkup, COMPILER_C, "C compiler", "runs on the CPU") != NULL;

@@ -59,19 +59,17 @@ static void put_text(Arena *arena, Text *out, const LoadedProblem *loaded, Remar
         const Lint *lint = &remarks.items[i].lint;
         bool serious = lint_table[lint->kind].serious;
         put_styled(out, serious ? "error" : "warning", serious ? STYLE_RED : STYLE_YELLOW, colour);
-        put_styled(
+        put_line(
             out,
             arena_printf(arena, ": %s (workload %s)", lint->message, remarks.items[i].workloads),
             STYLE_PLAIN, colour);
-        text_putc(out, '\n');
     }
     int count = loaded->workloads.count;
-    put_styled(out,
-               arena_printf(arena, "%s: %d finding%s in %d workload%s", loaded->problem->name,
-                            remarks.count, remarks.count == 1 ? "" : "s", count,
-                            count == 1 ? "" : "s"),
-               STYLE_BOLD, colour);
-    text_putc(out, '\n');
+    put_line(out,
+             arena_printf(arena, "%s: %d finding%s in %d workload%s", loaded->problem->name,
+                          remarks.count, remarks.count == 1 ? "" : "s", count,
+                          count == 1 ? "" : "s"),
+             STYLE_BOLD, colour);
 }
 
 static int lint(Arena *arena, LoadedProblem *loaded, const int *numbers, bool json, Diag *diag)

@@ -2,10 +2,9 @@
 #include <limits.h>
 
 #include "einsum/support/files.h"
-#include "runtime/cli/command.h"
+#include "runtime/cli/output.h"
 #include "runtime/results/cohort.h"
 #include "runtime/suite/ledger.h"
-#include "runtime/suite/output.h"
 
 /* How the tasks differ, or NULL. */
 static const char *task_difference(const Task *a, const Task *b)
@@ -14,7 +13,7 @@ static const char *task_difference(const Task *a, const Task *b)
         return "they have other problems";
     if (a->nentries != b->nentries)
         return "they have other workloads";
-    if (!a->digest != !b->digest || (a->digest && strcmp(a->digest, b->digest) != 0))
+    if (!same_text(a->digest, b->digest))
         return "the problem, its solution, the device or the options differ";
     return NULL;
 }
@@ -24,17 +23,14 @@ static bool same_cohort(Results *const *parts, WordList paths, int i, Diag *diag
     const Results *first = parts[0], *part = parts[i];
     for (int t = 0; t < first->ntasks && t < part->ntasks; t++) {
         const char *how = task_difference(&first->tasks[t], &part->tasks[t]);
-        if (how) {
-            diag_error(diag, NOWHERE, "'%s' and '%s' are not of one suite: at %s, %s",
-                       paths.items[0], paths.items[i], first->tasks[t].name, how);
-            return false;
-        }
+        if (how)
+            return diag_fail(diag, NOWHERE, "'%s' and '%s' are not of one suite: at %s, %s",
+                             paths.items[0], paths.items[i], first->tasks[t].name, how);
     }
-    if (first->ntasks != part->ntasks)
-        diag_error(diag, NOWHERE,
-                   "'%s' and '%s' are not of one suite: they have %d and %d problems",
-                   paths.items[0], paths.items[i], first->ntasks, part->ntasks);
-    return first->ntasks == part->ntasks;
+    return first->ntasks == part->ntasks ||
+           diag_fail(diag, NOWHERE,
+                     "'%s' and '%s' are not of one suite: they have %d and %d problems",
+                     paths.items[0], paths.items[i], first->ntasks, part->ntasks);
 }
 
 /* Says of each task that still lacks results why it does. */
@@ -63,7 +59,7 @@ static WordList started_shards(Arena *arena, WordList operands, Diag *diag)
     WordList paths = {0};
     for (int i = 0; i < operands.count; i++) {
         if (path_is_file(path_join(arena, operands.items[i], COHORT_FILE)))
-            ARENA_PUSH(arena, paths.items, paths.count, operands.items[i]);
+            words_add(arena, &paths, operands.items[i]);
         else
             diag_warning(diag, NOWHERE, "'%s' is no suite's folder: it has no " COHORT_FILE,
                          operands.items[i]);
@@ -77,8 +73,7 @@ static Results *merge(Arena *arena, WordList paths, const char *folder, const ch
                       Diag *diag)
 {
     Results **parts = paths.count ? operands_read(arena, paths, diag) : NULL;
-    Conditions conditions;
-    if (!parts || !conditions_find(parts, paths.count, SAME_DEVICE, &conditions, diag))
+    if (!parts || !conditions_find(parts, paths.count, SAME_DEVICE, NULL, diag))
         return NULL;
     Results *merged = ARENA_NEW(arena, Results);
     *merged = (Results){
@@ -119,10 +114,8 @@ static int merge_main(Arena *arena, int argc, char **argv, Diag *diag)
         output_flags_read(arena, &usage, argc, argv, &output, "shards", INT_MAX, &operands, diag);
     if (status != FLAGS_READ)
         return status;
-    if (!folder || !*folder) {
-        diag_error(diag, NOWHERE, "no folder for the results was given: use -o OUT");
-        return EXIT_USAGE;
-    }
+    if (!folder || !*folder)
+        return usage_error(diag, "no folder for the results was given: use -o OUT");
     const Results *merged =
         merge(arena, started_shards(arena, operands, diag), folder,
               name ? name : path_name(arena, path_absolute(arena, folder)), diag);

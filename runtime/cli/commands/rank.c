@@ -1,10 +1,8 @@
 /* solrun rank: a leaderboard of submissions. */
 #include <limits.h>
 
-#include "runtime/cli/command.h"
-#include "runtime/results/rows.h"
-#include "runtime/results/tables.h"
-#include "runtime/suite/output.h"
+#include "runtime/cli/output.h"
+#include "runtime/results/print.h"
 #include "runtime/suite/scoring.h"
 
 /* Suites in folders that are called the same go by their paths. */

@@ -1,9 +1,8 @@
 /* solrun report: writes one page about the results of one or several submissions. */
 #include <limits.h>
 
-#include "runtime/cli/command.h"
+#include "runtime/cli/output.h"
 #include "runtime/report/scorecard.h"
-#include "runtime/suite/output.h"
 
 typedef struct ReportOptions {
     const char *output, *problems, *spec, *title;
@@ -17,10 +16,7 @@ static const Leaderboard *stand_alone(Arena *arena, Results *results, Diag *diag
     board->count = 1;
     board->rows = ARENA_NEW(arena, Standing);
     board->rows[0] = (Standing){1, results, results_summary(results)};
-    Diag quiet = {0};
-    bool alike = conditions_find(&results, 1, SAME_ALL, &board->conditions, &quiet);
-    text_free(&quiet.log);
-    if (alike)
+    if (conditions_find(&results, 1, SAME_ALL, &board->conditions, NULL))
         return board;
     if (!conditions_find(&results, 1, SAME_DEVICE, &board->conditions, diag))
         return NULL;
@@ -37,10 +33,8 @@ static const Leaderboard *read_board(Arena *arena, WordList paths, bool by_solut
     int count = paths.count;
     if (by_solution)
         submissions = results_by_solution(arena, submissions, &count);
-    if (count == 0) {
-        diag_error(diag, NOWHERE, "the results name no solution");
-        return NULL;
-    }
+    if (count == 0)
+        return diag_fail_null(diag, NOWHERE, "the results name no solution");
     return count == 1 ? stand_alone(arena, submissions[0], diag)
                       : leaderboard_make(arena, submissions, count, diag);
 }

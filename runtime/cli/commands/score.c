@@ -2,22 +2,11 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "runtime/cli/command.h"
+#include "runtime/cli/output.h"
 #include "runtime/results/anchors.h"
 #include "runtime/results/cohort.h"
 #include "runtime/results/summary.h"
-#include "runtime/suite/output.h"
 #include "runtime/suite/scoring.h"
-
-static TraceList counted_traces(Arena *arena, const Results *results)
-{
-    TraceList traces = {0};
-    for (int t = 0; t < results->ntasks; t++)
-        for (int e = 0; e < results->tasks[t].nentries; e++)
-            if (results->tasks[t].entries[e].trace)
-                ARENA_PUSH(arena, traces.items, traces.count, results->tasks[t].entries[e].trace);
-    return traces;
-}
 
 /* Several operands are parts of one submission. */
 static Results *read_parts(Arena *arena, WordList operands, Diag *diag)
@@ -87,10 +76,10 @@ static bool save_anchors(const char *path, const Results *results, Diag *diag)
         }
     }
     if (!text.length)
-        diag_error(diag, NOWHERE,
-                   "no trace has both a T_SOL and a T_b, so there are no anchors to save");
+        return diag_fail(diag, NOWHERE,
+                         "no trace has both a T_SOL and a T_b, so there are no anchors to save");
     /* Checked again, since -o may just have written it. */
-    bool ok = text.length && destination_check(path, anchors_kind, diag) &&
+    bool ok = destination_check(path, anchors_kind, diag) &&
               destination_write(path, text.data, text.length, diag);
     text_free(&text);
     return ok;
@@ -121,11 +110,10 @@ static int score_main(Arena *arena, int argc, char **argv, Diag *diag)
         return status == FLAGS_READ ? EXIT_USAGE : status;
     Results *results = read_parts(arena, operands, diag);
     int nread = results ? results->traces.count : 0;
-    Conditions conditions;
     if (!results || !scoring_apply(arena, &scoring, &results, 1, diag) ||
-        !conditions_find(&results, 1, SAME_DEVICE | SAME_ANCHORS, &conditions, diag))
+        !conditions_find(&results, 1, SAME_DEVICE | SAME_ANCHORS, NULL, diag))
         return EXIT_FAILED;
-    TraceList counted = counted_traces(arena, results);
+    TraceList counted = results_counted(arena, results);
     bool ok = (rescores_in_place(traces_path, operands, nread, counted) ||
                destination_check(traces_path, traces_kind, diag)) &&
               destination_check(anchors_path, anchors_kind, diag) &&

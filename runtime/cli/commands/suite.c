@@ -1,8 +1,7 @@
 /* solrun suite: runs a submission on a tree of problems, here or through Slurm. */
 #include "einsum/support/files.h"
-#include "runtime/cli/command.h"
+#include "runtime/cli/output.h"
 #include "runtime/judge/settings.h"
-#include "runtime/suite/output.h"
 #include "runtime/suite/schedule.h"
 #include "runtime/suite/slurm.h"
 
@@ -118,15 +117,12 @@ static bool settle(Arena *arena, SuiteRequest *r, WordList operands, Diag *diag)
 {
     SuiteOptions *o = &r->suite;
     const char *wrong = misuse(r, operands);
-    if (wrong) {
-        diag_error(diag, NOWHERE, "%s", wrong);
-        return false;
-    }
+    if (wrong)
+        return diag_fail(diag, NOWHERE, "%s", wrong);
     o->problems = operands.items[0];
     /* As upstream's runner takes them: --category L1 L2. */
-    WordList *categories = &o->filters.categories;
-    for (int i = 1; i < operands.count; i++)
-        ARENA_PUSH(arena, categories->items, categories->count, operands.items[i]);
+    words_add_all(arena, &o->filters.categories,
+                  (WordList){operands.count - 1, operands.items + 1});
     o->name = o->name ? o->name : path_name(arena, path_absolute(arena, o->output));
     o->filters.excluded[0] = o->solutions;
     o->filters.excluded[1] = o->output;

@@ -1,4 +1,5 @@
-/* A seccomp filter, made from a table of the system calls that get an answer without being run. */
+/* A seccomp filter, made from a table of the system calls that get an answer without being run.
+ * It follows the calls' arguments on x86-64 and AArch64, the two that the CPU device builds on. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -10,13 +11,6 @@
 #include <sys/syscall.h>
 
 #include "runtime/host/confine/steps.h"
-
-/* The table follows the calls' arguments on these. */
-#if defined(__x86_64__) || defined(__aarch64__)
-#define KNOWN_ARCH true
-#else
-#define KNOWN_ARCH false
-#endif
 
 /* Applies if all its conditions hold. */
 typedef struct Refusal {
@@ -83,7 +77,7 @@ static const Refusal refusals[] = {
 /* libseccomp allocates, which glibc allows after a fork even if there were threads before it. */
 bool filter_install(void)
 {
-    scmp_filter_ctx filter = KNOWN_ARCH ? seccomp_init(SCMP_ACT_ALLOW) : NULL;
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     /* Other ABIs, such as i386 and x32, have no calls at all. Without SSB, older kernels slow the
      * process down against speculative stores. */
     bool ok = filter &&

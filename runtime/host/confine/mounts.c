@@ -61,22 +61,18 @@ static bool mount_original(const PathRule *rule, int original)
     return mount(source, rule->path, NULL, MS_BIND | MS_REC, NULL) == 0;
 }
 
-static bool is_there(const PathRule *rule)
-{
-    return access(rule->path, F_OK) == 0;
-}
-
 static bool arrange(const PathRule *rule, int original, int64_t ephemeral_bytes)
 {
+    bool is_there = access(rule->path, F_OK) == 0;
     switch (rule->kind) {
     case PATH_CLOSED:
     case PATH_HIDDEN:
-        if (!is_there(rule))
+        if (!is_there)
             return true;
         return rule->is_folder ? mount_empty(rule->path, 1 << 20)
                                : mount("/dev/null", rule->path, NULL, MS_BIND, NULL) == 0;
     case PATH_READABLE:
-        return is_there(rule) || mount_original(rule, original);
+        return is_there || mount_original(rule, original);
     case PATH_WRITABLE:
         return mount_original(rule, original) && make_writable(rule->path);
     case PATH_EPHEMERAL:

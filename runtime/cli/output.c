@@ -1,8 +1,7 @@
 /* Results go to stdout, as a table unless a flag says otherwise. */
-#include "runtime/suite/output.h"
+#include "runtime/cli/output.h"
 
-#include "runtime/results/rows.h"
-#include "runtime/results/tables.h"
+#include "runtime/results/print.h"
 
 int output_flags_read(Arena *arena, const Usage *usage, int argc, char **argv, const Output *output,
                       const char *what, int npaths, WordList *operands, Diag *diag)
@@ -10,14 +9,10 @@ int output_flags_read(Arena *arena, const Usage *usage, int argc, char **argv, c
     int status = flags_read(arena, usage, argc, argv, operands, diag);
     if (status != FLAGS_READ)
         return status;
-    if (output->json && output->csv) {
-        diag_error(diag, NOWHERE, "give --json or --csv, not both");
-        return EXIT_USAGE;
-    }
-    if (operands->count == 0) {
-        diag_error(diag, NOWHERE, "no %s were given", what);
-        return EXIT_USAGE;
-    }
+    if (output->json && output->csv)
+        return usage_error(diag, "give --json or --csv, not both");
+    if (operands->count == 0)
+        return usage_error(diag, "no %s were given", what);
     for (int i = 0; i < npaths && i < operands->count; i++)
         if (!path_must_exist(operands->items[i], diag))
             return EXIT_USAGE;

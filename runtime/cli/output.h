@@ -1,7 +1,7 @@
 /* How the commands that deal in results print them. */
 #pragma once
 
-#include "einsum/support/flags.h"
+#include "runtime/cli/command.h"
 #include "runtime/results/results.h"
 
 typedef struct Output {
