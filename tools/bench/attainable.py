@@ -9,26 +9,18 @@ import argparse
 import json
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import BIN, ROOT, Trace, json_lines, latency_us, passed, results_of
+
 TUNED = ("tuned", "cublas")
 LEAST_US, MOST_ERROR = 2.0, 0.25
 
-Trace = dict[str, Any]
-
 
 def lines_of(program: str, *arguments: object) -> list[Trace]:
-    path = shutil.which(program) or ROOT / "build/bin" / program
-    command = [str(word) for word in (path, *arguments, "--json")]
-    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    if not done.stdout:
-        sys.exit(f"no results from {' '.join(command)}")
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    return results_of(shutil.which(program) or BIN / program, *arguments)
 
 
 def measure() -> list[Trace]:
@@ -55,16 +47,16 @@ def main() -> int:
     )
     parser.add_argument("--hw", help="a spec, as from solrun calibrate")
     args = parser.parse_args()
-    saved = [json.loads(line) for path in args.traces for line in path.read_text().splitlines()]
+    saved = [trace for path in args.traces for trace in json_lines(path.read_text())]
     traces = [t for t in saved or measure() if t["solution"] not in ("baseline", "reference")]
-    if not traces or any(t["evaluation"]["status"] != "PASSED" for t in traces):
+    if not traces or not all(map(passed, traces)):
         sys.exit("there are no tuned kernels among the traces, or some did not pass")
     print(traces[0]["evaluation"]["environment"]["hardware"])
     errors = []
     for name in sorted({trace["definition"] for trace in traces}):
         own = [trace for trace in traces if trace["definition"] == name]
         for trace, estimate in zip(own, estimates_us(own, args.hw), strict=True):
-            us = 1e3 * trace["evaluation"]["performance"]["latency_ms"]
+            us = latency_us(trace)
             error = estimate / us - 1
             errors += [abs(error)] if us >= LEAST_US else []
             mark = "(short)" if us < LEAST_US else "OFF" if abs(error) > MOST_ERROR else ""

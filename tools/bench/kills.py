@@ -7,8 +7,6 @@ stdout is among them, no process is left, and the same run then passes with the 
 
 import argparse
 import contextlib
-import ctypes
-import json
 import os
 import random
 import shutil
@@ -20,7 +18,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import BIN, adopt_orphans, json_lines, passed
+
 WORKLOADS = 16
 PROBLEM = "kernel twice { dim N; input X: f32[N]; output Y: f32[N]; Y[i] = 2 * X[i]; }\n"
 SOLUTIONS = {
@@ -33,7 +32,6 @@ ENDINGS = {
     "Ctrl-C": (os.killpg, signal.SIGINT),
 }
 CACHES = ("empty", "edited", "warm")
-PR_SET_CHILD_SUBREAPER = 36
 
 
 class Lost(Exception):
@@ -82,17 +80,16 @@ class Bench:
         saved = self.results.read_bytes() if self.results.exists() else b""
         if saved[-1:] not in (b"", b"\n") or not saved.startswith(announced):
             raise Lost("a result is torn or missing")
-        traces = [json.loads(line) for line in saved.splitlines()]
-        passed = sum(trace["evaluation"]["status"] == "PASSED" for trace in traces)
-        if run.returncode == 0 and passed < WORKLOADS:
+        count = sum(map(passed, json_lines(saved)))
+        if run.returncode == 0 and count < WORKLOADS:
             raise Lost("the exit code is 0")
-        return passed, errors.decode(errors="replace")
+        return count, errors.decode(errors="replace")
 
     def run_whole(self) -> float:
         """Returns the seconds that it took."""
         start = time.monotonic()
-        passed, errors = self.finish(self.start())
-        if passed < WORKLOADS:
+        saved, errors = self.finish(self.start())
+        if saved < WORKLOADS:
             raise Lost(f"the next run fails: {errors}")
         return time.monotonic() - start
 
@@ -121,9 +118,9 @@ def kills(bench: Bench, count: int, chance: random.Random) -> None:
         time.sleep(chance.uniform(0, seconds[cache]))
         send, number = ENDINGS[name]
         send(run.pid, number)
-        passed, _ = bench.finish(run)
+        saved, _ = bench.finish(run)
         if run.returncode != 0:
-            tally[passed] += 1
+            tally[saved] += 1
         bench.run_whole()
     print(f"{count} kills, nothing lost; by results saved: {dict(sorted(tally.items()))}")
 
@@ -136,10 +133,10 @@ def full_disk(bench: Bench, count: int) -> None:
         subprocess.run([*mount, f"nr_blocks={pages}"], check=True)
         try:
             bench.prepare("empty")
-            passed, errors = bench.finish(bench.start())
-            if passed < WORKLOADS and "No space left" not in errors:
+            saved, errors = bench.finish(bench.start())
+            if saved < WORKLOADS and "No space left" not in errors:
                 raise Lost(f"with {pages} pages, the cause is not named: {errors}")
-            tally[passed] += 1
+            tally[saved] += 1
             subprocess.run([*mount, "remount,size=256m"], check=True)
             bench.run_whole()
         finally:
@@ -153,9 +150,9 @@ def main() -> None:
     parser.add_argument("--language", choices=SOLUTIONS, default="c")
     parser.add_argument("--full-disk", action="store_true", help="mounts; use under unshare -rm")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--solrun", type=Path, default=ROOT / "build/bin/solrun")
+    parser.add_argument("--solrun", type=Path, default=BIN / "solrun")
     arguments = parser.parse_args()
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.solrun, Path(folder), arguments.language)
         try:

@@ -7,11 +7,11 @@ within 2% or 0.0001 ms, the step to which it was rounded.
 
 import argparse
 import json
-import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import BIN, ROOT, results_of
+
 OUR_PROBLEMS = {
     **dict.fromkeys(range(210, 213), "fused_add_rmsnorm"),
     **dict.fromkeys(range(230, 236), "rmsnorm"),
@@ -23,12 +23,10 @@ def bounds(solarc: Path, folder: Path, ours: str) -> list[tuple[float, float]]:
     """Our bound and the published one for each workload of a public problem."""
     hidden_size = json.loads((folder / "definition.json").read_bytes())["axes"]["hidden_size"]
     published = json.loads((folder / "metadata.json").read_bytes())["sol"]["per_workload"]
-    command = [str(solarc), str(ROOT / "problems" / ours), "--json"]
-    command += ["--workload", str(folder / "workload.jsonl")]
-    command += ["-D", f"hidden_size={hidden_size['value']}"]
-    lines = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
+    flags = ["--workload", folder / "workload.jsonl", f"-Dhidden_size={hidden_size['value']}"]
+    results = results_of(solarc, ROOT / "problems" / ours, *flags)
     pairs = []
-    for result, theirs in zip(map(json.loads, lines), published, strict=True):
+    for result, theirs in zip(results, published, strict=True):
         if result["workload"]["axes"] != theirs["axes"]:
             sys.exit(f"error: the metadata of {folder} is not in the order of its workloads")
         pairs.append((result["t_sol_ms"], theirs["sol_ms"] - FIXED_MS))
@@ -38,7 +36,7 @@ def bounds(solarc: Path, folder: Path, ours: str) -> list[tuple[float, float]]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds problems 1/ to 235/")
-    parser.add_argument("--solarc", type=Path, default=ROOT / "build/bin/solarc")
+    parser.add_argument("--solarc", type=Path, default=BIN / "solarc")
     arguments = parser.parse_args()
     missing = [number for number in OUR_PROBLEMS if not (arguments.data / str(number)).is_dir()]
     if missing:

@@ -8,15 +8,12 @@ time. The last column is the growth of the time from the second size to the thir
 
 import argparse
 import json
-import os
-import resource
-import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import BIN, ROOT, measure
+
 HEAD = "dim N; input X: f32[N]; output Y: f32[N];"
 
 
@@ -105,15 +102,8 @@ def traced_workloads(folder: Path, n: int) -> list[str]:
 
 def solrun_workloads(folder: Path, n: int) -> list[str]:
     sizes = "N=" + ",".join(str(1000 + i) for i in range(n))
-    return [
-        *kernel(folder, HEAD, "Y[i] = 2 * X[i];"),
-        "-D",
-        sizes,
-        "--solution",
-        "reference",
-        "--device",
-        "cpu",
-    ]
+    problem = kernel(folder, HEAD, "Y[i] = 2 * X[i];")
+    return [*problem, "-D", sizes, "--solution=reference", "--device=cpu"]
 
 
 CASES: list[tuple[Callable[[Path, int], list[str]], int]] = [
@@ -133,36 +123,21 @@ CASES: list[tuple[Callable[[Path, int], list[str]], int]] = [
 ]
 
 
-def measure_once(command: list[str]) -> tuple[float, float]:
+def best_run(command: list[str]) -> tuple[float, float]:
     """Milliseconds and megabytes."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    with tempfile.TemporaryDirectory() as cache:
-        result = subprocess.run(
-            ["time", "-f", "%M", *command],
-            check=True,
-            env=os.environ | {"SOL_CACHE_DIR": cache},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-        )
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return 1e3 * seconds, int(result.stderr.split()[-1]) * 1024 / 1e6
-
-
-def measure(command: list[str]) -> tuple[float, float]:
-    runs = [measure_once(command)]
+    runs: list[tuple[float, float]] = []
     while len(runs) < 5 and sum(ms for ms, _ in runs) < 1500:
-        runs.append(measure_once(command))
+        with tempfile.TemporaryDirectory() as cache:
+            _, seconds, megabytes = measure(command, SOL_CACHE_DIR=cache)
+        runs.append((1e3 * seconds, megabytes))
     return min(runs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="default: all")
-    parser.add_argument("--bin", type=Path, default=ROOT / "build/bin")
+    parser.add_argument("--bin", type=Path, default=BIN)
     arguments = parser.parse_args()
-    if not shutil.which("time"):
-        parser.error("GNU time is missing (Debian's package 'time')")
     print(f"{'case':<24} {'base':>6} {'ms at 1x, 10x, 100x':>26} {'MB':>20} {'growth':>7}")
     for make, base in CASES:
         if arguments.cases and make.__name__ not in arguments.cases:
@@ -171,7 +146,7 @@ def main() -> None:
         results = []
         for factor in (1, 10, 100):
             with tempfile.TemporaryDirectory() as folder:
-                results.append(measure([str(tool), *make(Path(folder), base * factor), "--json"]))
+                results.append(best_run([str(tool), *make(Path(folder), base * factor), "--json"]))
         times, sizes = zip(*results, strict=True)
         figures = [f"{ms:8.1f}" for ms in times] + [f"{mb:6.1f}" for mb in sizes]
         print(f"{make.__name__:<24} {base:>6}", *figures, f"{times[2] / times[1]:7.1f}", flush=True)

@@ -8,26 +8,18 @@ with other times: 25 submissions of 250 problems with 16 workloads each. GNU tim
 import argparse
 import json
 import random
-import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import BIN, ROOT, measure, results_of
+
 PROBLEMS, WORKLOADS = 250, 16
 DEVICE = "NVIDIA B200"
 
 
 def write_traces(solrun: Path, folder: Path, submissions: int) -> list[str]:
     problem = ROOT / "problems/rmsnorm"
-    command = [
-        str(solrun),
-        str(problem),
-        f"--solution={problem}/solutions/tuned.c",
-        "--only=1",
-        "--json",
-    ]
-    trace = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    (trace,) = results_of(solrun, problem, f"--solution={problem}/solutions/tuned.c", "--only=1")
     trace["evaluation"]["environment"]["hardware"] = DEVICE
     draw = random.Random(0)
     paths = [folder / "traces" / f"team{i}.jsonl" for i in range(submissions)]
@@ -51,28 +43,12 @@ def write_anchors(path: Path) -> None:
             print(json.dumps({**names, "t_sol_ms": 0.005, "t_baseline_ms": 0.3}), file=out)
 
 
-def measure(command: list[str], runs: int) -> tuple[float, float, float]:
-    """The least wall and CPU seconds of that many runs, and the most megabytes."""
-    figures = []
-    for _ in range(runs):
-        timed = ["time", "--quiet", "-f", "%e %U %S %M", *command]
-        result = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-        if "error" in result.stderr:
-            raise SystemExit(result.stderr)
-        wall, user, system, kibibytes = map(float, result.stderr.split()[-4:])
-        figures.append((wall, user + system, kibibytes * 1024 / 1e6))
-    walls, cpus, sizes = zip(*figures, strict=True)
-    return min(walls), min(cpus), max(sizes)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--submissions", type=int, default=25, help="of 4000 traces each")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--solrun", type=Path, default=ROOT / "build/bin/solrun")
+    parser.add_argument("--solrun", type=Path, default=BIN / "solrun")
     arguments = parser.parse_args()
-    if not shutil.which("time"):
-        parser.error("GNU time is missing (Debian's package 'time')")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         paths = write_traces(arguments.solrun, folder, arguments.submissions)
@@ -87,8 +63,10 @@ def main() -> None:
             "score --anchors --json": ["score", tree, anchors, "--json"],
             "score --anchors -o": ["score", tree, anchors, "-o", f"{folder}/scored"],
         }.items():
-            wall, cpu, peak = measure([str(arguments.solrun), *words], arguments.runs)
-            print(f"{title:<24} {wall:>7.2f} {cpu:>7.2f} {peak:>8.0f}", flush=True)
+            command = [str(arguments.solrun), *words]
+            runs = [measure(command, check=False) for _ in range(arguments.runs)]
+            wall, cpu, peak = zip(*runs, strict=True)
+            print(f"{title:<24} {min(wall):>7.2f} {min(cpu):>7.2f} {max(peak):>8.0f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,14 +7,12 @@ Further workloads are the problem's own, repeated. Memory is measured by GNU tim
 
 import argparse
 import os
-import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import BIN, ROOT, measure
 
 
 def cpu_seconds(command: list[str], runs: int) -> float:
@@ -29,18 +27,7 @@ def cpu_seconds(command: list[str], runs: int) -> float:
     return min(times)
 
 
-def peak_megabytes(command: list[str]) -> float:
-    """A child of this process would be charged with Python's memory, so GNU time starts it."""
-    result = subprocess.run(
-        ["time", "-f", "%M", *command],
-        check=True,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    )
-    return int(result.stderr.split()[-1]) * 1024 / 1e6
-
-
-def measure(solarc: Path, problem: Path, count: int) -> tuple[float, float, float]:
+def figures_of(solarc: Path, problem: Path, count: int) -> tuple[float, float, float]:
     """Milliseconds a process, microseconds a further workload, and megabytes."""
     command = [str(solarc), str(problem), "--json"]
     lines = (problem / "workload.jsonl").read_text().splitlines()
@@ -51,17 +38,15 @@ def measure(solarc: Path, problem: Path, count: int) -> tuple[float, float, floa
         many.flush()
         long_command = [*command, "--workload", many.name]
         further = (cpu_seconds(long_command, 3) - whole) / (len(lines) * (repeats - 1))
-        return 1e3 * whole, 1e6 * further, peak_megabytes(long_command)
+        return 1e3 * whole, 1e6 * further, measure(long_command)[2]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", nargs="*", type=Path, help="default: all in problems/")
     parser.add_argument("--workloads", type=int, default=2000, help="in the long run")
-    parser.add_argument("--solarc", type=Path, default=ROOT / "build/bin/solarc")
+    parser.add_argument("--solarc", type=Path, default=BIN / "solarc")
     arguments = parser.parse_args()
-    if not shutil.which("time"):
-        parser.error("GNU time is missing (Debian's package 'time')")
     problems = arguments.problems or sorted(p.parent for p in ROOT.glob("problems/*/problem.ein"))
 
     def show(name: str, figures: list[float]) -> None:
@@ -70,7 +55,7 @@ def main() -> None:
     print(f"{'problem':<24} {'process ms':>10} {'workload us':>12} {'peak MB':>8}")
     rows = []
     for problem in problems:
-        rows.append(measure(arguments.solarc, problem, arguments.workloads))
+        rows.append(figures_of(arguments.solarc, problem, arguments.workloads))
         show(problem.name, list(rows[-1]))
     show("median", [statistics.median(column) for column in zip(*rows, strict=True)])
     show("largest", [max(column) for column in zip(*rows, strict=True)])

@@ -10,7 +10,6 @@ references  every problem's emitted CUDA reference, on its first workload
 """
 
 import argparse
-import json
 import os
 import shutil
 import statistics
@@ -21,17 +20,15 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+from common import BIN, ROOT, Trace, json_lines, latency_us, passed
+
 RMSNORM = ROOT / "problems/rmsnorm"
 TUNED = RMSNORM / "solutions/tuned.cu"
 HIDDEN_SIZE = 4096
 BATCH_SIZES = [1, 16, 128, 512, 2048, 8192, 32768, 180000]
 RUNS = 5
 LEAST_SHARES = {"rmsnorm/tuned": 0.80, "gemm/cublas": 0.65}
-
-Trace = dict[str, Any]
 
 
 def solrun(args: argparse.Namespace, problem: Path, *flags: object) -> list[Trace]:
@@ -43,15 +40,7 @@ def solrun(args: argparse.Namespace, problem: Path, *flags: object) -> list[Trac
     if args.traces:
         with args.traces.open("ab") as file:
             file.write(done.stdout)
-    return [json.loads(line) for line in done.stdout.splitlines()]
-
-
-def passed(trace: Trace) -> bool:
-    return bool(trace["evaluation"]["status"] == "PASSED")
-
-
-def latency_us(trace: Trace) -> float:
-    return 1e3 * float(trace["evaluation"]["performance"]["latency_ms"])
+    return json_lines(done.stdout)
 
 
 def share_of_bound(trace: Trace) -> float:
@@ -180,9 +169,7 @@ def solutions(args: argparse.Namespace) -> bool:
             print_device(traces[0])
         good = [t for t in traces if passed(t) and t["sol"]["score"] is not None]
         shares = [share_of_bound(trace) for trace in good]
-        large = [s for s, t in zip(shares, good, strict=True) if t["sol"]["t_sol_ms"] >= 0.05] or [
-            0
-        ]
+        large = [share_of_bound(t) for t in good if t["sol"]["t_sol_ms"] >= 0.05] or [0]
         met = len(good) == len(traces) and max(shares) <= 1
         met = met and min(large) >= LEAST_SHARES.get(name, 0)
         ok = ok and met
@@ -212,7 +199,7 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("benchmark", choices=benchmarks)
-    parser.add_argument("--solrun", default=ROOT / "build/bin/solrun", help="the program")
+    parser.add_argument("--solrun", default=BIN / "solrun", help="the program")
     parser.add_argument(
         "--workload", help=f"for loop: workloads to run at hidden size {HIDDEN_SIZE}"
     )

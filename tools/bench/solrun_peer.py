@@ -16,7 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from solrun_gpu import ROOT, Trace, latency_us, passed
+from common import BIN, Trace, json_lines, latency_us, passed
 
 RERUNS = 3
 CACHES = ("SOL_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
@@ -33,7 +33,7 @@ def traces_of(program: list[str], folder: Path, saved: Path) -> list[Trace]:
         done = subprocess.run([*program, folder, *flags], capture_output=True, check=False)
         saved.write_bytes(done.stdout)
         saved.with_suffix(".log").write_bytes(done.stderr)
-    return [json.loads(line) for line in saved.read_text().splitlines()]
+    return json_lines(saved.read_text())
 
 
 def verdicts(traces: list[Trace]) -> list[str]:
@@ -124,7 +124,7 @@ def main() -> int:
     )
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
-    parser.add_argument("--solrun", default=str(ROOT / "build/bin/solrun"), help="the program")
+    parser.add_argument("--solrun", default=str(BIN / "solrun"), help="the program")
     parser.add_argument("--peer", default="sol-execbench", help="the other harness's command")
     parser.add_argument("--keep", type=Path, help="for examples: a folder for the traces")
     parser.add_argument("--rounds", type=int, default=3, help="for loop: starts from empty caches")

@@ -6,7 +6,6 @@ Arguments after -- go to solrun.
 """
 
 import argparse
-import json
 import statistics
 import subprocess
 import sys
@@ -14,7 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from solrun_gpu import ROOT, Trace, passed
+from common import BIN, Trace, json_lines, passed
 
 SCORE_MARGIN = 0.03
 
@@ -39,7 +38,7 @@ def try_problem(args: argparse.Namespace, flags: list[str], problem: Path) -> bo
     command = [args.solrun, problem, "--solution=reference", "--fresh-baseline", "--json", *flags]
     start = time.monotonic()
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    traces = [json.loads(line) for line in done.stdout.splitlines()]
+    traces = json_lines(done.stdout)
     found = faults(traces) if traces else [done.stderr.strip()]
     score = statistics.fmean(trace["sol"]["score"] or 0 for trace in traces) if traces else 0
     ok = not found and abs(score - 0.5) <= SCORE_MARGIN
@@ -59,7 +58,7 @@ def main() -> int:
     split = words.index("--") if "--" in words else len(words)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problems", nargs="+", type=Path)
-    parser.add_argument("--solrun", default=ROOT / "build/bin/solrun", help="the program")
+    parser.add_argument("--solrun", default=BIN / "solrun", help="the program")
     parser.add_argument("--jobs", type=int, default=1, help="runs that take turns on the device")
     parser.add_argument("--seconds", type=float, default=1e9, help="start none after so long")
     parser.add_argument("--traces", type=Path, help="a file to add all traces to")

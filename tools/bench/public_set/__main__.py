@@ -1,13 +1,14 @@
 """Prints the coverage, soundness, tightness and speed of solarc on the public problems."""
 
 import argparse
-import ctypes
 import statistics
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from common import adopt_orphans
 
 from einsum.bridge import startup
 
@@ -18,7 +19,6 @@ from .running import Run, Solarc
 from .speed import measure_speed
 
 PARTS = ("bounds", "files", "kernelbench", "verify", "speed")
-PR_SET_CHILD_SUBREAPER = 36
 LAUNCH_MS = 0.0004  # What the leaderboard adds to every bound.
 # The problems whose published bounds agree with a dense count at the declared dtypes.
 AGREEING = frozenset(
@@ -165,7 +165,7 @@ def main() -> None:
     plain = [problem for problem in problems if not problem.needs_files]
     if not problems:
         parser.error(f"{options.problems} holds no numbered problem folders")
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+    adopt_orphans()
     startup.start(many_problems=False)
     with tempfile.TemporaryDirectory() as scratch:
         solarc = Solarc(options.solarc, Path(scratch))
