@@ -1,155 +1,104 @@
-/* A cost as JSON. Only this build can have written an entry under its keys, so the structure is
- * taken on trust. */
+/* A cost as one flat array of its fields, in the order of the tables here. Only this build can have
+ * written an entry under its keys, so the structure is taken on trust. */
 #include "solar/bounder/cost_json.h"
 
-/* Four totals, then a format and its FLOPs for each format that has any. */
-static void put_work(Text *out, const Work *work)
+#include <string.h>
+
+typedef struct CostField {
+    enum {
+        FIELD_PLAIN = 1, /* An integer, an enum or a bool. */
+        FIELD_TEXT,
+        FIELD_COUNTS, /* One mpz_ptr or more: a mask of those that are set, then their values. */
+        FIELD_LIST,   /* Its length, then its items. */
+    } kind;
+    size_t offset, size;           /* The size of a list is that of an item. */
+    size_t length;                 /* Of a list: the offset of its length, an int, */
+    const struct CostField *items; /* and the fields of an item. */
+} CostField;
+
+/* clang-format off */
+#define FIELD(kind, Type, name) {FIELD_##kind, offsetof(Type, name), .size = sizeof((Type *)0)->name}
+#define LIST(Type, name, length, items) \
+    {FIELD_LIST, offsetof(Type, name), sizeof *((Type *)0)->name, offsetof(Type, length), items}
+
+static const CostField extent_fields[] = {{FIELD_PLAIN, .size = sizeof(int64_t)}, {0}};
+static const CostField note_fields[] = {
+    FIELD(PLAIN, CostNote, basis), FIELD(TEXT, CostNote, text), {0}};
+static const CostField op_fields[] = {
+    FIELD(TEXT, OpCost, name), FIELD(TEXT, OpCost, kind), FIELD(PLAIN, OpCost, line),
+    FIELD(COUNTS, OpCost, work), FIELD(COUNTS, OpCost, unfused),
+    FIELD(TEXT, OpCost, why), FIELD(PLAIN, OpCost, basis), {0}};
+static const CostField tensor_fields[] = {
+    FIELD(TEXT, TensorCost, name), FIELD(PLAIN, TensorCost, role), FIELD(PLAIN, TensorCost, format),
+    LIST(TensorCost, shape, rank, extent_fields), FIELD(COUNTS, TensorCost, declared),
+    FIELD(COUNTS, TensorCost, read), FIELD(COUNTS, TensorCost, written),
+    FIELD(TEXT, TensorCost, why), FIELD(PLAIN, TensorCost, basis), {0}};
+static const CostField cost_fields[] = {
+    FIELD(COUNTS, Cost, work), FIELD(COUNTS, Cost, read), FIELD(COUNTS, Cost, written),
+    FIELD(COUNTS, Cost, unfused), FIELD(PLAIN, Cost, basis), FIELD(PLAIN, Cost, precision),
+    FIELD(PLAIN, Cost, draw_invalid), LIST(Cost, ops, nops, op_fields),
+    LIST(Cost, tensors, ntensors, tensor_fields), LIST(Cost, notes, nnotes, note_fields), {0}};
+/* clang-format on */
+
+static void put_fields(Text *out, const CostField *field, const char *owner)
 {
-    json_open_array(out, "work");
-    json_put_mpz(out, NULL, work->contraction);
-    json_put_mpz(out, NULL, work->vector);
-    json_put_mpz(out, NULL, work->special);
-    json_put_mpz(out, NULL, work->nominal);
-    for (int format = 0; format < FMT_COUNT; format++) {
-        if (!work->by_format[format])
-            continue;
-        json_put_integer(out, NULL, format);
-        json_put_mpz(out, NULL, work->by_format[format]);
+    for (; field->kind; field++) {
+        const void *at = owner + field->offset;
+        const mpz_ptr *counts = at;
+        int64_t number = 0;
+        if (field->kind == FIELD_TEXT) {
+            json_put_string(out, NULL, *(const char *const *)at);
+        } else if (field->kind == FIELD_PLAIN) {
+            memcpy(&number, at, field->size); /* The host is little-endian. */
+            json_put_integer(out, NULL, number);
+        } else if (field->kind == FIELD_COUNTS) {
+            for (size_t i = 0; i < field->size / sizeof(mpz_ptr); i++)
+                number |= (int64_t)(counts[i] != NULL) << i;
+            for (json_put_integer(out, NULL, number); number; number &= number - 1)
+                json_put_mpz(out, NULL, counts[__builtin_ctzll(number)]);
+        } else {
+            json_put_integer(out, NULL, number = *(const int *)(owner + field->length));
+            for (int i = 0; i < number; i++)
+                put_fields(out, field->items, *(const char *const *)at + i * field->size);
+        }
     }
-    json_close_array(out);
 }
 
-static mpz_ptr get_count(Arena *arena, const Json *json)
+/* Returns the value after those that it took. */
+static const Json *get_fields(Arena *arena, const Json *next, const CostField *field, char *owner)
 {
-    mpz_ptr count = arena_mpz(arena);
-    json_to_mpz(count, json);
-    return count;
-}
-
-static Work get_work(Arena *arena, const Json *owner)
-{
-    const Json *list = json_get(owner, "work"), *item = list->items;
-    Work work = {0};
-    work.contraction = get_count(arena, item++);
-    work.vector = get_count(arena, item++);
-    work.special = get_count(arena, item++);
-    work.nominal = get_count(arena, item++);
-    for (; item < json_end(list); item += 2)
-        work.by_format[item->integer] = get_count(arena, item + 1);
-    return work;
-}
-
-static Basis get_basis(const Json *owner)
-{
-    return (Basis)json_get_integer(owner, "basis", 0);
-}
-
-static void put_op(Text *out, const OpCost *op)
-{
-    json_open_object(out, NULL);
-    json_put_string(out, "name", op->name);
-    json_put_string(out, "kind", op->kind);
-    json_put_string(out, "why", op->why);
-    json_put_integer(out, "line", op->line);
-    put_work(out, &op->work);
-    json_put_mpz(out, "unfused", op->unfused);
-    json_put_integer(out, "basis", op->basis);
-    json_close_object(out);
-}
-
-static OpCost get_op(Arena *arena, const Json *json, const char *file)
-{
-    return (OpCost){.name = json_get_string(json, "name", NULL),
-                    .kind = json_get_string(json, "kind", NULL),
-                    .why = json_get_string(json, "why", NULL),
-                    .file = file,
-                    .line = (int)json_get_integer(json, "line", 0),
-                    .work = get_work(arena, json),
-                    .unfused = get_count(arena, json_get(json, "unfused")),
-                    .basis = get_basis(json)};
-}
-
-static void put_tensor(Text *out, const TensorCost *tensor)
-{
-    json_open_object(out, NULL);
-    json_put_string(out, "name", tensor->name);
-    json_put_integer(out, "role", tensor->role);
-    json_put_integer(out, "format", tensor->format);
-    json_open_array(out, "shape");
-    for (int axis = 0; axis < tensor->rank; axis++)
-        json_put_integer(out, NULL, tensor->shape[axis]);
-    json_close_array(out);
-    json_put_mpz(out, "declared", tensor->declared);
-    json_put_mpz(out, "read", tensor->read);
-    json_put_mpz(out, "written", tensor->written);
-    json_put_string(out, "why", tensor->why);
-    json_put_integer(out, "basis", tensor->basis);
-    json_close_object(out);
-}
-
-static TensorCost get_tensor(Arena *arena, const Json *json)
-{
-    const Json *extents = json_get(json, "shape");
-    int64_t *shape = ARENA_ARRAY(arena, int64_t, extents->count);
-    for (int axis = 0; axis < extents->count; axis++)
-        shape[axis] = extents->items[axis].integer;
-    return (TensorCost){.name = json_get_string(json, "name", NULL),
-                        .role = (Role)json_get_integer(json, "role", 0),
-                        .format = (FormatId)json_get_integer(json, "format", 0),
-                        .rank = extents->count,
-                        .shape = shape,
-                        .declared = get_count(arena, json_get(json, "declared")),
-                        .read = get_count(arena, json_get(json, "read")),
-                        .written = get_count(arena, json_get(json, "written")),
-                        .why = json_get_string(json, "why", NULL),
-                        .basis = get_basis(json)};
+    for (; field->kind; field++) {
+        void *at = owner + field->offset;
+        const Json *value = next++;
+        if (field->kind == FIELD_TEXT) {
+            *(const char **)at = value->string;
+        } else if (field->kind == FIELD_PLAIN) {
+            memcpy(at, &value->integer, field->size);
+        } else if (field->kind == FIELD_COUNTS) {
+            for (int64_t mask = value->integer; mask; mask &= mask - 1)
+                json_to_mpz(((mpz_ptr *)at)[__builtin_ctzll(mask)] = arena_mpz(arena), next++);
+        } else {
+            int length = *(int *)(owner + field->length) = (int)value->integer;
+            char *items = *(char **)at = arena_alloc(arena, (size_t)length, field->size);
+            for (int i = 0; i < length; i++)
+                next = get_fields(arena, next, field->items, items + i * field->size);
+        }
+    }
+    return next;
 }
 
 void cost_put_json(Text *out, const Cost *cost)
 {
-    json_open_object(out, NULL);
-    put_work(out, &cost->work);
-    json_put_mpz(out, "read", cost->read);
-    json_put_mpz(out, "written", cost->written);
-    json_put_mpz(out, "unfused", cost->unfused);
-    json_put_integer(out, "basis", cost->basis);
-    json_put_integer(out, "precision", cost->precision);
-    json_put_bool(out, "draw_invalid", cost->draw_invalid);
-    json_open_array(out, "ops");
-    for (int i = 0; i < cost->nops; i++)
-        put_op(out, &cost->ops[i]);
+    json_open_array(out, NULL);
+    put_fields(out, cost_fields, (const char *)cost);
     json_close_array(out);
-    json_open_array(out, "tensors");
-    for (int i = 0; i < cost->ntensors; i++)
-        put_tensor(out, &cost->tensors[i]);
-    json_close_array(out);
-    json_open_array(out, "notes");
-    for (int i = 0; i < cost->nnotes; i++) {
-        json_open_object(out, NULL);
-        json_put_integer(out, "basis", cost->notes[i].basis);
-        json_put_string(out, "text", cost->notes[i].text);
-        json_close_object(out);
-    }
-    json_close_array(out);
-    json_close_object(out);
 }
 
 Cost *cost_from_json(Arena *arena, const Json *json, const char *file)
 {
     Cost *cost = ARENA_NEW(arena, Cost);
-    *cost = (Cost){.work = get_work(arena, json),
-                   .read = get_count(arena, json_get(json, "read")),
-                   .written = get_count(arena, json_get(json, "written")),
-                   .unfused = get_count(arena, json_get(json, "unfused")),
-                   .basis = get_basis(json),
-                   .precision = (Precision)json_get_integer(json, "precision", 0),
-                   .draw_invalid = json_get_bool(json, "draw_invalid", false)};
-    JSON_EACH (op, json_get(json, "ops"))
-        ARENA_PUSH(arena, cost->ops, cost->nops, get_op(arena, op, file));
-    JSON_EACH (tensor, json_get(json, "tensors"))
-        ARENA_PUSH(arena, cost->tensors, cost->ntensors, get_tensor(arena, tensor));
-    JSON_EACH (note, json_get(json, "notes"))
-        ARENA_PUSH(arena, cost->notes, cost->nnotes,
-                   (CostNote){get_basis(note), json_get_string(note, "text", "")});
+    get_fields(arena, json->items, cost_fields, (char *)cost);
+    for (int i = 0; i < cost->nops; i++)
+        cost->ops[i].file = file;
     return cost;
 }
