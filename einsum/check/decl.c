@@ -28,10 +28,7 @@ static void check_setting(Checker *c, const AstDecl *ast)
         static const char *const starts[] = {"dim",   "require",   "input", "output",
                                              "inout", "precision", "let",   "var"};
         diag_error(c->diag, ast->setting.span, "'%s' starts no declaration", ast->setting.text);
-        NearMiss miss = {.word = ast->setting.text};
-        for (int i = 0; i < COUNT_OF(starts); i++)
-            near_miss_offer(&miss, starts[i]);
-        diag_near_miss(c->diag, &miss);
+        DIAG_SUGGEST(c->diag, ast->setting.text, i, COUNT_OF(starts), starts[i]);
         return;
     }
     for (Precision p = PRECISION_DEFAULT; p <= PRECISION_STRICT; p++) {

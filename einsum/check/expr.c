@@ -90,10 +90,9 @@ static Expr **check_args(Checker *c, const AstExpr *ast)
 
 static bool check_arity(Checker *c, const AstExpr *ast, int arity)
 {
-    if (ast->args.count != arity)
-        diag_error(c->diag, ast->span, "'%s' takes %d argument%s, not %d", ast->name.text, arity,
-                   arity == 1 ? "" : "s", ast->args.count);
-    return ast->args.count == arity;
+    return ast->args.count == arity ||
+           diag_fail(c->diag, ast->span, "'%s' takes %d argument%s, not %d", ast->name.text, arity,
+                     arity == 1 ? "" : "s", ast->args.count);
 }
 
 static Expr *check_operator(Checker *c, const AstExpr *ast)
@@ -171,10 +170,7 @@ static bool find_reduction(Checker *c, const AstExpr *ast, ReductionId *reductio
 {
     if (!reduction_find(ast->name.text, reduction)) {
         diag_error(c->diag, ast->name.span, "there is no reduction '%s'", ast->name.text);
-        NearMiss miss = {.word = ast->name.text};
-        for (ReductionId r = 0; r < RED_COUNT; r++)
-            near_miss_offer(&miss, reductions[r].name);
-        diag_near_miss(c->diag, &miss);
+        DIAG_SUGGEST(c->diag, ast->name.text, r, RED_COUNT, reductions[r].name);
         return false;
     }
     if ((*reduction == RED_ARGMAX || *reduction == RED_ARGMIN) && ast->domain.binders.count != 1)

@@ -40,10 +40,8 @@ static bool find_intrinsic(Checker *c, const AstStmt *ast, IntrinsicId *intrinsi
         diag_error(c->diag, call->span,
                    "only an intrinsic, such as topk, sort or fft, has several "
                    "results");
-        NearMiss miss = {.word = call->name.text};
-        for (IntrinsicId i = 0; miss.word && i < INTRINSIC_COUNT; i++)
-            near_miss_offer(&miss, intrinsics[i].name);
-        diag_near_miss(c->diag, &miss);
+        if (call->name.text)
+            DIAG_SUGGEST(c->diag, call->name.text, i, INTRINSIC_COUNT, intrinsics[i].name);
         return false;
     }
     const Intrinsic *row = &intrinsics[*intrinsic];

@@ -1,34 +1,8 @@
 /* Puts an emitted file together: the prelude, the steps, their tables and the two exports. */
 #include "einsum/emit/emitter.h"
 
-/* The text of the files in prelude/, from prelude.cmake. */
-static const char prelude_common[] = {
-#include "prelude/common.inc"
-};
-static const char prelude_cpu[] = {
-#include "prelude/cpu.inc"
-};
-static const char prelude_cuda[] = {
-#include "prelude/cuda.inc"
-};
-static const char prelude_numbers[] = {
-#include "prelude/numbers.inc"
-};
-static const char prelude_scratch[] = {
-#include "prelude/scratch.inc"
-};
-static const char prelude_driver[] = {
-#include "prelude/driver.inc"
-};
-static const char prelude_passes[] = {
-#include "prelude/passes.inc"
-};
-static const char prelude_sort[] = {
-#include "prelude/sort.inc"
-};
-static const char prelude_fft[] = {
-#include "prelude/fft.inc"
-};
+/* From prelude.cmake: the text of each prelude/NAME.h, as prelude_NAME. */
+#include "prelude.inc"
 
 static void bind_tensor(Emitter *e, const Tensor *tensor, const char *parameter)
 {

@@ -22,3 +22,11 @@ void emit_kernel(Text *out, const Kernel *kernel, EmitTarget target);
 void emit_skeleton(Text *out, const Kernel *kernel, EmitTarget target);
 /* The same in Python, with the outputs passed in. */
 void emit_python_skeleton(Text *out, const Kernel *kernel);
+
+typedef struct NativeParameter {
+    const Tensor *tensor; /* Either this */
+    const Dim *dim;       /* or this. */
+} NativeParameter;
+
+/* The parameters of the native call, in order. */
+NativeParameter *native_parameters(Arena *arena, const Kernel *kernel, int *count);

@@ -180,12 +180,5 @@ void plan_intrinsic(Emitter *e, const Stmt *stmt);
 /* The pair of the current point in a staged statement. */
 const char *staged_pair(Emitter *e);
 
-/* signature.c: the parameters of the native call, in order. */
-typedef struct NativeParameter {
-    const Tensor *tensor; /* Either this */
-    const Dim *dim;       /* or this. */
-} NativeParameter;
-
-NativeParameter *native_parameters(Arena *arena, const Kernel *kernel, int *count);
-/* float, double or int64_t. */
+/* signature.c: float, double or int64_t. */
 const char *scalar_c_type(FormatId format);

@@ -52,15 +52,18 @@ static const char *c_name(Arena *arena, const NativeParameter *parameters, int c
     return name;
 }
 
+static const struct {
+    const char *type, *header;
+} cuda_types[FMT_COUNT] = {[FMT_BF16] = {"__nv_bfloat16", "cuda_bf16.h"},
+                           [FMT_F16] = {"__half", "cuda_fp16.h"},
+                           [FMT_E4M3] = {"__nv_fp8_e4m3", "cuda_fp8.h"},
+                           [FMT_E5M2] = {"__nv_fp8_e5m2", "cuda_fp8.h"}};
+
 static const char *element_type(Arena *arena, FormatId format, EmitTarget target)
 {
-    static const char *const cuda_types[FMT_COUNT] = {[FMT_BF16] = "__nv_bfloat16",
-                                                      [FMT_F16] = "__half",
-                                                      [FMT_E4M3] = "__nv_fp8_e4m3",
-                                                      [FMT_E5M2] = "__nv_fp8_e5m2"};
     const Format *f = &formats[format];
-    if (target == EMIT_CUDA && cuda_types[format])
-        return cuda_types[format];
+    if (target == EMIT_CUDA && cuda_types[format].type)
+        return cuda_types[format].type;
     if (format == format_arithmetic(format))
         return c_type(format);
     return arena_printf(arena, "%sint%d_t", f->least < 0 ? "" : "u", f->bits < 8 ? 8 : f->bits);
@@ -68,13 +71,9 @@ static const char *element_type(Arena *arena, FormatId format, EmitTarget target
 
 static void describe_tensor(Text *out, Arena *arena, const char *margin, const Tensor *tensor)
 {
-    text_printf(out, "%s   %-6s %s: %s", margin, role_names[tensor->role],
-                plain_name(arena, tensor->name), formats[tensor->format].name);
-    for (int i = 0; i < tensor->rank; i++) {
-        text_puts(out, i ? ", " : "[");
-        expr_print(out, tensor->axes[i]->hi);
-    }
-    text_puts(out, tensor->rank ? "]" : "");
+    text_printf(out, "%s   %-6s %s: ", margin, role_names[tensor->role],
+                plain_name(arena, tensor->name));
+    tensor_print_type(out, tensor);
     if (tensor->scale)
         text_printf(out, ", scaled by %s", plain_name(arena, tensor->scale->name));
     text_puts(out, tensor->format == FMT_E2M1 ? ", two to a byte, the even index low\n" : "\n");
@@ -104,13 +103,9 @@ static void write_comment(Text *out, Arena *arena, const Kernel *kernel, EmitTar
 
 static void write_includes(Text *out, const Kernel *kernel, EmitTarget target)
 {
-    static const char *const cuda_headers[FMT_COUNT] = {[FMT_BF16] = "cuda_bf16.h",
-                                                        [FMT_F16] = "cuda_fp16.h",
-                                                        [FMT_E4M3] = "cuda_fp8.h",
-                                                        [FMT_E5M2] = "cuda_fp8.h"};
     size_t start = out->length;
     for (int i = 0; target == EMIT_CUDA && i < kernel->ntensors; i++) {
-        const char *header = cuda_headers[kernel->tensors[i]->format];
+        const char *header = cuda_types[kernel->tensors[i]->format].header;
         if (header && !strstr(out->data + start, header))
             text_printf(out, "#include <%s>\n", header);
     }

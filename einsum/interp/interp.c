@@ -10,13 +10,13 @@ static void evaluate_point(Machine *m, void *context)
     const Stmt *stmt = context;
     record_step(m->record, stmt, false);
     record_visit(m->record, NULL, false, m->point);
-    PendingWrite write = {.step = record_current(m->record)};
+    HeldWrite write = {.step = record_current(m->record)};
     for (int i = 0; i < stmt->target->rank; i++)
         write.subscripts[i] = machine_eval(m, stmt->subscripts[i]).integer;
     write.value = machine_eval(m, stmt->value);
     if (m->nwrites == m->capacity) {
         m->capacity = 2 * m->capacity + 64;
-        m->writes = memory_or_exit(realloc(m->writes, m->capacity * sizeof(PendingWrite)));
+        m->writes = memory_or_exit(realloc(m->writes, m->capacity * sizeof(HeldWrite)));
     }
     m->writes[m->nwrites++] = write;
 }
@@ -34,7 +34,7 @@ static void open_around_writes(Machine *m, const Tensor *tensor)
     storage_open_local(m, tensor, box);
 }
 
-static void commit(Machine *m, const Stmt *stmt, const PendingWrite *write)
+static void commit(Machine *m, const Stmt *stmt, const HeldWrite *write)
 {
     const Tensor *target = stmt->target;
     bool must_exist = stmt->kind == STMT_ADD || (target->definition && target->definition != stmt);

@@ -25,11 +25,11 @@ typedef struct TensorStorage {
     LastWrite *last_writes; /* NULL for an input. */
 } TensorStorage;
 
-typedef struct PendingWrite {
+typedef struct HeldWrite {
     int64_t subscripts[MAX_RANK];
     ScalarValue value;
     int step;
-} PendingWrite;
+} HeldWrite;
 
 typedef struct Machine {
     const Sizes *sizes;
@@ -41,7 +41,7 @@ typedef struct Machine {
     int64_t point[MAX_INDICES]; /* The same values, by slot. */
     int64_t tick;               /* Advances with each step of a scan. */
     int64_t next_id;
-    PendingWrite *writes; /* Of the current statement, held back until all its reads are done. */
+    HeldWrite *writes; /* Of the current statement, held back until all its reads are done. */
     size_t nwrites, capacity;
     RunRecord *record;    /* NULL unless recording. */
     IntegerReader reader; /* If set, it serves all reads in place of the storage. */

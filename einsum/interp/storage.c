@@ -1,5 +1,4 @@
 /* Tensors in memory, with a check on every access. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "einsum/interp/machine.h"
@@ -65,9 +64,8 @@ static void fail_at(Machine *m, Span span, const Tensor *tensor, const int64_t *
                     const char *fault)
 {
     Text text = {0};
-    for (int i = 0; i < tensor->rank; i++)
-        text_printf(&text, "%s%" PRId64 "%s", i ? ", " : "[", subscripts[i],
-                    i == tensor->rank - 1 ? "]" : "");
+    if (tensor->rank)
+        text_put_integers(&text, subscripts, tensor->rank);
     machine_fail(m, span, "%s%s %s", tensor->name, text_string(&text), fault);
     text_free(&text);
 }

@@ -4,63 +4,77 @@
 
 #include "einsum/ir/format.h"
 
-typedef enum FunctionId {
-    FN_OR,
-    FN_AND,
-    FN_NOT,
-    FN_LT,
-    FN_LE,
-    FN_GT,
-    FN_GE,
-    FN_EQ,
-    FN_NE,
-    FN_ADD,
-    FN_SUB,
-    FN_MUL,
-    FN_DIV,
-    FN_FLOOR_DIV,
-    FN_MOD,
-    FN_NEG,
-    FN_MIN,
-    FN_MAX,
-    FN_ABS,
-    FN_SIGN,
-    FN_RELU,
-    FN_FLOOR,
-    FN_CEIL,
-    FN_ROUND,
-    FN_TRUNC,
-    FN_SQRT,
-    FN_RSQRT,
-    FN_EXP,
-    FN_EXP2,
-    FN_EXPM1,
-    FN_LOG,
-    FN_LOG2,
-    FN_LOG1P,
-    FN_POW,
-    FN_SIN,
-    FN_COS,
-    FN_TAN,
-    FN_ATAN,
-    FN_ATAN2,
-    FN_TANH,
-    FN_ERF,
-    FN_SIGMOID,
-    FN_SILU,
-    FN_SOFTPLUS,
-    FN_GELU,
-    FN_GELU_TANH,
-    FN_ISNAN,
-    FN_BIT_AND,
-    FN_BIT_OR,
-    FN_BIT_XOR,
-    FN_SHIFT_LEFT,
-    FN_SHIFT_RIGHT,
-    FN_UNPACK_E2M1, /* The value of the low (y is 0) or the high half of the byte x. */
-    FN_BLOCK_SCALE, /* An element times its block scale: a product that is no work. */
-    FN_COUNT
-} FunctionId;
+/* clang-format off */
+/*  REAL: id (after FN_), name, arity, precedence, signature, vector, special, real form
+    BOTH: the same, then the integer form;  WHOLE: the same with the integer form alone. */
+#define FUNCTIONS(REAL, BOTH, WHOLE) \
+    WHOLE(OR, "or", 2, 2, SIG_LOGIC, 1, 0, x || y) \
+    WHOLE(AND, "and", 2, 3, SIG_LOGIC, 1, 0, x && y) \
+    WHOLE(NOT, "not", 1, 4, SIG_LOGIC, 1, 0, !x) \
+    BOTH(LT, "<", 2, 5, SIG_TEST, 1, 0, x < y, x < y) \
+    BOTH(LE, "<=", 2, 5, SIG_TEST, 1, 0, x <= y, x <= y) \
+    BOTH(GT, ">", 2, 5, SIG_TEST, 1, 0, x > y, x > y) \
+    BOTH(GE, ">=", 2, 5, SIG_TEST, 1, 0, x >= y, x >= y) \
+    BOTH(EQ, "==", 2, 5, SIG_TEST, 1, 0, x == y, x == y) \
+    BOTH(NE, "!=", 2, 5, SIG_TEST, 1, 0, x != y, x != y) \
+    BOTH(ADD, "+", 2, 6, SIG_NUMBER, 1, 0, x + y, (int64_t)((uint64_t)x + (uint64_t)y)) \
+    BOTH(SUB, "-", 2, 6, SIG_NUMBER, 1, 0, x - y, (int64_t)((uint64_t)x - (uint64_t)y)) \
+    BOTH(MUL, "*", 2, 7, SIG_NUMBER, 1, 0, x * y, (int64_t)((uint64_t)x * (uint64_t)y)) \
+    REAL(DIV, "/", 2, 7, SIG_REAL, 1, 0, x / y) \
+    BOTH(FLOOR_DIV, "//", 2, 7, SIG_NUMBER, 1, 0, floor(x / y), \
+         y == 0 ? 0 : y == -1 ? (int64_t)(0 - (uint64_t)x) \
+                : x / y - (x % y != 0 && (x < 0) != (y < 0))) \
+    BOTH(MOD, "%", 2, 7, SIG_NUMBER, 1, 0, x - y * floor(x / y), \
+         y == 0 || y == -1 ? 0 : x % y + (x % y != 0 && (x < 0) != (y < 0) ? y : 0)) \
+    BOTH(NEG, "-", 1, 8, SIG_NUMBER, 1, 0, -x, (int64_t)(0 - (uint64_t)x)) \
+    BOTH(MIN, "min", 2, 0, SIG_NUMBER, 1, 0, x < y || isnan(x) ? x : y, x < y ? x : y) \
+    BOTH(MAX, "max", 2, 0, SIG_NUMBER, 1, 0, x > y || isnan(x) ? x : y, x > y ? x : y) \
+    BOTH(ABS, "abs", 1, 0, SIG_NUMBER, 1, 0, fabs(x), x < 0 ? (int64_t)(0 - (uint64_t)x) : x) \
+    BOTH(SIGN, "sign", 1, 0, SIG_NUMBER, 1, 0, (x > 0) - (x < 0), (x > 0) - (x < 0)) \
+    BOTH(RELU, "relu", 1, 0, SIG_NUMBER, 1, 0, x < 0 ? 0 : x, x < 0 ? 0 : x) \
+    BOTH(FLOOR, "floor", 1, 0, SIG_NUMBER, 1, 0, floor(x), x) \
+    BOTH(CEIL, "ceil", 1, 0, SIG_NUMBER, 1, 0, ceil(x), x) \
+    BOTH(ROUND, "round", 1, 0, SIG_NUMBER, 1, 0, rint(x), x) \
+    BOTH(TRUNC, "trunc", 1, 0, SIG_NUMBER, 1, 0, trunc(x), x) \
+    REAL(SQRT, "sqrt", 1, 0, SIG_REAL, 0, 1, sqrt(x)) \
+    REAL(RSQRT, "rsqrt", 1, 0, SIG_REAL, 0, 1, 1 / sqrt(x)) \
+    REAL(EXP, "exp", 1, 0, SIG_REAL, 0, 1, exp(x)) \
+    REAL(EXP2, "exp2", 1, 0, SIG_REAL, 0, 1, exp2(x)) \
+    REAL(EXPM1, "expm1", 1, 0, SIG_REAL, 0, 1, expm1(x)) \
+    REAL(LOG, "log", 1, 0, SIG_REAL, 0, 1, log(x)) \
+    REAL(LOG2, "log2", 1, 0, SIG_REAL, 0, 1, log2(x)) \
+    REAL(LOG1P, "log1p", 1, 0, SIG_REAL, 0, 1, log1p(x)) \
+    REAL(POW, "pow", 2, 0, SIG_REAL, 1, 2, pow(x, y)) \
+    REAL(SIN, "sin", 1, 0, SIG_REAL, 0, 1, sin(x)) \
+    REAL(COS, "cos", 1, 0, SIG_REAL, 0, 1, cos(x)) \
+    REAL(TAN, "tan", 1, 0, SIG_REAL, 0, 1, tan(x)) \
+    REAL(ATAN, "atan", 1, 0, SIG_REAL, 0, 1, atan(x)) \
+    REAL(ATAN2, "atan2", 2, 0, SIG_REAL, 0, 1, atan2(x, y)) \
+    REAL(TANH, "tanh", 1, 0, SIG_REAL, 0, 1, tanh(x)) \
+    REAL(ERF, "erf", 1, 0, SIG_REAL, 0, 1, erf(x)) \
+    REAL(SIGMOID, "sigmoid", 1, 0, SIG_REAL, 2, 1, 1 / (1 + exp(-x))) \
+    REAL(SILU, "silu", 1, 0, SIG_REAL, 2, 1, x / (1 + exp(-x))) \
+    REAL(SOFTPLUS, "softplus", 1, 0, SIG_REAL, 1, 2, x > 30 ? x : log1p(exp(x))) \
+    REAL(GELU, "gelu", 1, 0, SIG_REAL, 4, 1, x / 2 * (1 + erf(x * 0.7071067811865476))) \
+    REAL(GELU_TANH, "gelu_tanh", 1, 0, SIG_REAL, 7, 1, \
+         x / 2 * (1 + tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)))) \
+    BOTH(ISNAN, "isnan", 1, 0, SIG_TEST, 1, 0, isnan(x) != 0, 0) \
+    WHOLE(BIT_AND, "bit_and", 2, 0, SIG_INTEGER, 1, 0, x & y) \
+    WHOLE(BIT_OR, "bit_or", 2, 0, SIG_INTEGER, 1, 0, x | y) \
+    WHOLE(BIT_XOR, "bit_xor", 2, 0, SIG_INTEGER, 1, 0, x ^ y) \
+    WHOLE(SHIFT_LEFT, "shift_left", 2, 0, SIG_INTEGER, 1, 0, (int64_t)((uint64_t)x << (y & 63))) \
+    WHOLE(SHIFT_RIGHT, "shift_right", 2, 0, SIG_INTEGER, 1, 0, x >> (y & 63)) \
+    /* The value of the low (y is 0) or the high half of the byte x. Twice each magnitude is a hex \
+       digit. */ \
+    REAL(UNPACK_E2M1, "unpack_e2m1", 2, 0, SIG_REAL, 0, 0, \
+         ((int)x >> (4 * (int)y) & 8 ? -0.5f : 0.5f) * \
+             (float)(0xC8643210U >> (4 * ((int)x >> (4 * (int)y) & 7)) & 15)) \
+    /* An element times its block scale: a product that is no work. */ \
+    REAL(BLOCK_SCALE, "block_scale", 2, 0, SIG_REAL, 0, 0, x * y)
+
+#define FUNCTION_ID(id, ...) FN_##id,
+typedef enum FunctionId { FUNCTIONS(FUNCTION_ID, FUNCTION_ID, FUNCTION_ID) FN_COUNT } FunctionId;
+/* clang-format on */
 
 /* Operands are converted to their common type (see type_common), bool counting as i64. */
 typedef enum Signature {

@@ -5,10 +5,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
+#include "einsum/support/json.h"
 #include "einsum/support/table.h"
 
 enum { SELECT = 1, ATOM = 9 }; /* Precedences beside those of the function table. */
@@ -97,17 +95,6 @@ static void put_domain(Printer *p, const Domain *domain)
     }
 }
 
-static void put_real(Printer *p, double value)
-{
-    char digits[32] = "nan";
-    for (int precision = 15; precision <= 17 && !isnan(value); precision++) {
-        snprintf(digits, sizeof digits, "%.*g", precision, value);
-        if (strtod(digits, NULL) == value)
-            break;
-    }
-    text_printf(p->out, "%s%s", digits, strpbrk(digits, ".en") ? "" : ".0");
-}
-
 static void put_integer(Printer *p, const Expr *expr)
 {
     if (expr->type == FMT_BOOL)
@@ -155,7 +142,10 @@ static void put_bare(Printer *p, const Expr *expr)
         put_integer(p, expr);
         break;
     case EXPR_REAL:
-        put_real(p, expr->real);
+        if (isfinite(expr->real))
+            text_put_real(p->out, expr->real);
+        else
+            text_puts(p->out, isnan(expr->real) ? "nan" : expr->real < 0 ? "-inf" : "inf");
         break;
     case EXPR_DIM:
         text_puts(p->out, p->arena ? p->dims[expr->dim->id] : expr->dim->name);
@@ -203,6 +193,20 @@ void expr_print(Text *out, const Expr *expr)
     put_expr(&(Printer){.out = out}, expr, SELECT);
 }
 
+static void put_type(Printer *p, const Tensor *tensor)
+{
+    Expr *shape[MAX_RANK];
+    for (int i = 0; i < tensor->rank; i++)
+        shape[i] = tensor->axes[i]->hi;
+    text_puts(p->out, formats[tensor->format].name);
+    put_list(p, "[]", shape, tensor->rank);
+}
+
+void tensor_print_type(Text *out, const Tensor *tensor)
+{
+    put_type(&(Printer){.out = out}, tensor);
+}
+
 static const char *declare(Printer *p, const Tensor *tensor)
 {
     return p->tensors[tensor->id] = claim(p, tensor->name);
@@ -236,12 +240,8 @@ static void put_attrs(Printer *p, const Tensor *tensor)
 
 static void put_external(Printer *p, const Tensor *tensor)
 {
-    Expr *shape[MAX_RANK];
-    for (int i = 0; i < tensor->rank; i++)
-        shape[i] = tensor->axes[i]->hi;
-    text_printf(p->out, "  %s %s: %s", role_names[tensor->role], declare(p, tensor),
-                formats[tensor->format].name);
-    put_list(p, "[]", shape, tensor->rank);
+    text_printf(p->out, "  %s %s: ", role_names[tensor->role], declare(p, tensor));
+    put_type(p, tensor);
     put_attrs(p, tensor);
     text_puts(p->out, ";\n");
 }

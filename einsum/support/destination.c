@@ -38,9 +38,7 @@ void input_note(int fd)
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         return;
-    FileId *id = malloc(sizeof *id);
-    if (!id)
-        out_of_memory();
+    FileId *id = memory_or_exit(malloc(sizeof *id));
     *id = (FileId){status.st_dev, status.st_ino};
     pthread_mutex_lock(&inputs_lock);
     FileId *const *kept = (FileId *const *)tsearch(id, &inputs, by_id);

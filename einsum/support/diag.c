@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "einsum/support/utf8.h"
+
 enum { EXCERPT_BEFORE = 100, EXCERPT_WIDTH = 160 };
 
 /* Counts what is said to a NULL Diag, so that diag_failures still tells whether a step failed. */
@@ -21,11 +23,6 @@ Diag diag_to_stderr(void)
     return (Diag){.out = stderr, .colour = stream_takes_colour(stderr)};
 }
 
-static bool continues_character(char c)
-{
-    return (c & 0xC0) == 0x80;
-}
-
 /* The span's first line, cut if it is very long, over a caret. */
 static void put_excerpt(Text *out, Span span)
 {
@@ -36,19 +33,19 @@ static void put_excerpt(Text *out, Span span)
         line.begin = span.begin - EXCERPT_BEFORE;
     if (line.end - line.begin > EXCERPT_WIDTH)
         line.end = line.begin + EXCERPT_WIDTH;
-    while (line.begin < line.end && continues_character(text[line.begin]))
+    while (line.begin < line.end && utf8_continues(text[line.begin]))
         line.begin++;
-    while (line.end > line.begin && continues_character(text[line.end]))
+    while (line.end > line.begin && utf8_continues(text[line.end]))
         line.end--;
     text_printf(out, "%5d | ", number);
     text_put_harmless(out, text + line.begin, line.end - line.begin);
     text_puts(out, "\n      | ");
     for (uint32_t i = line.begin; i < span.begin && i < line.end; i++)
-        if (!continues_character(text[i]))
+        if (!utf8_continues(text[i]))
             text_putc(out, text[i] == '\t' ? '\t' : ' ');
     text_putc(out, '^');
     for (uint32_t i = span.begin + 1; i < span.end && i < line.end; i++)
-        if (!continues_character(text[i]))
+        if (!utf8_continues(text[i]))
             text_putc(out, '~');
     text_putc(out, '\n');
 }
@@ -61,9 +58,15 @@ static void flush(Diag *diag)
     text_free(&diag->log);
 }
 
-__attribute__((format(printf, 5, 0))) static void
-report(Diag *diag, Span span, const char *label, int colour, const char *format, va_list arguments)
+void diag_report(Severity severity, Diag *diag, Span span, const char *format, ...)
 {
+    enum { RED = 31, MAGENTA = 35, CYAN = 36 };
+    static const char *const labels[] = {"error", "unsupported", "warning", "note"};
+    static const int colours[] = {RED, RED, MAGENTA, CYAN};
+    Diag *counts = diag ? diag : &discarded;
+    counts->errors += severity == DIAG_ERROR;
+    counts->unsupported += severity == DIAG_UNSUPPORTED;
+    counts->warnings += severity == DIAG_WARNING;
     if (!diag)
         return;
     Text *out = &diag->log, message = {0};
@@ -72,47 +75,19 @@ report(Diag *diag, Span span, const char *label, int colour, const char *format,
         text_printf(out, ":%d:%d: ", span_line(span), span_column(span));
     }
     if (diag->colour)
-        text_printf(out, "\033[1;%dm%s:\033[0m ", colour, label);
+        text_printf(out, "\033[1;%dm%s:\033[0m ", colours[severity], labels[severity]);
     else
-        text_printf(out, "%s: ", label);
+        text_printf(out, "%s: ", labels[severity]);
+    va_list arguments;
+    va_start(arguments, format);
     text_vprintf(&message, format, arguments);
+    va_end(arguments);
     text_put_harmless(out, text_string(&message), message.length);
     text_free(&message);
     text_putc(out, '\n');
     if (span.source)
         put_excerpt(out, span);
     flush(diag);
-}
-
-enum { RED = 31, MAGENTA = 35, CYAN = 36 };
-
-#define REPORT(label, colour)                                                                      \
-    va_list arguments;                                                                             \
-    va_start(arguments, format);                                                                   \
-    report(diag, span, label, colour, format, arguments);                                          \
-    va_end(arguments)
-
-void diag_error(Diag *diag, Span span, const char *format, ...)
-{
-    (diag ? diag : &discarded)->errors++;
-    REPORT("error", RED);
-}
-
-void diag_unsupported(Diag *diag, Span span, const char *format, ...)
-{
-    (diag ? diag : &discarded)->unsupported++;
-    REPORT("unsupported", RED);
-}
-
-void diag_warning(Diag *diag, Span span, const char *format, ...)
-{
-    (diag ? diag : &discarded)->warnings++;
-    REPORT("warning", MAGENTA);
-}
-
-void diag_note(Diag *diag, Span span, const char *format, ...)
-{
-    REPORT("note", CYAN);
 }
 
 void diag_near_miss(Diag *diag, const NearMiss *miss)

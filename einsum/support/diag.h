@@ -24,16 +24,27 @@ Diag diag_to_stderr(void);
 /* True for a terminal, unless NO_COLOR is set or TERM is dumb. */
 bool stream_takes_colour(FILE *stream);
 
-#define DIAG_FORMAT __attribute__((format(printf, 3, 4)))
-void diag_error(Diag *diag, Span span, const char *format, ...) DIAG_FORMAT;
-void diag_unsupported(Diag *diag, Span span, const char *format, ...) DIAG_FORMAT;
-void diag_warning(Diag *diag, Span span, const char *format, ...) DIAG_FORMAT;
-void diag_note(Diag *diag, Span span, const char *format, ...) DIAG_FORMAT;
+typedef enum Severity { DIAG_ERROR, DIAG_UNSUPPORTED, DIAG_WARNING, DIAG_NOTE } Severity;
+
+void diag_report(Severity severity, Diag *diag, Span span, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+#define diag_error(...) diag_report(DIAG_ERROR, __VA_ARGS__)
+#define diag_unsupported(...) diag_report(DIAG_UNSUPPORTED, __VA_ARGS__)
+#define diag_warning(...) diag_report(DIAG_WARNING, __VA_ARGS__)
+#define diag_note(...) diag_report(DIAG_NOTE, __VA_ARGS__)
 /* Report an error and give what a function returns when it fails: return diag_fail(...). */
 #define diag_fail(...) (diag_error(__VA_ARGS__), false)
 #define diag_fail_null(...) (diag_error(__VA_ARGS__), NULL)
 /* Adds "did you mean" for the best candidate, if there is one. */
 void diag_near_miss(Diag *diag, const NearMiss *miss);
+/* The same for the candidates that an expression in i gives, for i below count. */
+#define DIAG_SUGGEST(diag, misspelt, i, count, candidate)                                          \
+    do {                                                                                           \
+        NearMiss miss_ = {.word = (misspelt)};                                                     \
+        for (int(i) = 0; (i) < (count); (i)++)                                                     \
+            near_miss_offer(&miss_, candidate);                                                    \
+        diag_near_miss(diag, &miss_);                                                              \
+    } while (0)
 /* Passes on what another Diag collected, and frees its log. */
 void diag_forward(Diag *diag, Diag *collected);
 

@@ -66,11 +66,9 @@ bool flag_store(Arena *arena, const FlagSpec *flag, const char *value, Diag *dia
     case TAKES_PATH:
         *(const char **)flag->target = value;
         return flag->kind == TAKES_TEXT || path_must_exist(value, diag);
-    case TAKES_TEXTS: {
-        WordList *list = flag->target;
-        ARENA_PUSH(arena, list->items, list->count, value);
+    case TAKES_TEXTS:
+        words_add(arena, flag->target, value);
         return true;
-    }
     case TAKES_SECONDS:
         return read_seconds(flag, value, diag);
     default:
@@ -161,7 +159,7 @@ int flags_read(Arena *arena, const Usage *usage, int argc, char **argv, WordList
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
         if (code == OPERAND) {
-            ARENA_PUSH(arena, operands->items, operands->count, optarg);
+            words_add(arena, operands, optarg);
             continue;
         }
         const FlagSpec *flag = flag_of(usage, code);
@@ -175,6 +173,6 @@ int flags_read(Arena *arena, const Usage *usage, int argc, char **argv, WordList
             return EXIT_USAGE;
     }
     for (int i = optind; i < argc; i++)
-        ARENA_PUSH(arena, operands->items, operands->count, argv[i]);
+        words_add(arena, operands, argv[i]);
     return FLAGS_READ;
 }

@@ -458,6 +458,19 @@ const Json *json_optional(const Json *object, const char *key, JsonKind kind, Di
     return member && json_expect(member, kind, diag) ? member : NULL;
 }
 
+const char *json_optional_text(const Json *object, const char *key, Diag *diag)
+{
+    const Json *text = json_optional(object, key, JSON_STRING, diag);
+    return text && *text->string ? text->string : NULL;
+}
+
+bool json_has_at_most(const Json *member, int most, Diag *diag)
+{
+    if (member && member->count > most)
+        return diag_fail(diag, member->span, "'%s' has more than %d members", member->key, most);
+    return member != NULL;
+}
+
 static const char *key_close_to(const Json *object, const char *key)
 {
     NearMiss miss = {.word = key};

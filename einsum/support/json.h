@@ -77,6 +77,10 @@ bool json_expect(const Json *json, JsonKind kind, Diag *diag);
 const Json *json_require(const Json *object, const char *key, JsonKind kind, Diag *diag);
 /* The same, but a missing member is not reported. */
 const Json *json_optional(const Json *object, const char *key, JsonKind kind, Diag *diag);
+/* An optional string, where an empty one counts as missing. */
+const char *json_optional_text(const Json *object, const char *key, Diag *diag);
+/* Reports a member that holds more items. False for NULL too. */
+bool json_has_at_most(const Json *member, int most, Diag *diag);
 /* For an optional member that is missing: reports, and returns true, if a key comes close. */
 bool json_refuse_misspelling(const Json *object, const char *key, Diag *diag);
 /* json is whole or a big integer. */

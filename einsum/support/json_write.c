@@ -112,34 +112,21 @@ void json_put_mpz(Text *out, const char *key, mpz_srcptr value)
     free(digits);
 }
 
-/* Prints as d.ddde+XX, without trailing zeros. */
-static void shortest_scientific(char *text, size_t size, double value)
+/* The fewest digits that read back as this positive value, with an exponent outside [1e-4, 1e16).
+ */
+static void put_shortest(Text *out, double value)
 {
-    /* Up to DBL_DIG digits always survive, so only subnormals can gain from a start below that. */
-    for (int digits = fabs(value) < DBL_MIN ? 1 : DBL_DIG;; digits++) {
-        snprintf(text, size, "%.*e", digits - 1, value);
-        if (digits == DBL_DECIMAL_DIG || strtod(text, NULL) == value)
-            break;
-    }
-    char *exponent = text + strcspn(text, "e"), *end = exponent;
-    while (end - text > 1 && end[-1] == '0')
-        end--;
-    end -= end[-1] == '.';
-    memmove(end, exponent, strlen(exponent) + 1);
-}
-
-/* Writes d.ddd x 10^exponent without the exponent, and with a digit on each side of the point. */
-static void put_positional(Text *out, const char *mantissa, int exponent)
-{
-    char text[48];
-    size_t length = 0;
-    for (int place = exponent < 0 ? 0 : exponent; place >= -1 || *mantissa != 'e'; place--) {
-        if (place == -1)
-            text[length++] = '.';
-        mantissa += *mantissa == '.';
-        text[length++] = *(place > exponent || *mantissa == 'e' ? "0" : mantissa++);
-    }
-    text_append(out, text, length);
+    char text[32];
+    /* Up to DBL_DIG digits always survive, so only subnormals can gain from a start below that.
+     * From 1e15 on, %g needs one more to do without the exponent. */
+    int digits = value < DBL_MIN ? 1 : value >= 1e15 && value < 1e16 ? DBL_DIG + 1 : DBL_DIG;
+    do
+        snprintf(text, sizeof text, "%.*g", digits, value);
+    while (digits++ < DBL_DECIMAL_DIG && strtod(text, NULL) != value);
+    if (value >= 1e16 && !strchr(text, 'e'))
+        snprintf(text, sizeof text, "%.*e", DBL_DECIMAL_DIG - 1, value);
+    text_puts(out, text);
+    text_puts(out, strpbrk(text, ".e") ? "" : ".0");
 }
 
 /* The common case of few decimals, without printf. Returns false for any other positive value. */
@@ -161,25 +148,12 @@ static bool put_millionths(Text *out, double value)
 
 void text_put_real(Text *out, double value)
 {
-    if (isnan(value)) {
-        text_puts(out, "NaN");
-        return;
-    }
-    if (signbit(value))
+    if (signbit(value) && !isnan(value))
         text_putc(out, '-');
-    if (isinf(value) || value == 0) {
-        text_puts(out, value == 0 ? "0.0" : "Infinity");
-        return;
-    }
-    if (put_millionths(out, fabs(value)))
-        return;
-    char text[32];
-    shortest_scientific(text, sizeof text, fabs(value));
-    int exponent = (int)strtol(text + strcspn(text, "e") + 1, NULL, 10);
-    if (exponent < -4 || exponent >= 16)
-        text_puts(out, text);
-    else
-        put_positional(out, text, exponent);
+    if (!isfinite(value) || value == 0)
+        text_puts(out, isnan(value) ? "NaN" : value == 0 ? "0.0" : "Infinity");
+    else if (!put_millionths(out, fabs(value)))
+        put_shortest(out, fabs(value));
 }
 
 void json_put_real(Text *out, const char *key, double value)

@@ -11,13 +11,9 @@
 
 #include "einsum/support/destination.h"
 #include "einsum/support/text.h"
+#include "einsum/support/utf8.h"
 
 enum { LARGEST_FILE = 1 << 30, PAGE = 1024 };
-
-static bool starts_character(char c)
-{
-    return (c & 0xC0) != 0x80;
-}
 
 Source *source_from_text(Arena *arena, const char *path, const char *text, size_t length)
 {
@@ -29,7 +25,7 @@ Source *source_from_text(Arena *arena, const char *path, const char *text, size_
     for (size_t i = 0; i < length; i++) {
         if (text[i] == '\n' || (text[i] == '\r' && (i + 1 == length || text[i + 1] != '\n')))
             ARENA_PUSH(arena, source->line_starts, source->nlines, (uint32_t)i + 1);
-        characters += starts_character(text[i]);
+        characters += !utf8_continues(text[i]);
         if ((i + 1) % PAGE == 0)
             source->characters[(i + 1) / PAGE] = characters;
     }
@@ -141,7 +137,7 @@ static uint32_t characters_before(const Source *source, uint32_t offset)
 {
     uint32_t count = source->characters[offset / PAGE];
     for (uint32_t i = offset - offset % PAGE; i < offset; i++)
-        count += starts_character(source->text[i]);
+        count += !utf8_continues(source->text[i]);
     return count;
 }
 

@@ -59,9 +59,9 @@ static Digest seal(const char *entry, const char *body, size_t length)
     return hash_digest(&hash);
 }
 
-static const Json *read_sealed(Arena *arena, const char *entry, Diag *diag)
+static const Json *read_sealed(Arena *arena, const char *entry)
 {
-    const Source *file = source_read(arena, entry, diag);
+    const Source *file = source_read(arena, entry, NULL);
     if (!file || file->length < SEAL_LENGTH)
         return NULL;
     const char *body = file->text + SEAL_LENGTH;
@@ -69,12 +69,12 @@ static const Json *read_sealed(Arena *arena, const char *entry, Diag *diag)
     Digest expected = seal(entry, body, length);
     if (memcmp(file->text, expected.hex, SEAL_LENGTH - 1) != 0)
         return NULL;
-    return json_parse(arena, source_from_text(arena, entry, body, length), diag);
+    return json_parse(arena, source_from_text(arena, entry, body, length), NULL);
 }
 
 const Json *store_get(Arena *arena, const char *entry)
 {
-    const Json *json = entry ? read_sealed(arena, entry, NULL) : NULL;
+    const Json *json = entry ? read_sealed(arena, entry) : NULL;
     JSON_EACH (file, json_get(json, "files")) {
         Digest now;
         if (!file_digest(file->key, &now) || strcmp(now.hex, file->string) != 0)

@@ -1,9 +1,11 @@
 #include "einsum/support/text.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "einsum/support/utf8.h"
 
@@ -11,12 +13,8 @@ static void reserve(Text *text, size_t more)
 {
     if (text->length + more < text->capacity)
         return;
-    size_t capacity = 2 * (text->length + more) + 64;
-    char *data = realloc(text->data, capacity);
-    if (!data)
-        out_of_memory();
-    text->data = data;
-    text->capacity = capacity;
+    text->capacity = 2 * (text->length + more) + 64;
+    text->data = memory_or_exit(realloc(text->data, text->capacity));
 }
 
 void text_append(Text *text, const char *bytes, size_t length)
@@ -75,6 +73,14 @@ void text_printf(Text *text, const char *format, ...)
     va_end(arguments);
 }
 
+void text_put_integers(Text *text, const int64_t *values, int count)
+{
+    text_putc(text, '[');
+    for (int i = 0; i < count; i++)
+        text_printf(text, "%s%" PRId64, i ? ", " : "", values[i]);
+    text_putc(text, ']');
+}
+
 const char *text_string(const Text *text)
 {
     return text->data ? text->data : "";
@@ -102,11 +108,6 @@ char *text_finish(Text *text, Arena *arena)
 
 enum { LONGEST_WORD = 63, EDIT = 2, CASE_CHANGE = 1 };
 
-static int smaller(int a, int b)
-{
-    return a < b ? a : b;
-}
-
 /* Edit distance with transpositions; a change of case costs half an edit. */
 static int distance(const char *a, int na, const char *b, int nb)
 {
@@ -119,9 +120,9 @@ static int distance(const char *a, int na, const char *b, int nb)
             }
             int x = (unsigned char)a[i - 1], y = (unsigned char)b[j - 1];
             int change = x == y ? 0 : tolower(x) == tolower(y) ? CASE_CHANGE : EDIT;
-            d[i][j] = smaller(d[i - 1][j - 1] + change, smaller(d[i - 1][j], d[i][j - 1]) + EDIT);
+            d[i][j] = MIN(d[i - 1][j - 1] + change, MIN(d[i - 1][j], d[i][j - 1]) + EDIT);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                d[i][j] = smaller(d[i][j], d[i - 2][j - 2] + EDIT);
+                d[i][j] = MIN(d[i][j], d[i - 2][j - 2] + EDIT);
         }
     }
     return d[na][nb];

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "einsum/support/arena.h"
 
@@ -17,6 +18,8 @@ void text_putc(Text *text, char c);
 void text_printf(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void text_vprintf(Text *text, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
+/* "[2, 3]" */
+void text_put_integers(Text *text, const int64_t *values, int count);
 /* For users' text on its way to a terminal: each character that could steer it, other than a tab or
  * a newline, and each byte that is not UTF-8, becomes '?'. A NUL follows the bytes at some point.
  */

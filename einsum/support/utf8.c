@@ -12,7 +12,7 @@ int32_t utf8_next(const char **text)
     int more = bytes[0] < 0xE0 ? 1 : bytes[0] < 0xF0 ? 2 : 3;
     int32_t code = bytes[0] & (0x3F >> more);
     for (int i = 1; i <= more; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
+        if (!utf8_continues(bytes[i]))
             return -1;
         code = code << 6 | (bytes[i] & 0x3F);
     }

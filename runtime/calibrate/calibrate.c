@@ -172,8 +172,7 @@ Hardware *calibrate(Arena *arena, Device *device, const Roof *roof, Diag *diag)
     arena_free(probing);
     if (!hardware)
         return NULL;
-    hardware->device_names = ARENA_NEW(arena, const char *);
-    hardware->device_names[0] = arena_strdup(arena, device->name);
-    hardware->ndevice_names = 1;
+    hardware->device_names = (WordList){0};
+    words_add(arena, &hardware->device_names, arena_strdup(arena, device->name));
     return hardware;
 }

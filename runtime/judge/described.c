@@ -95,10 +95,7 @@ static const char *plan_for_python(Arena *arena, const Workload *workload, const
     Text out = {0};
     json_open_object(&out, NULL);
     json_open_object(&out, "workload");
-    json_open_object(&out, "axes");
-    for (int i = 0; i < workload->naxes; i++)
-        json_put_integer(&out, workload->axes[i].name, workload->axes[i].value);
-    json_close_object(&out);
+    workload_put_axes(&out, workload);
     json_close_object(&out);
     json_put_json(&out, "call", call);
     json_close_object(&out);

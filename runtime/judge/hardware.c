@@ -112,10 +112,7 @@ bool gpu_exists(int ordinal)
 
 bool hardware_is_for(const Hardware *hardware, const char *device)
 {
-    bool listed = hardware->ndevice_names == 0;
-    for (int i = 0; i < hardware->ndevice_names; i++)
-        listed |= strcmp(hardware->device_names[i], device) == 0;
-    return listed;
+    return !hardware->device_names.count || words_have(hardware->device_names, device);
 }
 
 Roof *device_roof(Arena *arena, const Device *device, const char *spec, Precision precision,

@@ -15,7 +15,7 @@ static Slot *find_tensor(const Layout *layout, const char *name, Role role)
     return NULL;
 }
 
-static bool apply_selection(const Layout *layout, const Selection *selection, Diag *diag)
+static bool apply_selection(const Layout *layout, const SelectRule *selection, Diag *diag)
 {
     Slot *output = find_tensor(layout, selection->output, ROLE_OUTPUT);
     const Slot *input = find_tensor(layout, selection->input, ROLE_INPUT);

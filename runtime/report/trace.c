@@ -34,10 +34,7 @@ static void put_input(Text *out, const InputSpec *input)
 static void put_workload(Text *out, const Problem *problem, const Workload *workload)
 {
     json_open_object(out, "workload");
-    json_open_object(out, "axes");
-    for (int i = 0; i < workload->naxes; i++)
-        json_put_integer(out, workload->axes[i].name, workload->axes[i].value);
-    json_close_object(out);
+    workload_put_axes(out, workload);
     json_open_object(out, "inputs");
     for (int i = 0; i < workload->ninputs; i++)
         put_input(out, &workload->inputs[i]);

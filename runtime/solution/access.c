@@ -99,8 +99,8 @@ const Source *solution_read(Arena *arena, Solution *solution, const char *path, 
     const char *why = check(arena, solution->origin, strcmp(path, solution->origin) == 0, link);
     Source *source = why ? NULL : source_read(arena, link, NULL);
     if (why)
-        (required ? diag_error : diag_warning)(
-            diag, NOWHERE, "'%s' is not read: %s; see SOL_CONFINE in the manual", path, why);
+        diag_report(required ? DIAG_ERROR : DIAG_WARNING, diag, NOWHERE,
+                    "'%s' is not read: %s; see SOL_CONFINE in the manual", path, why);
     else if (source)
         source->path = arena_strdup(arena, path);
     else

@@ -222,7 +222,7 @@ static void handle_problems(Run *run)
     ARENA_PUSH(run->arena, paths, count, NULL);
     if (!destination_check(options->html, page_kind, &run->diag) ||
         (options->picture &&
-         !destination_check(options->picture, dot_kind(options->picture), &run->diag)))
+         !destination_check(options->picture, dot_format(options->picture)->kind, &run->diag)))
         return;
     if (options->action == ACTION_VERIFY) {
         verify_command(options, paths, run->colour, &run->diag);

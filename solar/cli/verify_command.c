@@ -9,7 +9,7 @@
 static const char *const outcome_names[] = {
     [VERIFY_PASSED] = "passed", [VERIFY_FAILED] = "failed", [VERIFY_NOT_RUN] = "not run"};
 
-static void put_text(Text *out, const char *problem, const Verdict *verdict, bool colour)
+static void put_text(Text *out, const char *problem, const VerifyResult *verdict, bool colour)
 {
     static const Style styles[] = {[VERIFY_PASSED] = STYLE_GREEN,
                                    [VERIFY_FAILED] = STYLE_RED,
@@ -28,7 +28,7 @@ static void put_text(Text *out, const char *problem, const Verdict *verdict, boo
     text_putc(out, '\n');
 }
 
-static void put_json(Text *out, const char *problem, const Verdict *verdict)
+static void put_json(Text *out, const char *problem, const VerifyResult *verdict)
 {
     json_open_object(out, NULL);
     json_put_string(out, "problem", problem);
@@ -41,13 +41,13 @@ static void put_json(Text *out, const char *problem, const Verdict *verdict)
     text_putc(out, '\n');
 }
 
-static Outcome verify_path(ForkServer *server, const Options *options, const char *path,
-                           bool colour, Diag *diag)
+static VerifyOutcome verify_path(ForkServer *server, const Options *options, const char *path,
+                                 bool colour, Diag *diag)
 {
     Arena *arena = arena_new();
     ProblemList problems;
     WorkloadList workloads;
-    Verdict verdict = {.outcome = VERIFY_FAILED};
+    VerifyResult verdict = {.outcome = VERIFY_FAILED};
     const Problem *problem = problems_load(arena, path, &problems, diag) ? problems.items[0] : NULL;
     if (problem && !problem->torch)
         diag_error(diag, NOWHERE, "'%s' has no PyTorch reference to be verified against", path);

@@ -40,10 +40,10 @@ static bool same_name(const char *a, const char *b)
     }
 }
 
-static bool among(const char *const *names, int count, const char *name)
+static bool among(WordList names, const char *name)
 {
-    for (int i = 0; i < count; i++)
-        if (same_name(names[i], name))
+    for (int i = 0; i < names.count; i++)
+        if (same_name(names.items[i], name))
             return true;
     return false;
 }
@@ -72,8 +72,7 @@ Hardware *hardware_load(Arena *arena, const char *name, Diag *diag)
         return source ? hardware_parse(arena, source, diag) : NULL;
     }
     for (Hardware **hardware = hardware_all(arena); *hardware; hardware++)
-        if (among((*hardware)->aliases, (*hardware)->naliases, name) ||
-            among((*hardware)->device_names, (*hardware)->ndevice_names, name))
+        if (among((*hardware)->aliases, name) || among((*hardware)->device_names, name))
             return *hardware;
     report_unknown(name, diag);
     return NULL;
@@ -82,9 +81,8 @@ Hardware *hardware_load(Arena *arena, const char *name, Diag *diag)
 Hardware *hardware_for_device(Arena *arena, const char *device_name)
 {
     for (Hardware **hardware = hardware_all(arena); *hardware; hardware++)
-        for (int i = 0; i < (*hardware)->ndevice_names; i++)
-            if (strcmp((*hardware)->device_names[i], device_name) == 0)
-                return *hardware;
+        if (words_have((*hardware)->device_names, device_name))
+            return *hardware;
     return NULL;
 }
 

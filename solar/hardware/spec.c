@@ -50,12 +50,6 @@ static void check_keys(const Json *object, const char *const *known, int nknown,
     }
 }
 
-static const char *optional_string(const SpecReader *reader, const Json *object, const char *key)
-{
-    const Json *member = json_optional(object, key, JSON_STRING, reader->diag);
-    return member && *member->string ? member->string : NULL;
-}
-
 /* A bare number, or an object with its value and source. Returns 0 if json is NULL or wrong. */
 static double read_figure(SpecReader *reader, const char *section, const Json *json)
 {
@@ -67,10 +61,10 @@ static double read_figure(SpecReader *reader, const char *section, const Json *j
     if (json->kind == JSON_OBJECT) {
         check_keys(json, keys, COUNT_OF(keys), reader->diag);
         value = json_require(json, "value", JSON_REAL, reader->diag);
-        const char *source = optional_string(reader, json, "source");
+        const char *source = json_optional_text(json, "source", reader->diag);
         figure.source = source ? json_get_string(reader->sources, source, source) : NULL;
-        figure.note = optional_string(reader, json, "note");
-        figure.doubtful = optional_string(reader, json, "doubtful");
+        figure.note = json_optional_text(json, "note", reader->diag);
+        figure.doubtful = json_optional_text(json, "doubtful", reader->diag);
     }
     if (!value || !json_expect(value, JSON_REAL, reader->diag))
         return 0;
@@ -199,52 +193,40 @@ static void read_clocks(SpecReader *reader, const Json *root)
         diag_error(reader->diag, chosen->span, "'clocks_mhz' has no clock '%s'", chosen->string);
 }
 
-static const char **read_names(const SpecReader *reader, const Json *root, const char *key,
-                               int *count)
+static WordList read_names(const SpecReader *reader, const Json *root, const char *key)
 {
-    const char **names = NULL;
+    WordList names = {0};
     const Json *list = json_optional(root, key, JSON_ARRAY, reader->diag);
     JSON_EACH (name, list)
         if (json_expect(name, JSON_STRING, reader->diag))
-            ARENA_PUSH(reader->arena, names, *count, name->string);
+            words_add(reader->arena, &names, name->string);
     return names;
 }
 
 static void read_identity(const SpecReader *reader, const Json *root)
 {
     Hardware *hardware = reader->hardware;
-    hardware->name = optional_string(reader, root, "name");
+    hardware->name = json_optional_text(root, "name", reader->diag);
     if (!hardware->name)
         hardware->name = path_name(reader->arena, root->span.source->path);
-    hardware->title = optional_string(reader, root, "title");
-    hardware->compute_capability = optional_string(reader, root, "compute_capability");
-    hardware->aliases = read_names(reader, root, "aliases", &hardware->naliases);
-    hardware->device_names = read_names(reader, root, "device_names", &hardware->ndevice_names);
+    hardware->title = json_optional_text(root, "title", reader->diag);
+    hardware->compute_capability = json_optional_text(root, "compute_capability", reader->diag);
+    hardware->aliases = read_names(reader, root, "aliases");
+    hardware->device_names = read_names(reader, root, "device_names");
     const Json *estimate = json_optional(root, "estimate", JSON_BOOL, reader->diag);
     hardware->estimate = estimate && estimate->integer;
 }
 
 Hardware *hardware_parse(Arena *arena, const Source *source, Diag *diag)
 {
-    static const char *const keys[] = {"name",
-                                       "title",
-                                       "aliases",
-                                       "device_names",
-                                       "compute_capability",
-                                       "estimate",
-                                       "note",
-                                       "sms",
-                                       "flops_per_sm_clock",
-                                       "memory",
-                                       "clocks_mhz",
-                                       "default_clock",
-                                       "attained",
-                                       "sources"};
     int failures = diag_failures(diag);
     const Json *root = json_parse(arena, source, diag);
     if (!root || !json_expect(root, JSON_OBJECT, diag))
         return NULL;
-    check_keys(root, keys, COUNT_OF(keys), diag);
+    WordList keys = WORDS("name", "title", "aliases", "device_names", "compute_capability",
+                          "estimate", "note", "sms", "flops_per_sm_clock", "memory", "clocks_mhz",
+                          "default_clock", "attained", "sources");
+    check_keys(root, keys.items, keys.count, diag);
     Hardware *hardware = ARENA_NEW(arena, Hardware);
     SpecReader reader = {arena, diag, json_optional(root, "sources", JSON_OBJECT, diag), hardware};
     read_identity(&reader, root);

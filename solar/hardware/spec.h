@@ -2,6 +2,7 @@
 #pragma once
 
 #include "einsum/support/diag.h"
+#include "einsum/support/words.h"
 
 typedef enum MathUnit {
     UNIT_FP64, /* Vector. */
@@ -72,9 +73,8 @@ typedef struct Hardware {
     double clock_mhz; /* The default. */
     int nclocks;
     NamedClock *clocks;
-    int naliases, ndevice_names;
-    const char **aliases;
-    const char **device_names; /* As the driver spells them. */
+    WordList aliases;
+    WordList device_names; /* As the driver spells them. */
     const char *compute_capability;
 
     Attained attained;

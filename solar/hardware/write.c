@@ -135,9 +135,9 @@ static void put_identity(SpecWriter *writer, const Hardware *hardware, const cha
     put_string(writer, "note", note);
     start_member(writer, "device_names");
     text_putc(writer->out, '[');
-    for (int i = 0; i < hardware->ndevice_names; i++) {
+    for (int i = 0; i < hardware->device_names.count; i++) {
         text_puts(writer->out, i ? ", " : "");
-        put_quoted(writer->out, hardware->device_names[i]);
+        put_quoted(writer->out, hardware->device_names.items[i]);
     }
     text_putc(writer->out, ']');
     put_string(writer, "compute_capability", hardware->compute_capability);

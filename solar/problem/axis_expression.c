@@ -10,14 +10,14 @@
 
 enum { LONGEST_TEXT = 4096, DEEPEST_NESTING = 100, MOST_BITS = 1000 };
 
-typedef struct Value {
+typedef struct AxisValue {
     mpz_ptr integer; /* NULL for a real. */
     double real;
-} Value;
+} AxisValue;
 
 typedef struct Parser {
     Arena *arena;
-    AxisScope scope;
+    const HashTable *scope;
     const char *at, *fault;
     int depth;
 } Parser;
@@ -27,14 +27,14 @@ static bool is_in_name(char c)
     return isalnum((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
 }
 
-static Value fail(Parser *parser, const char *fault)
+static AxisValue fail(Parser *parser, const char *fault)
 {
     if (!parser->fault)
         parser->fault = fault;
-    return (Value){0};
+    return (AxisValue){0};
 }
 
-static Value fail_here(Parser *parser, const char *expected)
+static AxisValue fail_here(Parser *parser, const char *expected)
 {
     const char *found = *parser->at ? arena_printf(parser->arena, "'%s'", parser->at) : "the end";
     return fail(parser, arena_printf(parser->arena, "expected %s, not %s", expected, found));
@@ -49,14 +49,14 @@ static bool accept(Parser *parser, const char *token)
     return true;
 }
 
-static Value integer_of(Parser *parser, int64_t n)
+static AxisValue integer_of(Parser *parser, int64_t n)
 {
-    Value value = {.integer = arena_mpz(parser->arena)};
+    AxisValue value = {.integer = arena_mpz(parser->arena)};
     mpz_set_si(value.integer, n);
     return value;
 }
 
-static double real_of(Value value)
+static double real_of(AxisValue value)
 {
     if (!value.integer)
         return value.real;
@@ -65,14 +65,14 @@ static double real_of(Value value)
                                            : mpz_get_d(value.integer);
 }
 
-static Value within_limit(Parser *parser, Value value)
+static AxisValue within_limit(Parser *parser, AxisValue value)
 {
     bool fits =
         value.integer ? mpz_sizeinbase(value.integer, 2) <= MOST_BITS : isfinite(value.real);
     return fits ? value : fail(parser, "a value in it is too large");
 }
 
-static Value integer_power(Parser *parser, Value base, mpz_srcptr exponent)
+static AxisValue integer_power(Parser *parser, AxisValue base, mpz_srcptr exponent)
 {
     bool grows = mpz_cmpabs_ui(base.integer, 1) > 0, huge = mpz_cmp_ui(exponent, MOST_BITS) > 0;
     if (grows && huge)
@@ -82,58 +82,44 @@ static Value integer_power(Parser *parser, Value base, mpz_srcptr exponent)
     return base;
 }
 
-/* Operators go by one character: 'f' is // and '^' is **. */
-static Value apply_to_integers(Parser *parser, char op, Value a, Value b)
+static AxisValue apply_to_integers(Parser *parser, FunctionId op, AxisValue a, AxisValue b)
 {
-    if (op == '^')
+    static void (*const exact[FN_COUNT])(mpz_ptr, mpz_srcptr,
+                                         mpz_srcptr) = {[FN_ADD] = mpz_add,
+                                                        [FN_SUB] = mpz_sub,
+                                                        [FN_MUL] = mpz_mul,
+                                                        [FN_FLOOR_DIV] = mpz_fdiv_q,
+                                                        [FN_MOD] = mpz_fdiv_r};
+    if (op == FN_POW)
         return integer_power(parser, a, b.integer);
-    void (*apply)(mpz_ptr, mpz_srcptr, mpz_srcptr) = op == '+'   ? mpz_add
-                                                     : op == '-' ? mpz_sub
-                                                     : op == '*' ? mpz_mul
-                                                     : op == 'f' ? mpz_fdiv_q
-                                                                 : mpz_fdiv_r;
-    apply(a.integer, a.integer, b.integer);
+    exact[op](a.integer, a.integer, b.integer);
     return a;
 }
 
-static double floored_remainder(double a, double b)
+/* Python takes // and % from the exact remainder, and not from the rounded quotient. */
+static double apply_to_reals(FunctionId op, double a, double b)
 {
+    if (op != FN_FLOOR_DIV && op != FN_MOD)
+        return functions[op].real(a, b);
     double rest = fmod(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    if (rest != 0 && (rest < 0) != (b < 0))
+        rest += b;
+    return op == FN_MOD ? rest : round((a - rest) / b);
 }
 
-static double apply_to_reals(char op, double a, double b)
+static AxisValue apply(Parser *parser, FunctionId op, AxisValue a, AxisValue b)
 {
-    switch (op) {
-    case '+':
-        return a + b;
-    case '-':
-        return a - b;
-    case '*':
-        return a * b;
-    case '/':
-        return a / b;
-    case 'f':
-        return round((a - floored_remainder(a, b)) / b);
-    case '%':
-        return floored_remainder(a, b);
-    default:
-        return pow(a, b);
-    }
-}
-
-static Value apply(Parser *parser, char op, Value a, Value b)
-{
-    if (parser->fault || !parser->scope.find)
+    if (parser->fault || !parser->scope)
         return a;
     double x = real_of(a), y = real_of(b);
-    if ((strchr("/f%", op) && y == 0) || (op == '^' && x == 0 && y < 0))
+    bool divides = op == FN_DIV || op == FN_FLOOR_DIV || op == FN_MOD;
+    if ((divides && y == 0) || (op == FN_POW && x == 0 && y < 0))
         return fail(parser, "it divides by zero");
-    if (op == '^' && x < 0 && y != floor(y))
+    if (op == FN_POW && x < 0 && y != floor(y))
         return fail(parser, "it takes a root of a negative number");
-    bool exact = a.integer && b.integer && op != '/' && !(op == '^' && y < 0);
+    bool exact = a.integer && b.integer && op != FN_DIV && !(op == FN_POW && y < 0);
     return within_limit(parser, exact ? apply_to_integers(parser, op, a, b)
-                                      : (Value){.real = apply_to_reals(op, x, y)});
+                                      : (AxisValue){.real = apply_to_reals(op, x, y)});
 }
 
 /* Moves past a literal and returns it without its underscores, or NULL if one is misplaced. */
@@ -157,13 +143,13 @@ static const char *take_literal(Parser *parser, int base)
     return placed ? text : NULL;
 }
 
-static Value parse_number(Parser *parser)
+static AxisValue parse_number(Parser *parser)
 {
     const char *begin = parser->at;
     int prefix = *begin == '0' ? tolower((unsigned char)begin[1]) : 0;
     int base = prefix == 'x' ? 16 : prefix == 'o' ? 8 : prefix == 'b' ? 2 : 10;
     const char *digits = take_literal(parser, base);
-    Value value = {0};
+    AxisValue value = {0};
     bool valid = digits != NULL;
     if (valid && base == 10 && digits[strspn(digits, "0123456789")]) {
         char *end;
@@ -180,7 +166,7 @@ static Value parse_number(Parser *parser)
                                      (int)(parser->at - begin), begin));
 }
 
-static Value parse_name(Parser *parser)
+static AxisValue parse_name(Parser *parser)
 {
     const char *begin = parser->at;
     while (is_in_name(*parser->at))
@@ -188,19 +174,21 @@ static Value parse_name(Parser *parser)
     const char *name = arena_strndup(parser->arena, begin, (size_t)(parser->at - begin));
     if (accept(parser, "("))
         return fail(parser, arena_printf(parser->arena, "it may not call '%s'", name));
-    int64_t value = strcmp(name, "True") == 0;
-    if (value || strcmp(name, "False") == 0 || !parser->scope.find ||
-        parser->scope.find(parser->scope.context, name, &value))
-        return integer_of(parser, value);
+    bool truth = strcmp(name, "True") == 0;
+    if (truth || strcmp(name, "False") == 0 || !parser->scope)
+        return integer_of(parser, truth);
+    const int64_t *value = table_get(parser->scope, name);
+    if (value)
+        return integer_of(parser, *value);
     return fail(parser, arena_printf(parser->arena, "'%s' has no value", name));
 }
 
-static Value parse_sum(Parser *parser);
+static AxisValue parse_sum(Parser *parser);
 
-static Value parse_atom(Parser *parser)
+static AxisValue parse_atom(Parser *parser)
 {
     if (accept(parser, "(")) {
-        Value value = parse_sum(parser);
+        AxisValue value = parse_sum(parser);
         return accept(parser, ")") ? value : fail_here(parser, "an operator or ')'");
     }
     if (isdigit((unsigned char)*parser->at) || *parser->at == '.')
@@ -208,52 +196,55 @@ static Value parse_atom(Parser *parser)
     return is_in_name(*parser->at) ? parse_name(parser) : fail_here(parser, "a number or an axis");
 }
 
-static Value parse_factor(Parser *parser)
+static AxisValue parse_factor(Parser *parser)
 {
     if (parser->depth == DEEPEST_NESTING)
         return fail(parser, "it is nested too deeply");
     parser->depth++;
-    Value value;
+    AxisValue value;
     if (accept(parser, "-")) {
-        value = apply(parser, '-', integer_of(parser, 0), parse_factor(parser));
+        value = apply(parser, FN_SUB, integer_of(parser, 0), parse_factor(parser));
     } else if (accept(parser, "+")) {
         value = parse_factor(parser);
     } else {
         value = parse_atom(parser);
         if (accept(parser, "**"))
-            value = apply(parser, '^', value, parse_factor(parser));
+            value = apply(parser, FN_POW, value, parse_factor(parser));
     }
     parser->depth--;
     return value;
 }
 
-static Value parse_product(Parser *parser)
+static bool accept_operator(Parser *parser, FunctionId wanted, FunctionId *op)
 {
-    Value value = parse_factor(parser);
-    for (;;) {
-        bool floors = accept(parser, "//");
-        if (!floors && !accept(parser, "*") && !accept(parser, "/") && !accept(parser, "%"))
-            return value;
-        char op = floors ? 'f' : parser->at[-1];
-        value = apply(parser, op, value, parse_factor(parser));
-    }
+    *op = wanted;
+    return accept(parser, functions[wanted].name);
 }
 
-static Value parse_sum(Parser *parser)
+static AxisValue parse_product(Parser *parser)
 {
-    Value value = parse_product(parser);
-    while (accept(parser, "+") || accept(parser, "-")) {
-        char op = parser->at[-1];
-        value = apply(parser, op, value, parse_product(parser));
-    }
+    AxisValue value = parse_factor(parser);
+    FunctionId op;
+    while (accept_operator(parser, FN_FLOOR_DIV, &op) || accept_operator(parser, FN_DIV, &op) ||
+           accept_operator(parser, FN_MUL, &op) || accept_operator(parser, FN_MOD, &op))
+        value = apply(parser, op, value, parse_factor(parser));
     return value;
 }
 
-static Value parse_all(Parser *parser)
+static AxisValue parse_sum(Parser *parser)
+{
+    AxisValue value = parse_product(parser);
+    FunctionId op;
+    while (accept_operator(parser, FN_ADD, &op) || accept_operator(parser, FN_SUB, &op))
+        value = apply(parser, op, value, parse_product(parser));
+    return value;
+}
+
+static AxisValue parse_all(Parser *parser)
 {
     if (strlen(parser->at) > LONGEST_TEXT)
         return fail(parser, arena_printf(parser->arena, "it has more than %d bytes", LONGEST_TEXT));
-    Value value = parse_sum(parser);
+    AxisValue value = parse_sum(parser);
     return *parser->at ? fail_here(parser, "one of + - * / // % **") : value;
 }
 
@@ -264,10 +255,11 @@ const char *axis_expression_check(Arena *arena, const char *text)
     return parser.fault;
 }
 
-const char *axis_expression_value(Arena *arena, const char *text, AxisScope scope, int64_t *value)
+const char *axis_expression_value(Arena *arena, const char *text, const HashTable *scope,
+                                  int64_t *value)
 {
     Parser parser = {.arena = arena, .scope = scope, .at = text};
-    Value result = parse_all(&parser);
+    AxisValue result = parse_all(&parser);
     if (parser.fault)
         return parser.fault;
     if (!result.integer && result.real != floor(result.real))

@@ -17,12 +17,6 @@ static const char *const axis_kinds[] = {
 static const Dtype paired_dtypes[] = {
     {"float4_e2m1fn_x2", FMT_E2M1, 2}, {"complex64", FMT_F32, 2}, {"complex128", FMT_F64, 2}};
 
-static const char *optional_text(const Json *object, const char *key, Diag *diag)
-{
-    const Json *text = json_optional(object, key, JSON_STRING, diag);
-    return text && *text->string ? text->string : NULL;
-}
-
 static const Json *required_text(const Json *object, const char *key, Diag *diag)
 {
     const Json *text = json_require(object, key, JSON_STRING, diag);
@@ -34,9 +28,7 @@ static const Json *required_text(const Json *object, const char *key, Diag *diag
 static const Json *required_names(const Json *object, const char *key, Diag *diag)
 {
     const Json *names = json_require(object, key, JSON_OBJECT, diag);
-    if (!names || names->count <= MOST_NAMES)
-        return names;
-    return diag_fail_null(diag, names->span, "'%s' has more than %d members", key, MOST_NAMES);
+    return json_has_at_most(names, MOST_NAMES, diag) ? names : NULL;
 }
 
 static bool read_axis_kind(const Json *json, AxisKind *kind, Diag *diag)
@@ -103,10 +95,7 @@ static void read_dtype(const Json *json, Dtype *dtype, Diag *diag)
     if (!name || find_dtype(name->string, dtype))
         return;
     diag_error(diag, name->span, "'%s' has the unknown dtype '%s'", json->key, name->string);
-    NearMiss miss = {.word = name->string};
-    for (FormatId format = 0; format < FMT_COUNT; format++)
-        near_miss_offer(&miss, formats[format].long_name);
-    diag_near_miss(diag, &miss);
+    DIAG_SUGGEST(diag, name->string, format, FMT_COUNT, formats[format].long_name);
 }
 
 static void read_extent(const Definition *definition, const char *owner, const Json *json,
@@ -121,10 +110,7 @@ static void read_extent(const Definition *definition, const char *owner, const J
     } else if (named && !json->whole) {
         diag_error(diag, json->span, "the shape of '%s' uses '%s', which is not among the axes",
                    owner, json->string);
-        NearMiss miss = {.word = json->string};
-        for (int i = 0; i < definition->naxes; i++)
-            near_miss_offer(&miss, definition->axes[i].name);
-        diag_near_miss(diag, &miss);
+        DIAG_SUGGEST(diag, json->string, i, definition->naxes, definition->axes[i].name);
         if (strpbrk(json->string, "+-*/%"))
             diag_note(diag, NOWHERE, "a formula belongs in an axis of type \"expr\"");
     } else {
@@ -139,7 +125,7 @@ static void read_tensor(Arena *arena, const Definition *definition, const Json *
     *tensor = (DefinedTensor){.name = json->key, .description = "", .span = json->span};
     if (!json_expect(json, JSON_OBJECT, diag))
         return;
-    const char *description = optional_text(json, "description", diag);
+    const char *description = json_optional_text(json, "description", diag);
     tensor->description = description ? description : "";
     read_dtype(json, &tensor->dtype, diag);
     const Json *shape = json_optional(json, "shape", JSON_ARRAY, diag);
@@ -191,9 +177,9 @@ Definition *definition_parse(Arena *arena, const Source *source, Diag *diag)
     Definition *definition = ARENA_NEW(arena, Definition);
     definition->name = name->string;
     definition->reference = reference->string;
-    definition->op_type = optional_text(json, "op_type", diag);
-    definition->description = optional_text(json, "description", diag);
-    definition->entry_point = optional_text(json, "custom_inputs_entrypoint", diag);
+    definition->op_type = json_optional_text(json, "op_type", diag);
+    definition->description = json_optional_text(json, "description", diag);
+    definition->entry_point = json_optional_text(json, "custom_inputs_entrypoint", diag);
     definition->axes = ARENA_ARRAY(arena, DefinedAxis, axes->count);
     JSON_EACH (axis, axes)
         read_axis(arena, axis, &definition->axes[definition->naxes++], diag);

@@ -55,20 +55,8 @@ const DefinedAxis *definition_axis(const Definition *definition, const char *nam
 const DefinedTensor *definition_input(const Definition *definition, const char *name);
 const DefinedTensor *definition_output(const Definition *definition, const char *name);
 
-typedef struct ResolvedShape {
-    int rank; /* 0 for a scalar too. */
-    int64_t extents[MAX_RANK];
-    int64_t elements, bytes; /* Neither passes LARGEST_SIZE. */
-} ResolvedShape;
-
-/* A definition with a value for every axis. */
-typedef struct Resolved {
-    int naxes;
-    Binding *axes; /* The definition's, in its order; then those that only the workload has. */
-    ResolvedShape *inputs, *outputs;
-} Resolved;
-
-/* Binds constants, then the workload's axes over them, then expressions in file order. Reports and
- * returns NULL on failure. */
-Resolved *definition_resolve(Arena *arena, const Definition *definition, const Workload *workload,
-                             Diag *diag);
+/* Whether the workload gives every axis a value, and every tensor a size from 0 to LARGEST_SIZE
+ * bytes. Constants come first, then the workload's axes over them, then expressions in file order.
+ * Reports if not. */
+bool definition_check_sizes(Arena *arena, const Definition *definition, const Workload *workload,
+                            Diag *diag);

@@ -143,44 +143,19 @@ static void load_flashinfer(Arena *arena, Problem draft, ProblemList *problems, 
     add_definition(arena, draft, problems);
 }
 
+static const DefaultRule execbench_rule = {CLOSE_TO_EXPECTED, 1e-2, 1e-2, 0.99};
+static const DefaultRule flashinfer_rule = {CLOSE_BY_EITHER, 1e-2, 1e-2, 1};
+static const DefaultRule kernelbench_rule = {CLOSE_TO_ACTUAL, 1e-4, 1e-4, 1};
+
 /* The first row that detects a file has it. */
 static const ProblemFormat problem_formats[] = {
-    {"einsum",
-     ".ein",
-     "problem.ein",
-     NULL,
-     load_einsum,
-     {CLOSE_TO_EXPECTED, 1e-2, 1e-2, 0.99},
-     NULL,
-     "run",
-     "run"},
-    {"FlashInfer-Bench",
-     ".json",
-     NULL,
-     is_in_trace_set,
-     load_flashinfer,
-     {CLOSE_BY_EITHER, 1e-2, 1e-2, 1},
-     "FlashInferBench",
-     "run",
-     "run"},
-    {"SOL-ExecBench",
-     ".json",
-     "definition.json",
-     is_definition,
-     load_execbench,
-     {CLOSE_TO_EXPECTED, 1e-2, 1e-2, 0.99},
-     "ExecBench",
-     "run",
-     "run"},
-    {"KernelBench",
-     ".py",
-     NULL,
-     is_kernelbench,
-     load_python,
-     {CLOSE_TO_ACTUAL, 1e-4, 1e-4, 1},
-     "KernelBench",
-     "Model",
-     "ModelNew"},
+    {"einsum", ".ein", "problem.ein", NULL, load_einsum, &execbench_rule, NULL, "run", "run"},
+    {"FlashInfer-Bench", ".json", NULL, is_in_trace_set, load_flashinfer, &flashinfer_rule,
+     "FlashInferBench", "run", "run"},
+    {"SOL-ExecBench", ".json", "definition.json", is_definition, load_execbench, &execbench_rule,
+     "ExecBench", "run", "run"},
+    {"KernelBench", ".py", NULL, is_kernelbench, load_python, &kernelbench_rule, "KernelBench",
+     "Model", "ModelNew"},
 };
 
 #define EACH_FORMAT(format)                                                                        \
@@ -235,6 +210,6 @@ void format_load_file(Arena *arena, const char *path, ProblemList *problems, Dia
                      .source = file,
                      .path = file->path,
                      .folder = path_folder(arena, path),
-                     .rule = chosen->rule};
+                     .rule = *chosen->rule};
     chosen->load(arena, draft, problems, diag);
 }

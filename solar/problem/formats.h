@@ -12,7 +12,7 @@ struct ProblemFormat {
     bool (*detect)(Arena *arena, const Source *file);
     /* Adds the file's problems, each a completed copy of the draft. Runs no Python. */
     void (*load)(Arena *arena, Problem draft, ProblemList *problems, Diag *diag);
-    DefaultRule rule;
+    const DefaultRule *rule;
     const char *adapter;         /* The class in solar/bridge/formats. */
     const char *reference_entry; /* What the reference defines, and */
     const char *solution_entry;  /* what a bare Python solution does. */

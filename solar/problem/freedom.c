@@ -40,15 +40,10 @@ static bool count_uses(const Expr *expr, void *context)
     return count_read(expr, context);
 }
 
-static bool is_assignment(const Stmt *stmt)
-{
-    return stmt->kind == STMT_ASSIGN || stmt->kind == STMT_ADD;
-}
-
 static Census take_census(const Stmt *stmt, const Tensor *tensor)
 {
     Census census = {.tensor = tensor};
-    count_in_indices(&census, stmt->subscripts, is_assignment(stmt) ? stmt->target->rank : 0,
+    count_in_indices(&census, stmt->subscripts, stmt->target ? stmt->target->rank : 0,
                      &stmt->domain);
     stmt_walk(stmt, count_uses, &census);
     return census;
@@ -59,7 +54,7 @@ static bool decides(const Kernel *kernel, const Tensor *tensor, bool *visited);
 /* Whether a statement passes the tensor's values on to one that decides the count. */
 static bool passes_on(const Kernel *kernel, const Stmt *stmt, const Census *census, bool *visited)
 {
-    if (is_assignment(stmt))
+    if (stmt->target)
         return census->reads && decides(kernel, stmt->target, visited);
     if (stmt->kind != STMT_INTRINSIC ||
         (stmt->operands[0] != census->tensor && stmt->operands[1] != census->tensor))
@@ -86,15 +81,15 @@ static bool decides_count(Arena *arena, const Kernel *kernel, const Tensor *tens
 }
 
 /* How the accesses to one tensor pick its rows. */
-typedef struct Pick {
+typedef struct RowPick {
     bool seen, mixed;
     int axis; /* -1 if not through the input. */
     const Expr *divisor;
-} Pick;
+} RowPick;
 
 typedef struct Picks {
     const Tensor *input;
-    Pick *by_tensor;
+    RowPick *by_tensor;
     int reads; /* Of the input, that pick. */
 } Picks;
 
@@ -114,7 +109,7 @@ static bool picks_merged(const Picks *picks, const Expr *high, const Expr *low, 
 
 static void note_access(Picks *picks, const Tensor *tensor, Expr *const *subscripts)
 {
-    Pick pick = {.seen = true, .axis = -1};
+    RowPick pick = {.seen = true, .axis = -1};
     for (int i = 0; i < tensor->rank && pick.axis < 0; i++) {
         if (i + 1 < tensor->rank &&
             picks_merged(picks, subscripts[i], subscripts[i + 1], tensor->axes[i + 1]))
@@ -124,7 +119,7 @@ static void note_access(Picks *picks, const Tensor *tensor, Expr *const *subscri
             picks->reads += pick.divisor ? 2 : 1;
         }
     }
-    Pick *known = &picks->by_tensor[tensor->id];
+    RowPick *known = &picks->by_tensor[tensor->id];
     pick.mixed = known->seen &&
                  (known->mixed || known->axis != pick.axis || !known->divisor != !pick.divisor);
     if (known->seen && pick.axis < 0)
@@ -141,7 +136,7 @@ static bool note_read(const Expr *expr, void *context)
 
 static bool only_picks_rows(Arena *arena, const Kernel *kernel, const Tensor *input)
 {
-    Picks picks = {input, ARENA_ARRAY(arena, Pick, kernel->ntensors), 0};
+    Picks picks = {input, ARENA_ARRAY(arena, RowPick, kernel->ntensors), 0};
     bool *visited = ARENA_ARRAY(arena, bool, kernel->ntensors);
     int index_reads = 0;
     for (int i = 0; i < kernel->nstmts; i++) {
@@ -152,13 +147,12 @@ static bool only_picks_rows(Arena *arena, const Kernel *kernel, const Tensor *in
             return false;
         stmt_walk(stmt, note_read, &picks);
         /* Clearing an output before a scatter costs the same whichever rows follow. */
-        if (is_assignment(stmt) &&
-            !(stmt->kind == STMT_ASSIGN && stmt->target->role == ROLE_OUTPUT &&
-              !stmt->value->uses && !census.reads))
+        if (stmt->target && !(stmt->kind == STMT_ASSIGN && stmt->target->role == ROLE_OUTPUT &&
+                              !stmt->value->uses && !census.reads))
             note_access(&picks, stmt->target, stmt->subscripts);
     }
     for (int i = 0; i < kernel->ntensors; i++) {
-        const Pick *pick = &picks.by_tensor[i];
+        const RowPick *pick = &picks.by_tensor[i];
         const Tensor *tensor = kernel->tensors[i];
         if (pick->seen && pick->axis >= 0 &&
             (pick->mixed || tensor_is_local(tensor) || decides_count(arena, kernel, tensor)))

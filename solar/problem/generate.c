@@ -5,7 +5,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-typedef unsigned __int128 Wide;
+#include "einsum/support/integer.h"
+
+typedef unsigned __int128 UnsignedWide;
 
 /* The magnitude of values that nothing else limits, as in SOL-ExecBench. */
 enum { USUAL_LIMIT = 1024 };
@@ -14,7 +16,7 @@ enum { USUAL_LIMIT = 1024 };
 static inline uint64_t next_random(uint64_t *state)
 {
     *state += UINT64_C(0xa0761d6478bd642f);
-    Wide product = (Wide)*state * (*state ^ UINT64_C(0xe7037ed1a0b428db));
+    UnsignedWide product = (UnsignedWide)*state * (*state ^ UINT64_C(0xe7037ed1a0b428db));
     return (uint64_t)(product >> 64) ^ (uint64_t)product;
 }
 
@@ -44,7 +46,7 @@ static int64_t whole(double value)
 
 static Interval intersect(Interval a, Interval b)
 {
-    return (Interval){a.lo > b.lo ? a.lo : b.lo, a.hi < b.hi ? a.hi : b.hi};
+    return (Interval){MAX(a.lo, b.lo), MIN(a.hi, b.hi)};
 }
 
 Interval declared_values(const Sizes *sizes, const Tensor *tensor)
@@ -61,7 +63,7 @@ static void draw_uniform(int64_t *data, int64_t count, Interval range, uint64_t 
 {
     uint64_t width = (uint64_t)(range.hi - range.lo);
     for (int64_t i = 0; i < count; i++)
-        data[i] = range.lo + (int64_t)((Wide)next_random(&state) * width >> 64);
+        data[i] = range.lo + (int64_t)((UnsignedWide)next_random(&state) * width >> 64);
 }
 
 /* Sends 0, 1, 2, ... through a keyed permutation of the power of two that covers the range, and
@@ -105,8 +107,7 @@ static void draw_offsets(int64_t *data, int64_t count, int64_t total, uint64_t s
             each * i + (i < rows ? clamp((int64_t)((double)data[i] * scale), 0, spare) : spare);
 }
 
-/* How many elements in a row must differ. */
-static int64_t distinct_run(const Sizes *sizes, const Tensor *tensor)
+int64_t distinct_run(const Sizes *sizes, const Tensor *tensor)
 {
     if (tensor->distinct == DISTINCT_NONE || tensor->rank == 0)
         return 1;
@@ -124,7 +125,7 @@ Interval drawn_values(const Sizes *sizes, const Tensor *tensor)
     if (tensor->limit || generator->kind != GEN_DEFAULT)
         return intersect(declared, (Interval){-LARGEST_SIZE, LARGEST_SIZE});
     int64_t distinct = distinct_run(sizes, tensor);
-    int64_t limit = distinct > USUAL_LIMIT ? distinct : USUAL_LIMIT;
+    int64_t limit = MAX(distinct, USUAL_LIMIT);
     return intersect(declared, (Interval){-limit, limit});
 }
 

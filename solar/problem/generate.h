@@ -12,3 +12,5 @@ Interval drawn_values(const Sizes *sizes, const Tensor *tensor);
  * constant. Reports and returns false if no draw can meet the declaration. */
 bool generate_integers(int64_t *data, int64_t count, const Sizes *sizes, const Tensor *tensor,
                        Diag *diag);
+/* How many elements in a row must differ; -1 if that passes LARGEST_SIZE. */
+int64_t distinct_run(const Sizes *sizes, const Tensor *tensor);

@@ -80,14 +80,6 @@ static Fixed fixed_of(const Workload *workload, const Sizes *sizes, const Tensor
     return fixed;
 }
 
-static void put_shape(Text *out, int rank, const int64_t *extents)
-{
-    text_putc(out, '[');
-    for (int i = 0; i < rank; i++)
-        text_printf(out, "%s%" PRId64, i ? ", " : "", extents[i]);
-    text_putc(out, ']');
-}
-
 static bool check_shape(const Fixed *fixed, int rank, const int64_t *extents)
 {
     bool same = rank == fixed->shape.rank;
@@ -96,9 +88,9 @@ static bool check_shape(const Fixed *fixed, int rank, const int64_t *extents)
     if (same)
         return true;
     Text message = {0};
-    put_shape(&message, fixed->shape.rank, fixed->shape.extents);
+    text_put_integers(&message, fixed->shape.extents, fixed->shape.rank);
     text_puts(&message, ", but its values have shape ");
-    put_shape(&message, rank, extents);
+    text_put_integers(&message, extents, rank);
     diag_error(fixed->diag, fixed->input.span, "'%s' has shape %s", fixed->tensor->name,
                text_string(&message));
     text_free(&message);
@@ -230,20 +222,6 @@ static bool read_integers(const Fixed *fixed, int64_t *data, int64_t count)
     return true;
 }
 
-/* The length of the runs of elements that must be distinct. */
-static int64_t distinct_run(const Fixed *fixed)
-{
-    const Shape *shape = &fixed->shape;
-    const Tensor *tensor = fixed->tensor;
-    if (tensor->distinct == DISTINCT_NONE || tensor->rank == 0 || shape->count == 0)
-        return 1;
-    int64_t run = 1;
-    for (int i = tensor->distinct == DISTINCT_ROW ? 1 : tensor->rank; i > 0; i--)
-        if (__builtin_mul_overflow(run, shape->extents[shape->rank - i], &run))
-            return INT64_MAX;
-    return run;
-}
-
 static bool report_repeat(const Fixed *fixed, int64_t value)
 {
     return diag_fail(fixed->diag, fixed->input.span,
@@ -255,8 +233,8 @@ static bool report_repeat(const Fixed *fixed, int64_t value)
 /* A hash table of positions, counted from 1. Those before the current run count as free slots. */
 static bool check_distinct(Arena *arena, const Fixed *fixed, const int64_t *data)
 {
-    int64_t run = distinct_run(fixed);
-    if (run < 2)
+    int64_t run = distinct_run(fixed->sizes, fixed->tensor);
+    if (run < 2 || fixed->shape.count == 0)
         return true;
     int bits = 65 - __builtin_clzll((uint64_t)run);
     uint64_t mask = (UINT64_C(1) << bits) - 1;
@@ -282,7 +260,7 @@ bool input_check(const Workload *workload, const Sizes *sizes, const Tensor *ten
         return check_inline_shape(&fixed);
     int64_t value;
     return read_integers(&fixed, &value, 1) &&
-           (distinct_run(&fixed) < 2 || report_repeat(&fixed, value));
+           (distinct_run(sizes, tensor) == 1 || report_repeat(&fixed, value));
 }
 
 static int64_t *fixed_integers(Arena *arena, const Problem *problem, Fixed *fixed)

@@ -84,7 +84,7 @@ Sizes *problem_sizes(Arena *arena, const Problem *problem, const Workload *workl
 }
 
 /* What the counter may ask for. */
-typedef struct Supply {
+typedef struct ValueSupply {
     Arena *arena;
     const Problem *problem;
     const Workload *workload;
@@ -93,10 +93,10 @@ typedef struct Supply {
     int64_t budget;        /* Of values that may still be generated. */
     const Values **listed; /* By Tensor.id: what the workload lists, inline or in a file. */
     bool trust_locals;
-} Supply;
+} ValueSupply;
 
 /* Distinct values that only pick rows touch as many whichever they are, so none need be drawn. */
-static bool any_draw_counts_alike(const Supply *supply, const Tensor *tensor, int64_t count)
+static bool any_draw_counts_alike(const ValueSupply *supply, const Tensor *tensor, int64_t count)
 {
     Interval values = supply->sizes->values[tensor->id];
     return tensor->distinct == DISTINCT_ALL && count <= values.hi - values.lo &&
@@ -106,7 +106,7 @@ static bool any_draw_counts_alike(const Supply *supply, const Tensor *tensor, in
 
 static const Values *supply_values(void *context, const Tensor *tensor)
 {
-    Supply *supply = context;
+    ValueSupply *supply = context;
     if (supply->listed[tensor->id])
         return supply->listed[tensor->id];
     bool known = tensor_is_local(tensor)
@@ -124,7 +124,7 @@ static const Values *supply_values(void *context, const Tensor *tensor)
 }
 
 /* Checks what the workload gives, whether the counter will ask for it or not. */
-static void check_given(Supply *supply, const Tensor *tensor)
+static void check_given(ValueSupply *supply, const Tensor *tensor)
 {
     const InputSpec *input = workload_input(supply->workload, tensor->name);
     bool integer = formats[tensor->format].integer;
@@ -148,14 +148,14 @@ Cost *problem_cost(Arena *arena, const Problem *problem, const Workload *workloa
         return NULL;
     const Kernel *kernel = sizes->kernel;
     int failures = diag_failures(diag);
-    Supply supply = {.arena = arena,
-                     .problem = problem,
-                     .workload = workload,
-                     .sizes = sizes,
-                     .diag = diag,
-                     .budget = MOST_GENERATED_VALUES,
-                     .listed = ARENA_ARRAY(arena, const Values *, kernel->ntensors),
-                     .trust_locals = trust_locals};
+    ValueSupply supply = {.arena = arena,
+                          .problem = problem,
+                          .workload = workload,
+                          .sizes = sizes,
+                          .diag = diag,
+                          .budget = MOST_GENERATED_VALUES,
+                          .listed = ARENA_ARRAY(arena, const Values *, kernel->ntensors),
+                          .trust_locals = trust_locals};
     for (int i = 0; i < kernel->ntensors; i++)
         check_given(&supply, kernel->tensors[i]);
     Cost *cost = NULL;

@@ -42,10 +42,7 @@ static const Json *find_entry(const Json *header, const char *key, Diag *diag)
     if (entry)
         return entry;
     diag_error(diag, NOWHERE, "'%s' holds no tensor '%s'", header->span.source->path, key);
-    NearMiss miss = {.word = key};
-    JSON_EACH (member, header)
-        near_miss_offer(&miss, member->key);
-    diag_near_miss(diag, &miss);
+    DIAG_SUGGEST(diag, key, i, header->count, header->items[i].key);
     return NULL;
 }
 

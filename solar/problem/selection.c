@@ -27,7 +27,7 @@ static Operand find_operand(const Problem *problem, const char *name, bool outpu
 bool selections_check(const Problem *problem, const Tolerance *tolerance, Diag *diag)
 {
     for (int i = 0; (problem->kernel || problem->definition) && i < tolerance->nselects; i++) {
-        const Selection *rule = &tolerance->selects[i];
+        const SelectRule *rule = &tolerance->selects[i];
         Operand output = find_operand(problem, rule->output, true);
         Operand input = find_operand(problem, rule->input, false);
         if (!formats[output.format].integer || output.format == FMT_BOOL)

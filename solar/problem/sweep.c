@@ -11,8 +11,7 @@
 enum { MOST_WRONG_RECORDS = 20 };
 
 struct Sweep {
-    const Problem *problem; /* Or NULL. */
-    const Kernel *kernel;   /* NULL if names cannot be checked. */
+    const Problem *problem;
     JsonStream stream; /* Before the current record. Without a source, there is one empty one. */
     int64_t number;    /* Of records that are done. */
     bool ended;
@@ -45,15 +44,17 @@ bool define_parse(Arena *arena, const char *text, Define *define, Diag *diag)
     return true;
 }
 
+static bool refuse_derived(const char *name, Span span, Diag *diag)
+{
+    return diag_fail(diag, span, "-D cannot set '%s', which is derived", name);
+}
+
 static bool check_define(const Kernel *kernel, const char *name, Diag *diag)
 {
     for (int i = 0; i < kernel->ndims; i++) {
         const Dim *dim = kernel->dims[i];
-        if (strcmp(dim->name, name) != 0)
-            continue;
-        if (dim->value)
-            diag_error(diag, dim->span, "-D cannot set '%s', which is derived", name);
-        return !dim->value;
+        if (strcmp(dim->name, name) == 0)
+            return !dim->value || refuse_derived(name, dim->span, diag);
     }
     Text dims = {0};
     NearMiss miss = {.word = name};
@@ -74,15 +75,10 @@ static bool check_define(const Kernel *kernel, const char *name, Diag *diag)
 static bool check_axis(const Definition *definition, const char *name, Diag *diag)
 {
     const DefinedAxis *axis = definition_axis(definition, name);
-    if (axis && axis->kind == AXIS_EXPR)
-        diag_error(diag, axis->span, "-D cannot set '%s', which is derived", name);
     if (axis)
-        return axis->kind != AXIS_EXPR;
-    NearMiss miss = {.word = name};
-    for (int i = 0; i < definition->naxes; i++)
-        near_miss_offer(&miss, definition->axes[i].name);
+        return axis->kind != AXIS_EXPR || refuse_derived(name, axis->span, diag);
     diag_error(diag, NOWHERE, "-D: '%s' has no axis '%s'", definition->name, name);
-    diag_near_miss(diag, &miss);
+    DIAG_SUGGEST(diag, name, i, definition->naxes, definition->axes[i].name);
     return false;
 }
 
@@ -91,7 +87,6 @@ Sweep *sweep_start(Arena *arena, const Problem *problem, const char *file, const
 {
     Sweep *sweep = ARENA_NEW(arena, Sweep);
     sweep->problem = problem;
-    sweep->kernel = problem ? problem->kernel : NULL;
     sweep->choice = ARENA_ARRAY(arena, int, ndefines);
     bool ok = true;
     for (int i = 0; i < ndefines; i++) {
@@ -101,11 +96,10 @@ Sweep *sweep_start(Arena *arena, const Problem *problem, const char *file, const
         if (overridden)
             continue;
         ARENA_PUSH(arena, sweep->defines, sweep->ndefines, defines[i]);
-        ok &= !sweep->kernel || check_define(sweep->kernel, defines[i].name, diag);
-        ok &= !problem || !problem->definition ||
-              check_axis(problem->definition, defines[i].name, diag);
+        ok &= !problem->kernel || check_define(problem->kernel, defines[i].name, diag);
+        ok &= !problem->definition || check_axis(problem->definition, defines[i].name, diag);
     }
-    if (!file && problem)
+    if (!file)
         file = problem->workloads;
     if (ok && file) {
         sweep->stream.source = source_read(arena, file, diag);
@@ -180,7 +174,7 @@ static bool read_record(Arena *arena, Sweep *sweep, Workload *workload, JsonStre
         diag_error(diag, NOWHERE, "'%s' holds no workload", after->source->path);
     sweep->ended = !record;
     return record && workload_parse(arena, record, sweep->number + 1, workload, diag) &&
-           (!sweep->problem || selections_check(sweep->problem, &workload->tolerance, diag));
+           selections_check(sweep->problem, &workload->tolerance, diag);
 }
 
 const Workload *sweep_next(Arena *arena, Sweep *sweep, Diag *diag)
@@ -192,8 +186,8 @@ const Workload *sweep_next(Arena *arena, Sweep *sweep, Diag *diag)
         if (ok && sweep->ndefines)
             apply_defines(arena, sweep, workload);
         if (!ok || !next_combination(sweep)) {
-            for (int i = 0; ok && sweep->kernel && i < workload->ninputs; i++)
-                warn_of_misspelling(sweep->kernel, &workload->inputs[i], diag);
+            for (int i = 0; ok && sweep->problem->kernel && i < workload->ninputs; i++)
+                warn_of_misspelling(sweep->problem->kernel, &workload->inputs[i], diag);
             sweep->stream = after;
             sweep->number++;
         }
@@ -218,9 +212,4 @@ bool problem_workloads(Arena *arena, const Problem *problem, const char *file,
     for (const Workload *workload; sweep && (workload = sweep_next(arena, sweep, diag));)
         ARENA_PUSH(arena, workloads->items, workloads->count, *workload);
     return diag_failures(diag) == failures;
-}
-
-bool workloads_read(Arena *arena, const char *path, WorkloadList *workloads, Diag *diag)
-{
-    return problem_workloads(arena, NULL, path, NULL, 0, workloads, diag);
 }

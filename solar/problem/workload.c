@@ -15,7 +15,7 @@ static const char *const tolerance_keys[] = {
     "max_atol",      "max_rtol",           "required_matched_ratio",
     "max_error_cap", "allow_negative_inf", "selects"};
 
-static const char *const kind_names[] = {
+const char *const input_kind_names[] = {
     [INPUT_RANDOM] = "random", [INPUT_CUSTOM] = "custom",           [INPUT_SCALAR] = "scalar",
     [INPUT_VALUES] = "values", [INPUT_SAFETENSORS] = "safetensors",
 };
@@ -92,7 +92,7 @@ static bool read_kind(const Json *json, InputKind *kind, Diag *diag)
         return true;
     }
     for (*kind = INPUT_RANDOM; *kind <= INPUT_SAFETENSORS; (*kind)++)
-        if (strcasecmp(type->string, kind_names[*kind]) == 0)
+        if (strcasecmp(type->string, input_kind_names[*kind]) == 0)
             return true;
     return diag_fail(diag, type->span,
                      "unknown input type '%s'; give random, scalar, values, safetensors or custom",
@@ -151,7 +151,7 @@ static bool read_limit(const Json *tolerance, const char *key, double *limit, Di
 
 static void read_selects(Arena *arena, const Json *selects, Tolerance *tolerance, Diag *diag)
 {
-    Selection *all = NULL;
+    SelectRule *all = NULL;
     JSON_EACH (input, selects)
         if (json_expect(input, JSON_STRING, diag))
             ARENA_PUSH(arena, all, tolerance->nselects, {input->key, input->string, input->span});
@@ -209,13 +209,6 @@ void workloads_warn_of_tolerance(const WorkloadList *workloads, Diag *diag)
     }
 }
 
-static bool has_few_names(const Json *names, Diag *diag)
-{
-    if (names && names->count > MOST_NAMES)
-        diag_error(diag, names->span, "'%s' has more than %d members", names->key, MOST_NAMES);
-    return names && names->count <= MOST_NAMES;
-}
-
 bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *workload,
                     Diag *diag)
 {
@@ -225,10 +218,10 @@ bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *
         record = inner;
     *workload = (Workload){.span = record->span};
     const Json *axes = json_require(record, "axes", JSON_OBJECT, diag);
-    if (has_few_names(axes, diag))
+    if (json_has_at_most(axes, MOST_NAMES, diag))
         read_axes(arena, axes, workload, diag);
     const Json *inputs = json_optional(record, "inputs", JSON_OBJECT, diag);
-    if (has_few_names(inputs, diag))
+    if (json_has_at_most(inputs, MOST_NAMES, diag))
         read_inputs(arena, inputs, workload, diag);
     workload->tolerance =
         read_tolerance(arena, json_optional(record, "tolerance", JSON_OBJECT, diag), diag);
@@ -265,4 +258,12 @@ Workload workload_outline(Arena *arena, const Workload *workload)
         ARENA_PUSH(arena, outline.axes, outline.naxes,
                    {arena_strdup(arena, workload->axes[i].name), workload->axes[i].value});
     return outline;
+}
+
+void workload_put_axes(Text *out, const Workload *workload)
+{
+    json_open_object(out, "axes");
+    for (int i = 0; i < workload->naxes; i++)
+        json_put_integer(out, workload->axes[i].name, workload->axes[i].value);
+    json_close_object(out);
 }

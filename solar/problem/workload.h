@@ -6,10 +6,10 @@
 
 /* An integer output that holds indices along the last axis of an input. Any distinct indices in
  * range that select the same values as the reference's are as right as those. */
-typedef struct Selection {
+typedef struct SelectRule {
     const char *output, *input;
     Span span;
-} Selection;
+} SelectRule;
 
 /* Which limits a workload states. */
 enum { GIVEN_ATOL = 1, GIVEN_RTOL = 2, GIVEN_RATIO = 4 };
@@ -21,8 +21,8 @@ typedef struct Tolerance {
     bool allow_negative_inf;
     unsigned given; /* 0 if all three limits are defaults, which another benchmark may replace. */
     int nselects;
-    const Selection *selects; /* Checked against the problem, unless that is KernelBench's. */
-    const Json *ignored;      /* The first member that means nothing, or NULL. */
+    const SelectRule *selects; /* Checked against the problem, unless that is KernelBench's. */
+    const Json *ignored;       /* The first member that means nothing, or NULL. */
 } Tolerance;
 
 typedef enum InputKind {
@@ -32,6 +32,8 @@ typedef enum InputKind {
     INPUT_VALUES,      /* {"type": "values", "values": [...]}, flat or nested. */
     INPUT_SAFETENSORS, /* {"type": "safetensors", "path": ..., "tensor_key": ...} */
 } InputKind;
+
+extern const char *const input_kind_names[]; /* "random", ... "safetensors" */
 
 /* A JSON number or truth value, with the type that it was written in: bool, i64 or f64. */
 typedef struct Number {
@@ -77,9 +79,10 @@ bool workload_read_size(const Json *json, const char *axis, int64_t *size, Diag 
 /* For a command that compares: warns, once, of a key in a tolerance that has no effect. */
 void workloads_warn_of_tolerance(const WorkloadList *workloads, Diag *diag);
 
-bool workloads_read(Arena *arena, const char *path, WorkloadList *workloads, Diag *diag);
 /* Both are NULL if the workload does not mention the name. */
 const InputSpec *workload_input(const Workload *workload, const char *name);
 const Binding *workload_axis(const Workload *workload, const char *name);
 /* Copies the uuid, the label and the axes, and nothing else. */
 Workload workload_outline(Arena *arena, const Workload *workload);
+/* Writes the member "axes" of a JSON object. */
+void workload_put_axes(Text *out, const Workload *workload);

@@ -63,12 +63,9 @@ static void start_row(Text *out, const Result *result, Basis basis, const Work *
     const Workload *workload = result->workload;
     csv_put_text(out, result->problem);
     csv_put_text(out, workload->uuid);
-    Text axes = {0};
-    for (int i = 0; i < workload->naxes; i++)
-        text_printf(&axes, "%s%s=%" PRId64, i ? " " : "", workload->axes[i].name,
-                    workload->axes[i].value);
-    csv_put_text(out, text_string(&axes));
-    text_free(&axes);
+    Arena *arena = arena_new();
+    csv_put_text(out, workload_axes(arena, workload));
+    arena_free(arena);
     csv_put_text(out, result->roof->hardware->name);
     csv_put_text(out, basis_names[basis]);
     put_count(out, work->contraction);

@@ -1,7 +1,6 @@
 /* Where one workload's cost comes from: its operations, its tensors, and what fusion saves. */
 #include "solar/report/details.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "einsum/support/files.h"
@@ -72,9 +71,8 @@ static const char *show_type(Arena *arena, const TensorCost *tensor)
 {
     Text text = {0};
     text_puts(&text, formats[tensor->format].name);
-    for (int axis = 0; axis < tensor->rank; axis++)
-        text_printf(&text, "%s%" PRId64, axis ? ", " : "[", tensor->shape[axis]);
-    text_puts(&text, tensor->rank ? "]" : "");
+    if (tensor->rank)
+        text_put_integers(&text, tensor->shape, tensor->rank);
     return text_finish(&text, arena);
 }
 

@@ -7,10 +7,7 @@ static void put_workload(Text *out, const Workload *workload)
 {
     json_open_object(out, "workload");
     json_put_string(out, "uuid", workload->uuid);
-    json_open_object(out, "axes");
-    for (int i = 0; i < workload->naxes; i++)
-        json_put_integer(out, workload->axes[i].name, workload->axes[i].value);
-    json_close_object(out);
+    workload_put_axes(out, workload);
     json_close_object(out);
 }
 

@@ -56,13 +56,13 @@ void specs_print_table(Text *out, const Roof *const *roofs, bool colour)
 }
 
 /* Returns the source's number, and adds it to the list if it is new. */
-static int cite(Arena *arena, const char ***sources, int *count, const char *source)
+static int cite(Arena *arena, WordList *sources, const char *source)
 {
-    for (int i = 0; i < *count; i++)
-        if (strcmp((*sources)[i], source) == 0)
+    for (int i = 0; i < sources->count; i++)
+        if (strcmp(sources->items[i], source) == 0)
             return i + 1;
-    ARENA_PUSH(arena, *sources, *count, source);
-    return *count;
+    words_add(arena, sources, source);
+    return sources->count;
 }
 
 static void print_bandwidths(Text *out, Arena *arena, const Hardware *hardware, bool colour)
@@ -120,8 +120,7 @@ void spec_print_figures(Text *out, const Hardware *hardware, bool colour)
 {
     Arena *arena = arena_new();
     Table table = table_with(arena, TITLES("figure", ">value", "source", "note"));
-    const char **sources = NULL;
-    int nsources = 0;
+    WordList sources = {0};
     for (int i = 0; i < hardware->nfigures; i++) {
         const Figure *figure = &hardware->figures[i];
         table_cell(&table, figure->section
@@ -129,8 +128,7 @@ void spec_print_figures(Text *out, const Hardware *hardware, bool colour)
                                : figure->name);
         table_cell(&table, arena_printf(arena, "%g", figure->value));
         table_cell(&table, figure->source
-                               ? arena_printf(arena, "[%d]",
-                                              cite(arena, &sources, &nsources, figure->source))
+                               ? arena_printf(arena, "[%d]", cite(arena, &sources, figure->source))
                                : "");
         if (figure->doubtful)
             table_styled(&table, arena_printf(arena, "doubtful: %s", figure->doubtful),
@@ -140,9 +138,9 @@ void spec_print_figures(Text *out, const Hardware *hardware, bool colour)
     }
     text_putc(out, '\n');
     table_print(out, &table, 0, colour);
-    text_puts(out, nsources ? "\n" : "");
-    for (int i = 0; i < nsources; i++)
-        put_line(out, arena_printf(arena, "[%d] %s", i + 1, sources[i]), STYLE_PLAIN, false);
+    text_puts(out, sources.count ? "\n" : "");
+    for (int i = 0; i < sources.count; i++)
+        put_line(out, arena_printf(arena, "[%d] %s", i + 1, sources.items[i]), STYLE_PLAIN, false);
     text_puts(out, hardware->attained.flows[FLOW_COPY].count ? "\n" : "");
     spec_print_ceilings(out, hardware, colour);
     arena_free(arena);

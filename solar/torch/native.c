@@ -40,22 +40,17 @@ static const char **put_main(Arena *arena, Text *out, const Kernel *kernel,
                              const char *const *files, Diag *diag)
 {
     const char **argv = ARENA_ARRAY(arena, const char *, kernel->ntensors + 2);
-    int argc = 1;
-    const char *comma = "";
+    int argc = 1, count = 0;
+    const NativeParameter *parameters = native_parameters(arena, kernel, &count);
     text_printf(out, "\n#include <stdlib.h>%s", main_head);
-    for (int outputs = 0; outputs <= 1; outputs++) {
-        for (int i = 0; i < kernel->ntensors; i++) {
-            const Tensor *tensor = kernel->tensors[i];
-            if (tensor_is_local(tensor) || (tensor->role == ROLE_OUTPUT) != outputs)
-                continue;
-            text_puts(out, comma);
-            comma = ", ";
-            if (tensor_is_scalar(tensor)) {
-                put_scalar(arena, out, tensor, files[i], diag);
-                continue;
-            }
+    for (int i = 0; i < count; i++) {
+        const Tensor *tensor = parameters[i].tensor; /* A lowered kernel has no dims. */
+        text_puts(out, i ? ", " : "");
+        if (tensor_is_scalar(tensor)) {
+            put_scalar(arena, out, tensor, files[tensor->id], diag);
+        } else {
             text_printf(out, "sol_map(paths[%d])", argc);
-            argv[argc++] = files[i];
+            argv[argc++] = files[tensor->id];
         }
     }
     text_puts(out, main_tail);
@@ -65,9 +60,8 @@ static const char **put_main(Arena *arena, Text *out, const Kernel *kernel,
 static bool run_step(Arena *arena, const char *what, const char *const *argv, Diag *diag)
 {
     ProcessResult result = process_run(arena, &(Command){.argv = argv, .timeout_s = TIMEOUT_S});
-    if (!result.ok)
-        diag_error(diag, NOWHERE, "%s %s: %.600s", what, result.summary, result.errors);
-    return result.ok;
+    return result.ok ||
+           diag_fail(diag, NOWHERE, "%s %s: %.600s", what, result.summary, result.errors);
 }
 
 bool native_run(Arena *arena, const Kernel *kernel, const char *const *files, const char *stem,

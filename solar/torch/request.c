@@ -38,13 +38,8 @@ static void put_file(Arena *arena, Text *out, const Problem *problem, const Inpu
 static void put_input(Arena *arena, Text *out, const Problem *problem, const InputSpec *input,
                       Diag *diag)
 {
-    static const char *const types[] = {[INPUT_RANDOM] = "random",
-                                        [INPUT_CUSTOM] = "custom",
-                                        [INPUT_SCALAR] = "scalar",
-                                        [INPUT_VALUES] = "values",
-                                        [INPUT_SAFETENSORS] = "safetensors"};
     json_open_object(out, input->name);
-    json_put_string(out, "type", types[input->kind]);
+    json_put_string(out, "type", input_kind_names[input->kind]);
     if (input->kind == INPUT_SCALAR) {
         put_number(out, "value", input->value);
     } else if (input->kind == INPUT_VALUES) {
@@ -62,14 +57,11 @@ const char *request_workload(Arena *arena, const Problem *problem, const Workloa
                              Diag *diag)
 {
     int failures = diag_failures(diag);
-    if (problem->definition && !definition_resolve(arena, problem->definition, workload, diag))
+    if (problem->definition && !definition_check_sizes(arena, problem->definition, workload, diag))
         return NULL;
     Text out = {0};
     json_open_object(&out, NULL);
-    json_open_object(&out, "axes");
-    for (int i = 0; i < workload->naxes; i++)
-        json_put_integer(&out, workload->axes[i].name, workload->axes[i].value);
-    json_close_object(&out);
+    workload_put_axes(&out, workload);
     json_open_object(&out, "inputs");
     for (int i = 0; i < workload->ninputs && diag_failures(diag) == failures; i++)
         put_input(arena, &out, problem, &workload->inputs[i], diag);

@@ -18,15 +18,15 @@ static const double STRAY_SHARE = 0.01;
 static const double NOISE_SHARE = 1e-6;
 static const double WIDE_TOLERANCE = 1e-3, HALF_TOLERANCE = 1e-2, NARROW_TOLERANCE = 4e-2;
 
-typedef struct Check {
+typedef struct Verifier {
     Arena *arena;
     Diag *diag;
     const Sizes *sizes;
     const char *stem;   /* Of the bridge's files. */
     const char **files; /* By Tensor.id. */
     double tolerance, largest_scale;
-    Verdict verdict;
-} Check;
+    VerifyResult verdict;
+} Verifier;
 
 static const Workload *smallest(const WorkloadList *workloads)
 {
@@ -60,13 +60,13 @@ static double tolerance_of(const Json *graph)
     return tolerance;
 }
 
-static const char *file_named(Check *check, const char *kind, int number)
+static const char *file_named(Verifier *check, const char *kind, int number)
 {
     return arena_printf(check->arena, "%s.%s%d", check->stem, kind, number);
 }
 
 /* Results start as a pattern, which an element that is never written gives away. */
-static bool prepare_files(Check *check, const Lowered *lowered)
+static bool prepare_files(Verifier *check, const Lowered *lowered)
 {
     enum { PATTERN = 0x55 };
     const Kernel *kernel = lowered->kernel;
@@ -98,7 +98,7 @@ static double root_mean_square(const double *values, int64_t count)
 
 /* An output that is zero but for rounding, such as a key bias's gradient, is measured by the
  * largest output before it. */
-static double scale_of(Check *check, const double *expected, int64_t count)
+static double scale_of(Verifier *check, const double *expected, int64_t count)
 {
     double scale = root_mean_square(expected, count);
     check->largest_scale = fmax(check->largest_scale, scale);
@@ -124,7 +124,7 @@ static int64_t place_of(const LoweredOutput *output, int64_t element)
     return place;
 }
 
-static bool compare(Check *check, const LoweredOutput *output, const char *expected_file)
+static bool compare(Verifier *check, const LoweredOutput *output, const char *expected_file)
 {
     int64_t count = 1, wrong = 0, first = 0;
     for (int axis = 0; axis < output->rank; axis++)
@@ -154,7 +154,7 @@ static bool compare(Check *check, const LoweredOutput *output, const char *expec
                      format_load(format, data, place_of(output, first)), expected[first]);
 }
 
-static bool compare_all(Check *check, const Lowered *lowered)
+static bool compare_all(Verifier *check, const Lowered *lowered)
 {
     bool same = true;
     for (int i = 0; i < lowered->noutputs; i++)
@@ -172,31 +172,28 @@ static bool compare_all(Check *check, const Lowered *lowered)
     return same;
 }
 
-static bool check_graph(Check *check, const Json *graph, const Source *reference,
+static bool check_graph(Verifier *check, const Json *graph, const Source *reference,
                         const Oracle *oracle)
 {
     Arena *arena = check->arena;
     const Lowered *lowered = lower_graph(arena, graph, reference, oracle, check->diag);
     check->sizes = lowered ? sizes_bind(arena, lowered->kernel, NULL, 0, check->diag) : NULL;
     check->tolerance = tolerance_of(graph);
-    bool same = lowered && check->sizes && prepare_files(check, lowered) &&
-                native_run(arena, lowered->kernel, check->files, check->stem, check->diag) &&
-                compare_all(check, lowered);
-    return same;
+    return lowered && check->sizes && prepare_files(check, lowered) &&
+           native_run(arena, lowered->kernel, check->files, check->stem, check->diag) &&
+           compare_all(check, lowered);
 }
 
-Verdict verify_problem(Arena *arena, ForkServer *server, const Problem *problem,
-                       const WorkloadList *workloads, bool backward, Diag *diag)
+VerifyResult verify_problem(Arena *arena, ForkServer *server, const Problem *problem,
+                            const WorkloadList *workloads, bool backward, Diag *diag)
 {
     int errors = diag->errors;
     const Source *reference = problem->torch->reference;
     const char *workload = request_workload(arena, problem, smallest(workloads), diag);
-    if (!workload)
-        return (Verdict){.outcome = VERIFY_FAILED};
-    const char *folder = store_scratch(arena, diag);
+    const char *folder = workload ? store_scratch(arena, diag) : NULL;
     if (!folder)
-        return (Verdict){.outcome = VERIFY_FAILED};
-    Check check = {.arena = arena, .diag = diag, .stem = path_join(arena, folder, "sample")};
+        return (VerifyResult){.outcome = VERIFY_FAILED};
+    Verifier check = {.arena = arena, .diag = diag, .stem = path_join(arena, folder, "sample")};
     TraceJob *job =
         trace_job_start(arena, server, request_job(arena, problem, backward, check.stem));
     const Json *graph = trace_job_graph(arena, job, workload, reference, diag);

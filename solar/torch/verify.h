@@ -4,15 +4,15 @@
 #include "solar/problem/problem.h"
 #include "solar/torch/trace_job.h"
 
-typedef enum Outcome { VERIFY_PASSED, VERIFY_FAILED, VERIFY_NOT_RUN } Outcome;
+typedef enum VerifyOutcome { VERIFY_PASSED, VERIFY_FAILED, VERIFY_NOT_RUN } VerifyOutcome;
 
-typedef struct Verdict {
-    Outcome outcome;
+typedef struct VerifyResult {
+    VerifyOutcome outcome;
     const Json *axes;   /* The sizes that it ran at, by name; NULL if it did not. */
     int64_t compared;   /* Elements. */
     double worst_error; /* Relative to an element's size plus its tensor's root mean square. */
-} Verdict;
+} VerifyResult;
 
 /* Starts from the smallest of the workloads. Reports why for any outcome but a pass. */
-Verdict verify_problem(Arena *arena, ForkServer *server, const Problem *problem,
-                       const WorkloadList *workloads, bool backward, Diag *diag);
+VerifyResult verify_problem(Arena *arena, ForkServer *server, const Problem *problem,
+                            const WorkloadList *workloads, bool backward, Diag *diag);

@@ -5,17 +5,15 @@
 #include "solar/problem/selection.h"
 #include "tests/fuzz/harness.h"
 
-static bool find_length(const void *context, const char *name, int64_t *value)
-{
-    (void)context;
-    *value = (int64_t)strlen(name) - 1;
-    return *name != 'z';
-}
-
 static void read_as_text(Fuzz *fuzz, const char *text)
 {
+    static const char *const names[] = {"a", "n", "B", "H", "N"};
+    static int64_t values[COUNT_OF(names)] = {0, 7, 1, -3, LARGEST_SIZE};
+    HashTable scope = {0};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        *table_slot(fuzz->arena, &scope, names[i]) = &values[i];
     int64_t value = 0;
-    if (!axis_expression_value(fuzz->arena, text, (AxisScope){find_length, NULL}, &value))
+    if (!axis_expression_value(fuzz->arena, text, &scope, &value))
         INVARIANT(!axis_expression_check(fuzz->arena, text) && value <= LARGEST_SIZE);
 }
 
@@ -50,5 +48,5 @@ void fuzz_one(Fuzz *fuzz)
     workloads_warn_of_tolerance(&workloads, &fuzz->diag);
     for (int i = 0; i < workloads.count; i++)
         fuzz_accepted(fuzz,
-                      definition_resolve(arena, definition, &workloads.items[i], &fuzz->diag));
+                      definition_check_sizes(arena, definition, &workloads.items[i], &fuzz->diag));
 }

@@ -1,4 +1,4 @@
-/* definition.json: axis expressions, spellings, refusals and resolved shapes. */
+/* definition.json: axis expressions, spellings, refusals and sizes. */
 #include <string.h>
 
 #include "einsum/support/files.h"
@@ -7,11 +7,12 @@
 #include "solar/problem/problem.h"
 #include "tests/solar/fixture.h"
 
-static bool find_n(const void *context, const char *name, int64_t *value)
+static const HashTable *scope_of_n(Fixture *f)
 {
-    (void)context;
-    *value = 7;
-    return strcmp(name, "n") == 0;
+    static int64_t n = 7;
+    HashTable *scope = ARENA_NEW(f->arena, HashTable);
+    *table_slot(f->arena, scope, "n") = &n;
+    return scope;
 }
 
 static void test_expressions_follow_python(void **state)
@@ -45,8 +46,7 @@ static void test_expressions_follow_python(void **state)
     for (int i = 0; i < COUNT_OF(cases); i++) {
         int64_t value = 0;
         assert_null(axis_expression_check(f->arena, cases[i].text));
-        assert_null(
-            axis_expression_value(f->arena, cases[i].text, (AxisScope){find_n, NULL}, &value));
+        assert_null(axis_expression_value(f->arena, cases[i].text, scope_of_n(f), &value));
         assert_int_equal(value, cases[i].value);
     }
 }
@@ -74,9 +74,8 @@ static void test_wrong_expressions(void **state)
     Fixture *f = *state;
     int64_t value;
     for (int i = 0; i < COUNT_OF(cases); i++)
-        assert_contains(
-            MUST(axis_expression_value(f->arena, cases[i][0], (AxisScope){find_n, NULL}, &value)),
-            cases[i][1]);
+        assert_contains(MUST(axis_expression_value(f->arena, cases[i][0], scope_of_n(f), &value)),
+                        cases[i][1]);
     char *deep = ARENA_ARRAY(f->arena, char, 1001);
     memset(deep, '(', 1000);
     assert_contains(MUST(axis_expression_check(f->arena, deep)), "nested too deeply");
@@ -148,22 +147,18 @@ static void test_resolving(void **state)
                    "{'shape': ['B', 'E', '2'], 'dtype': 'float4_e2m1'}", NULL));
     Binding axes[] = {{"B", 3}, {"k", 2}, {"H", 4}, {"E", 99}};
     Workload workload = {.uuid = "w", .axes = axes, .naxes = 4};
-    const Resolved *resolved = MUST(definition_resolve(f->arena, definition, &workload, &f->diag));
-    assert_int_equal(resolved->naxes, 4);
-    assert_int_equal(resolved->axes[2].value, 5);
-    assert_string_equal(resolved->axes[3].name, "k");
-    assert_int_equal(resolved->inputs[0].bytes, 30);
-    assert_int_equal(resolved->inputs[1].elements, 1);
-    assert_int_equal(resolved->outputs[0].bytes, 12);
+    assert_true(definition_check_sizes(f->arena, definition, &workload, &f->diag));
+    axes[0].value = 8;
+    assert_true(definition_check_sizes(f->arena, definition, &workload, &f->diag));
 
     axes[0].value = 9;
-    assert_null(definition_resolve(f->arena, definition, &workload, &f->diag));
+    assert_false(definition_check_sizes(f->arena, definition, &workload, &f->diag));
     assert_reported(f, "axis 'E' of 'x' is negative: -1");
     axes[1].value = INT64_C(1) << 57;
-    assert_null(definition_resolve(f->arena, definition, &workload, &f->diag));
+    assert_false(definition_check_sizes(f->arena, definition, &workload, &f->diag));
     assert_reported(f, "'x' has more than 2^60 bytes");
     workload.naxes = 0;
-    assert_null(definition_resolve(f->arena, definition, &workload, &f->diag));
+    assert_false(definition_check_sizes(f->arena, definition, &workload, &f->diag));
     assert_reported(f, "axis 'B' of 'd' has no value");
 }
 

@@ -64,8 +64,9 @@ static void test_every_figure_has_a_source(void **state)
     for (Hardware **each = hardware_all(f->arena); *each; each++, count++) {
         for (int i = 0; i < (*each)->nfigures; i++)
             assert_non_null(strpbrk(MUST((*each)->figures[i].source), " /")); /* Not a bare key. */
-        assert_string_equal(MUST(hardware_for_device(f->arena, (*each)->device_names[0]))->name,
-                            (*each)->name);
+        assert_string_equal(
+            MUST(hardware_for_device(f->arena, (*each)->device_names.items[0]))->name,
+            (*each)->name);
         assert_string_equal(roof_of(f, (*each)->name)->hardware->name, (*each)->name);
     }
     assert_int_equal(count, 13);

@@ -21,7 +21,8 @@ static Case load(Fixture *f, const char *body, const char *given)
     const char *workload = write_quoted(
         f, "w.jsonl", arena_printf(f->arena, "{'axes': {}, 'inputs': {'x': %s}}", given));
     assert_true(problems_load(f->arena, kernel, &problems, &f->diag));
-    assert_true(workloads_read(f->arena, workload, &workloads, &f->diag));
+    assert_true(
+        problem_workloads(f->arena, &(Problem){0}, workload, NULL, 0, &workloads, &f->diag));
     Case c = {problems.items[0], workloads.items, NULL, problems.items[0]->kernel->tensors[0]};
     c.sizes = MUST(problem_sizes(f->arena, c.problem, c.workload, &f->diag));
     return c;

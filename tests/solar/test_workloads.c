@@ -11,7 +11,8 @@ static const char copy_kernel[] = "kernel copy { dim M, N, Both = M * N; input X
 
 static bool read_text(Fixture *f, const char *text, WorkloadList *list)
 {
-    return workloads_read(f->arena, write_quoted(f, "w.jsonl", text), list, &f->diag);
+    return problem_workloads(f->arena, &(Problem){0}, write_quoted(f, "w.jsonl", text), NULL, 0,
+                             list, &f->diag);
 }
 
 static void test_lenient_forms(void **state)
