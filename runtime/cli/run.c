@@ -179,7 +179,7 @@ static bool submit_all(Arena *arena, RunState *run)
  * is in it stays until the run is sure to begin. */
 static bool start_judge(Arena *arena, RunState *run)
 {
-    const char *path = run->options->settings.results = run->options->output;
+    const char *path = run->options->output;
     if (path && !folder_make(path_folder(arena, path), run->diag))
         return false;
     bool made = path && mknod(path, S_IFREG | 0666, 0) == 0;

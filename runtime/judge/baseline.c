@@ -22,7 +22,6 @@ static void hash_workload(Hash *key, const Problem *problem, const Workload *wor
         hash_number(key, 0, workload->axes[i].value);
     }
     Arena *arena = arena_new();
-    Diag ignored = {0};
     for (const InputSpec *input = workload->inputs; input < workload->inputs + workload->ninputs;
          input++) {
         hash_string(key, input->name);
@@ -31,14 +30,13 @@ static void hash_workload(Hash *key, const Problem *problem, const Workload *wor
         for (int64_t k = 0; k < input->nvalues; k++)
             hash_number(key, input->values[k].real, input->values[k].integer);
         const char *file =
-            input->kind == INPUT_SAFETENSORS ? input_locate(arena, problem, input, &ignored) : NULL;
+            input->kind == INPUT_SAFETENSORS ? input_locate(arena, problem, input, NULL) : NULL;
         if (file) {
             hash_string(key, path_absolute(arena, file));
             hash_string(key, input->tensor_key);
             hash_file_version(key, file);
         }
     }
-    text_free(&ignored.log);
     arena_free(arena);
 }
 

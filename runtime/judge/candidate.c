@@ -2,6 +2,7 @@
 
 #include "einsum/support/files.h"
 #include "einsum/support/flags.h"
+#include "solar/problem/formats.h"
 
 static bool names_a_file(const char *name)
 {
@@ -42,10 +43,9 @@ bool candidate_runs_on(Candidate candidate, DeviceKind device, Diag *diag)
     const Solution *solution = candidate.solution;
     if (!solution || solution->any_device || solution->device == device)
         return true;
-    if (diag)
-        diag_error(diag, NOWHERE, "'%s' is %s", solution->origin,
-                   device == DEVICE_CPU ? "CUDA, but this run is on the CPU"
-                                        : "C, which runs on the CPU, but this run is on a GPU");
+    diag_error(diag, NOWHERE, "'%s' is %s", solution->origin,
+               device == DEVICE_CPU ? "CUDA, but this run is on the CPU"
+                                    : "C, which runs on the CPU, but this run is on a GPU");
     return false;
 }
 
@@ -60,8 +60,8 @@ bool candidate_uses_triton(Candidate candidate)
 
 const char *problem_baseline(Arena *arena, const Problem *problem, DeviceKind device)
 {
-    const char *file = path_name(arena, problem->path);
-    bool owns_folder = strcmp(file, "definition.json") == 0 || strcmp(file, "problem.ein") == 0;
+    const char *own = problem->format->folder_file;
+    bool owns_folder = own && strcmp(path_name(arena, problem->path), own) == 0;
     const char *names[] = {device == DEVICE_CPU ? "solutions/baseline.c" : "solutions/baseline.cu",
                            "solutions/baseline.json", "solutions/baseline.py"};
     for (int i = 0; owns_folder && i < COUNT_OF(names); i++)

@@ -164,8 +164,7 @@ Described *described_read(Arena *arena, const Problem *problem, const Workload *
 void described_scalars(const Layout *layout, const char *answer, Arguments *arguments)
 {
     Arena *arena = arena_new();
-    Diag ignored = {0};
-    const Json *scalars = parse(arena, answer, &ignored);
+    const Json *scalars = parse(arena, answer, NULL);
     for (int i = 0; i < layout->nslots; i++) {
         const Slot *slot = &layout->slots[i];
         const Json *value = slot->kind == SLOT_SCALAR ? json_get(scalars, slot->name) : NULL;
@@ -177,6 +176,5 @@ void described_scalars(const Layout *layout, const char *answer, Arguments *argu
             arguments->values[i] = scalar_argument(
                 slot->format, (int64_t)format_round(FMT_I32, value->real), value->real);
     }
-    text_free(&ignored.log);
     arena_free(arena);
 }

@@ -13,6 +13,7 @@
 #include "einsum/support/store.h"
 #include "runtime/host/confine.h"
 #include "runtime/judge/secret.h"
+#include "runtime/solution/access.h"
 #include "runtime/solution/staging.h"
 #include "runtime/worker/terms.h"
 
@@ -25,19 +26,17 @@ static const char *given_folder(Arena *arena, const char *home)
 
 static void remove_unused(Arena *arena, const char *homes)
 {
-    Diag ignored = {0};
-    for (const char **name = folder_list(arena, homes, &ignored); name && *name; name++) {
+    for (const char **name = folder_list(arena, homes, NULL); name && *name; name++) {
         struct stat status;
         const char *path = path_join(arena, homes, *name);
         if (lstat(path, &status) != 0 || status.st_mtime > time(NULL) - KEPT_UNUSED_S)
             continue;
-        const char *bin = store_scratch(arena, &ignored);
+        const char *bin = store_scratch(arena, NULL);
         if (bin) {
             rename(path, path_join(arena, bin, *name));
             path_remove(bin);
         }
     }
-    text_free(&ignored.log);
 }
 
 static void mark_used(Arena *arena, const char *home)
@@ -82,17 +81,12 @@ static void add_toolkit(Arena *arena, WordList *terms)
 
 static const char *const *terms_of(Arena *arena, const char *home, const JudgeSettings *settings)
 {
-    const char *cache = path_folder(arena, path_folder(arena, path_folder(arena, home)));
     WordList terms = {0};
     words_add(arena, &terms, arena_printf(arena, TERM_MECHANISMS "%u", confine_probe()));
     words_add(arena, &terms, arena_printf(arena, TERM_READ "%s", given_folder(arena, home)));
-    words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", cache));
-    const char *results[] = {settings->results, "/proc/self/fd/1", "/proc/self/fd/2"};
-    for (int i = 0; i < COUNT_OF(results); i++) {
-        const char *real = results[i] ? path_absolute(arena, results[i]) : NULL;
-        if (real && strncmp(real, "/proc/", 6) != 0)
-            words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", real));
-    }
+    WordList hidden = access_hidden(arena);
+    for (int i = 0; i < hidden.count; i++)
+        words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", hidden.items[i]));
     add_toolkit(arena, &terms);
     if (settings->protocol.strict)
         words_add(arena, &terms, TERM_EPHEMERAL);

@@ -35,7 +35,6 @@ typedef struct JudgeSettings {
     /* A worker's home outlasts it, for the next one with the same sources. Not under strict. */
     bool keep_homes;
     bool preload_triton; /* Once, in the fork server, and not in each worker. */
-    const char *results; /* A file, besides stdout and stderr, that workers must not read. */
 } JudgeSettings;
 
 extern const JudgeSettings default_settings;

@@ -193,11 +193,10 @@ static void add_batch(Bounder *bounder, const Problem *problem, Pending **pendin
 void bounder_expect(Bounder *bounder, const Problem *problem, const WorkloadList *workloads)
 {
     Arena *scratch = arena_new();
-    Diag ignored = {0}; /* A wrong workload is reported when it is asked for. */
-    Pending **missing = NULL;
+    Pending **missing = NULL; /* A wrong workload is reported when it is asked for. */
     int count = 0;
     for (int i = 0; problem->torch && i < workloads->count; i++) {
-        const char *workload = request_workload(scratch, problem, &workloads->items[i], &ignored);
+        const char *workload = request_workload(scratch, problem, &workloads->items[i], NULL);
         if (!workload)
             continue;
         Hash key = key_of(bounder, problem, workload);
@@ -210,7 +209,6 @@ void bounder_expect(Bounder *bounder, const Problem *problem, const WorkloadList
     for (int first = 0, size = (count + shares - 1) / shares; first < count; first += size)
         add_batch(bounder, problem, missing + first, size < count - first ? size : count - first);
     bounder->nproblems += count > 0;
-    text_free(&ignored.log);
     arena_free(scratch);
 }
 

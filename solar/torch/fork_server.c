@@ -74,9 +74,7 @@ static int sources_file(const EmbeddedModule *more)
 static const char **python_argv(const ForkServer *server, const char *const *role)
 {
     Arena *arena = server->arena;
-    Diag ignored = {0};
-    const char *bytecode = cache_folder(arena, "bytecode", &ignored);
-    text_free(&ignored.log);
+    const char *bytecode = cache_folder(arena, "bytecode", NULL);
     const char *first[] = {server->python, "-c", launcher, bytecode ? bytecode : ""}, **argv = NULL;
     int count = 0;
     for (int i = 0; i < COUNT_OF(first); i++)
@@ -163,11 +161,9 @@ static void read_greeting(ForkServer *server)
     char *greeting = ARENA_ARRAY(server->arena, char, GREETING_BYTES + 1);
     TEMP_FAILURE_RETRY(poll(&(struct pollfd){server->control, POLLIN, 0}, 1, START_ALLOWANCE_MS));
     ssize_t length = recv(server->control, greeting, GREETING_BYTES, MSG_DONTWAIT);
-    Diag ignored = {0};
     if (length > 0)
         server->versions = json_parse(
-            server->arena, source_from_text(server->arena, "", greeting, (size_t)length), &ignored);
-    text_free(&ignored.log);
+            server->arena, source_from_text(server->arena, "", greeting, (size_t)length), NULL);
     if (!server->versions)
         fail(server, last_line(server));
 }

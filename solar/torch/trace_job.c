@@ -74,11 +74,9 @@ static const Json *exchange(Arena *arena, TraceJob *job, const char *message)
     char *line = NULL;
     ssize_t length = getline(&line, &(size_t){0}, job->channel);
     arena_defer(arena, free, line);
-    Diag ignored = {0};
     const Json *answer =
-        length > 0 ? json_parse(arena, source_from_text(arena, "", line, (size_t)length), &ignored)
+        length > 0 ? json_parse(arena, source_from_text(arena, "", line, (size_t)length), NULL)
                    : NULL;
-    text_free(&ignored.log);
     if (!answer) {
         int status = 0;
         process_end(job->pid, 5, &status);
