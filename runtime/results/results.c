@@ -127,6 +127,7 @@ static void add_tasks(Arena *arena, Arena *scratch, Results *results, TraceList 
             task.entries = arena_copy(arena, blank.entries, (size_t)blank.nentries, sizeof(Entry));
             ARENA_PUSH(arena, results->tasks, results->ntasks, task);
         }
+        INVARIANT(results->tasks);
         results->tasks[index].entries[places[i]].trace = traces.items[i];
     }
     blank.absent = "no solution";
