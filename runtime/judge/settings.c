@@ -72,6 +72,8 @@ static const Setting table[] = {
     {"fresh-baseline", NULL, TAKES_NOTHING, AT(fresh_baseline),
      .help = "time the baseline again, although its times are cached"},
     {"keep-staging", NULL, TAKES_NOTHING, AT(keep_staging), .help = "say where sources are staged"},
+    {"timing", "eager|queued", TAKES_TEXT, AT(protocol.queued), BEARS_ON_TIME,
+     "queued holds the GPU until run returns, which leaves out launch gaps (eager)", 9, ", queued"},
 };
 // clang-format on
 

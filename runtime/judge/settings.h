@@ -16,6 +16,7 @@ typedef struct Protocol {
     Precision precision;
     bool strict; /* What is otherwise only flagged fails. */
     bool clean_flush, zero_outputs, lock_clocks;
+    bool queued; /* A GPU starts on a call only when all of it has been launched. */
 } Protocol;
 
 /* Start from default_settings. Texts are borrowed, and NULL if not given. */

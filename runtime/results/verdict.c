@@ -47,6 +47,14 @@ const FlagInfo flag_table[FLAG_COUNT] = {
                               .routine = true},
     [FLAG_BASELINE_FAILED] = {"baseline_failed", "the baseline did not pass, so there is no score"},
     [FLAG_HARNESS_FAULT] = {"harness_fault", "solrun failed, not the solution"},
+    [FLAG_TIMED_EAGERLY] = {"timed_eagerly", "its calls cannot be queued, so launch gaps count"},
+    [FLAG_BASELINE_TIMED_EAGERLY] = {"baseline_timed_eagerly",
+                                     "the baseline cannot be queued, so T_b has launch gaps"},
+    [FLAG_DEVICE_LAUNCHES] =
+        {"device_launches",
+         "its kernels can launch others, so a call lasts until the host saw it end"},
+    [FLAG_ANCHOR_CLOCK_UNKNOWN] = {"anchor_clock_unknown",
+                                   "the time may be from another clock than the anchors"},
 };
 
 bool verdict_fail(Verdict *verdict, Status status, const char *format, ...)

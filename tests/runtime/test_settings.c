@@ -46,9 +46,10 @@ static void the_protocol_reads_as_in_stored_traces(void **state)
     assert_true(read.clean_flush && read.strict && read.zero_outputs && read.lock_clocks);
 
     WordList flags = protocol_flags(arena, &other, BEARS_ON_RESULT);
-    assert_string_equal(joined(arena, flags),
-                        "--iterations=6 --warmup=0 --budget=0.5 --check=all --seed=0 "
-                        "--precision=strict --flush=clean --strict --zero-outputs --lock-clocks");
+    assert_contains(joined(arena, flags),
+                    "--iterations=6 --warmup=0 --budget=0.5 --check=all --seed=0 "
+                    "--precision=strict --flush=clean --strict --zero-outputs --lock-clocks");
+    assert_true(words_have(flags, "--timing=eager"));
     Protocol again = settings_of(arena, flags).protocol;
     assert_string_equal(joined(arena, protocol_flags(arena, &again, BEARS_ON_RESULT)),
                         joined(arena, flags));
