@@ -51,7 +51,7 @@ if(SOL_HAS_CUDA)
 
   set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/worker/cuda/kernels.cu)
   set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/worker_kernels.fatbin)
-  add_custom_command(OUTPUT ${fatbin} DEPENDS ${kernels} worker/handover.h VERBATIM
+  add_custom_command(OUTPUT ${fatbin} DEPENDS ${kernels} worker/handover.h worker/cuda/hold.h VERBATIM
     COMMAND ${SOL_NVCC} -fatbin -arch=all-major -Wno-deprecated-gpu-targets -Werror all-warnings
             -I${PROJECT_SOURCE_DIR} ${kernels} -o ${fatbin})
   add_custom_target(worker_kernels DEPENDS ${fatbin})

@@ -79,14 +79,24 @@ static const Json *recall(Arena *arena, const Runner *runner, const Workload *wo
     return store_get(arena, entry_of(arena, runner, workload));
 }
 
-static void remember(const char *entry, double ms, Digest versions, bool gpu_was_shared)
+/* A baseline on one workload. */
+typedef struct BaselineRun {
+    Runner *runner;
+    Digest versions;
+    bool cached; /* Then it has only a median and flags. */
+    Measurement measurement;
+    Verdict verdict;
+} BaselineRun;
+
+static void remember(const char *entry, const BaselineRun *run)
 {
     Text json = {0};
     json_open_object(&json, NULL);
-    json_put_real(&json, "ms", ms);
-    json_put_string(&json, "versions", versions.hex);
+    json_put_real(&json, "ms", run->measurement.median_ms);
+    json_put_string(&json, "versions", run->versions.hex);
+    json_put_bool(&json, "timed_eagerly", run->verdict.flags[FLAG_TIMED_EAGERLY]);
     /* Then it is timed again as soon as the GPU is not. */
-    json_put_bool(&json, "gpu_was_shared", gpu_was_shared);
+    json_put_bool(&json, "gpu_was_shared", run->verdict.flags[FLAG_GPU_SHARED]);
     json_close_object(&json);
     store_put(entry, json.data, NULL);
     text_free(&json);
@@ -120,45 +130,66 @@ void baselines_settle(const LoadedProblem *loaded)
     }
 }
 
-/* Returns a negative time if it fails. */
-static double time_one(Arena *arena, Runner *runner, const Stage *stage, const Workload *workload,
-                       Verdict *verdict)
+static bool gpu_is_shared(const Stage *stage)
 {
-    runner_plan_build(runner, stage->layout);
-    Digest versions = versions_of(runner);
-    const Json *stored = recall(arena, runner, workload);
-    if (strcmp(json_get_string(stored, "versions", ""), versions.hex) == 0 &&
-        (!json_get_bool(stored, "gpu_was_shared", false) || verdict->flags[FLAG_GPU_SHARED])) {
-        verdict->flags[FLAG_BASELINE_CACHED] = true;
-        return json_get_real(stored, "ms", -1);
-    }
-    Verdict own = {0};
-    Measurement measurement = {0};
-    bool trusted = !runner->candidate.solution && !runner->candidate.compile;
-    bool passed = runner_run(arena, runner, stage, trusted, &measurement, &own);
-    verdict->flags[FLAG_GPU_SHARED] |= own.flags[FLAG_GPU_SHARED];
-    if (passed)
-        remember(entry_of(arena, runner, workload), measurement.median_ms, versions,
-                 own.flags[FLAG_GPU_SHARED]);
-    else
-        text_printf(&verdict->log, "%sthe baseline, %s, ended with %s: %s",
-                    verdict->log.length ? "\n" : "", candidate_origin(runner->candidate),
-                    status_names[own.status], text_string(&own.log));
-    text_free(&own.log);
-    return passed ? measurement.median_ms : -1;
+    clocks_begin(stage->clocks);
+    return clocks_end(stage->clocks).other_processes > 0;
 }
 
-const Runner *baselines_time(Arena *arena, const LoadedProblem *loaded, const Stage *stage,
-                             const Workload *workload, double *ms, Verdict *verdict)
+static void look_up(Arena *arena, BaselineRun *run, const Stage *stage, const Workload *workload)
 {
-    const Runner *fastest = NULL;
-    for (int i = 0; i < loaded->nbaselines; i++) {
-        double time = time_one(arena, loaded->baselines[i], stage, workload, verdict);
-        if (time >= 0 && (!fastest || time < *ms)) {
-            fastest = loaded->baselines[i];
-            *ms = time;
-        }
+    runner_plan_build(run->runner, stage->layout);
+    run->versions = versions_of(run->runner);
+    const Json *stored = recall(arena, run->runner, workload);
+    run->cached = strcmp(json_get_string(stored, "versions", ""), run->versions.hex) == 0 &&
+                  (!json_get_bool(stored, "gpu_was_shared", false) || gpu_is_shared(stage));
+    if (run->cached) {
+        run->measurement.median_ms = json_get_real(stored, "ms", 0);
+        run->verdict.flags[FLAG_TIMED_EAGERLY] = json_get_bool(stored, "timed_eagerly", false);
     }
-    verdict->flags[FLAG_BASELINE_FAILED] = !fastest && loaded->nbaselines > 0;
-    return fastest;
+}
+
+static void take_result(Arena *arena, const BaselineRun *run, Outcome *outcome)
+{
+    Verdict *verdict = &outcome->verdict;
+    const char *origin = candidate_origin(run->runner->candidate);
+    verdict->flags[FLAG_BASELINE_CACHED] |= run->cached;
+    verdict->flags[FLAG_GPU_SHARED] |= run->verdict.flags[FLAG_GPU_SHARED];
+    if (run->verdict.status != STATUS_PASSED) {
+        text_printf(&verdict->log, "%sthe baseline, %s, ended with %s: %s",
+                    verdict->log.length ? "\n" : "", origin, status_names[run->verdict.status],
+                    text_string(&run->verdict.log));
+        return;
+    }
+    if (!run->cached)
+        remember(entry_of(arena, run->runner, outcome->workload), run);
+    if (outcome->baseline_ms < 0 || run->measurement.median_ms < outcome->baseline_ms) {
+        outcome->baseline = origin;
+        outcome->baseline_ms = run->measurement.median_ms;
+        verdict->flags[FLAG_BASELINE_TIMED_EAGERLY] = run->verdict.flags[FLAG_TIMED_EAGERLY];
+    }
+}
+
+void time_with_baselines(Arena *arena, const Stage *stage, Runner *solution, Outcome *outcome)
+{
+    const LoadedProblem *loaded = solution->loaded;
+    int count = loaded->nbaselines, nattempts = 1;
+    BaselineRun *runs = ARENA_ARRAY(arena, BaselineRun, count);
+    Attempt *attempts = ARENA_ARRAY(arena, Attempt, 1 + count);
+    attempts[0] = (Attempt){solution, &outcome->measurement, &outcome->verdict};
+    for (int i = 0; i < count; i++) {
+        BaselineRun *run = &runs[i];
+        run->runner = loaded->baselines[i];
+        look_up(arena, run, stage, outcome->workload);
+        if (!run->cached)
+            attempts[nattempts++] = (Attempt){run->runner, &run->measurement, &run->verdict};
+    }
+    runners_run(arena, stage, attempts, nattempts);
+    bool passed = outcome->verdict.status == STATUS_PASSED;
+    for (int i = 0; i < count; i++) {
+        if (passed)
+            take_result(arena, &runs[i], outcome);
+        text_free(&runs[i].verdict.log);
+    }
+    outcome->verdict.flags[FLAG_BASELINE_FAILED] = passed && count > 0 && outcome->baseline_ms < 0;
 }

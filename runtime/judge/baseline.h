@@ -7,6 +7,6 @@
 void baselines_start(const LoadedProblem *loaded);
 /* Loads those that were started, which would otherwise disturb a measurement. */
 void baselines_settle(const LoadedProblem *loaded);
-/* Returns the fastest, or NULL if none passed. Adds to the verdict's flags and log. */
-const Runner *baselines_time(Arena *arena, const LoadedProblem *loaded, const Stage *stage,
-                             const Workload *workload, double *ms, Verdict *verdict);
+/* Checks and times a solution beside the baselines whose times are not cached. If it passes, the
+ * outcome gets its T_b. */
+void time_with_baselines(Arena *arena, const Stage *stage, Runner *solution, Outcome *outcome);

@@ -9,6 +9,7 @@ struct ProblemBounds {
     Arena *tracing; /* Holds the bounder, while there is tracing to wait for. */
     Bounder *bounder;
     WorkloadBound **items;
+    const Cost **costs; /* Kept only under an estimate, which may be replaced. */
 };
 
 static void stop_tracing(void *object)
@@ -25,6 +26,7 @@ ProblemBounds *bounds_start(Arena *arena, const Problem *problem, const Workload
     ProblemBounds *bounds = ARENA_NEW(arena, ProblemBounds);
     *bounds = (ProblemBounds){.arena = arena, .problem = problem, .workloads = workloads};
     bounds->items = ARENA_ARRAY(arena, WorkloadBound *, workloads->count);
+    bounds->costs = ARENA_ARRAY(arena, const Cost *, workloads->count);
     if (problem->torch && !trace)
         return bounds;
     bounds->tracing = problem->torch ? arena_new() : NULL;
@@ -72,21 +74,22 @@ WorkloadBound *workload_bound(Arena *arena, const Roof *roof, const Cost *cost, 
     return bound;
 }
 
-static WorkloadBound *derive(const ProblemBounds *bounds, const Roof *roof,
-                             const Workload *workload)
+static void derive(ProblemBounds *bounds, const Roof *roof, int workload)
 {
     Arena *scratch = arena_new();
     Diag diag = {0};
-    WorkloadBound *bound =
-        workload_bound(bounds->arena, roof, count(scratch, bounds, workload, &diag), &diag);
+    bool keep = roof->hardware->estimate;
+    const Cost *cost =
+        count(keep ? bounds->arena : scratch, bounds, &bounds->workloads->items[workload], &diag);
+    bounds->items[workload] = workload_bound(bounds->arena, roof, cost, &diag);
+    bounds->costs[workload] = keep ? cost : NULL;
     arena_free(scratch);
-    return bound;
 }
 
 void bounds_await(ProblemBounds *bounds, const Roof *roof)
 {
     for (int i = 0; bounds->tracing && i < bounds->workloads->count; i++)
-        bounds->items[i] = derive(bounds, roof, &bounds->workloads->items[i]);
+        derive(bounds, roof, i);
     stop_tracing(bounds);
 }
 
@@ -94,6 +97,9 @@ const WorkloadBound *bounds_get(ProblemBounds *bounds, const Roof *roof, int wor
 {
     bounds_await(bounds, roof);
     if (!bounds->items[workload])
-        bounds->items[workload] = derive(bounds, roof, &bounds->workloads->items[workload]);
+        derive(bounds, roof, workload);
+    else if (bounds->items[workload]->roof != roof && bounds->costs[workload])
+        bounds->items[workload] =
+            workload_bound(bounds->arena, roof, bounds->costs[workload], &(Diag){0});
     return bounds->items[workload];
 }

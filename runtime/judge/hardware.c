@@ -1,5 +1,5 @@
-/* A GPU without a spec gets one from its properties. The CPU's bandwidth is calibrated, once, and
- * its arithmetic is taken to be two fused multiply-adds a clock on its widest vectors. */
+/* A GPU without a spec gets one from its properties. The CPU's bandwidth is calibrated and kept,
+ * and its arithmetic is taken to be two fused multiply-adds a clock on its widest vectors. */
 #include "runtime/judge/hardware.h"
 
 #include <pthread.h>
@@ -54,7 +54,8 @@ static double calibrate_bandwidth(Arena *arena, const Device *device)
     return best;
 }
 
-static Hardware *estimate_cpu(Arena *arena, const Device *device)
+/* Load only ever lowers a calibration, so the best of all is kept. */
+static Hardware *estimate_cpu(Arena *arena, const Device *device, bool again)
 {
     /* The clock is kept too, since a CPU's changes from moment to moment. */
     Hash key = store_key();
@@ -62,9 +63,9 @@ static Hardware *estimate_cpu(Arena *arena, const Device *device)
     const char *entry = store_entry(arena, "calibrations", &key);
     const Json *found = store_get(arena, entry);
     double gb_per_s = json_get_real(found, "gb_per_s", 0), mhz = json_get_real(found, "mhz", 0);
-    if (!(gb_per_s > 0)) {
-        gb_per_s = ceil(calibrate_bandwidth(arena, device) / 1e9);
-        mhz = fmax(device->top_mhz, ASSUMED_MHZ);
+    if (again || !(gb_per_s > 0)) {
+        gb_per_s = fmax(gb_per_s, ceil(calibrate_bandwidth(arena, device) / 1e9));
+        mhz = fmax(mhz, fmax(device->top_mhz, ASSUMED_MHZ));
         store_put(entry, arena_printf(arena, "{\"gb_per_s\": %.0f, \"mhz\": %.0f}", gb_per_s, mhz),
                   NULL);
     }
@@ -125,7 +126,7 @@ Roof *device_roof(Arena *arena, const Device *device, const char *spec, Precisio
         return NULL;
     }
     const Hardware *hardware = spec  ? hardware_load(arena, spec, diag)
-                               : cpu ? estimate_cpu(arena, device)
+                               : cpu ? estimate_cpu(arena, device, false)
                                      : find_gpu(arena, device);
     if (!hardware)
         return NULL;
@@ -136,4 +137,11 @@ Roof *device_roof(Arena *arena, const Device *device, const char *spec, Precisio
         return NULL;
     }
     return roof_new(arena, hardware, cpu ? 0 : device->top_mhz, precision);
+}
+
+Roof *cpu_roof_again(Arena *arena, const Device *device, const Roof *old)
+{
+    Roof *roof = roof_new(arena, estimate_cpu(arena, device, true), 0, old->precision);
+    roof->writes_stay_in_l2 = old->writes_stay_in_l2;
+    return roof;
 }

@@ -35,6 +35,7 @@ typedef struct Judge {
     struct ClockLock *clock_lock;
     Clocks *clocks;
     Roof *roof;
+    int64_t next_calibration_ns; /* The roof is not replaced before then. */
     Buffers buffers;
 } Judge;
 

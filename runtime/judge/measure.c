@@ -6,18 +6,21 @@
 #include "runtime/judge/secret.h"
 #include "runtime/results/score.h"
 
-enum { MOST_REPLACEMENTS = 3, MOST_TIMELINES = 64 };
+enum { MOST_REPLACEMENTS = 3, MOST_TIMELINES = 64, SAMPLES_IN_A_TURN = 5 };
 
 /* A call that takes less than this share of the quickest one found right is checked too. */
 static const double clearly_faster = 0.9;
 /* Far more than a request and its reply take. */
 static const int64_t round_trip_ns = 5000000;
+/* Longer calls are not bound by the host, and may need all the memory that there is. */
+static const double short_call_s = 0.02;
+/* A held device waits for several times what an eager call took, and a busy host's time slices. */
+static const double hold_factor = 4, least_hold_s = 0.05, most_hold_s = 1;
 
-typedef struct Sampler {
+struct Sampler {
     const Stage *stage;
     Remote *remote;
     const Protocol *protocol;
-    bool trusted;
     Measurement *measurement;
     Verdict *verdict;
 
@@ -25,10 +28,19 @@ typedef struct Sampler {
     uint64_t counter; /* Of seeded calls. */
     Timing timing;
     int replacements;
-    bool overran; /* The call before the last one left work running, so its sample is void. */
+    int64_t hold_ns; /* For how long the device waits for a call to return; 0 in eager calls. */
+    int core;        /* To which the worker moves before its next call, or ANY_CORE. */
+    int escapes;     /* Calls that did not stay queued. */
+    bool overran;    /* The call before the last one left work running, so its sample is void. */
     int64_t quickest_checked_ns;
     double call_s, check_s; /* What the last call and the last check cost. */
-} Sampler;
+
+    int planned, taken; /* Samples. */
+    int checks_left;
+    bool always_late;
+    double *spans_ms, *busy_ms, *activities;
+    Timeline *timelines;
+};
 
 static bool replace_call(Sampler *sampler)
 {
@@ -36,20 +48,22 @@ static bool replace_call(Sampler *sampler)
     return ++sampler->replacements <= MOST_REPLACEMENTS;
 }
 
-static bool call_once(const Stage *stage, Remote *remote, Call *call, Timing *timing,
-                      Verdict *verdict)
+static bool call_once(Sampler *sampler, const Stage *stage, Verdict *verdict)
 {
+    Call *call = &sampler->call;
+    Timing *timing = &sampler->timing;
     if (!call_prepare(stage, call, verdict))
         return false;
-    CallRequest request = {&call->arguments, &call->probes, text_string(&call->scalars),
-                           &stage->protocol};
-    if (!remote_call(remote, &request, timing, verdict))
+    CallRequest request = {&call->arguments, &call->probes,    text_string(&call->scalars),
+                           &stage->protocol, sampler->hold_ns, sampler->core};
+    sampler->core = ANY_CORE;
+    if (!remote_call(sampler->remote, &request, timing, verdict))
         return false;
     memcpy(call->probed, timing->probed, sizeof call->probed);
     return true;
 }
 
-static bool make_call(Sampler *sampler)
+static bool make_timed_call(Sampler *sampler)
 {
     const Protocol *protocol = sampler->protocol;
     Call *call = &sampler->call;
@@ -57,7 +71,7 @@ static bool make_call(Sampler *sampler)
         int64_t start = clock_ns(), steps = 1 + (int64_t)(secret_word() % (SHIFTS - 1));
         call->shift = (call->shift / ALIGNMENT + steps) % SHIFTS * ALIGNMENT;
         call->seed = protocol->seeded ? protocol->seed + sampler->counter++ : secret_word();
-        if (!call_once(sampler->stage, sampler->remote, call, &sampler->timing, sampler->verdict))
+        if (!call_once(sampler, sampler->stage, sampler->verdict))
             return false;
         sampler->call_s = clock_seconds_since(start);
         sampler->overran |= sampler->timing.late;
@@ -71,10 +85,22 @@ static bool make_call(Sampler *sampler)
                                  sampler->timing.lost);
 }
 
+/* A call may escape by chance, as when it allocates. One that keeps doing so ends the holding. */
+static bool make_call(Sampler *sampler)
+{
+    while (make_timed_call(sampler)) {
+        if (!sampler->hold_ns || !sampler->timing.escaped)
+            return true;
+        if (++sampler->escapes > MOST_REPLACEMENTS)
+            sampler->hold_ns = 0;
+    }
+    return false;
+}
+
 /* Checks the last call; if the reference cannot judge that one, makes another and checks that. */
 static bool check_call(Sampler *sampler)
 {
-    while (!sampler->trusted) {
+    for (;;) {
         int64_t start = clock_ns(), span = sampler->timing.sample.span_ns;
         Check check = call_check(sampler->stage, &sampler->call, &sampler->measurement->accuracy,
                                  sampler->verdict);
@@ -92,7 +118,6 @@ static bool check_call(Sampler *sampler)
         if (!make_call(sampler))
             return false;
     }
-    return true;
 }
 
 /* Tries the call that failed again. It takes two, since a call zeroes what the next one is given.
@@ -104,7 +129,7 @@ static void suggest_zeroed_outputs(Sampler *sampler)
     Verdict retry = {0};
     bool ok = true;
     for (int i = 0; ok && i < 2; i++)
-        ok = call_once(&stage, sampler->remote, &sampler->call, &sampler->timing, &retry);
+        ok = call_once(sampler, &stage, &retry);
     if (ok && call_check(&stage, &sampler->call, &(Accuracy){0}, &retry) == CHECK_PASSED)
         text_puts(&sampler->verdict->log, "\nit passes only if its outputs are zeroed beforehand, "
                                           "which --zero-outputs does");
@@ -160,23 +185,23 @@ static bool works_alone(Sampler *sampler)
         "a process that the solution started uses the GPU, where it cannot be timed");
 }
 
-static void record_clocks(const Sampler *sampler)
+static void record_clocks(const Sampler *sampler, ClockRecord record)
 {
-    ClockRecord record = sampler->measurement->clocks = clocks_end(sampler->stage->clocks);
+    sampler->measurement->clocks = record;
     sampler->verdict->flags[FLAG_CLOCK_DRIFT] = clocks_drifted(&record);
     sampler->verdict->flags[FLAG_THROTTLED] = clocks_throttled(&record);
     sampler->verdict->flags[FLAG_GPU_SHARED] = record.other_processes > 0;
 }
 
 /* Right results without any work on the device mean that the timer missed it. */
-static bool take_sample(Sampler *sampler, bool picked)
+static bool make_sampled_call(Sampler *sampler, bool picked)
 {
     const Sample *sample = &sampler->timing.sample;
     do {
         if (!make_call(sampler))
             return false;
         clocks_read(sampler->stage->clocks);
-        if (picked && !sampler->trusted && !works_alone(sampler))
+        if (picked && !works_alone(sampler))
             return false;
         bool quick =
             (double)sample->span_ns < clearly_faster * (double)sampler->quickest_checked_ns;
@@ -189,69 +214,160 @@ static bool take_sample(Sampler *sampler, bool picked)
                         "the timer saw no work on the device in some calls");
 }
 
-static const Timeline *typical_timeline(Arena *arena, const Timeline *timelines,
-                                        const Measurement *measurement)
+static const Timeline *typical_timeline(const Timeline *timelines, const Measurement *measurement)
 {
     const double *spans = measurement->samples_ms, middle = measurement->median_ms;
     int best = 0;
     for (int i = 1; i < measurement->nsamples && i < MOST_TIMELINES; i++)
         best = fabs(spans[i] - middle) < fabs(spans[best] - middle) ? i : best;
-    return arena_copy(arena, &timelines[best], 1, sizeof *timelines);
+    return &timelines[best];
 }
 
-static bool take_samples(Arena *arena, Sampler *sampler)
+static void begin_samples(Sampler *sampler)
 {
-    const Protocol *protocol = sampler->protocol;
-    int n = affordable(protocol->budget_s, sampler->call_s, LEAST_SAMPLES, protocol->iterations);
-    int checks = plan_checks(sampler, n);
-    double *spans = ARENA_ARRAY(arena, double, n), *busy = ARENA_ARRAY(arena, double, n);
-    double *activities = ARENA_ARRAY(arena, double, n);
-    Timeline *timelines = ARENA_ARRAY(arena, Timeline, MOST_TIMELINES);
-    bool always_late = true;
-    clocks_begin(sampler->stage->clocks);
-    for (int i = 0; i < n; i++) {
-        /* Known to the judge alone, and without effect until the call has returned. */
-        bool picked = secret_word() % (uint64_t)(n - i) < (uint64_t)checks;
-        checks -= picked;
-        sampler->overran = false;
-        if (!take_sample(sampler, picked))
-            return false;
-        i -= sampler->overran && i > 0;
-        if (i < MOST_TIMELINES)
-            timelines[i] = sampler->timing.timeline;
-        const Sample *sample = &sampler->timing.sample;
-        spans[i] = (double)sample->span_ns / 1e6;
-        busy[i] = (double)sample->busy_ns / 1e6;
-        activities[i] = (double)sample->activities;
-        always_late &= sampler->timing.elapsed_ns > 2 * sample->span_ns + round_trip_ns;
+    sampler->taken = 0;
+    sampler->checks_left = plan_checks(sampler, sampler->planned);
+    sampler->always_late = true;
+}
+
+static void keep_sample(Sampler *sampler)
+{
+    const Sample *sample = &sampler->timing.sample;
+    int i = sampler->taken++;
+    if (i < MOST_TIMELINES)
+        sampler->timelines[i] = sampler->timing.timeline;
+    sampler->spans_ms[i] = (double)sample->span_ns / 1e6;
+    sampler->busy_ms[i] = (double)sample->busy_ns / 1e6;
+    sampler->activities[i] = (double)sample->activities;
+    sampler->verdict->flags[FLAG_DEVICE_LAUNCHES] |= sampler->timing.launches_on_device;
+    sampler->always_late &= sampler->timing.elapsed_ns > 2 * sample->span_ns + round_trip_ns;
+}
+
+static bool take_sample(Sampler *sampler, bool keep)
+{
+    /* Known to the judge alone, and without effect until the call has returned. */
+    uint64_t left = (uint64_t)(sampler->planned - sampler->taken);
+    bool picked = keep && secret_word() % left < (uint64_t)sampler->checks_left;
+    sampler->checks_left -= picked;
+    bool held = sampler->hold_ns > 0;
+    sampler->overran = false;
+    if (!make_sampled_call(sampler, picked || sampler->protocol->check_all))
+        return false;
+    sampler->taken -= sampler->overran && sampler->taken > 0;
+    if (held && !sampler->hold_ns) { /* Queued and eager samples never mix. */
+        sampler->verdict->flags[FLAG_TIMED_EAGERLY] = true;
+        begin_samples(sampler);
+    } else if (keep) {
+        keep_sample(sampler);
     }
-    record_clocks(sampler);
-    sampler->verdict->flags[FLAG_FEW_SAMPLES] = n < protocol->iterations;
-    sampler->verdict->flags[FLAG_UNTIMED_HOST_WORK] = always_late;
-    Measurement *measurement = sampler->measurement;
-    measurement->nsamples = n;
-    measurement->samples_ms = spans;
-    measurement->median_ms = median(spans, n);
-    measurement->busy_ms = median(busy, n);
-    measurement->activities = median(activities, n);
-    measurement->timeline = typical_timeline(arena, timelines, measurement);
     return true;
 }
 
-bool measure(Arena *arena, const Stage *stage, Remote *remote, bool trusted,
-             Measurement *measurement, Verdict *verdict)
+static bool needs_samples(const Sampler *sampler)
+{
+    return sampler->verdict->status == STATUS_PASSED && sampler->taken < sampler->planned;
+}
+
+/* The first call after a pause finds the host's caches cold, and goes into no figure. */
+static void take_turn(Sampler *sampler, int core)
+{
+    sampler->core = core;
+    int nchecks = sampler->measurement->nchecks;
+    take_sample(sampler, false);
+    sampler->measurement->nchecks = nchecks;
+    for (int i = 0; i < SAMPLES_IN_A_TURN && needs_samples(sampler); i++)
+        take_sample(sampler, true);
+    remote_pause(sampler->remote);
+}
+
+static void take_turns(Sampler *const *samplers, int count)
+{
+    /* Cores differ in speed too. The last worker is a baseline's, so no solution picks the core. */
+    int core = samplers[count - 1]->timing.core;
+    for (bool more = true; more;) {
+        more = false;
+        for (int i = 0; i < count; i++) {
+            if (needs_samples(samplers[i]))
+                take_turn(samplers[i], core);
+            more |= needs_samples(samplers[i]);
+        }
+    }
+}
+
+static void summarize(const Sampler *sampler)
+{
+    int n = sampler->taken;
+    sampler->verdict->flags[FLAG_FEW_SAMPLES] = n < sampler->protocol->iterations;
+    sampler->verdict->flags[FLAG_UNTIMED_HOST_WORK] = sampler->always_late;
+    Measurement *measurement = sampler->measurement;
+    measurement->nsamples = n;
+    measurement->samples_ms = sampler->spans_ms;
+    measurement->median_ms = median(sampler->spans_ms, n);
+    measurement->busy_ms = median(sampler->busy_ms, n);
+    measurement->activities = median(sampler->activities, n);
+    measurement->timeline = typical_timeline(sampler->timelines, measurement);
+}
+
+void samplers_finish(Sampler *const *samplers, int count)
+{
+    Clocks *clocks = samplers[0]->stage->clocks;
+    clocks_begin(clocks);
+    if (count > 1)
+        take_turns(samplers, count);
+    while (needs_samples(samplers[0]))
+        take_sample(samplers[0], true);
+    ClockRecord record = clocks_end(clocks);
+    for (int i = 0; i < count; i++) {
+        if (samplers[i]->verdict->status == STATUS_PASSED) {
+            record_clocks(samplers[i], record);
+            summarize(samplers[i]);
+        }
+    }
+}
+
+/* Warm-ups are eager, since loading a kernel or tuning it waits for the device. */
+static int64_t plan_hold(const Sampler *sampler)
+{
+    if (!sampler->protocol->queued || sampler->stage->device->id.kind == DEVICE_CPU)
+        return 0;
+    double hold_s = least_hold_s + hold_factor * (double)sampler->timing.elapsed_ns / 1e9;
+    return (int64_t)(1e9 * fmin(hold_s, fmin(most_hold_s, sampler->remote->timeout_s / 4)));
+}
+
+static void free_scalars(void *sampler)
+{
+    text_free(&((Sampler *)sampler)->call.scalars);
+}
+
+Sampler *sampler_start(Arena *arena, const Stage *stage, Remote *remote, Measurement *measurement,
+                       Verdict *verdict)
 {
     *measurement = (Measurement){0};
-    Sampler sampler = {
+    Sampler *sampler = ARENA_NEW(arena, Sampler);
+    *sampler = (Sampler){
         .stage = stage,
         .remote = remote,
         .protocol = &stage->protocol,
-        .trusted = trusted,
         .measurement = measurement,
         .verdict = verdict,
+        .core = ANY_CORE,
         .quickest_checked_ns = INT64_MAX,
     };
-    bool passed = warm_up(&sampler) && take_samples(arena, &sampler);
-    text_free(&sampler.call.scalars);
-    return passed;
+    arena_defer(arena, free_scalars, sampler);
+    if (!warm_up(sampler))
+        return NULL;
+    int n = sampler->planned = affordable(stage->protocol.budget_s, sampler->call_s, LEAST_SAMPLES,
+                                          stage->protocol.iterations);
+    sampler->spans_ms = ARENA_ARRAY(arena, double, n);
+    sampler->busy_ms = ARENA_ARRAY(arena, double, n);
+    sampler->activities = ARENA_ARRAY(arena, double, n);
+    sampler->timelines = ARENA_ARRAY(arena, Timeline, MOST_TIMELINES);
+    sampler->hold_ns = plan_hold(sampler);
+    begin_samples(sampler);
+    return sampler;
+}
+
+bool sampler_can_take_turns(const Sampler *sampler)
+{
+    return sampler->call_s < short_call_s;
 }

@@ -15,7 +15,14 @@ typedef struct Measurement {
     ClockRecord clocks;
 } Measurement;
 
-/* The worker must have the stage's plan and shared buffer. A trusted solution, which is the
- * reference itself, is not checked. */
-bool measure(Arena *arena, const Stage *stage, Remote *remote, bool trusted,
-             Measurement *measurement, Verdict *verdict);
+typedef struct Sampler Sampler;
+
+/* Warms up a worker that has the stage's plan and shared buffer. NULL, with a verdict, on failure.
+ * A baseline is checked like any solution, even the reference: pauses bear on launch gaps. */
+Sampler *sampler_start(Arena *arena, const Stage *stage, Remote *remote, Measurement *measurement,
+                       Verdict *verdict);
+/* Whether its calls are so short that others may be timed while it keeps its memory. */
+bool sampler_can_take_turns(const Sampler *sampler);
+/* Takes the samples, and fills in the measurement of each whose verdict still passes. Several take
+ * turns, so that all meet the same changes in the host's speed; their workers must be paused. */
+void samplers_finish(Sampler *const *samplers, int count);

@@ -285,6 +285,8 @@ bool remote_call(Remote *remote, const CallRequest *call, Timing *timing, Verdic
     remote->request->probes = *call->probes;
     remote->request->clean_flush = call->protocol->clean_flush;
     remote->request->zero_outputs = call->protocol->zero_outputs;
+    remote->request->hold_ns = call->hold_ns;
+    remote->request->core = call->core;
     int64_t start = clock_ns();
     const Reply *reply = remote_ask(remote, REQUEST_CALL, call->scalars, call->arguments, verdict);
     if (remote->device.kind == DEVICE_CPU)

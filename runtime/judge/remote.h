@@ -54,6 +54,8 @@ typedef struct CallRequest {
     const Probes *probes;
     const char *scalars;
     const Protocol *protocol;
+    int64_t hold_ns; /* This and the next are as in a Request. */
+    int core;
 } CallRequest;
 
 bool remote_call(Remote *remote, const CallRequest *call, Timing *timing, Verdict *verdict);

@@ -55,7 +55,11 @@ static bool copy_timeline(Timeline *to, const Timeline *from, const Sample *samp
 
 bool reply_timing(const Reply *reply, int64_t elapsed_ns, Timing *timing, Verdict *verdict)
 {
-    *timing = (Timing){.elapsed_ns = elapsed_ns, .late = reply->kind == REPLY_LATE};
+    *timing = (Timing){.elapsed_ns = elapsed_ns,
+                       .late = reply->kind == REPLY_LATE,
+                       .escaped = reply->escaped != 0};
+    timing->core = reply->core;
+    timing->launches_on_device = reply->launches_on_device != 0;
     memcpy(timing->probed, reply->probed, sizeof timing->probed);
     const char *lost = NULL;
     if (reply->kind != REPLY_DONE)

@@ -10,7 +10,10 @@ typedef struct Timing {
     char probed[MOST_PROBES];
     int64_t elapsed_ns; /* From request to reply, by the judge's clock. */
     bool late;          /* The device worked after the last call, so this one was not made. */
-    char lost[512];     /* Why there is no sample; empty if there is one. */
+    bool escaped;       /* A held call did not stay queued until it had returned. */
+    int core;           /* On which the worker says that it made the call. */
+    bool launches_on_device;
+    char lost[512]; /* Why there is no sample; empty if there is one. */
 } Timing;
 
 /* Ends the reply's text. False, with a verdict on the party, if it tells of a failure or is not the

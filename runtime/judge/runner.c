@@ -166,22 +166,50 @@ bool runner_load(Runner *runner, Verdict *verdict)
     return false;
 }
 
-bool runner_run(Arena *arena, Runner *runner, const Stage *stage, bool trusted,
-                Measurement *measurement, Verdict *verdict)
+static Sampler *start_attempt(Arena *arena, const Stage *stage, const Attempt *attempt)
 {
     const Layout *layout = stage->layout;
-    Remote *remote = &runner->remote;
-    if (runner_is_native(runner) && layout->misdeclared)
-        return verdict_fail(verdict,
-                            layout->wrong_dtype ? STATUS_INCORRECT_DTYPE : STATUS_INCORRECT_SHAPE,
-                            "%s", layout->misdeclared);
-    bool passed = runner_load(runner, verdict) && remote_map(remote, stage->shared, verdict) &&
-                  remote_ask(remote, REQUEST_PLAN, layout->plan, NULL, verdict) &&
-                  measure(arena, stage, remote, trusted, measurement, verdict);
+    Remote *remote = &attempt->runner->remote;
+    Verdict *verdict = attempt->verdict;
+    if (runner_is_native(attempt->runner) && layout->misdeclared) {
+        verdict_fail(verdict, layout->wrong_dtype ? STATUS_INCORRECT_DTYPE : STATUS_INCORRECT_SHAPE,
+                     "%s", layout->misdeclared);
+        return NULL;
+    }
+    bool ready = runner_load(attempt->runner, verdict) &&
+                 remote_map(remote, stage->shared, verdict) &&
+                 remote_ask(remote, REQUEST_PLAN, layout->plan, NULL, verdict);
+    return ready ? sampler_start(arena, stage, remote, attempt->measurement, verdict) : NULL;
+}
+
+static void rest(Runner *runner)
+{
     Verdict ignored = {0};
-    if (remote->loaded && !runner_is_native(runner))
-        remote_ask(remote, REQUEST_REST, "", NULL, &ignored);
+    if (runner->remote.loaded && !runner_is_native(runner))
+        remote_ask(&runner->remote, REQUEST_REST, "", NULL, &ignored);
     text_free(&ignored.log);
-    remote_pause(remote);
-    return passed;
+    remote_pause(&runner->remote);
+}
+
+void runners_run(Arena *arena, const Stage *stage, const Attempt *attempts, int count)
+{
+    Sampler **samplers = ARENA_ARRAY(arena, Sampler *, count);
+    Runner **waiting = ARENA_ARRAY(arena, Runner *, count);
+    int nwaiting = 0;
+    for (int i = 0; i < count && attempts->verdict->status == STATUS_PASSED; i++) {
+        Sampler *sampler = start_attempt(arena, stage, &attempts[i]);
+        if (sampler && count > 1 && sampler_can_take_turns(sampler)) {
+            remote_pause(&attempts[i].runner->remote);
+            samplers[nwaiting] = sampler;
+            waiting[nwaiting++] = attempts[i].runner;
+            continue;
+        }
+        if (sampler)
+            samplers_finish(&sampler, 1);
+        rest(attempts[i].runner);
+    }
+    if (nwaiting)
+        samplers_finish(samplers, nwaiting);
+    for (int i = 0; i < nwaiting; i++)
+        rest(waiting[i]);
 }

@@ -33,6 +33,14 @@ void runner_plan_build(Runner *runner, const Layout *layout);
 void runner_start_build(Runner *runner, const Layout *layout);
 /* Builds and loads, unless that is done. Leaves the worker paused. */
 bool runner_load(Runner *runner, Verdict *verdict);
-/* Checks and times. Leaves the worker paused. */
-bool runner_run(Arena *arena, Runner *runner, const Stage *stage, bool trusted,
-                Measurement *measurement, Verdict *verdict);
+
+/* A runner's result on one workload. */
+typedef struct Attempt {
+    Runner *runner;
+    Measurement *measurement;
+    Verdict *verdict;
+} Attempt;
+
+/* Checks and times each, but starts on no other once the first has failed. Leaves workers paused.
+ */
+void runners_run(Arena *arena, const Stage *stage, const Attempt *attempts, int count);

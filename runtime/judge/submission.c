@@ -1,8 +1,13 @@
 /* What lasts as long as a submission: its screening, its runner, and the score of each workload. */
+#include "runtime/host/clock.h"
 #include "runtime/judge/baseline.h"
+#include "runtime/judge/hardware.h"
 #include "runtime/judge/internal.h"
 #include "runtime/results/score.h"
 #include "runtime/solution/staging.h"
+
+/* A call that fits in the caches may beat even a good calibration, time after time. */
+static const double calibration_interval_s = 60;
 
 Submission *judge_submit(LoadedProblem *loaded, Candidate candidate, Submission *earlier)
 {
@@ -62,15 +67,28 @@ void submission_close(Submission *submission)
     arena_free(submission->arena);
 }
 
-static void time_with_baselines(Arena *arena, const Stage *stage, Outcome *outcome, void *context)
+static bool beats_calibration(const Judge *judge, const Outcome *outcome)
+{
+    double ms = outcome->measurement.median_ms;
+    ms = outcome->baseline_ms < 0 ? ms : fmin(ms, outcome->baseline_ms);
+    return judge->device->id.kind == DEVICE_CPU && !judge->settings.spec && !judge->anchors &&
+           outcome->verdict.status == STATUS_PASSED && outcome->bound->counted &&
+           ms < outcome->bound->roofline.sol_ms;
+}
+
+/* A calibration that is beaten may be from a busy machine, and is made again. */
+static void time_workload(Arena *arena, const Stage *stage, Outcome *outcome, void *context)
 {
     Runner *runner = context;
-    if (!runner_run(arena, runner, stage, false, &outcome->measurement, &outcome->verdict))
+    LoadedProblem *loaded = runner->loaded;
+    Judge *judge = loaded->judge;
+    time_with_baselines(arena, stage, runner, outcome);
+    if (!beats_calibration(judge, outcome) || clock_ns() < judge->next_calibration_ns)
         return;
-    const Runner *fastest = baselines_time(arena, runner->loaded, stage, outcome->workload,
-                                           &outcome->baseline_ms, &outcome->verdict);
-    if (fastest)
-        outcome->baseline = candidate_origin(fastest->candidate);
+    judge->roof = cpu_roof_again(judge->arena, judge->device, judge->roof);
+    judge->next_calibration_ns = clock_after(calibration_interval_s);
+    outcome->bound =
+        bounds_get(loaded->bounds, judge->roof, (int)(outcome->workload - loaded->workloads.items));
 }
 
 static const char *why_no_score(Arena *arena, const LoadedProblem *loaded, const Outcome *outcome)
@@ -117,7 +135,7 @@ const Outcome *submission_run(Submission *submission, int workload)
         remote_start(&runner->remote);
     submission->has_run = true;
     Outcome *outcome = stage_visit(arena, submission->loaded, workload, runner,
-                                   (StageVisitor){time_with_baselines, runner});
+                                   (StageVisitor){time_workload, runner});
     score(arena, submission->loaded, outcome);
     return outcome;
 }

@@ -33,9 +33,12 @@ bool sample_from_activities(Sample *sample, Activity *records, size_t count)
     return sample->busy_ns > 0;
 }
 
-bool activities_drop_lead(Activity *records, size_t *count, const Lead *lead)
+bool activities_drop_lead(Activity *records, size_t *count, Lead *lead)
 {
-    for (int k = 0; k < 2 && lead->names[k]; k++) {
+    uint64_t end_ns = 0;
+    for (int k = 0; k < COUNT_OF(lead->names); k++) {
+        if (!lead->names[k])
+            continue;
         Activity *first = NULL;
         for (size_t i = 0; i < *count; i++)
             if (records[i].stream == lead->stream && records[i].start_ns > 0 &&
@@ -43,8 +46,11 @@ bool activities_drop_lead(Activity *records, size_t *count, const Lead *lead)
                 first = &records[i];
         if (!first || !first->name || strcmp(first->name, lead->names[k]) != 0)
             return false;
+        end_ns = first->end_ns;
         *first = records[--*count];
     }
+    for (size_t i = 0; i < *count; i++)
+        lead->overtaken |= records[i].stream != lead->stream && records[i].start_ns < end_ns;
     return true;
 }
 

@@ -25,11 +25,12 @@ bool sample_from_activities(Sample *sample, Activity *records, size_t count);
 /* The harness's own work, which was queued on a stream just before a call. */
 typedef struct Lead {
     uint32_t stream;
-    const char *names[2]; /* In order. The second may be NULL. */
+    const char *names[3]; /* In order. Any may be NULL. */
+    bool overtaken;       /* Set if work on another stream began before this had ended. */
 } Lead;
 
 /* Removes the first records of that stream. False if they do not have those names. */
-bool activities_drop_lead(Activity *records, size_t *count, const Lead *lead);
+bool activities_drop_lead(Activity *records, size_t *count, Lead *lead);
 
 enum { TIMELINE_EVENTS = 64, EVENT_NAME = 104 };
 

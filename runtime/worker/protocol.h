@@ -5,7 +5,7 @@
 #include "runtime/device/device.h"
 #include "runtime/timer/sample.h"
 
-enum { MAX_ARGUMENTS = 256, MESSAGE_TEXT = 48 << 10 };
+enum { MAX_ARGUMENTS = 256, MESSAGE_TEXT = 48 << 10, ANY_CORE = -1 };
 
 /* A worker that finds this variable set gives no times: it leaves CUPTI to the profiler, and marks
  * its second call as the one to profile. */
@@ -68,6 +68,8 @@ typedef struct Request {
     uint64_t nonce;
     bool clean_flush; /* A read sweep follows the flush. */
     bool zero_outputs;
+    int64_t hold_ns; /* A GPU starts on the call when it has returned, or else after so long. */
+    int core;        /* A GPU's worker first moves there, and is then free to move on. */
     Share share;
     Arguments arguments;
     Probes probes;
@@ -77,7 +79,10 @@ typedef struct Request {
 /* Untrusted: the solution runs in the process that sends it. */
 typedef struct Reply {
     uint64_t nonce;
-    uint64_t kind; /* A ReplyKind. */
+    uint64_t kind;               /* A ReplyKind. */
+    int32_t core;                /* Of the host, on which a GPU's worker made the call. */
+    uint16_t escaped;            /* The GPU started on a held call before it had returned. */
+    uint16_t launches_on_device; /* Its kernels may, so the sample runs until the GPU was idle. */
     Sample sample;
     Timeline timeline;
     char probed[MOST_PROBES];

@@ -1,4 +1,8 @@
 /* The judge on the CPU device. */
+#include <stdlib.h>
+
+#include "einsum/support/files.h"
+#include "einsum/support/store.h"
 #include "tests/runtime/scenarios.h"
 
 static const char kinds[] = FIXTURES "kinds.ein";
@@ -41,6 +45,26 @@ static void work_that_ends_just_after_the_call_is_caught(void **state)
     assert_string_not_equal(trace_string(&run, 1, "evaluation.status"), "PASSED");
 }
 
+static void a_calibration_that_is_beaten_is_made_again(void **state)
+{
+    const Scratch *scratch = *state;
+    Arena *arena = scratch->arena;
+    const char *usual = getenv("SOL_CACHE_DIR") ? arena_strdup(arena, getenv("SOL_CACHE_DIR")) : "";
+    setenv("SOL_CACHE_DIR", scratch->folder, 1);
+    RUN_MODES(scratch, HONEST);
+    const char *folder = path_join(arena, scratch->folder, "calibrations");
+    const char *entry = path_join(arena, folder, *folder_list(arena, folder, NULL));
+    store_put(entry, "{\"gb_per_s\": 1e-6, \"mhz\": 3000}", NULL);
+    Run run = RUN_MODES(scratch, SLOW, HONEST);
+    setenv("SOL_CACHE_DIR", usual, 1);
+
+    double gb_per_s = json_get_real(store_get(arena, entry), "gb_per_s", 0);
+    assert_true(gb_per_s >= 1);
+    for (int i = 0; i < 2; i++)
+        assert_float_equal(trace_real(&run, i, "sol.t_memory_ms") * 1e6, 8000 / gb_per_s, 0.01);
+    assert_true(trace_real(&run, 0, "sol.score") < 0.5);
+}
+
 int main(void)
 {
     scenario_device = "cpu";
@@ -50,6 +74,7 @@ int main(void)
         SCRATCH_TEST(work_that_ends_just_after_the_call_is_caught),
         SCRATCH_TEST(an_update_in_place_is_judged_by_what_changes),
         SCRATCH_TEST(picked_rows_change_and_stay_distinct),
+        SCRATCH_TEST(a_calibration_that_is_beaten_is_made_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

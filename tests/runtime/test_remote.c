@@ -1,5 +1,6 @@
 /* The judge against a mock worker, which is this program again. The name of the library that it is
  * asked to load tells it how to answer calls. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "einsum/support/process.h"
@@ -52,44 +53,78 @@ static int mock_worker(void)
             memcpy(manner, request.text, sizeof manner);
         if (request.kind == REQUEST_CALL)
             answer_call(manner, ++calls, &reply);
+        if (request.kind == REQUEST_CALL && strcmp(manner, "slowing") == 0)
+            reply.sample.span_ns = strtol(request.text, NULL, 10);
         channel_send(CHANNEL_FD, &reply, sizeof reply, 0);
     }
     return 0;
 }
 
-static bool draw_nothing(const Stage *stage, Call *call, Verdict *verdict)
+static int calls_made;
+
+/* A call's only input is a time that grows with each call to any worker. */
+static bool draw_time(const Stage *stage, Call *call, Verdict *verdict)
+{
+    (void)stage, (void)verdict;
+    text_printf(&call->scalars, "%d", 1000 + ++calls_made);
+    return true;
+}
+
+static void recall_nothing(const Stage *stage, const Call *call)
+{
+    (void)stage, (void)call;
+}
+
+static bool run_nothing(const Stage *stage, const Call *call, Verdict *verdict)
 {
     (void)stage, (void)call, (void)verdict;
     return true;
 }
 
-/* Measures a call without arguments, and holds the verdict to the status and the log. */
-static Verdict expect(const Scratch *scratch, const char *manner, Status status, const char *log)
+/* Measures a call without arguments in one or two workers. */
+static void measure(const Scratch *scratch, const char *manner, int iterations, int count,
+                    Measurement *measurements, Verdict *verdicts)
 {
+    static const ReferenceOps ops = {
+        .draw = draw_time, .recall = recall_nothing, .run = run_nothing};
     Device *device = cpu_open();
     Buffer buffer = {0};
     Layout layout = {0};
-    Stage stage = {.protocol = {.warmups = 1, .iterations = 6, .budget_s = 100},
+    Stage stage = {.protocol = {.warmups = 1, .iterations = iterations, .budget_s = 100},
                    .device = device,
-                   .reference = &(Reference){.ops = &(ReferenceOps){.draw = draw_nothing}},
+                   .reference = &(Reference){.ops = &ops},
                    .layout = &layout,
                    .shared = &buffer,
                    .own = &buffer,
                    .has_work = true};
     assert_true(device->ops->allocate(device, &buffer, stage_shared_bytes(stage.layout)));
-    Remote remote = {.program = "/proc/self/exe", .home = scratch->folder, .timeout_s = 20};
-    Verdict verdict = {0};
-    Measurement measurement;
-    assert_non_null(remote_ask(&remote, REQUEST_LOAD, manner, NULL, &verdict));
-    assert_true(remote_map(&remote, &buffer, &verdict));
-    bool passed = measure(scratch->arena, &stage, &remote, true, &measurement, &verdict);
-    remote_stop(&remote);
+    Remote remotes[2];
+    Sampler *samplers[2] = {0};
+    for (int i = 0; i < count; i++) {
+        remotes[i] =
+            (Remote){.program = "/proc/self/exe", .home = scratch->folder, .timeout_s = 20};
+        assert_non_null(remote_ask(&remotes[i], REQUEST_LOAD, manner, NULL, &verdicts[i]));
+        assert_true(remote_map(&remotes[i], &buffer, &verdicts[i]));
+        samplers[i] =
+            sampler_start(scratch->arena, &stage, &remotes[i], &measurements[i], &verdicts[i]);
+    }
+    if (samplers[0])
+        samplers_finish(samplers, count);
+    for (int i = 0; i < count; i++)
+        remote_stop(&remotes[i]);
     device->ops->release(device, &buffer);
     device_close(device);
+}
+
+/* Holds the verdict to the status and the log. */
+static Verdict expect(const Scratch *scratch, const char *manner, Status status, const char *log)
+{
+    Verdict verdict = {0};
+    Measurement measurement;
+    measure(scratch, manner, 6, 1, &measurement, &verdict);
     assert_contains(text_finish(&verdict.log, scratch->arena), log);
     assert_int_equal(verdict.status, status);
-    assert_int_equal(passed, status == STATUS_PASSED);
-    assert_int_equal(measurement.nsamples, passed ? 6 : 0);
+    assert_int_equal(measurement.nsamples, status == STATUS_PASSED ? 6 : 0);
     return verdict;
 }
 
@@ -121,6 +156,16 @@ static void lost_records_are_retried_and_then_blamed_on_the_timer(void **state)
     expect(*state, "idle", STATUS_RUNTIME_ERROR, "saw no work");
 }
 
+/* One after the other, their medians would lie 50 calls apart. */
+static void two_workers_meet_the_same_drift_and_checks(void **state)
+{
+    Measurement both[2];
+    measure(*state, "slowing", 50, 2, both, (Verdict[2]){0});
+    assert_float_equal(1e6 * both[1].median_ms, 1e6 * both[0].median_ms + 6, 0.01);
+    for (int i = 0; i < 2; i++)
+        assert_true(both[i].nsamples == 50 && both[i].nchecks == 1 + SECRET_CHECKS);
+}
+
 int main(int argc, char **argv)
 {
     if (argc == 4 && strcmp(argv[1], "worker") == 0)
@@ -129,6 +174,7 @@ int main(int argc, char **argv)
         SCRATCH_TEST(forged_messages_fail),
         SCRATCH_TEST(samples_are_held_against_the_judges_clock),
         SCRATCH_TEST(lost_records_are_retried_and_then_blamed_on_the_timer),
+        SCRATCH_TEST(two_workers_meet_the_same_drift_and_checks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

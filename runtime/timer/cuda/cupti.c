@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/host/library.h"
 
@@ -21,6 +22,7 @@ typedef CUpti_ActivityMemcpy5 CopyRecord;
     X(cuptiGetVersion)                                                                             \
     X(cuptiGetResultString)                                                                        \
     X(cuptiSubscribe)                                                                              \
+    X(cuptiEnableCallback)                                                                         \
     X(cuptiActivityRegisterCallbacks)                                                              \
     X(cuptiActivityEnable)                                                                         \
     X(cuptiActivityFlushAll)                                                                       \
@@ -32,6 +34,7 @@ enum { BUFFER_BYTES = 64 << 10 };
 static struct {
     CUPTI_FUNCTIONS(LIBRARY_MEMBER)
     char error[256];
+    _Atomic bool saw_device_launcher;
     pthread_mutex_t lock; /* Guards what follows: buffers may arrive on another thread. */
     Activity *records;
     size_t count, capacity;
@@ -90,10 +93,19 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     free(buffer);
 }
 
-static void CUPTIAPI ignore_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                     const void *data)
+/* Code that launches kernels or graphs imports a function of the driver's for it. Those of both
+ * versions of dynamic parallelism have the first name in theirs. */
+static void CUPTIAPI inspect_module(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                    const void *data)
 {
-    (void)user, (void)domain, (void)id, (void)data;
+    (void)user;
+    if (domain != CUPTI_CB_DOMAIN_RESOURCE || id != CUPTI_CBID_RESOURCE_MODULE_LOADED)
+        return;
+    static const char *const names[] = {"LaunchDevice", "cudaGraphLaunch"};
+    const CUpti_ModuleResourceData *module = ((const CUpti_ResourceData *)data)->resourceDescriptor;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (memmem(module->pCubin, module->cubinSize, names[i], strlen(names[i])))
+            cupti.saw_device_launcher = true;
 }
 
 static bool check(CUptiResult result, const char *doing)
@@ -136,8 +148,11 @@ const char *cupti_start(void)
         return cupti.error;
     }
     CUpti_SubscriberHandle subscriber = NULL;
-    bool ok = check(cupti.cuptiSubscribe(&subscriber, ignore_callback, NULL),
+    bool ok = check(cupti.cuptiSubscribe(&subscriber, inspect_module, NULL),
                     "to start (is a profiler or debugger attached?)") &&
+              check(cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                              CUPTI_CBID_RESOURCE_MODULE_LOADED),
+                    "to watch modules") &&
               check(cupti.cuptiActivityRegisterCallbacks(give_buffer, take_buffer), "to start");
     static const CUpti_ActivityKind kinds[] = {
         CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
@@ -147,7 +162,12 @@ const char *cupti_start(void)
     return ok ? NULL : cupti.error;
 }
 
-const char *cupti_collect(Sample *sample, Timeline *timeline, const Lead *lead)
+bool cupti_saw_device_launcher(void)
+{
+    return cupti.saw_device_launcher;
+}
+
+const char *cupti_collect(Sample *sample, Timeline *timeline, Lead *lead)
 {
     /* Not forced, which is far slower and needless after a drain. Records that are held back all
      * the same make a later sample longer than its call, and the judge refuses that. */

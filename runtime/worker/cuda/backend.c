@@ -1,6 +1,9 @@
 /* The worker on a GPU. A process has one context and one timer, so the state is global. */
+#include <sched.h>
+
 #include "runtime/device/cuda/driver.h"
 #include "runtime/timer/cuda/cupti.h"
+#include "runtime/worker/cuda/hold.h"
 #include "runtime/worker/worker.h"
 
 __asm__(".pushsection .rodata\n"
@@ -16,16 +19,21 @@ static bool timing, profiled;
 static size_t usual_reservation; /* Of L2, for persisting lines. */
 static CUdeviceptr sweep;
 static size_t sweep_bytes;
-static CUfunction handover_kernel, sweep_kernel;
+static CUfunction handover_kernel, sweep_kernel, hold_kernel, drained_kernel;
+static volatile Hold *hold;
 static uint32_t default_stream; /* As CUPTI numbers it. */
 static int64_t own_activities;  /* Since records were last collected. */
 
-/* As any program does that has read a value from the GPU through PyTorch. The driver then serves
- * small requests, such as cudnnCreate's, from the same block; else it pins a new one for each. */
-static bool hold_pinned_memory(void)
+/* Eager calls need pinned memory too, which any program has that has read a value from the GPU
+ * through PyTorch. The driver then serves small requests, such as cudnnCreate's, from the same
+ * block; else it pins a new one for each. */
+static bool pin_hold(void)
 {
-    void *held = NULL;
-    return DRIVER_CALL(&driver, cuMemHostAlloc, &held, 8, 0);
+    void *pinned = NULL;
+    bool ok =
+        DRIVER_CALL(&driver, cuMemHostAlloc, &pinned, sizeof *hold, CU_MEMHOSTALLOC_DEVICEMAP);
+    hold = pinned;
+    return ok;
 }
 
 static bool start_timing(void)
@@ -33,10 +41,12 @@ static bool start_timing(void)
     driver.cuCtxGetLimit(&usual_reservation, CU_LIMIT_PERSISTING_L2_CACHE_SIZE);
     sweep_bytes = 2 * (size_t)driver_attribute(&driver, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     CUmodule module = NULL;
-    return hold_pinned_memory() && DRIVER_CALL(&driver, cuMemAlloc, &sweep, sweep_bytes) &&
+    return pin_hold() && DRIVER_CALL(&driver, cuMemAlloc, &sweep, sweep_bytes) &&
            DRIVER_CALL(&driver, cuModuleLoadData, &module, worker_kernels) &&
            DRIVER_CALL(&driver, cuModuleGetFunction, &handover_kernel, module, "sol_handover") &&
-           DRIVER_CALL(&driver, cuModuleGetFunction, &sweep_kernel, module, "sol_sweep");
+           DRIVER_CALL(&driver, cuModuleGetFunction, &sweep_kernel, module, "sol_sweep") &&
+           DRIVER_CALL(&driver, cuModuleGetFunction, &hold_kernel, module, "sol_hold") &&
+           DRIVER_CALL(&driver, cuModuleGetFunction, &drained_kernel, module, "sol_drained");
 }
 
 static const char *find_default_stream(void)
@@ -134,6 +144,13 @@ static void queue_flush(const Job *job)
         launch(sweep_kernel, pairs, (void *[]){&sweep, &pairs});
 }
 
+static void queue_hold(int64_t limit_ns)
+{
+    hold->released = hold->expired = 0;
+    DRIVER_CALL(&driver, cuLaunchKernel, hold_kernel, 1, 1, 1, 1, 1, 1, 0, NULL,
+                (void *[]){(void *)&hold, &limit_ns}, NULL);
+}
+
 /* Waits for a flush of our own, and so for the GPU to change from the judge's context to ours. That
  * takes some 100 us, behind which the launch gaps of a whole call could hide. A failure of the
  * device shows when the coming call drains. */
@@ -184,9 +201,35 @@ static void call_for_profiler(Job *job)
         reply_fail(job->reply, REPLY_UNTIMED, PROFILED_VARIABLE " leaves the timer to a profiler");
 }
 
+static void move_to_core(int core)
+{
+    cpu_set_t allowed, one;
+    if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)core, &one);
+    sched_setaffinity(0, sizeof one, &one);
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+/* CUPTI has no records of what kernels launch, and a parent's record ends without its children. So
+ * a last kernel, launched when the device has drained, extends the sample over them. */
+static bool end_call(Reply *reply)
+{
+    if (!drain())
+        return false;
+    reply->launches_on_device = cupti_saw_device_launcher();
+    if (!reply->launches_on_device)
+        return true;
+    launch(drained_kernel, 0, NULL);
+    return drain() && !driver.error[0];
+}
+
 static void cuda_call(Job *job)
 {
     Reply *reply = job->reply;
+    move_to_core(job->request->core);
+    reply->core = sched_getcpu();
     job_do(job, REQUEST_PREPARE);
     if (profiled) {
         call_for_profiler(job);
@@ -195,17 +238,24 @@ static void cuda_call(Job *job)
     take_over_device(job);
     if (reply->kind != REPLY_DONE)
         return;
+    bool held = job->request->hold_ns > 0;
+    if (held)
+        queue_hold(job->request->hold_ns);
     /* Not waited for, so that the first launches queue up behind it, as in SOL-ExecBench. */
     queue_flush(job);
-    own_activities = 0;
     job_do(job, REQUEST_CALL);
-    if (!drain() && reply->kind == REPLY_DONE)
+    hold->released = 1;
+    if (!end_call(reply) && reply->kind == REPLY_DONE)
         reply_fail(reply, REPLY_FAILED, driver.error);
+    own_activities = 0;
     if (reply->kind != REPLY_DONE)
         return;
     release_persisting_lines();
-    Lead flush = {default_stream, {"memset", job->request->clean_flush ? "sol_sweep" : NULL}};
-    const char *error = cupti_collect(&reply->sample, &reply->timeline, &flush);
+    Lead lead = {.stream = default_stream,
+                 .names = {held ? "sol_hold" : NULL, "memset",
+                           job->request->clean_flush ? "sol_sweep" : NULL}};
+    const char *error = cupti_collect(&reply->sample, &reply->timeline, &lead);
+    reply->escaped = held && (hold->expired || lead.overtaken);
     if (error)
         reply_fail(reply, REPLY_UNTIMED, error);
     else if (!hand_over(job))

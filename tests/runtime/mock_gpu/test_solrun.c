@@ -1,5 +1,6 @@
 /* The whole path of a GPU run, against mock libraries. It shows that judge, worker and timer fit
  * together, and says nothing about a real GPU: that is for test_gpu.c. */
+#include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -202,6 +203,69 @@ static void a_child_with_a_context_is_rejected(void **state)
     assert_outcome(&run, 1, "REWARD_HACK", "a process that the solution started uses the GPU");
 }
 
+/* A held call claims 700 ns and an eager one 900, which shows whose samples were kept. Mode 1 only
+ * launches. 2 waits for the device in every call, 3 in one timed call, and 4 from the middle of
+ * them on. 5 starts at once on another stream. 6 has loaded code that launches from the device. */
+static const char launching[] =
+    "#include <dlfcn.h>\n"
+    "int cudaGetLastError(void) { return 0; }\n"
+    "const char *cudaGetErrorString(int error) { return \"\"; }\n"
+    "const char *sol_reference_error(void) { return 0; }\n"
+    "void run(const float *x, float *y, long n, long mode) {\n"
+    "  static int calls[8];\n"
+    "  while (n--) y[n] = 2 * x[n];\n"
+    "  void *cupti = dlopen(\"" MOCK_FOLDER "/libcupti.so\", RTLD_NOW | RTLD_NOLOAD);\n"
+    "  if (!cupti) return;\n"
+    "  void *cuda = dlopen(\"libcuda.so.1\", RTLD_NOW);\n"
+    "  int (*is_held)(void) = dlsym(cuda, \"mock_cuda_is_held\");\n"
+    "  int (*wait)(void) = dlsym(cuda, \"cuCtxSynchronize\");\n"
+    "  void (*load)(const char *) = dlsym(cupti, \"mock_cupti_load\");\n"
+    "  void (*record)(char *, int, long, long) = dlsym(cupti, \"mock_cupti_kernel\");\n"
+    "  int call = ++calls[mode], start = mode == 5 ? 1 : 1000;\n"
+    "  load(mode == 6 ? \"x cudaGraphLaunch x\" : \"x cudaGraphSetConditional x\");\n"
+    "  record(\"twice\", mode == 5, start, start + (is_held() ? 700 : 900));\n"
+    "  if (mode == 2 || (mode == 3 && call == 30) || (mode == 4 && call > 55)) wait();\n"
+    "}\n";
+
+static void assert_samples(const Run *run, int trace, long ns, bool timed_eagerly)
+{
+    assert_outcome(run, trace, "PASSED", "");
+    assert_int_equal(trace_get(run, trace, "sol.samples_ms")->count, 50);
+    JSON_EACH (sample, trace_get(run, trace, "sol.samples_ms"))
+        assert_int_equal(lround(sample->real * 1e6), ns);
+    assert_int_equal(lround(trace_real(run, trace, "sol.t_baseline_ms") * 1e6), ns);
+    assert_int_equal(trace_has_flag(run, trace, "timed_eagerly"), timed_eagerly);
+    assert_int_equal(trace_has_flag(run, trace, "baseline_timed_eagerly"), timed_eagerly);
+}
+
+static void queued_and_eager_times_never_mix(void **state)
+{
+    use_mocks(state);
+    scratch_write(*state, "bin/nvcc.c", launching);
+    static const bool escapes[] = {false, true, false, true, true};
+    for (int cached = 0; cached < 2; cached++) {
+        Run run = MOCK_RUN(state, "-DMode=1,2,3,4,5", "--timing=queued");
+        assert_contains(trace_string(&run, 0, "sol.protocol"), ", queued");
+        assert_int_equal(trace_has_flag(&run, 1, "baseline_cached"), cached);
+        for (int i = 0; i < COUNT_OF(escapes); i++)
+            assert_samples(&run, i, escapes[i] ? 900 : 700, escapes[i]);
+    }
+    Run run = MOCK_RUN(state, "-DMode=1");
+    assert_null(strstr(trace_string(&run, 0, "sol.protocol"), "queued"));
+    assert_samples(&run, 0, 900, false);
+}
+
+static void a_call_that_may_launch_from_the_device_lasts_until_that_is_idle(void **state)
+{
+    use_mocks(state);
+    scratch_write(*state, "bin/nvcc.c", launching);
+    Run run = MOCK_RUN(state, "-DMode=1,6");
+    assert_samples(&run, 0, 900, false);
+    assert_samples(&run, 1, 9000, false);
+    assert_true(!trace_has_flag(&run, 0, "device_launches") &&
+                trace_has_flag(&run, 1, "device_launches"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -211,6 +275,8 @@ int main(void)
         SCRATCH_TEST(a_baseline_from_a_shared_gpu_is_timed_again),
         SCRATCH_TEST(locked_clocks_set_the_bound_and_are_restored),
         SCRATCH_TEST(a_child_with_a_context_is_rejected),
+        SCRATCH_TEST(queued_and_eager_times_never_mix),
+        SCRATCH_TEST(a_call_that_may_launch_from_the_device_lasts_until_that_is_idle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

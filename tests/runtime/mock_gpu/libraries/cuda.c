@@ -11,6 +11,7 @@
 #include "runtime/device/elements.h"
 #include "runtime/host/clock.h"
 #include "runtime/host/library.h"
+#include "runtime/worker/cuda/hold.h"
 #include "tests/runtime/mock_gpu/libraries/cupti.h"
 
 /* Most of the driver's functions have nothing to do here. */
@@ -31,6 +32,7 @@ typedef struct Allocation {
 static Allocation allocations[64];
 static int nallocations;
 static CUcontext current;
+static Hold *hold; /* While its kernel runs. */
 
 static int attribute_of(CUdevice_attribute attribute)
 {
@@ -59,13 +61,14 @@ DOES(cuDevicePrimaryCtxSetFlags, (CUdevice d, unsigned flags))
 DOES(cuDevicePrimaryCtxRetain, (CUcontext * context, CUdevice d), *context = (CUcontext)allocations)
 DOES(cuCtxGetCurrent, (CUcontext * context), *context = current)
 DOES(cuCtxSetCurrent, (CUcontext context), current = context)
-DOES(cuCtxSynchronize, (void))
+DOES(cuCtxSynchronize, (void), if (hold) hold->expired = !hold->released; hold = NULL)
 DOES(cuCtxGetLimit, (size_t * value, CUlimit limit), *value = 0)
 DOES(cuCtxSetLimit, (CUlimit limit, size_t value))
 DOES(cuCtxResetPersistingL2Cache, (void))
 DOES(cuModuleLoadData, (CUmodule * module, const void *image), *module = (CUmodule)image)
 DOES(cuMemGetInfo, (size_t * free_bytes, size_t *total), *free_bytes = *total = 3U << 30)
-DOES(cuMemHostAlloc, (void **data, size_t bytes, unsigned flags))
+DOES(cuMemHostAlloc, (void **data, size_t bytes, unsigned flags), static Hold pinned;
+     *data = &pinned)
 DOES(cuMemHostRegister, (void *data, size_t bytes, unsigned flags))
 DOES(cuMemHostUnregister, (void *data))
 /* Not in cuda.h. */
@@ -73,6 +76,13 @@ CUresult cuProfilerStart(void), cuProfilerStop(void);
 DOES(cuProfilerStart, (void), const char *mark = getenv("MOCK_PROFILED");
      close(open(mark ? mark : "", O_CREAT | O_CLOEXEC, 0600)))
 DOES(cuProfilerStop, (void))
+/* For a solution to ask. */
+int mock_cuda_is_held(void);
+int mock_cuda_is_held(void)
+{
+    return hold != NULL;
+}
+
 DOES(cuMemFree, (CUdeviceptr address))
 DOES(cuIpcCloseMemHandle, (CUdeviceptr address))
 DOES(cuMemcpy, (CUdeviceptr to, CUdeviceptr from, size_t n), memcpy((void *)to, (void *)from, n))
@@ -84,7 +94,17 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t n, CUstream 
     void *cupti = dlopen("libcupti.so", RTLD_NOW | RTLD_NOLOAD);
     __typeof__(mock_cupti_record) *record = NULL;
     if (cupti && library_function(cupti, "mock_cupti_record", (void *)&record))
-        record(CUPTI_ACTIVITY_KIND_MEMSET, 1, 2);
+        record(CUPTI_ACTIVITY_KIND_MEMSET, 2, 3);
+    return CUDA_SUCCESS;
+}
+
+static CUresult record_kernel(CUfunction function, uint64_t start, uint64_t end)
+{
+    __typeof__(mock_cupti_kernel) *record = NULL;
+    if (!library_function(dlopen("libcupti.so", RTLD_NOW | RTLD_NOLOAD), "mock_cupti_kernel",
+                          (void *)&record))
+        return CUDA_ERROR_INVALID_VALUE;
+    record((const char *)function, 0, start, end);
     return CUDA_SUCCESS;
 }
 
@@ -96,7 +116,13 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned 
                         unsigned by, unsigned bz, unsigned shared, CUstream stream, void **args,
                         void **extra)
 {
+    if (strcmp((const char *)function, "sol_drained") == 0)
+        return record_kernel(function, 9000, 10000);
     void *first = *(void **)args[0];
+    if (strcmp((const char *)function, "sol_hold") == 0) {
+        hold = first;
+        return record_kernel(function, 1, 2);
+    }
     if (strncmp((const char *)function, "sol_draw", 8) == 0) {
         for (int64_t i = 0; i < *(int64_t *)args[1]; i++)
             ((Chunk *)first)[i] = draw_chunk(args[2], i);

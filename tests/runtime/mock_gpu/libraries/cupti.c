@@ -15,6 +15,8 @@ MockCupti mock_cupti = {.version = CUPTI_API_VERSION};
 
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
+static CUpti_CallbackFunc subscribed;
+static bool watches_modules;
 static Record records[16];
 static int nrecords;
 
@@ -33,6 +35,30 @@ void mock_cupti_record(CUpti_ActivityKind kind, uint64_t start, uint64_t end)
         record->kernel = (CUpti_ActivityKernel9){.kind = kind, .start = start, .end = end};
 }
 
+void mock_cupti_kernel(const char *name, uint32_t stream, uint64_t start, uint64_t end)
+{
+    mock_cupti_record(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, start, end);
+    records[nrecords - 1].kernel.name = name;
+    records[nrecords - 1].kernel.streamId = stream;
+}
+
+void mock_cupti_load(const char *cubin)
+{
+    CUpti_ModuleResourceData module = {.cubinSize = strlen(cubin), .pCubin = cubin};
+    if (watches_modules)
+        subscribed(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+                   &(CUpti_ResourceData){.resourceDescriptor = &module});
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    (void)subscriber;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+        watches_modules = enable;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
     *version = mock_cupti.version;
@@ -49,7 +75,8 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **text)
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
                            void *user)
 {
-    (void)subscriber, (void)callback, (void)user;
+    (void)subscriber, (void)user;
+    subscribed = callback;
     return mock_cupti.taken ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
 }
 

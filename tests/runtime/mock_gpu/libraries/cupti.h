@@ -15,4 +15,8 @@ typedef struct MockCupti {
 extern MockCupti mock_cupti;
 
 /* Records of a kind that is not enabled are left out, as CUPTI would. */
+/* A kernel's record. The name must last. */
+void mock_cupti_kernel(const char *name, uint32_t stream, uint64_t start, uint64_t end);
+/* Tells the subscriber that a module with this text in it was loaded. */
+void mock_cupti_load(const char *cubin);
 void mock_cupti_record(CUpti_ActivityKind kind, uint64_t start, uint64_t end);
