@@ -33,6 +33,22 @@ static void test_dense_peaks(void **state)
         {"h100-pcie", 2000, 47.3, 378, {756, 1513, 1513, 1513, 47.3}},
         {"h200", 4800, 61.8, 494.7, {989.4, 1978.9, 1978.9, 1978.9, 61.8}},
         {"a100-sxm", 2039, 19.5, 156, {312, 312, 312, 624, 19.5}},
+        {"gb200", 8000, 78.1, 1250, {2500, 5000, 10000, 5000, 39.1}},
+        {"gb300", 8000, 78.1, 1250, {2500, 5000, 15000, 5000, 1.4}},
+        {"gh200", 4023, 61.8, 494.7, {989.4, 1978.9, 1978.9, 1978.9, 61.8}},
+        {"gh200-144gb", 4917, 61.8, 494.7, {989.4, 1978.9, 1978.9, 1978.9, 61.8}},
+        {"h100-nvl", 3940, 52.3, 417.5, {835.5, 1670.5, 1670.5, 1670.5, 52.3}},
+        {"h200-nvl", 4890, 52.3, 417.5, {835.5, 1670.5, 1670.5, 1670.5, 52.3}},
+        {"h800", 3360, 61.8, 494.7, {989.4, 1978.9, 1978.9, 1978.9, 61.8}},
+        {"h20", 4023, 44, 74, {148, 296, 296, 296, 1.16}},
+        {"h20-3e", 4800, 44, 74, {148, 296, 296, 296, 1.16}},
+        {"a100-40gb", 1555.2, 19.5, 156, {312, 312, 312, 624, 19.5}},
+        {"a100-pcie", 1935.4, 19.5, 156, {312, 312, 312, 624, 19.5}},
+        {"rtx-pro-6000", 1792, 126, 251.9, {503.8, 1007.6, 2015.2, 1007.6, 1.97}},
+        {"gb10", 273.2, 31.3, 62.5, {125, 250, 500, 250, 0.488}},
+        {"l4", 300.1, 30.3, 60.5, {121, 242.5, 242.5, 242.5, 0.473}},
+        {"a10", 600.2, 31.2, 62.5, {125, 125, 125, 250, 0.98}},
+        {"t4", 320, 8.14, 8.14, {65, 65, 65, 130, 0.254}},
         {"l40s", 864, 91.6, 183, {366.4, 733, 733, 733, 1.43}},
         {"rtx-4090", 1008, 82.6, 82.6, {165.2, 660.6, 660.6, 660.6, 1.29}},
         {"rtx-5090", 1792, 104.8, 104.8, {209.5, 838, 1676, 838, 1.64}},
@@ -64,12 +80,14 @@ static void test_every_figure_has_a_source(void **state)
     for (Hardware **each = hardware_all(f->arena); *each; each++, count++) {
         for (int i = 0; i < (*each)->nfigures; i++)
             assert_non_null(strpbrk(MUST((*each)->figures[i].source), " /")); /* Not a bare key. */
-        assert_string_equal(
-            MUST(hardware_for_device(f->arena, (*each)->device_names.items[0]))->name,
-            (*each)->name);
+        for (int i = 0; i < (*each)->device_names.count; i++)
+            assert_string_equal(MUST(hardware_for_device(f->arena, (*each)->device_names.items[i]))->name,
+                                (*each)->name);
+        for (int i = 0; i < (*each)->aliases.count; i++)
+            assert_string_equal(roof_of(f, (*each)->aliases.items[i])->hardware->name, (*each)->name);
         assert_string_equal(roof_of(f, (*each)->name)->hardware->name, (*each)->name);
     }
-    assert_int_equal(count, 13);
+    assert_int_equal(count, 29);
     assert_non_null(MUST(hardware_figure(roof_of(f, "b300")->hardware, "int8"))->doubtful);
 }
 
@@ -127,9 +145,9 @@ static void test_names_and_clocks(void **state)
     Fixture *f = *state;
     const Hardware *h100 = roof_of(f, "H100_SXM")->hardware;
     assert_string_equal(roof_of(f, "NVIDIA H100 PCIe")->hardware->name, "h100-pcie");
-    assert_null(hardware_for_device(f->arena, "NVIDIA GB200"));
-    assert_null(hardware_load(f->arena, "gb200", &f->diag));
-    assert_reported(f, "unknown GPU 'gb200'; give a spec file or one of: a100-sxm, b200, b300");
+    assert_null(hardware_for_device(f->arena, "NVIDIA A10G"));
+    assert_null(hardware_load(f->arena, "b100", &f->diag));
+    assert_reported(f, "unknown GPU 'b100'; give a spec file or one of: a10, a100-40gb, a100-pcie");
     assert_true(hardware_clock(h100, NULL, &f->diag) == 1830);
     assert_true(hardware_clock(h100, "boost", &f->diag) == 1980);
     assert_true(hardware_clock(h100, "1.5 GHz", &f->diag) == 1500);
