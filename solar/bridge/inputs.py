@@ -1,6 +1,5 @@
 """Makes one input of a definition as SOL-ExecBench would. Under a tracer nothing is allocated."""
 
-import json
 import math
 import mmap
 import re
@@ -15,20 +14,6 @@ BINARY_MASKS = ("x_mask", "text_mask", "aspect_ratio_mask", "drop_mask", "attent
 BINARY_WORDS = ("binary", "{0, 1}", "0 or 1", "1.0 for valid", "0.0 for masked")
 DECAYS = {"A": (-1.0, -0.001), "A_log": (-5.0, -1.0), "g": (-5.0, 0.0)}
 E2M1_MIDPOINTS = (0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5.0)
-SAFETENSORS_DTYPES = {
-    "BOOL": torch.bool,
-    "U8": torch.uint8,
-    "I8": torch.int8,
-    "I16": torch.int16,
-    "I32": torch.int32,
-    "I64": torch.int64,
-    "F8_E4M3": torch.float8_e4m3fn,
-    "F8_E5M2": torch.float8_e5m2,
-    "F16": torch.float16,
-    "BF16": torch.bfloat16,
-    "F32": torch.float32,
-    "F64": torch.float64,
-}
 Shape = tuple[int, ...]
 
 
@@ -114,26 +99,13 @@ def random_input(name: str, about: str, shape: Shape, dtype: torch.dtype) -> tor
     return torch.randint(max(limits.min, -1024), min(limits.max + 1, 1024), shape, dtype=dtype)
 
 
-def read_safetensors(path: str, key: str, shape: Shape, dtype: torch.dtype) -> torch.Tensor:
-    """Maps the file, so that data which decides nothing is never read. Call it untraced."""
-    try:
-        with open(path, "rb") as file:
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-        start = 8 + int.from_bytes(data[:8], "little")
-        header = json.loads(data[8:start])
-        if key not in header:
-            raise WrongInputError(f"{path} has no tensor '{key}'")
-        entry = header[key]
-        if tuple(entry["shape"]) != shape or SAFETENSORS_DTYPES.get(entry["dtype"]) != dtype:
-            raise WrongInputError(
-                f"'{key}' in {path} is {entry['dtype']} {entry['shape']}, "
-                f"but {dtype} {list(shape)} is declared"
-            )
-        if 0 in shape:
-            return torch.empty(shape, dtype=dtype)
-        offset = start + entry["data_offsets"][0]
-        return torch.frombuffer(data, dtype=dtype, count=math.prod(shape), offset=offset).view(
-            shape
-        )
-    except (OSError, ValueError, KeyError, TypeError, IndexError) as error:
-        raise WrongInputError(f"{path} is no valid safetensors file: {error}") from None
+def stored_input(place: dict[str, Any], dtype: torch.dtype) -> torch.Tensor:
+    """A tensor of a file that C has checked. It is mapped, so that data which decides nothing is
+    never read. Call it untraced."""
+    shape = place["shape"]
+    if 0 in shape:
+        return torch.empty(shape, dtype=dtype)
+    with open(place["path"], "rb") as file:
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    flat = torch.frombuffer(data, dtype=dtype, count=math.prod(shape), offset=place["offset"])
+    return flat.view(shape)

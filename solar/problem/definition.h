@@ -1,6 +1,7 @@
 /* A definition.json of SOL-ExecBench or FlashInfer-Bench, read and checked without Python. */
 #pragma once
 
+#include "einsum/support/table.h"
 #include "solar/problem/workload.h"
 
 typedef enum AxisKind { AXIS_VAR, AXIS_CONST, AXIS_EXPR } AxisKind;
@@ -55,8 +56,9 @@ const DefinedAxis *definition_axis(const Definition *definition, const char *nam
 const DefinedTensor *definition_input(const Definition *definition, const char *name);
 const DefinedTensor *definition_output(const Definition *definition, const char *name);
 
-/* Whether the workload gives every axis a value, and every tensor a size from 0 to LARGEST_SIZE
+/* Checks that the workload gives every axis a value, and every tensor a size from 0 to LARGEST_SIZE
  * bytes. Constants come first, then the workload's axes over them, then expressions in file order.
- * Reports if not. */
-bool definition_check_sizes(Arena *arena, const Definition *definition, const Workload *workload,
-                            Diag *diag);
+ * Returns the axes' values by name, or reports and returns NULL. */
+const HashTable *definition_check_sizes(Arena *arena, const Definition *definition,
+                                        const Workload *workload, Diag *diag);
+int64_t extent_value(Extent extent, const HashTable *values);

@@ -42,13 +42,18 @@ static bool bind_derived(Arena *arena, HashTable *values, const Definition *defi
     return true;
 }
 
+int64_t extent_value(Extent extent, const HashTable *values)
+{
+    return extent.axis ? *(int64_t *)table_get(values, extent.axis->name) : extent.value;
+}
+
 static bool check_shape(const HashTable *values, const DefinedTensor *tensor, Diag *diag)
 {
     /* Empty axes are left out of the limit, since strides do not shrink with them. */
     int64_t room = formats[tensor->dtype.format].bits * tensor->dtype.lanes / 8;
     for (int i = 0; i < tensor->rank; i++) {
         const DefinedAxis *axis = tensor->shape[i].axis;
-        int64_t extent = axis ? *(int64_t *)table_get(values, axis->name) : tensor->shape[i].value;
+        int64_t extent = extent_value(tensor->shape[i], values);
         if (axis && extent < 0)
             return diag_fail(diag, axis->span, "axis '%s' of '%s' is negative: %" PRId64,
                              axis->name, tensor->name, extent);
@@ -59,18 +64,18 @@ static bool check_shape(const HashTable *values, const DefinedTensor *tensor, Di
     return true;
 }
 
-bool definition_check_sizes(Arena *arena, const Definition *definition, const Workload *workload,
-                            Diag *diag)
+const HashTable *definition_check_sizes(Arena *arena, const Definition *definition,
+                                        const Workload *workload, Diag *diag)
 {
-    HashTable values = {0};
-    if (!bind_given(arena, &values, definition, workload, diag))
-        return false;
-    bool valid = bind_derived(arena, &values, definition, diag);
+    HashTable *values = ARENA_NEW(arena, HashTable);
+    if (!bind_given(arena, values, definition, workload, diag))
+        return NULL;
+    bool valid = bind_derived(arena, values, definition, diag);
     for (int i = 0; valid && i < definition->ninputs; i++)
-        valid = check_shape(&values, &definition->inputs[i], diag);
+        valid = check_shape(values, &definition->inputs[i], diag);
     for (int i = 0; valid && i < definition->noutputs; i++)
-        valid = check_shape(&values, &definition->outputs[i], diag);
+        valid = check_shape(values, &definition->outputs[i], diag);
     if (!valid)
         problem_name_workload(workload, diag);
-    return valid;
+    return valid ? values : NULL;
 }

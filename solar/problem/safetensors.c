@@ -85,7 +85,7 @@ bool safetensors_read(Arena *arena, const char *path, const char *key, StoredTen
 {
     *tensor = (StoredTensor){0};
     size_t length;
-    const char *bytes = file_map(arena, path, &length, diag);
+    const char *file = file_map(arena, path, &length, diag), *bytes = file;
     const Json *header = bytes ? read_header(arena, path, &bytes, &length, diag) : NULL;
     const Json *entry = header ? find_entry(header, key, diag) : NULL;
     if (!entry || !read_format(entry, &tensor->format, diag))
@@ -99,6 +99,7 @@ bool safetensors_read(Arena *arena, const char *path, const char *key, StoredTen
             diag, offsets->span,
             "the offsets of '%s' do not fit its shape and the file's %zu bytes of data", key,
             length);
-    tensor->data = bytes + offsets->items[0].integer;
+    tensor->offset = bytes - file + offsets->items[0].integer;
+    tensor->data = file + tensor->offset;
     return true;
 }

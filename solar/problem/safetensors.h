@@ -8,6 +8,7 @@ typedef struct StoredTensor {
     FormatId format;
     int rank;
     int64_t shape[MAX_RANK];
+    int64_t offset;   /* Of the data, in the file. */
     const void *data; /* Dense, read-only and perhaps unaligned. Lasts as long as the arena. */
 } StoredTensor;
 

@@ -8,6 +8,7 @@
 #include "einsum/support/files.h"
 #include "einsum/support/store.h"
 #include "solar/problem/inputs.h"
+#include "solar/problem/safetensors.h"
 
 enum { DEFAULT_TIMEOUT_S = 120, LONGEST_TIMEOUT_S = 1000000 };
 
@@ -21,22 +22,71 @@ static void put_number(Text *out, const char *key, Number number)
         json_put_real(out, key, number.real);
 }
 
-static void put_file(Arena *arena, Text *out, const Problem *problem, const InputSpec *input,
-                     Diag *diag)
+static const char *show_tensor(Arena *arena, const char *dtype, int rank, const int64_t *shape)
 {
-    const char *path = input_locate(arena, problem, input, diag);
-    Digest digest;
-    if (!path)
-        return;
-    if (!file_digest(path, &digest))
-        diag_error(diag, input->span, "cannot read '%s'", path);
-    json_put_string(out, "path", path_absolute(arena, path));
-    json_put_string(out, "tensor_key", input->tensor_key);
-    json_put_string(out, "digest", digest.hex);
+    Text text = {0};
+    text_printf(&text, "%s [", dtype);
+    for (int i = 0; i < rank; i++)
+        text_printf(&text, "%s%lld", i ? ", " : "", (long long)shape[i]);
+    text_putc(&text, ']');
+    return text_finish(&text, arena);
 }
 
-static void put_input(Arena *arena, Text *out, const Problem *problem, const InputSpec *input,
-                      Diag *diag)
+/* Leaves the shape that PyTorch gives it, whose last axis counts bytes of FP4. A definition may
+ * count either those, as SOL-ExecBench does for a file, or values, as it does for a random input.
+ */
+static bool fits_declaration(StoredTensor *stored, const DefinedTensor *declared,
+                             const int64_t *shape)
+{
+    Dtype dtype = declared->dtype;
+    bool fp4 = dtype.format == FMT_E2M1;
+    int last = stored->rank - 1;
+    if (stored->format == FMT_E2M1) {
+        if (!fp4 || last < 0 || stored->shape[last] % 2)
+            return false;
+        stored->shape[last] /= 2;
+    } else if (fp4 ? stored->format != FMT_U8 : stored->format != dtype.format || dtype.lanes > 1) {
+        return false;
+    }
+    bool fits = stored->rank == declared->rank;
+    for (int i = 0; fits && i <= last; i++)
+        fits = stored->shape[i] == shape[i] ||
+               (fp4 && i == last && shape[i] % 2 == 0 && stored->shape[i] == shape[i] / 2);
+    return fits;
+}
+
+/* Checks the file, and says where in it the tensor lies. */
+static void put_file(Arena *arena, Text *out, const Problem *problem, const HashTable *axes,
+                     const InputSpec *input, Diag *diag)
+{
+    const Definition *definition = problem->definition;
+    const DefinedTensor *tensor = definition ? definition_input(definition, input->name) : NULL;
+    const char *path = input_locate(arena, problem, input, diag);
+    StoredTensor stored;
+    if (!path || !safetensors_read(arena, path, input->tensor_key, &stored, diag) || !tensor)
+        return;
+    int64_t shape[MAX_RANK];
+    for (int i = 0; i < tensor->rank; i++)
+        shape[i] = extent_value(tensor->shape[i], axes);
+    const char *found = show_tensor(arena, formats[stored.format].name, stored.rank, stored.shape);
+    Digest digest;
+    if (!fits_declaration(&stored, tensor, shape))
+        diag_error(diag, input->span, "'%s' in %s is %s, but %s is declared", input->tensor_key,
+                   path, found, show_tensor(arena, tensor->dtype.name, tensor->rank, shape));
+    else if (!file_digest(path, &digest))
+        diag_error(diag, input->span, "cannot read '%s'", path);
+    else
+        json_put_string(out, "digest", digest.hex);
+    json_put_string(out, "path", path_absolute(arena, path));
+    json_put_integer(out, "offset", stored.offset);
+    json_open_array(out, "shape");
+    for (int i = 0; i < stored.rank; i++)
+        json_put_integer(out, NULL, stored.shape[i]);
+    json_close_array(out);
+}
+
+static void put_input(Arena *arena, Text *out, const Problem *problem, const HashTable *axes,
+                      const InputSpec *input, Diag *diag)
 {
     json_open_object(out, input->name);
     json_put_string(out, "type", input_kind_names[input->kind]);
@@ -48,7 +98,7 @@ static void put_input(Arena *arena, Text *out, const Problem *problem, const Inp
             put_number(out, NULL, input->values[i]);
         json_close_array(out);
     } else if (input->kind == INPUT_SAFETENSORS) {
-        put_file(arena, out, problem, input, diag);
+        put_file(arena, out, problem, axes, input, diag);
     }
     json_close_object(out);
 }
@@ -57,14 +107,17 @@ const char *request_workload(Arena *arena, const Problem *problem, const Workloa
                              Diag *diag)
 {
     int failures = diag_failures(diag);
-    if (problem->definition && !definition_check_sizes(arena, problem->definition, workload, diag))
+    const Definition *definition = problem->definition;
+    const HashTable *axes =
+        definition ? definition_check_sizes(arena, definition, workload, diag) : NULL;
+    if (definition && !axes)
         return NULL;
     Text out = {0};
     json_open_object(&out, NULL);
     workload_put_axes(&out, workload);
     json_open_object(&out, "inputs");
     for (int i = 0; i < workload->ninputs && diag_failures(diag) == failures; i++)
-        put_input(arena, &out, problem, &workload->inputs[i], diag);
+        put_input(arena, &out, problem, axes, &workload->inputs[i], diag);
     json_close_object(&out);
     json_close_object(&out);
     const char *text = text_finish(&out, arena);

@@ -157,7 +157,7 @@ static void inputs_come_from_files_beside_the_problem(void **state)
     Run run = SOLRUN(scratch, definition_with(scratch, "  return 2 * x"), "--workload", workloads,
                      "--solution", solution, "--device=cpu", "--json");
     assert_outcome(&run, 0, "PASSED", "");
-    assert_outcome(&run, 1, "RUNTIME_ERROR", "is F32 [2], but");
+    assert_outcome(&run, 1, "RUNTIME_ERROR", "is f32 [2], but float32 [3] is declared");
     assert_outcome(&run, 2, "RUNTIME_ERROR", "cannot find 'absent.safetensors'");
     assert_true(trace_has_flag(&run, 1, "harness_fault") &&
                 trace_has_flag(&run, 2, "harness_fault"));

@@ -72,10 +72,12 @@ static const Sketch sketches[] = {
                   "\"values\": [[1, 1], [1, 7]]}}}"},
 };
 
-static void write_indices(const char *path, int32_t last)
+/* A file with the tensor k, of twelve bytes. */
+static void write_tensor(const char *path, const char *dtype, const char *shape, int32_t last)
 {
-    static const char header[] =
-        "{\"k\":{\"dtype\":\"I32\",\"shape\":[3],\"data_offsets\":[0,12]}}";
+    char header[128];
+    snprintf(header, sizeof header,
+             "{\"k\":{\"dtype\":\"%s\",\"shape\":%s,\"data_offsets\":[0,12]}}", dtype, shape);
     const int32_t data[] = {40, 2, last};
     const uint64_t length = strlen(header);
     Text file = {0};
@@ -136,9 +138,42 @@ static void a_trace_set_finds_its_workloads_and_files(void **state)
 static void a_changed_index_file_is_read_again(void **state)
 {
     (void)state;
-    write_indices("all/set/blob/at.safetensors", 3);
+    write_tensor("all/set/blob/at.safetensors", "I32", "[3]", 3);
     ProcessResult again = SOLARC("all/set/definitions/gather/paged.json", "--json");
     assert_int_equal(read_of(result_of(&again, "paged")), 3 * 4 + 3 * 8 * 2);
+}
+
+static void a_file_may_hold_the_narrowest_formats(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *declared, *dtype, *shape, *error;
+    } files[] = {
+        {"x:float8_e8m0fnu[2,6]", "F8_E8M0", "[2,6]", NULL},
+        {"x:float4_e2m1fn_x2[2,6]", "F4", "[2,12]", NULL},
+        {"x:float4_e2m1[2,12]", "F4", "[2,12]", NULL},
+        {"x:float4_e2m1[2,12]", "U8", "[2,6]", NULL},
+        {"x:float4_e2m1[8,3]", "F4", "[8,3]", "is e2m1 [8, 3], but"},
+        {"x:uint8[2,6]", "F4", "[2,12]", "is e2m1 [2, 12], but uint8 [2, 6] is declared"},
+        {"x:float32[3]", "I32", "[3]", "is i32 [3], but float32 [3] is declared"},
+        {"x:int32[4]", "I32", "[4]", "do not fit its shape"},
+    };
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        const char *name = arena_printf(arena, "stored%d", i);
+        write_problem("files",
+                      &(Sketch){name, files[i].declared, "return x.view(torch.uint8) + 1",
+                                .workloads = "{\"axes\": {}, \"inputs\": {\"x\": {\"path\": "
+                                             "\"x.safetensors\", \"tensor_key\": \"k\"}}}"});
+        write_tensor(arena_printf(arena, "files/%s/x.safetensors", name), files[i].dtype,
+                     files[i].shape, 0);
+    }
+    ProcessResult stored = SOLARC("files", "--json");
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        if (files[i].error)
+            assert_contains(stored.errors, files[i].error);
+        else
+            assert_int_equal(read_of(result_of(&stored, arena_printf(arena, "stored%d", i))), 12);
+    }
 }
 
 static void a_missing_file_is_named_with_the_places_searched(void **state)
@@ -312,7 +347,7 @@ int main(void)
     write_file("all/set/definitions/gather/paged.json", flashinfer);
     write_file("all/set/workloads/gather/paged.jsonl", flashinfer_workload);
     write_file("all/set/solutions/one.json", "{\"definition\": \"paged\"}");
-    write_indices("all/set/blob/at.safetensors", 40);
+    write_tensor("all/set/blob/at.safetensors", "I32", "[3]", 40);
     run = SOLARC("all", "--json");
 
     const struct CMUnitTest tests[] = {
@@ -322,6 +357,7 @@ int main(void)
         cmocka_unit_test(a_define_reaches_the_sizes_derived_from_it),
         cmocka_unit_test(a_trace_set_finds_its_workloads_and_files),
         cmocka_unit_test(a_changed_index_file_is_read_again),
+        cmocka_unit_test(a_file_may_hold_the_narrowest_formats),
         cmocka_unit_test(a_missing_file_is_named_with_the_places_searched),
         cmocka_unit_test(a_name_decides_nothing_in_a_trace_set),
         cmocka_unit_test(inputs_must_be_the_parameters_of_run),

@@ -13,7 +13,7 @@ from einsum.bridge.record import dtype_name
 from einsum.bridge.tracer import suspended
 
 from ..axes import resolve_axes, resolve_shape
-from ..inputs import WIDE_REALS, normal_law, parse_dtype, random_input, read_safetensors
+from ..inputs import WIDE_REALS, normal_law, parse_dtype, random_input, stored_input
 from ..program import Arguments, Program, Workload
 
 
@@ -77,7 +77,7 @@ class ExecBench(Program):
             return torch.tensor(given["values"], dtype=dtype).view(shape)
         if given.get("type") == "safetensors":
             with suspended():
-                return read_safetensors(given["path"], given["tensor_key"], shape, dtype)
+                return stored_input(given, dtype)
         tensor = random_input(*self._hints(name), shape, dtype)
         return tensor.softmax(-1) if self._is_probability(name) else tensor
 
