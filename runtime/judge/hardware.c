@@ -120,7 +120,9 @@ Roof *device_roof(Arena *arena, const Device *device, const char *spec, Precisio
                   Diag *diag)
 {
     bool cpu = device->id.kind == DEVICE_CPU;
-    if (!spec && !cpu && !(device->memory_bytes_per_s > 0 && device->top_mhz > 0)) {
+    const Hardware *known = cpu ? NULL : hardware_for_device(arena, device->name);
+    if (!spec && !cpu && !(known && known->sms >= device->cores) &&
+        !(device->memory_bytes_per_s > 0 && device->top_mhz > 0)) {
         diag_error(diag, NOWHERE, "%s does not tell its clocks: give its spec with --hw",
                    device->name);
         return NULL;

@@ -115,8 +115,11 @@ Hardware *hardware_estimate(Arena *arena, const char *device_name, int major, in
                            .clock_mhz = clock_mhz,
                            .compute_capability = arena_printf(arena, "%d.%d", major, minor)};
     Hardware **all = hardware_all(arena);
-    if (!take_rates(estimate, all, estimate->compute_capability) &&
-        !take_rates(estimate, all, arena_printf(arena, "%d.", major)))
-        take_rates(estimate, all, "");
+    if (take_rates(estimate, all, estimate->compute_capability))
+        return estimate;
+    /* No older SM passes those of 8.x, and a new one may double the rates of the last. */
+    take_rates(estimate, all, major <= 8 ? "8." : "");
+    for (MathUnit unit = 0; major > 8 && unit < UNIT_COUNT; unit++)
+        estimate->per_clock[unit] *= 2;
     return estimate;
 }

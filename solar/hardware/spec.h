@@ -99,7 +99,7 @@ Hardware *hardware_parse(Arena *arena, const Source *source, Diag *diag);
 void hardware_write(Text *out, const Hardware *hardware, const char *note);
 
 /* For a GPU without a spec. Takes each unit's rate from the fastest built-in spec of the same
- * compute capability, else of the same generation, else of all. */
+ * compute capability. Failing that, it takes rates that no such GPU is likely to pass. */
 Hardware *hardware_estimate(Arena *arena, const char *device_name, int major, int minor,
                             int64_t sms, double clock_mhz, double dram_gb_per_s, int64_t l2_bytes);
 

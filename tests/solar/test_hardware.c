@@ -81,10 +81,12 @@ static void test_every_figure_has_a_source(void **state)
         for (int i = 0; i < (*each)->nfigures; i++)
             assert_non_null(strpbrk(MUST((*each)->figures[i].source), " /")); /* Not a bare key. */
         for (int i = 0; i < (*each)->device_names.count; i++)
-            assert_string_equal(MUST(hardware_for_device(f->arena, (*each)->device_names.items[i]))->name,
-                                (*each)->name);
+            assert_string_equal(
+                MUST(hardware_for_device(f->arena, (*each)->device_names.items[i]))->name,
+                (*each)->name);
         for (int i = 0; i < (*each)->aliases.count; i++)
-            assert_string_equal(roof_of(f, (*each)->aliases.items[i])->hardware->name, (*each)->name);
+            assert_string_equal(roof_of(f, (*each)->aliases.items[i])->hardware->name,
+                                (*each)->name);
         assert_string_equal(roof_of(f, (*each)->name)->hardware->name, (*each)->name);
     }
     assert_int_equal(count, 29);
@@ -158,15 +160,19 @@ static void test_names_and_clocks(void **state)
     }
 }
 
-static void test_estimates_take_the_nearest_family(void **state)
+static void test_estimates_err_fast(void **state)
 {
     Fixture *f = *state;
     const Hardware *nvl = hardware_estimate(f->arena, "H100 NVL", 9, 0, 132, 1785, 3900, 0);
     assert_true(nvl->estimate && nvl->per_clock[UNIT_BF16] == 4096);
     assert_true(hardware_estimate(f->arena, "Orin", 8, 7, 16, 1300, 200, 0)->per_clock[UNIT_BF16] ==
                 2048);
-    assert_true(hardware_estimate(f->arena, "New", 99, 0, 16, 1300, 200, 0)->per_clock[UNIT_BF16] ==
-                8192);
+    const Hardware *v100 = hardware_estimate(f->arena, "V100", 7, 0, 80, 1530, 900, 0);
+    assert_true(v100->per_clock[UNIT_FP64] >= 64 && v100->per_clock[UNIT_FP16] >= 1024);
+    const Hardware *pro = hardware_estimate(f->arena, "RTX PRO 5000", 12, 0, 110, 2400, 1344, 0);
+    assert_true(pro->per_clock[UNIT_BF16] == 1024 && pro->per_clock[UNIT_TF32] == 512);
+    const Hardware *next = hardware_estimate(f->arena, "Next", 10, 7, 200, 2400, 20000, 0);
+    assert_true(next->per_clock[UNIT_BF16] == 2 * 8192 && next->per_clock[UNIT_FP4] == 2 * 49152);
 }
 
 static Hardware *own_spec(Fixture *f, const char *sms, const char *rates, const char *clocks)
@@ -211,7 +217,7 @@ int main(void)
         FIXTURE_TEST(test_vector_work_stays_out_of_the_bound),
         FIXTURE_TEST(test_writes_may_stay_in_l2),
         FIXTURE_TEST(test_names_and_clocks),
-        FIXTURE_TEST(test_estimates_take_the_nearest_family),
+        FIXTURE_TEST(test_estimates_err_fast),
         FIXTURE_TEST(test_own_spec),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
