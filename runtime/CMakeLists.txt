@@ -40,27 +40,26 @@ target_compile_options(solworker PRIVATE -fno-sanitize=all)
 target_link_options(solworker PRIVATE -fno-sanitize=all -Wl,--no-undefined)
 target_link_libraries(solworker PRIVATE PkgConfig::SECCOMP Threads::Threads ${CMAKE_DL_LIBS} m)
 
-if(SOL_HAS_CUDA)
-  set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/device/cuda/kernels.cu)
-  set(ptx ${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx)
-  add_custom_command(OUTPUT ${ptx} DEPENDS ${kernels} device/elements.h VERBATIM
-    COMMAND ${SOL_NVCC} -ptx -arch=compute_75 -Werror all-warnings -I${PROJECT_SOURCE_DIR}
-            ${kernels} -o ${ptx})
-  set_source_files_properties(device/cuda/cuda.c PROPERTIES OBJECT_DEPENDS ${ptx})
-  cmake_path(GET SOL_CUPTI_LIBRARY PARENT_PATH cupti_folder)
-
-  set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/worker/cuda/kernels.cu)
-  set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/worker_kernels.fatbin)
-  add_custom_command(OUTPUT ${fatbin} DEPENDS ${kernels} worker/handover.h worker/cuda/hold.h VERBATIM
+# Machine code for each generation, since a driver refuses the PTX of a newer toolkit.
+function(sol_embed_kernels name kernels user)
+  set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+  add_custom_command(OUTPUT ${fatbin} DEPENDS ${kernels} DEPFILE ${fatbin}.d VERBATIM
     COMMAND ${SOL_NVCC} -fatbin -arch=all-major -Wno-deprecated-gpu-targets -Werror all-warnings
-            -I${PROJECT_SOURCE_DIR} ${kernels} -o ${fatbin})
-  add_custom_target(worker_kernels DEPENDS ${fatbin})
-  set_source_files_properties(worker/cuda/backend.c PROPERTIES OBJECT_DEPENDS ${fatbin})
+            -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${kernels} -o ${fatbin}
+            -MD -MF ${fatbin}.d)
+  add_custom_target(${name} DEPENDS ${fatbin})
+  add_dependencies(runtime ${name})
+  set_source_files_properties(${user} PROPERTIES
+    OBJECT_DEPENDS ${fatbin} COMPILE_DEFINITIONS SOL_KERNELS="${fatbin}")
+endfunction()
 
+if(SOL_HAS_CUDA)
+  sol_embed_kernels(judge_kernels device/cuda/kernels.cu device/cuda/cuda.c)
+  sol_embed_kernels(worker_kernels worker/cuda/kernels.cu worker/cuda/backend.c)
+  add_dependencies(solworker worker_kernels)
+  cmake_path(GET SOL_CUPTI_LIBRARY PARENT_PATH cupti_folder)
   foreach(target runtime solworker)
-    add_dependencies(${target} worker_kernels)
-    target_compile_definitions(${target} PRIVATE SOL_JUDGE_PTX="${ptx}"
-      SOL_WORKER_KERNELS="${fatbin}" SOL_CUPTI_FOLDER="${cupti_folder}")
+    target_compile_definitions(${target} PRIVATE SOL_CUPTI_FOLDER="${cupti_folder}")
     target_include_directories(${target} SYSTEM PUBLIC ${SOL_CUDA_INCLUDE} ${SOL_CUPTI_INCLUDE})
   endforeach()
 endif()

@@ -5,11 +5,7 @@
 #include "runtime/results/score.h"
 #include "runtime/timer/cuda/cupti.h"
 
-__asm__(".pushsection .rodata\n"
-        "probes_ptx: .incbin \"" SOL_PROBES_PTX "\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char probes_ptx[] __attribute__((visibility("hidden")));
+EMBED_KERNELS(probe_kernels);
 
 /* THREADS and the work of a round are as in probes.cu. */
 enum { THREADS = 256, ROUND = 8 * 32, BLOCKS_PER_SM = 8, WORD = 16, MOST_BYTES = 1 << 30 };
@@ -119,7 +115,7 @@ static bool load_kernels(Gpu *gpu)
     Driver *driver = &gpu->driver;
     CUmodule module = NULL;
     bool ok = driver_open(driver, gpu->device->id.ordinal) &&
-              DRIVER_CALL(driver, cuModuleLoadData, &module, probes_ptx);
+              DRIVER_CALL(driver, cuModuleLoadData, &module, probe_kernels);
     for (int i = 0; ok && i < COUNT_OF(variants); i++)
         ok = DRIVER_CALL(driver, cuModuleGetFunction, &gpu->kernels[i], module, variants[i].kernel);
     if (!ok)

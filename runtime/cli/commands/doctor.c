@@ -10,6 +10,7 @@
 #include "einsum/support/store.h"
 #include "runtime/cli/command.h"
 #include "runtime/host/confine.h"
+#include "runtime/host/wsl.h"
 #include "runtime/solution/cuda_libraries.h"
 #include "runtime/solution/loader.h"
 #include "runtime/suite/survey.h"
@@ -87,6 +88,8 @@ static void check_gpu(Checkup *c)
         device_close(gpu);
     }
     add(c, part);
+    if (host_is_wsl())
+        add(c, (Dependency){"CUDA IPC", "every run on a GPU", NULL, WSL_IPC_REMEDY});
 #ifdef SOL_CUPTI_FOLDER
     const char *cupti = arena_printf(c->arena, "libcupti.so.%d", CUDA_VERSION / 1000);
     check_library(

@@ -6,11 +6,7 @@
 #include "runtime/device/device.h"
 #include "runtime/device/nvml.h"
 
-__asm__(".pushsection .rodata\n"
-        "judge_ptx: .incbin \"" SOL_JUDGE_PTX "\"\n"
-        ".byte 0\n"
-        ".popsection");
-extern const char judge_ptx[] __attribute__((visibility("hidden")));
+EMBED_KERNELS(judge_kernels);
 
 enum { THREADS = 256, BLOCKS_PER_SM = 8 };
 
@@ -33,7 +29,7 @@ static void cuda_start(Device *device)
     Cuda *cuda = cuda_of(device);
     Driver *driver = &cuda->driver;
     CUmodule module = NULL;
-    if (!driver_start(driver) || !DRIVER_CALL(driver, cuModuleLoadData, &module, judge_ptx))
+    if (!driver_start(driver) || !DRIVER_CALL(driver, cuModuleLoadData, &module, judge_kernels))
         return;
     DRIVER_CALL(driver, cuModuleGetFunction, &cuda->draw, module, "sol_draw");
     DRIVER_CALL(driver, cuModuleGetFunction, &cuda->compare, module, "sol_compare");
@@ -176,8 +172,11 @@ static void read_properties(Device *device, Driver *driver)
     device->minor = driver_attribute(driver, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     device->cache_bytes = driver_attribute(driver, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     double transfers_per_s = 2e3 * driver_attribute(driver, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
-    device->memory_bytes_per_s =
-        transfers_per_s * driver_attribute(driver, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+    /* An integrated GPU's figures may be wrong by several times, either way. */
+    if (!driver_attribute(driver, CU_DEVICE_ATTRIBUTE_INTEGRATED))
+        device->memory_bytes_per_s =
+            transfers_per_s *
+            driver_attribute(driver, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
 
     /* The driver gives the usual boost clock, which many cards pass. */
     DRIVER_CALL(driver, cuDeviceGetPCIBusId, device->bus_id, sizeof device->bus_id, driver->device);

@@ -2,6 +2,9 @@
 #include "runtime/device/cuda/driver.h"
 
 #include <stdio.h>
+#include <string.h>
+
+#include "runtime/host/wsl.h"
 
 bool driver_check(Driver *driver, CUresult result, const char *doing)
 {
@@ -9,8 +12,9 @@ bool driver_check(Driver *driver, CUresult result, const char *doing)
         const char *name = NULL, *meaning = NULL;
         driver->cuGetErrorName(result, &name);
         driver->cuGetErrorString(result, &meaning);
-        snprintf(driver->error, sizeof driver->error, "%s: %s (%s)", doing,
-                 meaning ? meaning : "unknown error", name ? name : "?");
+        snprintf(driver->error, sizeof driver->error, "%s: %s (%s)%s", doing,
+                 meaning ? meaning : "unknown error", name ? name : "?",
+                 strstr(doing, "cuIpc") && host_is_wsl() ? "; " WSL_IPC_REMEDY : "");
     }
     return result == CUDA_SUCCESS;
 }

@@ -39,6 +39,12 @@
     X(cuIpcOpenMemHandle)                                                                          \
     X(cuIpcCloseMemHandle)
 
+/* Defines the array name, for cuModuleLoadData, in a file that sol_embed_kernels has been given. */
+#define EMBED_KERNELS(name)                                                                        \
+    __asm__(".pushsection .rodata\n.balign 16\n" #name ": .incbin \"" SOL_KERNELS                  \
+            "\"\n.popsection");                                                                    \
+    extern const char name[] __attribute__((visibility("hidden")))
+
 typedef struct Driver {
     DRIVER_FUNCTIONS(LIBRARY_MEMBER)
     CUdevice device;

@@ -6,11 +6,7 @@
 #include "runtime/worker/cuda/hold.h"
 #include "runtime/worker/worker.h"
 
-__asm__(".pushsection .rodata\n"
-        ".balign 16\n"
-        "worker_kernels: .incbin \"" SOL_WORKER_KERNELS "\"\n"
-        ".popsection");
-extern const char worker_kernels[] __attribute__((visibility("hidden")));
+EMBED_KERNELS(worker_kernels);
 
 enum { THREADS = 256, MOST_BLOCKS = 2048 };
 
