@@ -25,11 +25,17 @@ static const struct {
 } domains[DOMAINS] = {{"SM", "SOL_EXECBENCH_GPU_CLK_MHZ", NVML_CLOCK_SM},
                       {"memory", "SOL_EXECBENCH_DRAM_CLK_MHZ", NVML_CLOCK_MEMORY}};
 
+/* SOL-ExecBench's, extended to the same chips under other names. Its memory clocks for H100 and
+ * A100 are those of one card each, so 0 stands for the device's highest. */
 static const struct {
     const char *in_name;
     int mhz[DOMAINS];
 } presets[] = {
-    {"NVIDIA B200", {1500, 3996}}, {"NVIDIA H100", {1410, 1593}}, {"NVIDIA A100", {1065, 1215}}};
+    {"NVIDIA B200", {1500, 3996}}, {"NVIDIA GB200", {1500}}, {"B300", {1500}},
+    {"NVIDIA H100", {1410}},       {"NVIDIA H200", {1410}},  {"NVIDIA GH200", {1410}},
+    {"NVIDIA H800", {1410}},       {"NVIDIA H20", {1410}},   {"NVIDIA A100", {1065}},
+    {"NVIDIA A800", {1065}},
+};
 
 /* The guardian answers with one of NVML's codes. */
 typedef struct ClockRequest {
@@ -91,11 +97,14 @@ int clock_guardian_main(void)
     return restored ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static bool choose_clocks(const Device *device, int mhz[DOMAINS], Diag *diag)
+static bool choose_clocks(const Device *device, const Nvml *nvml, int mhz[DOMAINS], Diag *diag)
 {
     for (int i = 0; i < COUNT_OF(presets); i++)
         if (strstr(device->name, presets[i].in_name))
             memcpy(mhz, presets[i].mhz, sizeof presets[i].mhz);
+    unsigned top = 0;
+    if (mhz[SM] && !mhz[MEMORY] && nvml->top_clock(nvml->gpu, NVML_CLOCK_MEMORY, &top) == 0)
+        mhz[MEMORY] = (int)top;
     for (int i = 0; i < DOMAINS; i++) {
         const char *text = getenv(domains[i].variable);
         if (!text || !*text)
@@ -139,9 +148,10 @@ static bool start_guardian(ClockLock *lock, const ClockRequest *request, const c
     return !answer;
 }
 
-/* Leaves in found the clocks that the GPU settled on, which come in steps. */
-static bool verify(const Nvml *nvml, const int mhz[DOMAINS], unsigned found[DOMAINS], Diag *diag)
+/* Gives the device the clocks if the GPU settles near them. Its own come in steps. */
+static bool verify(Device *device, const Nvml *nvml, const int mhz[DOMAINS], Diag *diag)
 {
+    unsigned found[DOMAINS] = {0};
     int64_t deadline = clock_after(settle_s);
     for (int i = 0; i < DOMAINS && mhz[i]; i++) {
         while (nvml->clock(nvml->gpu, domains[i].clock, &found[i]) != 0 ||
@@ -153,7 +163,33 @@ static bool verify(const Nvml *nvml, const int mhz[DOMAINS], unsigned found[DOMA
             usleep(20000);
         }
     }
+    device->locked_mhz = mhz[SM];
+    device->top_mhz = (int)found[SM] > mhz[SM] ? (int)found[SM] : mhz[SM];
     return true;
+}
+
+static bool came_locked(void)
+{
+    const char *locked = getenv("SOL_EXECBENCH_CLOCKS_LOCKED");
+    return locked && strcmp(locked, "1") == 0;
+}
+
+void clock_lock_adopt(Device *device, Diag *diag)
+{
+    if (device->id.kind == DEVICE_CPU || !came_locked())
+        return;
+    Nvml nvml;
+    int mhz[DOMAINS] = {0};
+    Diag why = {0};
+    if (!nvml_find(&nvml, device->bus_id))
+        diag_error(&why, NOWHERE, "NVML does not know the GPU");
+    else if (choose_clocks(device, &nvml, mhz, &why) && verify(device, &nvml, mhz, &why))
+        return;
+    const char *reason = text_string(&why.log) + strlen("error: ");
+    diag_warning(diag, NOWHERE,
+                 "SOL_EXECBENCH_CLOCKS_LOCKED=1, but the clocks are taken as unlocked: %.*s",
+                 (int)strcspn(reason, "\n"), reason);
+    text_free(&why.log);
 }
 
 ClockLock *clock_lock_open(Device *device, const char *program, Diag *diag)
@@ -165,16 +201,12 @@ ClockLock *clock_lock_open(Device *device, const char *program, Diag *diag)
     memcpy(request.bus_id, device->bus_id, sizeof request.bus_id);
     memcpy(request.uuid, device->uuid, sizeof request.uuid);
     ClockLock *lock = memory_or_exit(calloc(1, sizeof *lock));
-    const char *locked = getenv("SOL_EXECBENCH_CLOCKS_LOCKED");
-    unsigned found[DOMAINS] = {0};
-    if (!choose_clocks(device, request.mhz, diag) ||
-        !((locked && strcmp(locked, "1") == 0) || start_guardian(lock, &request, program, diag)) ||
-        !verify(&nvml, request.mhz, found, diag)) {
+    if (!choose_clocks(device, &nvml, request.mhz, diag) ||
+        !(came_locked() || start_guardian(lock, &request, program, diag)) ||
+        !verify(device, &nvml, request.mhz, diag)) {
         clock_lock_close(lock, diag);
         return NULL;
     }
-    device->locked_mhz = request.mhz[SM];
-    device->top_mhz = (int)found[SM] > request.mhz[SM] ? (int)found[SM] : request.mhz[SM];
     return lock;
 }
 

@@ -13,6 +13,9 @@ typedef struct ClockLock ClockLock;
  * solrun. Hold the device's lock from before this until after the close, so that no other run is
  * timed at these clocks. Reports and returns NULL on failure, with the clocks as they were. */
 ClockLock *clock_lock_open(Device *device, const char *program, Diag *diag);
+/* Without the flag: sets the same if SOL_EXECBENCH_CLOCKS_LOCKED=1 proves true, and warns if it
+ * does not. Changes no clock. */
+void clock_lock_adopt(Device *device, Diag *diag);
 /* Returns once the clocks are restored. Reports and returns false if they could not be. */
 bool clock_lock_close(ClockLock *lock, Diag *diag);
 

@@ -91,6 +91,8 @@ static bool open_device(Judge *judge)
         !(device_lock_take(judge->device_lock, diag) &&
           (judge->clock_lock = clock_lock_open(device, "/proc/self/exe", diag))))
         return false;
+    if (!settings->protocol.lock_clocks)
+        clock_lock_adopt(device, diag);
     judge->clocks = clocks_open(judge->arena, device);
     judge->roof =
         device_roof(judge->arena, device, settings->spec, settings->protocol.precision, diag);

@@ -139,8 +139,21 @@ static void assert_refused(const Scratch *scratch, const char *message)
 static void clocks_come_from_presets_and_the_environment(void **state)
 {
     assert_locks_at(1500, 3996);
-    strcpy(device.name, "NVIDIA H100 PCIe");
-    assert_locks_at(1410, 1593);
+    static const struct {
+        const char *name;
+        unsigned sm_mhz, memory_mhz;
+    } gpus[] = {{"NVIDIA H100 PCIe", 1410, 1593},      {"NVIDIA H100 80GB HBM3", 1410, 2619},
+                {"NVIDIA H200", 1410, 3201},           {"NVIDIA GH200 480GB", 1410, 2619},
+                {"NVIDIA A100-SXM4-80GB", 1065, 1593}, {"NVIDIA A100 80GB PCIe", 1065, 1512},
+                {"NVIDIA GB200", 1500, 3996},          {"NVIDIA B300 SXM6 AC", 1500, 3996}};
+    for (int i = 0; i < COUNT_OF(gpus); i++) {
+        snprintf(device.name, sizeof device.name, "%s", gpus[i].name);
+        gpu->top_memory_mhz = gpus[i].memory_mhz;
+        assert_locks_at(gpus[i].sm_mhz, gpus[i].memory_mhz);
+    }
+    gpu->top_memory_mhz = 0;
+    strcpy(device.name, "NVIDIA RTX A1000");
+    assert_refused(*state, "no clocks are known");
     strcpy(device.name, "NVIDIA L40S");
     assert_refused(*state, "no clocks are known for NVIDIA L40S");
     setenv("SOL_EXECBENCH_GPU_CLK_MHZ", "1.2GHz", 1);
@@ -173,6 +186,24 @@ static void clocks_that_came_locked_are_only_verified(void **state)
     ClockLock *lock = lock_clocks(&diag);
     assert_true(lock && clock_lock_close(lock, &diag));
     assert_true(gpu->locks_set == 0 && gpu->locked[0] == 1515 && device.top_mhz == 1515);
+}
+
+static void the_variable_counts_without_the_flag(void **state)
+{
+    Diag diag = {0};
+    gpu->locked[0] = 1500;
+    gpu->locked[1] = 3996;
+    clock_lock_adopt(&device, &diag);
+    assert_true(device.locked_mhz == 0 && device.top_mhz == 1980);
+    setenv("SOL_EXECBENCH_CLOCKS_LOCKED", "1", 1);
+    gpu->locked[0] = 0;
+    clock_lock_adopt(&device, &diag);
+    assert_true(device.locked_mhz == 0 && device.top_mhz == 1980 && !diag_failures(&diag));
+    assert_contains(text_finish(&diag.log, ((Scratch *)*state)->arena),
+                    "is at 1980 MHz, not at 1500");
+    gpu->locked[0] = 1500;
+    clock_lock_adopt(&device, &diag);
+    assert_true(device.locked_mhz == 1500 && device.top_mhz == 1500 && gpu->locks_set == 0);
 }
 
 static void a_failure_to_restore_is_reported(void **state)
@@ -217,6 +248,7 @@ int main(void)
         CLOCK_TEST(clocks_come_from_presets_and_the_environment),
         CLOCK_TEST(a_lock_that_fails_half_way_is_undone),
         CLOCK_TEST(clocks_that_came_locked_are_only_verified),
+        CLOCK_TEST(the_variable_counts_without_the_flag),
         CLOCK_TEST(a_failure_to_restore_is_reported),
         CLOCK_TEST(clocks_are_restored_however_the_run_ends),
     };

@@ -6,6 +6,7 @@
 #include "einsum/support/destination.h"
 #include "runtime/cli/choice.h"
 #include "runtime/cli/command.h"
+#include "runtime/device/clock_lock.h"
 #include "runtime/host/device_lock.h"
 #include "runtime/judge/hardware.h"
 #include "solar/report/specs.h"
@@ -24,6 +25,7 @@ static const char *provenance(Arena *arena, const Device *device)
 static bool measure_into(Arena *arena, Device *device, const char *spec, const char *output,
                          Diag *diag)
 {
+    clock_lock_adopt(device, diag);
     DeviceLock *turn = device_lock_open(device->uuid);
     const Roof *roof = device_lock_take(turn, diag)
                            ? device_roof(arena, device, spec, PRECISION_UNSET, diag)

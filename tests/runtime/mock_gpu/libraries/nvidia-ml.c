@@ -7,7 +7,10 @@
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
-static const unsigned top_mhz[2] = {1980, 2619};
+static unsigned top_mhz(const MockGpu *gpu, int i)
+{
+    return i == 0 ? 1980 : gpu->top_memory_mhz ? gpu->top_memory_mhz : 2619;
+}
 
 int nvmlInit_v2(void)
 {
@@ -22,14 +25,14 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char *bus_id, MockGpu **gpu)
 
 int nvmlDeviceGetMaxClockInfo(MockGpu *gpu, int clock, unsigned *mhz)
 {
-    *mhz = top_mhz[clock - NVML_CLOCK_SM];
-    return !gpu;
+    *mhz = top_mhz(gpu, clock - NVML_CLOCK_SM);
+    return 0;
 }
 
 int nvmlDeviceGetClockInfo(MockGpu *gpu, int clock, unsigned *mhz)
 {
     int i = clock - NVML_CLOCK_SM;
-    *mhz = gpu->mhz[i] ? gpu->mhz[i] : gpu->locked[i] ? gpu->locked[i] : top_mhz[i];
+    *mhz = gpu->mhz[i] ? gpu->mhz[i] : gpu->locked[i] ? gpu->locked[i] : top_mhz(gpu, i);
     if (i == 0 && gpu->sag_mhz && *mhz > 2 * gpu->sag_mhz)
         gpu->mhz[0] = *mhz - gpu->sag_mhz;
     return 0;
@@ -59,7 +62,8 @@ int nvmlDeviceGetComputeRunningProcesses_v3(MockGpu *gpu, unsigned *count, NvmlP
 
 static int lock(MockGpu *gpu, int i, unsigned least, unsigned most)
 {
-    if (gpu->lock_error[i] || least != most)
+    if (gpu->lock_error[i] || least != most ||
+        (i && gpu->top_memory_mhz && most != gpu->top_memory_mhz))
         return gpu->lock_error[i] ? gpu->lock_error[i] : 2;
     gpu->locks_set++;
     gpu->locked[i] = most;

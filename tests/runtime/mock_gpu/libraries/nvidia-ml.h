@@ -19,6 +19,7 @@ typedef struct MockGpu {
     int locks_set;
     unsigned long long reasons;
     unsigned npids, pids[4];
+    unsigned top_memory_mhz; /* If set, the only memory clock that it has. */
 } MockGpu;
 
 static inline MockGpu *mock_gpu_map(void)
