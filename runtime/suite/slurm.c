@@ -2,6 +2,9 @@
  * options are arguments of sbatch. */
 #include "runtime/suite/slurm.h"
 
+#include <stdlib.h>
+#include <strings.h>
+
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
 #include "runtime/suite/ledger.h"
@@ -69,10 +72,67 @@ static const char *log_flag(Arena *arena, const char *folder, const char *patter
     return text_finish(&text, arena);
 }
 
-static bool asks_for_gpus(const char *flag)
+/* Whether a list such as "lscratch:10,gpu:a100:2" or "cpu=4,gres/gpu=1" has a GPU, or a share of
+ * one. */
+static bool lists_gpu(Arena *arena, const char *list)
 {
-    return strncmp(flag, "--gres", 6) == 0 || strncmp(flag, "-G", 2) == 0 ||
-           (strncmp(flag, "--", 2) == 0 && memmem(flag, strcspn(flag, "="), "gpu", 3));
+    for (char *rest = arena_strdup(arena, list); rest;) {
+        char *item = strsep(&rest, ",");
+        item += strncmp(item, "gres/", 5) == 0 || strncmp(item, "gres:", 5) == 0 ? 5 : 0;
+        if (words_have(WORDS("gpu", "mps", "shard"), strsep(&item, ":=")))
+            return true;
+    }
+    return false;
+}
+
+/* The user's options, for the merge without those about GPUs and other generic resources. Slurm
+ * heeds only the last --gres, so a shard's GPU is added to the user's. */
+static void add_options(Arena *arena, WordList *argv, const SlurmJob *submission, bool array)
+{
+    WordList flags = submission->sbatch_flags;
+    const char *gres = getenv("SBATCH_GRES");
+    bool has_gpu =
+        getenv("SBATCH_GPUS") || getenv("SBATCH_GPUS_PER_NODE") || getenv("SBATCH_GPUS_PER_TASK");
+    for (int i = 0; i < flags.count; i++) {
+        const char *flag = flags.items[i];
+        bool letter = strncmp(flag, "-G", 2) == 0;
+        const char *name = letter ? "--gpus" : arena_strndup(arena, flag, strcspn(flag, "="));
+        const char *value = letter ? flag + 2 : flag + strlen(name) + (flag[strlen(name)] == '=');
+        bool tres = strcmp(name, "--tres-per-task") == 0;
+        bool about_gpus =
+            strncmp(name, "--gres", 6) == 0 || (strncmp(name, "--", 2) == 0 && strstr(name, "gpu"));
+        /* The value may be the next word. */
+        bool split = (about_gpus || tres) && !*value && !strchr(flag, '=') && i + 1 < flags.count;
+        value = split ? flags.items[++i] : value;
+        bool asks = strncmp(name, "--gpus", 6) == 0 || (tres && lists_gpu(arena, value));
+        has_gpu |= asks;
+        if (strcmp(name, "--gres") == 0)
+            gres = value;
+        else if (array || !(about_gpus || asks))
+            words_add_all(arena, argv, (WordList){1 + split, &flags.items[i - split]});
+    }
+    bool given = gres && *gres && strcasecmp(gres, "none") != 0;
+    if (array && submission->gpu && !has_gpu && !(given && lists_gpu(arena, gres)))
+        gres = given ? arena_printf(arena, "%s,gpu:1", gres) : "gpu:1";
+    if (array && gres && *gres)
+        words_add(arena, argv, arena_printf(arena, "--gres=%s", gres));
+}
+
+static void explain(const SlurmJob *submission, const ProcessResult *result, Diag *diag)
+{
+    if (result->end == PROCESS_NOT_STARTED)
+        diag_note(diag, NOWHERE, "Debian's package slurm-client has it");
+    else if (strcasestr(result->errors, "job array"))
+        diag_note(
+            diag, NOWHERE,
+            "an array of %d shards needs Slurm's MaxArraySize to be above that (see `scontrol "
+            "show config`): give --slurm a smaller number",
+            submission->nshards);
+    else if (strstr(result->errors, "MaxSubmitJob") || strstr(result->errors, "GrpSubmitJob"))
+        diag_note(diag, NOWHERE,
+                  "each of the %d shards, and the merge, counts toward your limit of queued jobs: "
+                  "give --slurm a smaller number",
+                  submission->nshards);
 }
 
 /* own is ended by NULL. Returns the job's id, or NULL after reporting. */
@@ -80,18 +140,10 @@ static const char *submit(Arena *arena, const SlurmJob *submission, const char *
                           bool array, const char *script, Diag *diag)
 {
     WordList argv = {0};
-    bool gpus_given = false;
     words_add_all(arena, &argv, WORDS("sbatch", "--parsable"));
     for (; *own; own++)
         words_add(arena, &argv, *own);
-    for (int i = 0; i < submission->sbatch_flags.count; i++) {
-        const char *flag = submission->sbatch_flags.items[i];
-        gpus_given |= asks_for_gpus(flag);
-        if (array || !asks_for_gpus(flag))
-            words_add(arena, &argv, flag);
-    }
-    if (array && submission->gpu && !gpus_given)
-        words_add(arena, &argv, "--gres=gpu:1");
+    add_options(arena, &argv, submission, array);
     words_add_all(arena, &argv, WORDS(script, NULL));
     ProcessResult result = process_run(arena, &(Command){.argv = argv.items});
     /* With --wait, sbatch exits as the job does. The id shows that it was taken. */
@@ -100,8 +152,7 @@ static const char *submit(Arena *arena, const SlurmJob *submission, const char *
         return arena_strndup(arena, result.output, digits);
     diag_error(diag, NOWHERE, "sbatch %s%s%s", result.summary, *result.errors ? ": " : "",
                arena_strndup(arena, result.errors, strcspn(result.errors, "\n")));
-    if (result.end == PROCESS_NOT_STARTED)
-        diag_note(diag, NOWHERE, "Debian's package slurm-client has it");
+    explain(submission, &result, diag);
     return NULL;
 }
 

@@ -9,7 +9,7 @@ typedef struct SlurmJob {
     const char *output, *name;
     int nshards;
     bool gpu;              /* Each task asks for one. */
-    WordList sbatch_flags; /* Given to both jobs; those that ask for GPUs only to the array. */
+    WordList sbatch_flags; /* Given to both jobs; those about GPUs only to the array. */
     bool wait, dry_run;
 } SlurmJob;
 
