@@ -1,6 +1,7 @@
 /* An entry is the file CACHE/KIND/KEY. Its first line, the seal, is the digest of its key and of
- * the rest, which is {"files": {PATH: DIGEST}, "value": VALUE}. Locks are single bytes of one empty
- * file, so they leave nothing to clean up. */
+ * the rest, which is {"files": {PATH: "DIGEST STAMP"}, "value": VALUE}. A file whose stamp stands
+ * is not hashed again. Locks are single bytes of one empty file, so they leave nothing to clean up.
+ */
 #include "einsum/support/store.h"
 
 #include <errno.h>
@@ -13,8 +14,10 @@
 
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
+#include "einsum/support/prune.h"
 
 enum { SEAL_LENGTH = sizeof(Digest), ABANDONED_AFTER_S = 6 * 3600, LOCK_POLL_US = 10000 };
+enum { STAMP_BYTES = 72, SETTLED_AFTER_S = 3 };
 
 bool file_digest(const char *path, Digest *digest)
 {
@@ -72,14 +75,38 @@ static const Json *read_sealed(Arena *arena, const char *entry)
     return json_parse(arena, source_from_text(arena, entry, body, length), NULL);
 }
 
+/* What any write changes, but for one within the clock's tick of the last. So a new file has none.
+ */
+static bool stamp_of(const char *path, char stamp[STAMP_BYTES])
+{
+    struct stat s;
+    if (stat(path, &s) != 0 || s.st_ctime > time(NULL) - SETTLED_AFTER_S)
+        return false;
+    snprintf(stamp, STAMP_BYTES, " %llx %llx %llx.%lx", (unsigned long long)s.st_ino,
+             (unsigned long long)s.st_size, (unsigned long long)s.st_ctime,
+             (unsigned long)s.st_ctim.tv_nsec);
+    return true;
+}
+
+static bool is_unchanged(const char *path, const char *noted)
+{
+    char stamp[STAMP_BYTES];
+    if (stamp_of(path, stamp) && strcmp(noted + strcspn(noted, " "), stamp) == 0)
+        return true;
+    Digest now;
+    return file_digest(path, &now) && strncmp(noted, now.hex, strlen(now.hex)) == 0;
+}
+
 const Json *store_get(Arena *arena, const char *entry)
 {
     const Json *json = entry ? read_sealed(arena, entry) : NULL;
     JSON_EACH (file, json_get(json, "files")) {
-        Digest now;
-        if (!file_digest(file->key, &now) || strcmp(now.hex, file->string) != 0)
+        if (!is_unchanged(file->key, file->string))
             return NULL;
     }
+    if (json) /* Pruning goes by this. */
+        utimensat(AT_FDCWD, entry,
+                  (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}}, 0);
     return json_get(json, "value");
 }
 
@@ -91,9 +118,12 @@ void store_put(const char *entry, const char *json, const char *const *files)
     json_open_object(&body, NULL);
     json_open_object(&body, "files");
     for (; files && *files; files++) {
+        char stamp[STAMP_BYTES] = "", noted[sizeof(Digest) + STAMP_BYTES];
         Digest digest;
+        stamp_of(*files, stamp);
         file_digest(*files, &digest);
-        json_put_string(&body, *files, digest.hex);
+        snprintf(noted, sizeof noted, "%s%s", digest.hex, stamp);
+        json_put_string(&body, *files, noted);
     }
     json_close_object(&body);
     text_printf(&body, ", \"value\": %s}", json);
@@ -102,6 +132,7 @@ void store_put(const char *entry, const char *json, const char *const *files)
     file_write(entry, sealed.data, sealed.length, NULL);
     text_free(&sealed);
     text_free(&body);
+    cache_account(entry);
 }
 
 int store_lock(Arena *arena, const char *entry, double timeout_s)

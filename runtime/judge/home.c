@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "einsum/support/files.h"
+#include "einsum/support/prune.h"
 #include "einsum/support/store.h"
 #include "runtime/host/confine.h"
 #include "runtime/judge/secret.h"
@@ -56,6 +57,7 @@ static const char *make_folders(Arena *arena, const Solution *solution, bool kep
     /* Root without its privileges could not write in a home that has become nobody's. */
     const char *home = arena_printf(arena, "%s/%.32s/%s", homes, hash_digest(&hash).hex,
                                     confine_probe() & CONFINE_USER ? "nobody" : "home");
+    cache_hold(arena, path_folder(arena, home));
     mark_used(arena, home);
     if (!path_is_folder(home))
         remove_unused(arena, homes);
@@ -114,6 +116,8 @@ void home_close(Home *home)
         return;
     if (!home->kept)
         path_remove(path_folder(home->arena, home->path));
+    else
+        cache_account(path_folder(home->arena, home->path));
     arena_free(home->arena);
 }
 

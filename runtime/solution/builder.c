@@ -24,6 +24,19 @@ static void release(void *object)
     arena_free(build->arena);
 }
 
+/* A header outside the solution may change the library and leave its name, so the key takes its
+ * bytes. */
+static void take_library(Build *build)
+{
+    Digest bytes;
+    build->library = build->graph->link.product;
+    file_digest(build->library, &bytes);
+    Hash hash = {0};
+    hash_string(&hash, build->graph->link.key.hex);
+    hash_string(&hash, bytes.hex);
+    build->key = hash_digest(&hash);
+}
+
 static void plan_library(Build *build, const Prototype *prototype, const Device *device, Diag *diag)
 {
     const Solution *solution = build->solution;
@@ -38,7 +51,10 @@ static void plan_library(Build *build, const Prototype *prototype, const Device 
         return;
     build->key = build->graph->link.key;
     build->ok = step_is_cached(build->arena, &build->graph->link);
-    build->library = build->ok ? build->graph->link.product : NULL;
+    for (int i = 0; build->ok && i < build->graph->nunits; i++)
+        build->ok = step_is_cached(build->arena, &build->graph->units[i].compile);
+    if (build->ok)
+        take_library(build);
 }
 
 Build *build_plan(Arena *arena, const Solution *solution, const Prototype *prototype,
@@ -189,7 +205,6 @@ static void *compile(void *object)
         record(build, &graph->link, &linked);
     }
     build->ok = !build->error;
-    build->library = build->ok ? graph->link.product : NULL;
     return NULL;
 }
 
@@ -209,5 +224,7 @@ bool build_wait(Build *build)
     if (build->running)
         pthread_join(build->thread, NULL);
     build->running = false;
+    if (build->ok && build->graph && !build->library)
+        take_library(build);
     return build->ok;
 }

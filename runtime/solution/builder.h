@@ -11,7 +11,7 @@
 
 typedef struct Build {
     const Solution *solution;
-    Digest key; /* Of all that decides the library, or of Python's sources. */
+    Digest key; /* Of Python's sources; or of the library, and until that is built, of its plan. */
 
     /* The outcome, to be read after build_wait. */
     bool ok;

@@ -3,6 +3,7 @@
  * Only the architectures that the device cannot run are left out. */
 #include "runtime/solution/commands.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "einsum/support/files.h"
@@ -65,6 +66,12 @@ static void add_library_folder(CommandsDraft *d, const char *folder)
     ADD(d, &d->commands->readable, folder);
 }
 
+const char *gencode_flag(Arena *arena, int chip, const char *variant)
+{
+    return arena_printf(arena, "-gencode=arch=compute_%d%s,code=sm_%d%s", chip, variant, chip,
+                        variant);
+}
+
 /* From Hopper on, the "a" variant has the instructions that only this chip has. */
 static void add_architecture(CommandsDraft *d)
 {
@@ -72,10 +79,9 @@ static void add_architecture(CommandsDraft *d)
     if (solution_names_architecture(solution))
         return;
     int major = d->device->major, minor = d->device->minor;
-    bool b200 = solution->targets_b200 && major == 10 && minor == 0;
-    bool specific = b200 || (major >= 9 && !solution->plain_architecture);
-    const char *chip = arena_printf(d->arena, "%d%d%s", major, minor, specific ? "a" : "");
-    ADD(d, &d->cuda, arena_printf(d->arena, "-gencode=arch=compute_%s,code=sm_%s", chip, chip));
+    bool specific =
+        (solution->targets_b200 && major == 10) || (major >= 9 && !solution->plain_architecture);
+    ADD(d, &d->cuda, gencode_flag(d->arena, 10 * major + minor, specific ? "a" : ""));
 }
 
 static bool add_cuda(CommandsDraft *d)
@@ -250,6 +256,32 @@ static bool finish_on_host(CommandsDraft *d)
     return true;
 }
 
+/* The linker writes no dependency file, so what the link flags name is taken as part of the
+ * toolchain. */
+static void add_linked_files(CommandsDraft *d)
+{
+    WordList flags = d->solution->link_flags, folders = {0};
+    const char *variable = getenv("LIBRARY_PATH");
+    for (char *rest = variable ? arena_strdup(d->arena, variable) : NULL; rest;)
+        ADD(d, &folders, strsep(&rest, ":"));
+    for (int i = 0; i < flags.count; i++) {
+        if (strncmp(flags.items[i], "-L/", 3) == 0)
+            ADD(d, &folders, flags.items[i] + 2);
+        else if (flags.items[i][0] == '/' && path_is_folder(flags.items[i]))
+            ADD(d, &folders, flags.items[i]);
+        else if (flags.items[i][0] == '/')
+            ADD(d, &d->commands->versions, flags.items[i]);
+    }
+    for (int i = 0; i < flags.count; i++) {
+        for (int j = 0; strncmp(flags.items[i], "-l", 2) == 0 && j < folders.count; j++) {
+            const char *stem =
+                arena_printf(d->arena, "%s/lib%s", folders.items[j], flags.items[i] + 2);
+            ADD(d, &d->commands->versions, arena_printf(d->arena, "%s.a", stem),
+                arena_printf(d->arena, "%s.so", stem));
+        }
+    }
+}
+
 bool commands_for(Arena *arena, const Solution *solution, const Device *device,
                   BuildCommands *commands, Diag *diag)
 {
@@ -257,6 +289,7 @@ bool commands_for(Arena *arena, const Solution *solution, const Device *device,
     CommandsDraft d = {arena, solution, device, commands, diag, .standard = "-std=c++17"};
     bool native = solution->calling == CALLING_NATIVE, cuda = solution_needs_cuda(solution);
     ADD(&d, &d.common, "-I.");
+    add_linked_files(&d);
     if ((!native && !add_binding(&d)) || (cuda && !add_cuda(&d)))
         return false;
     /* Without CUDA the driver's library may be missing, and nothing can call it. */

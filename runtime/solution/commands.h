@@ -13,6 +13,8 @@ typedef struct BuildCommands {
 } BuildCommands;
 
 Compiler compiler_of_file(const char *path);
+/* nvcc's flag for sm_90a is that of chip 90 and variant "a". */
+const char *gencode_flag(Arena *arena, int chip, const char *variant);
 /* Reports what is not installed, and returns false. */
 bool commands_for(Arena *arena, const Solution *solution, const Device *device,
                   BuildCommands *commands, Diag *diag);

@@ -38,7 +38,12 @@ const CudaLibrary cuda_libraries[] = {
     {"cuSOLVER", {"cusolver"}, "cusolverDn.h", {"cusolver"}, "pip install nvidia-cusolver", true},
     {"cuSPARSE", {"cusparse"}, "cusparse.h", {"cusparse"}, "pip install nvidia-cusparse", true},
     {"NVRTC", {"nvrtc"}, "nvrtc.h", {"nvrtc"}, "pip install nvidia-cuda-nvrtc", false},
-    {"CUDA driver API", {"cuda.h"}, "cuda.h", {"cuda"}, "install the package cuda-toolkit", false},
+    {"CUDA driver API",
+     {"cuda.h", "cudaTypedefs.h"},
+     "cuda.h",
+     {"cuda"},
+     "install the package cuda-toolkit",
+     false},
     {0},
 };
 
@@ -170,8 +175,13 @@ CudaLibraryFlags cuda_libraries_for(Arena *arena, const Solution *solution, cons
     words_add_all(arena, &searched, use.library_folders);
     add_folder(arena, &searched, toolkit, "lib64/stubs");
     add_folder(arena, &searched, toolkit, "lib/stubs");
-    for (int i = 0; i < searched.count; i++)
+    for (int i = 0; i < searched.count; i++) {
         words_add(arena, &use.link_flags, arena_printf(arena, "-L%s", searched.items[i]));
+        /* Many headers lead to the driver's functions, and any GPU comes with its library. */
+        if (path_is_file(path_join(arena, searched.items[i], "libcuda.so")) &&
+            !words_have(flags, "-lcuda"))
+            words_add(arena, &flags, "-lcuda");
+    }
     for (int i = 0; i < flags.count; i++)
         words_add(arena, &use.link_flags, spell_library(arena, flags.items[i], searched));
     return use;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "einsum/support/files.h"
+#include "einsum/support/prune.h"
 #include "runtime/solution/commands.h"
 #include "runtime/solution/scan.h"
 #include "runtime/solution/staging.h"
@@ -94,6 +95,7 @@ static void name_product(const BuildPlanner *p, BuildStep *step, const char *fol
     step->key = hash_digest(&hash);
     step->entry = path_join(p->arena, folder, step->key.hex);
     step->product = arena_printf(p->arena, "%s%s", step->entry, suffix);
+    cache_hold(p->arena, step->entry);
 }
 
 /* A step on a file of our own, which the solution's files cannot reach. */
@@ -152,10 +154,10 @@ static void plan_link(const BuildPlanner *p, BuildGraph *graph, const char *cach
 {
     BuildStep *link = &graph->link;
     *link = step_of(p, p->commands.link, p->solution->folder);
-    for (int i = 0; i < graph->nunits; i++) {
-        words_add(p->arena, &link->command, graph->units[i].compile.product);
-        words_add(p->arena, &link->readable, graph->units[i].compile.product);
-    }
+    for (int i = 0; i < graph->nunits; i++)
+        words_add(p->arena, &link->objects, graph->units[i].compile.product);
+    words_add_all(p->arena, &link->command, link->objects);
+    words_add_all(p->arena, &link->readable, link->objects);
     words_add_all(p->arena, &link->command, p->commands.link_flags);
     link->brief = true;
     add_reachable(p, link, -1);

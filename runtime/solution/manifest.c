@@ -167,6 +167,7 @@ static void read_targets(const Manifest *m)
             continue;
         bool b200 = strcasecmp(item->string, "B200") == 0;
         solution->targets_b200 |= b200;
+        solution->targets_local |= strcasecmp(item->string, "LOCAL") == 0;
         only_cpu &= strcasecmp(item->string, "cpu") == 0;
         if (!native && !m->flashinfer && !b200 && strcasecmp(item->string, "LOCAL") != 0)
             diag_error(m->diag, item->span, "unknown target '%s'; expected B200 or LOCAL",

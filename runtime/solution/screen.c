@@ -2,6 +2,8 @@
  * the judge counts their cost, so they are not listed. */
 #include "runtime/solution/screen.h"
 
+#include <string.h>
+
 #include "einsum/support/json.h"
 #include "runtime/solution/scan.h"
 
@@ -73,9 +75,34 @@ static void screen_file(Arena *arena, const SourceFile *file, Findings *findings
     }
 }
 
+/* For LOCAL, SOL-ExecBench also builds plain sm_90 or sm_100, which lack these instructions. */
+static void warn_of_architecture(Arena *arena, const Solution *solution, Diag *diag)
+{
+    static const char *const specific[] = {"tcgen05.", "wgmma.", "setmaxnreg.", "tcgen05_"};
+    if (!solution->targets_local || !solution->plain_architecture ||
+        solution_names_architecture(solution))
+        return;
+    for (const SourceFile *file = solution->files; file < solution->files + solution->nfiles;
+         file++) {
+        const char *code = scan_code(arena, file, true);
+        for (int i = 0; i < COUNT_OF(specific); i++) {
+            const char *place = strstr(code, specific[i]);
+            if (!place)
+                continue;
+            diag_warning(
+                diag, NOWHERE,
+                "%s:%d: for the target LOCAL, SOL-ExecBench builds without the 'a' of sm_90a or "
+                "sm_100a, and rejects %.*s unless an #if guards it; put -gencode in cuda_cflags",
+                file->path, line_of(code, place), (int)strlen(specific[i]) - 1, specific[i]);
+            return;
+        }
+    }
+}
+
 Findings screen_warn(Arena *arena, const Solution *solution, Diag *diag)
 {
     Findings findings = {0};
+    warn_of_architecture(arena, solution, diag);
     for (int i = 0; i < solution->nfiles; i++)
         screen_file(arena, &solution->files[i], &findings, diag);
     return findings;

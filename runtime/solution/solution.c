@@ -44,7 +44,7 @@ const char *path_normal(Arena *arena, const char *path)
 bool path_is_compiled(const char *path)
 {
     const char *suffix = strrchr(path, '.');
-    return suffix && words_have(WORDS(".c", ".cu", ".cpp", ".cc", ".cxx"), suffix);
+    return suffix && words_have(WORDS(".c", ".cu", ".cpp", ".cc", ".cxx", ".C"), suffix);
 }
 
 const SourceFile *solution_file(const Solution *solution, const char *path)

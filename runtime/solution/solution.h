@@ -47,7 +47,7 @@ typedef struct Solution {
     SourceFile *files;
     WordList includes; /* The headers that they include, as scan_includes gives them. */
     WordList host_flags, cuda_flags, link_flags;
-    bool targets_b200;
+    bool targets_b200, targets_local;
     bool plain_architecture; /* As SOL-ExecBench builds for LOCAL: sm_90, and not sm_90a. */
 } Solution;
 

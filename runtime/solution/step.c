@@ -9,17 +9,22 @@
 #include <semaphore.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
+#include "einsum/support/prune.h"
 #include "einsum/support/store.h"
 #include "runtime/solution/access.h"
+#include "runtime/solution/depfile.h"
 #include "runtime/solution/staging.h"
 #include "runtime/worker/terms.h"
 
 /* About what nvcc takes for a file that includes PyTorch's headers. */
 #define STEP_BYTES ((int64_t)3 << 30)
+
+#define DEPFILE "out.d"
 
 static sem_t free_slots;
 
@@ -69,6 +74,8 @@ static ProcessResult run_confined(Arena *arena, const BuildStep *step, const cha
         words_add(arena, &argv, arena_printf(arena, TERM_READ "%s", step->readable.items[i]));
     words_add(arena, &argv, "--");
     words_add_all(arena, &argv, step->command);
+    if (!step->objects.count)
+        words_add_all(arena, &argv, WORDS("-MD", "-MF", path_join(arena, scratch, DEPFILE)));
     words_add_all(arena, &argv, WORDS("-o", made, NULL));
     /* Messages are read here, and so must be in English. */
     const char *environment[] = {arena_printf(arena, "TMPDIR=%s", scratch),
@@ -88,8 +95,35 @@ static bool is_harness_fault(const ProcessResult *run)
            (run->end == PROCESS_EXITED && run->code == CONFINE_FAILED_STATUS);
 }
 
+static bool changed_after(const char *path, struct timespec start)
+{
+    struct stat s;
+    return stat(path, &s) != 0 || s.st_ctim.tv_sec > start.tv_sec ||
+           (s.st_ctim.tv_sec == start.tv_sec && s.st_ctim.tv_nsec > start.tv_nsec);
+}
+
+/* The entry lists the product and all that was read beside the sources. If one of those changed
+ * meanwhile, the product serves this run only. */
+static void put_entry(Arena *arena, const BuildStep *step, const char *scratch,
+                      struct timespec start)
+{
+    WordList files = depfile_read(arena, path_join(arena, scratch, DEPFILE),
+                                  path_folder(arena, path_folder(arena, scratch)),
+                                  arena_printf(arena, "%s/src/%s", scratch, step->folder));
+    int nread = files.count;
+    words_add_all(arena, &files, step->objects);
+    words_add_all(arena, &files, WORDS(step->large ? NULL : step->product, NULL));
+    struct stat status = {0};
+    stat(step->product, &status);
+    store_put(step->entry, arena_printf(arena, "%lld", (long long)status.st_size), files.items);
+    for (int i = 0; i < nread; i++)
+        if (changed_after(files.items[i], start))
+            unlink(step->entry);
+    cache_account(step->product);
+}
+
 /* Moves what the compiler made into the store, if it is a plain file. */
-static bool keep(Arena *arena, const char *made, const BuildStep *step, Diag *diag)
+static bool keep(const char *made, const BuildStep *step, Diag *diag)
 {
     struct stat status;
     int file = open(made, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -97,10 +131,7 @@ static bool keep(Arena *arena, const char *made, const BuildStep *step, Diag *di
         file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1;
     bool kept = plain && (status.st_uid == geteuid() || fchown(file, geteuid(), getegid()) == 0) &&
                 fchmod(file, 0644) == 0 && rename(made, step->product) == 0;
-    if (kept)
-        store_put(step->entry, arena_printf(arena, "%lld", (long long)status.st_size),
-                  (const char *[]){step->large ? NULL : step->product, NULL});
-    else
+    if (!kept)
         diag_error(diag, NOWHERE, "cannot keep what the compiler made: %s",
                    plain ? strerror(errno) : "it made no plain file");
     if (file >= 0)
@@ -124,11 +155,15 @@ static StepResult make(Arena *arena, const BuildStep *step, const char *scratch,
     if (!folder_make(path_join(arena, sources, step->folder), diag) ||
         !staging_write_all(arena, sources, step->files, step->nfiles, diag))
         return result;
+    struct timespec start;
+    timespec_get(&start, TIME_UTC);
     ProcessResult run = run_confined(arena, step, scratch, made, timeout_s);
-    result = (StepResult){.ok = run.ok && keep(arena, made, step, diag),
+    result = (StepResult){.ok = run.ok && keep(made, step, diag),
                           .ran = true,
                           .harness_fault = !run.ok && is_harness_fault(&run),
                           .output = run.output};
+    if (result.ok)
+        put_entry(arena, step, scratch, start);
     if (!run.ok)
         result.summary =
             arena_printf(arena, "%s %s%s", path_name(arena, step->command.items[0]), run.summary,

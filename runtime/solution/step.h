@@ -11,6 +11,7 @@ typedef struct BuildStep {
     SourceFile *files;
     const char *folder; /* Among the files' paths: where it runs. */
     WordList readable;  /* Other files and folders that it needs. */
+    WordList objects;   /* Of a link. A step without any is a compile. */
     bool brief;         /* It need not queue behind the compiles of other builds. */
     bool large;         /* Its product takes too long to hash, so only its size is checked. */
     Digest key;

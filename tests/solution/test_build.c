@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "einsum/support/files.h"
+#include "einsum/support/prune.h"
+#include "einsum/support/store.h"
 #include "runtime/host/confine.h"
 #include "tests/solution/manifests.h"
 
@@ -127,18 +129,31 @@ static void what_is_missing_is_named(void **state)
     assert_int_equal(BUILD(*state, cuda, "--arch=hopper").code, 2);
 }
 
+static void doctor_knows_wsl(void **state)
+{
+    setenv("SOL_NVCC", in(*state, "absent"), 1);
+    setenv("WSL_DISTRO_NAME", "Ubuntu", 1);
+    Run run = SOLRUN(*state, "doctor");
+    unsetenv("WSL_DISTRO_NAME");
+    assert_contains(run.output, "CUDA IPC fails on WSL2");
+}
+
 static void the_architecture_follows_the_benchmark(void **state)
 {
     static const char *const cases[][4] = {
         {"'B200', 'LOCAL'", "", "sm_90", "code=sm_90 "},
         {"'B200', 'LOCAL'", "", "sm_100", "code=sm_100a "},
         {"'LOCAL'", "", "sm_100", "code=sm_100 "},
+        {"'B200'", "", "sm_103", "code=sm_103a "},
+        {"'LOCAL'", "", "sm_90a", "compute_90a,code=sm_90a "},
+        {"'LOCAL'", "", "103a", "compute_103a,code=sm_103a "},
+        {"'B200'", "", "sm_100f", "compute_100f,code=sm_100f "},
         {"'LOCAL'", "'-arch=sm_90a'", "sm_80", "constexpr -arch=sm_90a "},
     };
     Scratch *scratch = *state;
     install_torch(scratch, "\ncuda = '13.0'\n");
-    scratch_write(scratch, "k.cu", MODULE);
     for (int i = 0; i < COUNT_OF(cases); i++) {
+        scratch_write(scratch, "k.cu", arena_printf(scratch->arena, MODULE "// %d\n", i));
         const char *spec = arena_printf(
             scratch->arena,
             "'languages': ['cuda_cpp'], 'entry_point': 'k.cu::run', 'target_hardware': [%s], "
@@ -149,6 +164,127 @@ static void the_architecture_follows_the_benchmark(void **state)
         assert_contains(run.errors, cases[i][3]);
     }
     assert_contains(BUILD(scratch, in(scratch, "k.cu"), "--arch=sm_90").errors, "code=sm_90a ");
+}
+
+static void what_the_benchmark_would_not_assemble_gets_a_warning(void **state)
+{
+    static const char *const cases[][4] = {
+        {"'B200', 'LOCAL'", "", "asm(\"tcgen05.commit;\");", "warns"},
+        {"'LOCAL'", "", "asm(\"wgmma.fence;\");", "warns"},
+        {"'B200'", "", "asm(\"tcgen05.commit;\");"},
+        {"'LOCAL'", "'-arch=sm_100a'", "asm(\"tcgen05.commit;\");"},
+        {"'LOCAL'", "", "// no tcgen05.mma"},
+    };
+    Scratch *scratch = *state;
+    install_torch(scratch, "\ncuda = '13.0'\n");
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        scratch_write(scratch, "k.cu", arena_printf(scratch->arena, MODULE "%s\n", cases[i][2]));
+        const char *spec = arena_printf(
+            scratch->arena,
+            "'languages': ['cuda_cpp'], 'entry_point': 'k.cu::run', 'target_hardware': [%s], "
+            "'compile_options': {'cuda_cflags': [%s]}",
+            cases[i][0], cases[i][1]);
+        Run run = BUILD(scratch, write_manifest(scratch, spec, "{'path': 'k.cu'}"), "--arch=100");
+        assert_int_equal(strstr(run.errors, "SOL-ExecBench builds") != NULL, cases[i][3] != NULL);
+    }
+}
+
+static void the_driver_is_linked_however_its_header_is_reached(void **state)
+{
+    scratch_write(*state, "cuda/include/cuda.h", "");
+    const char *solution = scratch_write(*state, "k.cu", "#include <cudaTypedefs.h>\n");
+    assert_contains(BUILD(*state, solution, "--arch=90").errors, " -lcuda ");
+    scratch_write(*state, "cuda/lib64/stubs/libcuda.so", "");
+    scratch_write(*state, "k.cu", "#include <other.h>\n");
+    assert_contains(BUILD(*state, solution, "--arch=90").errors, " -lcuda ");
+}
+
+static const char *library_of(const Scratch *scratch, const char *solution, int compiled)
+{
+    Run run = BUILD(scratch, solution);
+    expect_compiled(run, compiled);
+    Digest digest;
+    assert_true(file_digest(trace_string(&run, 0, "library"), &digest));
+    return arena_strdup(scratch->arena, digest.hex);
+}
+
+static void what_was_read_outside_the_solution_is_watched(void **state)
+{
+    Scratch *scratch = *state;
+    setenv("SOL_CONFINE", "none", 1);
+    const char *flags = arena_printf(scratch->arena,
+                                     "'entry_point': 'k.C::run', 'compile_options': {'cflags': "
+                                     "['-I%s'], 'ld_flags': ['-L%s', '-lmine']}",
+                                     in(scratch, "by #flag$"), in(scratch, "lib"));
+    const char *solution = write_manifest(scratch, flags, "{'path': 'k.C'}, {'path': 'other.c'}");
+    scratch_write(scratch, "k.C",
+                  "#include <a.h>\n#include <b.h>\nextern \"C\" int run() { return A + B; }\n");
+    scratch_write(scratch, "other.c", "int other;\n");
+    scratch_write(scratch, "lib/libmine.a", "!<arch>\n");
+    scratch_write(scratch, "by #flag$/a.h", "#define A 1\n");
+    scratch_write(scratch, "path/b.h", "#define B 1\n");
+    setenv("CPATH", in(scratch, "path"), 1);
+    const char *first = library_of(scratch, solution, 2);
+    scratch_write(scratch, "path/b.h", "#define B 1\n");
+    assert_string_equal(library_of(scratch, solution, 0), first);
+    scratch_write(scratch, "by #flag$/a.h", "#define A 2\n");
+    const char *second = library_of(scratch, solution, 1);
+    assert_string_not_equal(second, first);
+    scratch_write(scratch, "path/b.h", "#define B 2\n");
+    assert_string_not_equal(library_of(scratch, solution, 1), second);
+    scratch_write(scratch, "lib/libmine.a", "no archive");
+    expect_failure(BUILD(scratch, solution), "libmine.a");
+    unsetenv("CPATH");
+}
+
+static void a_header_that_changes_during_the_compile_is_read_again(void **state)
+{
+    Scratch *scratch = *state;
+    setenv("SOL_CONFINE", "none", 1);
+    const char *header = scratch_write(scratch, "include/a.h", "\n");
+    const char *script = arena_printf(
+        scratch->arena, "#!/bin/sh\ncc \"$@\" && sleep 0.05 && echo wrong >'%s'\n", header);
+    setenv("SOL_CC", write_program(scratch, "tools/bin/cc", script), 1);
+    const char *solution = scratch_write(
+        scratch, "k.c", arena_printf(scratch->arena, "#include <%s>\nvoid run(void) {}\n", header));
+    expect_compiled(BUILD(scratch, solution), 1);
+    expect_failure(BUILD(scratch, solution), "wrong");
+}
+
+static int64_t cache_bytes(const Scratch *scratch, const char *flag)
+{
+    Run run = SOLRUN(scratch, "cache", "--json", flag);
+    assert_int_equal(run.code, 0);
+    return trace_get(&run, 0, "bytes")->integer;
+}
+
+static void the_cache_keeps_to_its_size_and_spares_what_is_held(void **state)
+{
+    Scratch *scratch = *state;
+    const char *foreign = scratch_write(scratch, "cache/builds/notes.txt", "not ours");
+    const char *used = scratch_write(scratch, "used.c", "void run(void) {}\n");
+    expect_compiled(BUILD(scratch, used), 1);
+    int64_t limit = 5 * cache_bytes(scratch, NULL);
+    setenv("SOL_CACHE_SIZE", arena_printf(scratch->arena, "%gK", (double)limit / 1000), 1);
+    for (int i = 0; i < 8; i++) {
+        const char *text = arena_printf(scratch->arena, "int run(void) { return %d; }\n", i);
+        expect_compiled(BUILD(scratch, scratch_write(scratch, "k.c", text)), 1);
+        expect_compiled(BUILD(scratch, used), 0);
+        assert_true(cache_bytes(scratch, NULL) <= limit);
+    }
+    Run run = BUILD(scratch, used);
+    const char *library = trace_string(&run, 0, "library");
+    Arena *job = arena_new();
+    cache_hold(job, library);
+    scratch_write(scratch, "cache/homes/0123456789abcdef0123456789abcdef/home/kernel", "x");
+    assert_true(cache_bytes(scratch, "--clear") > 0 && path_is_file(library));
+    arena_free(job);
+    assert_true(cache_bytes(scratch, "--clear") == 0 && path_is_file(foreign));
+    setenv("SOL_CACHE_SIZE", "0", 1);
+    expect_compiled(BUILD(scratch, used), 1);
+    setenv("SOL_CACHE_SIZE", "much", 1);
+    assert_contains(SOLRUN(scratch, "cache").errors, "SOL_CACHE_SIZE must be");
+    unsetenv("SOL_CACHE_SIZE");
 }
 
 static void a_library_among_pythons_packages_is_linked_by_its_number(void **state)
@@ -252,7 +388,13 @@ int main(void)
         TEST(an_edit_recompiles_only_what_it_reaches),
         TEST(an_extension_asks_python_once_and_precompiles_when_edited),
         TEST(what_is_missing_is_named),
+        TEST(doctor_knows_wsl),
         TEST(the_architecture_follows_the_benchmark),
+        TEST(what_the_benchmark_would_not_assemble_gets_a_warning),
+        TEST(the_driver_is_linked_however_its_header_is_reached),
+        TEST(what_was_read_outside_the_solution_is_watched),
+        TEST(a_header_that_changes_during_the_compile_is_read_again),
+        TEST(the_cache_keeps_to_its_size_and_spares_what_is_held),
         TEST(a_library_among_pythons_packages_is_linked_by_its_number),
         TEST(a_name_never_reaches_the_compilers_command),
         TEST(a_compiler_cannot_spoil_another_entry),

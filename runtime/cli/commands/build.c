@@ -6,6 +6,7 @@
 #include "runtime/cli/choice.h"
 #include "runtime/cli/command.h"
 #include "runtime/solution/builder.h"
+#include "runtime/solution/commands.h"
 #include "runtime/solution/screen.h"
 #include "solar/report/table.h"
 
@@ -16,8 +17,9 @@ typedef struct BuildRequest {
     double timeout_s;
     bool json, verbose;
 
-    DeviceId id; /* If device is given. */
-    int chip;    /* 90 for sm_90; 0 until it is known. */
+    DeviceId id;         /* If device is given. */
+    int chip;            /* 90 for sm_90; 0 until it is known. */
+    const char *variant; /* "a" or "f", if --arch ends so. */
     bool gpu_tried;
 } BuildRequest;
 
@@ -27,8 +29,9 @@ static bool read_architecture(BuildRequest *request, Diag *diag)
     uint64_t number = 0;
     const char *rest = read_number(text + (strncmp(text, "sm_", 3) == 0 ? 3 : 0), &number);
     request->chip = (int)number;
-    return (rest && (!*rest || strcmp(rest, "a") == 0) && number >= 50 && number < 1000) ||
-           flag_refuse("arch", "an architecture such as sm_90", text, diag);
+    request->variant = rest && *rest ? rest : NULL;
+    return (rest && words_have(WORDS("", "a", "f"), rest) && number >= 50 && number < 1000) ||
+           flag_refuse("arch", "an architecture such as sm_90, sm_90a or sm_100f", text, diag);
 }
 
 static bool is_reference(const BuildRequest *request, const char *path)
@@ -107,6 +110,19 @@ static const Solution *load_reference(Arena *arena, const BuildRequest *request,
                               request->device ? request->id.kind : DEVICE_CUDA);
 }
 
+/* As if its own flags named the architecture, unless they do. */
+static const Solution *with_variant(Arena *arena, const BuildRequest *request,
+                                    const Solution *solution)
+{
+    if (!request->variant || solution_names_architecture(solution))
+        return solution;
+    Solution *copy = arena_copy(arena, solution, 1, sizeof *solution);
+    copy->cuda_flags = (WordList){0};
+    words_add(arena, &copy->cuda_flags, gencode_flag(arena, request->chip, request->variant));
+    words_add_all(arena, &copy->cuda_flags, solution->cuda_flags);
+    return copy;
+}
+
 static Build *start(Arena *arena, BuildRequest *request, const char *path, Diag *diag)
 {
     const Solution *solution = is_reference(request, path) ? load_reference(arena, request, diag)
@@ -115,7 +131,8 @@ static Build *start(Arena *arena, BuildRequest *request, const char *path, Diag 
     if (!solution || !choose_target(request, solution, target, diag))
         return NULL;
     screen_warn(arena, solution, diag);
-    Build *build = build_plan(arena, solution, NULL, target, request->timeout_s);
+    Build *build =
+        build_plan(arena, with_variant(arena, request, solution), NULL, target, request->timeout_s);
     build_start(build);
     return build;
 }
@@ -177,7 +194,7 @@ static int build_main(Arena *arena, int argc, char **argv, Diag *diag)
          "a solution, or 'reference'; may be repeated"},
         {"kernel", 0, TAKES_TEXT, &request.kernel, "NAME", "whose reference, in a file of several"},
         {"arch", 0, TAKES_TEXT, &request.architecture, "ARCH",
-         "such as sm_90 (the GPU's, else the solution's target_hardware)"},
+         "such as sm_90 or sm_100f (the GPU's, else the solution's target_hardware)"},
         {"device", 0, TAKES_TEXT, &request.device, "DEVICE",
          "cpu, cuda or cuda:N (the solution's)"},
         {"compile-timeout", 0, TAKES_SECONDS, &request.timeout_s, "S", "limit for each file (300)"},
