@@ -7,7 +7,7 @@ it runs, and has its own attributes back afterwards.
 import inspect
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import torch
@@ -92,8 +92,8 @@ def capture(
         """A tensor that the call leaves in an argument, as in a cache, is a result too."""
         arguments = dict(zip(given, items, strict=True))
         passed = set(tensors_in(arguments).values())
-        with nullcontext() if root is None else tracer.inside(root):
-            returned = fn(*items[: len(args)], **{name: arguments[name] for name in keywords})
+        parts = items[: len(args)], {name: arguments[name] for name in keywords}
+        returned = fn(*parts[0], **parts[1]) if root is None else tracer.call_in(root, fn, *parts)
         left = {path: item for path, item in tensors_in(arguments).items() if item not in passed}
         return {path: as_tensor(item) for path, item in results(returned).data.items()} | left
 

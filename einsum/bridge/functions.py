@@ -124,8 +124,7 @@ def intercepting_calls(tracer: Tracer) -> Iterator[None]:
         return (flat or aten.grid_sampler)(images, *args)
 
     def call_module(module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:
-        with tracer.inside(module):
-            return module._call_impl(*args, **kwargs)
+        return tracer.call_in(module, module._call_impl, args, kwargs)
 
     with (
         replaced(torch.nn.Module, "__call__", call_module),

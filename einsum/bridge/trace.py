@@ -28,9 +28,13 @@ class Capture:
 
     def answer(self, question: dict[str, Any]) -> dict[str, Any]:
         """Computes what the lowering asks for, from what the call's real tensors hold by now."""
-        with _restoring_generators():
-            torch.set_default_dtype(self._default_dtype)
+        state, dtype = torch.get_rng_state(), torch.get_default_dtype()
+        torch.set_default_dtype(self._default_dtype)
+        try:
             return self._writer.answer(question)
+        finally:
+            torch.set_rng_state(state)
+            torch.set_default_dtype(dtype)
 
 
 def _seed_other_generators() -> None:
@@ -50,28 +54,21 @@ def _drew_outside_pytorch() -> bool:
 
 
 @contextmanager
-def _restoring_generators() -> Iterator[None]:
-    """And the default dtype, which decides what they draw."""
-    with ExitStack() as stack:
-        stack.callback(random.setstate, random.getstate())
-        if numpy := sys.modules.get("numpy"):
-            stack.callback(numpy.random.set_state, numpy.random.get_state())
-        stack.callback(torch.set_rng_state, torch.get_rng_state())
-        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
-        yield
-
-
-@contextmanager
 def running(tracer: Tracer | None, backward: bool) -> Iterator[None]:
     """The setting in which a program runs, traced or not. Gradients pass through its no_grad."""
     with (
-        _restoring_generators(),
+        ExitStack() as stack,
         without_a_gpu(),
         replaced(torch, "no_grad", _GradientsStayOn) if backward else nullcontext(),
         torch.inference_mode(False),
         torch.set_grad_enabled(False),
         OnCpu(tracer),
     ):
+        stack.callback(random.setstate, random.getstate())
+        if numpy := sys.modules.get("numpy"):
+            stack.callback(numpy.random.set_state, numpy.random.get_state())
+        stack.callback(torch.set_rng_state, torch.get_rng_state())
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
         _seed_other_generators()
         torch.default_generator.manual_seed(SEED)
         yield

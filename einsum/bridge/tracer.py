@@ -117,8 +117,7 @@ class Tracer(TorchDispatchMode):
         name = operator_name(operator).rpartition(".")[0]
         return name in self.lowered or name.removesuffix("_") in self.lowered
 
-    @contextmanager
-    def inside(self, module: torch.nn.Module) -> Iterator[None]:
+    def call_in(self, module: torch.nn.Module, function: Any, args: Any, kwargs: Any) -> Any:
         """Paths start at the outermost module. One that it does not own counts as its caller."""
         self.on_module(module)
         outer = self._module
@@ -127,7 +126,7 @@ class Tracer(TorchDispatchMode):
                 self._paths[part] = ModulePath(path, type(part).__name__)
         self._module = self._paths.get(module, outer)
         try:
-            yield
+            return function(*args, **kwargs)
         finally:
             self._module = outer
 
