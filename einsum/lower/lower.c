@@ -55,7 +55,7 @@ static void add_operands(Lowering *l, GraphNode *node, const Json *arguments, co
         if (argument->kind == JSON_ARRAY) {
             add_operands(l, node, argument, key);
         } else if (is_tensor(argument)) {
-            const Value *value = graph_value(l, argument);
+            const GraphValue *value = graph_value(l, argument);
             value->storage->is_read = true;
             ARENA_PUSH(l->scratch, node->operands, node->noperands,
                        (NodeOperand){key, value, value->storage->version, false});
@@ -106,7 +106,7 @@ static void apply_rule(Lowering *l, const GraphNode *node)
         complex |= node->operands[i].value->complex;
     JSON_EACH (id, l->results)
         if (id->kind != JSON_NULL) {
-            const Value *value = graph_value(l, id);
+            const GraphValue *value = graph_value(l, id);
             if (value->format == FMT_COUNT)
                 lower_unsupported(l, "the dtype %s is not supported", value->dtype);
             complex |= value->complex;
@@ -126,7 +126,7 @@ static void lower_inputs(Lowering *l, const Json *inputs, Lowered *lowered)
     lowered->inputs = ARENA_ARRAY(l->builder.arena, Tensor *, inputs->count);
     JSON_EACH (input, inputs) {
         const char *name = graph_member(l, input, "name", JSON_STRING)->string;
-        Value *value = graph_value(l, input);
+        GraphValue *value = graph_value(l, input);
         l->op = arena_printf(l->scratch, "the input '%s'", name);
         storage_bind_input(l, value, name);
         lowered->inputs[lowered->ninputs++] = value->storage->tensor;

@@ -69,7 +69,7 @@ bool bits_can_convert(FormatId format)
            (formats[format].integer || formats[format].bits <= WIDEST_BITS);
 }
 
-Term *bits_reinterpret(Lowering *l, const Value *value, Term *contents)
+Term *bits_reinterpret(Lowering *l, const GraphValue *value, Term *contents)
 {
     Terms *t = l->terms;
     const Storage *storage = value->storage;

@@ -49,17 +49,17 @@ struct Storage {
     bool may_be_negative;
 };
 
-typedef struct Value {
+typedef struct GraphValue {
     Storage *storage;
     const char *dtype;
     FormatId format; /* FMT_COUNT if the dtype has none. */
     bool complex, packed;
     Window window;
-} Value;
+} GraphValue;
 
 typedef struct NodeOperand {
     const char *name; /* Of the argument. */
-    const Value *value;
+    const GraphValue *value;
     StorageVersion *version;
     bool is_mask; /* The node applies it, or makes something other than truth values of it. */
 } NodeOperand;
@@ -103,7 +103,7 @@ struct Lowering {
     jmp_buf failure;
 
     int nvalues, nstorages, nnodes;
-    Value *values;
+    GraphValue *values;
     Storage *storages;
     GraphNode *nodes;
     int ndefinitions;
@@ -128,7 +128,7 @@ _Noreturn void lower_unsupported(Lowering *l, const char *format, ...) LOWER_FOR
 const Json *graph_member(Lowering *l, const Json *object, const char *key, JsonKind kind);
 void graph_read_values(Lowering *l, const Json *graph);
 /* The value with this id, or the one that an object names under "value". */
-Value *graph_value(Lowering *l, const Json *reference);
+GraphValue *graph_value(Lowering *l, const Json *reference);
 bool is_tensor(const Json *argument);
 /* A number, a truth value or a tagged one of them, as a constant. */
 Term *graph_constant(Lowering *l, const Json *number);
@@ -137,18 +137,18 @@ const Json *graph_ask(Lowering *l, const char *want, const StorageVersion *versi
 
 /* NULL if the argument is absent or None. */
 const Json *arg(Lowering *l, const char *name);
-Value *arg_tensor(Lowering *l, const char *name);
+GraphValue *arg_tensor(Lowering *l, const char *name);
 /* NULL unless the argument is a tensor. */
-Value *arg_optional(Lowering *l, const char *name);
+GraphValue *arg_optional(Lowering *l, const char *name);
 int64_t arg_integer(Lowering *l, const char *name, int64_t fallback);
 double arg_real(Lowering *l, const char *name, double fallback);
 /* Item i of a list of integers. One integer, or a list of one, stands for all its items. */
 int64_t arg_item(Lowering *l, const char *name, int i, int64_t fallback);
 /* Counts a negative axis from the end. A scalar has axis 0, as in PyTorch. */
-int axis_of(Lowering *l, const Value *value, int64_t axis);
-Value *result(Lowering *l, int i);
+int axis_of(Lowering *l, const GraphValue *value, int64_t axis);
+GraphValue *result(Lowering *l, int i);
 /* NULL if the node has no such result, or nothing reads it. */
-Value *result_if_read(Lowering *l, int i);
+GraphValue *result_if_read(Lowering *l, int i);
 
 /* window.c: between a window's subscripts and a storage's coordinates. */
 
@@ -202,32 +202,32 @@ Scope scan_begin(Lowering *l, Term *step);
 
 /* storage.c: reading and writing values. */
 
-void storage_bind_input(Lowering *l, Value *value, const char *name);
+void storage_bind_input(Lowering *l, GraphValue *value, const char *name);
 /* A fresh variable for each axis, and 0 beyond them, as a scalar has on its axis 0. */
-Point value_point(Lowering *l, const Value *value);
-Term *value_read(Lowering *l, const Value *value, const Point *point);
+Point value_point(Lowering *l, const GraphValue *value);
+Term *value_read(Lowering *l, const GraphValue *value, const Point *point);
 /* Reads at the last subscripts of the point, repeating along axes of length 1. */
-Term *value_broadcast(Lowering *l, const Value *value, const Point *point);
+Term *value_broadcast(Lowering *l, const GraphValue *value, const Point *point);
 /* Reads at subscripts that may depend on data. */
-Term *value_gather(Lowering *l, const Value *value, const Point *point);
+Term *value_gather(Lowering *l, const GraphValue *value, const Point *point);
 /* Like value_broadcast, for use as a subscript: a structural term, or a lookup in a tensor that has
  * the known values. Negative ones count back from wrap, unless that is 0. */
-Term *value_subscript(Lowering *l, const Value *value, const Point *point, int64_t wrap);
+Term *value_subscript(Lowering *l, const GraphValue *value, const Point *point, int64_t wrap);
 /* Writes every element, rounding it. The point has a variable for each axis longer than 1. */
-void value_write(Lowering *l, const Value *value, const Point *point, Term *term);
+void value_write(Lowering *l, const GraphValue *value, const Point *point, Term *term);
 /* The element of the storage's var, or inout, for a statement to change; storage_reload follows. */
-Term *value_element(Lowering *l, const Value *value, const Point *subscripts);
+Term *value_element(Lowering *l, const GraphValue *value, const Point *subscripts);
 /* Makes the storage's contents a read of its tensor, as that is now. */
 void storage_reload(Lowering *l, Storage *storage);
 /* Stores or adds the term at the subscripts, for each point of the domain. */
-void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *domain,
+void value_scatter(Lowering *l, const GraphValue *value, StmtKind kind, const Point *domain,
                    const Point *subscripts, Term *term);
 
 /* bits.c: views in another format than their storage's. */
 
 bool bits_can_convert(FormatId format);
 /* A term in the storage's coordinates as one in the value's formals. */
-Term *bits_reinterpret(Lowering *l, const Value *value, Term *contents);
+Term *bits_reinterpret(Lowering *l, const GraphValue *value, Term *contents);
 
 /* find_masks.c */
 

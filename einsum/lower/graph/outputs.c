@@ -29,7 +29,8 @@ static void copy_out(Lowering *l, Storage *storage, const Window *window, Tensor
 {
     if (window_size(window) == 0)
         return;
-    Value value = {storage, formats[storage->format].long_name, storage->format, .window = *window};
+    GraphValue value = {storage, formats[storage->format].long_name, storage->format,
+                        .window = *window};
     l->nvariables = 0;
     Point point = value_point(l, &value), at = window_coordinates(l->terms, target, layout);
     Term *element =
@@ -38,7 +39,7 @@ static void copy_out(Lowering *l, Storage *storage, const Window *window, Tensor
 }
 
 /* Stores the one view of a storage densely and in its own order, broadcast axes once. */
-static void store_alone(Lowering *l, const Value *value, LoweredOutput *output)
+static void store_alone(Lowering *l, const GraphValue *value, LoweredOutput *output)
 {
     Window stored = value->window;
     for (int i = 0; i < stored.rank; i++)
@@ -73,7 +74,8 @@ static Window without_overlap(Lowering *l, const Window *window)
 }
 
 /* Stores the views of a storage in one tensor with the storage's layout. */
-static void store_together(Lowering *l, Value *const *values, LoweredOutput *outputs, int count)
+static void store_together(Lowering *l, GraphValue *const *values, LoweredOutput *outputs,
+                           int count)
 {
     Storage *storage = values[0]->storage;
     const Window *layout = &storage->layout;
@@ -98,7 +100,7 @@ static void store_together(Lowering *l, Value *const *values, LoweredOutput *out
     }
 }
 
-static bool stands_alone(Value *const *values, int count)
+static bool stands_alone(GraphValue *const *values, int count)
 {
     for (int i = 1; i < count; i++)
         if (values[i]->storage == values[0]->storage)
@@ -111,7 +113,7 @@ void lower_outputs(Lowering *l, const Json *outputs, Lowered *lowered)
 {
     Arena *arena = l->builder.arena;
     int count = lowered->noutputs = outputs->count;
-    Value **values = ARENA_ARRAY(l->scratch, Value *, count);
+    GraphValue **values = ARENA_ARRAY(l->scratch, GraphValue *, count);
     lowered->outputs = ARENA_ARRAY(arena, LoweredOutput, count);
     for (int i = 0; i < count; i++) {
         const Json *name = graph_member(l, &outputs->items[i], "name", JSON_STRING);

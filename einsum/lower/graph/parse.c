@@ -41,7 +41,7 @@ const Json *graph_member(Lowering *l, const Json *object, const char *key, JsonK
     return member;
 }
 
-static void read_dtype(Value *value)
+static void read_dtype(GraphValue *value)
 {
     static const struct {
         const char *name;
@@ -58,7 +58,7 @@ static void read_dtype(Value *value)
         }
 }
 
-static void read_window(Lowering *l, const Json *json, Value *value)
+static void read_window(Lowering *l, const Json *json, GraphValue *value)
 {
     const Json *shape = graph_member(l, json, "shape", JSON_ARRAY);
     const Json *strides = graph_member(l, json, "strides", JSON_ARRAY);
@@ -91,7 +91,7 @@ static void read_window(Lowering *l, const Json *json, Value *value)
     }
 }
 
-static void check_inside(Lowering *l, const Value *value)
+static void check_inside(Lowering *l, const GraphValue *value)
 {
     const Window *window = &value->window;
     const Storage *storage = value->storage;
@@ -108,10 +108,10 @@ static void check_inside(Lowering *l, const Value *value)
 void graph_read_values(Lowering *l, const Json *graph)
 {
     const Json *values = graph_member(l, graph, "values", JSON_ARRAY);
-    l->values = ARENA_ARRAY(l->scratch, Value, values->count);
+    l->values = ARENA_ARRAY(l->scratch, GraphValue, values->count);
     l->storages = ARENA_ARRAY(l->scratch, Storage, values->count);
     JSON_EACH (json, values) {
-        Value *value = &l->values[l->nvalues++];
+        GraphValue *value = &l->values[l->nvalues++];
         int64_t storage = graph_member(l, json, "storage", JSON_INTEGER)->integer;
         if (storage < 0 || storage > l->nstorages)
             lower_malformed(l, "storages are not numbered in order");
@@ -131,7 +131,7 @@ void graph_read_values(Lowering *l, const Json *graph)
     }
 }
 
-Value *graph_value(Lowering *l, const Json *reference)
+GraphValue *graph_value(Lowering *l, const Json *reference)
 {
     const Json *id = is_tensor(reference) ? json_get(reference, "value") : reference;
     if (!json_is(id, JSON_INTEGER) || id->integer < 0 || id->integer >= l->nvalues)
@@ -194,14 +194,14 @@ const Json *arg(Lowering *l, const char *name)
     return json_get(l->args, name);
 }
 
-Value *arg_tensor(Lowering *l, const char *name)
+GraphValue *arg_tensor(Lowering *l, const char *name)
 {
     if (!is_tensor(arg(l, name)))
         lower_unsupported(l, "this overload has no tensor '%s'", name);
     return graph_value(l, arg(l, name));
 }
 
-Value *arg_optional(Lowering *l, const char *name)
+GraphValue *arg_optional(Lowering *l, const char *name)
 {
     return is_tensor(arg(l, name)) ? arg_tensor(l, name) : NULL;
 }
@@ -230,7 +230,7 @@ int64_t arg_item(Lowering *l, const char *name, int i, int64_t fallback)
     return item;
 }
 
-int axis_of(Lowering *l, const Value *value, int64_t axis)
+int axis_of(Lowering *l, const GraphValue *value, int64_t axis)
 {
     int rank = value->window.rank - value->complex;
     rank += rank == 0;
@@ -239,12 +239,12 @@ int axis_of(Lowering *l, const Value *value, int64_t axis)
     return (int)(axis < 0 ? axis + rank : axis);
 }
 
-Value *result(Lowering *l, int i)
+GraphValue *result(Lowering *l, int i)
 {
     return graph_value(l, i < l->results->count ? &l->results->items[i] : NULL);
 }
 
-Value *result_if_read(Lowering *l, int i)
+GraphValue *result_if_read(Lowering *l, int i)
 {
     if (i >= l->results->count || l->results->items[i].kind == JSON_NULL)
         return NULL;

@@ -11,7 +11,7 @@
 /* The number of patches keeps the printed mask within the depth that the parser takes. */
 enum { LARGEST_PATCHWORK = 12000, MOST_PATCHES = 400 };
 
-static void check_format(Lowering *l, const Value *value)
+static void check_format(Lowering *l, const GraphValue *value)
 {
     if (value->format == FMT_COUNT || value->storage->format == FMT_COUNT)
         lower_unsupported(l, "the dtype %s is not supported", value->dtype);
@@ -29,7 +29,7 @@ void storage_reload(Lowering *l, Storage *storage)
     storage->contents = term_cast(l->terms, storage->format, read);
 }
 
-void storage_bind_input(Lowering *l, Value *value, const char *name)
+void storage_bind_input(Lowering *l, GraphValue *value, const char *name)
 {
     Storage *storage = value->storage;
     check_format(l, value);
@@ -41,7 +41,7 @@ void storage_bind_input(Lowering *l, Value *value, const char *name)
     storage_reload(l, storage);
 }
 
-Point value_point(Lowering *l, const Value *value)
+Point value_point(Lowering *l, const GraphValue *value)
 {
     Point point = {.rank = value->window.rank};
     Term *zero = term_integer(l->terms, 0);
@@ -51,7 +51,7 @@ Point value_point(Lowering *l, const Value *value)
 }
 
 /* A term in the storage's coordinates as one in the value's formals. */
-static Term *seen_through(Lowering *l, const Value *value, Term *contents)
+static Term *seen_through(Lowering *l, const GraphValue *value, Term *contents)
 {
     if (!bits_can_convert(value->format) || !bits_can_convert(value->storage->format))
         check_format(l, value);
@@ -63,14 +63,14 @@ static Term *seen_through(Lowering *l, const Value *value, Term *contents)
     return term_at(l->terms, contents, &coordinates);
 }
 
-static Term *at_point(Lowering *l, const Value *value, Term *term, const Point *point)
+static Term *at_point(Lowering *l, const GraphValue *value, Term *term, const Point *point)
 {
     if (point->rank < value->window.rank)
         lower_malformed(l, "an operand of %s has the wrong rank", l->op);
     return term_at(l->terms, term, point);
 }
 
-Term *value_read(Lowering *l, const Value *value, const Point *point)
+Term *value_read(Lowering *l, const GraphValue *value, const Point *point)
 {
     return at_point(l, value, seen_through(l, value, value->storage->contents), point);
 }
@@ -86,13 +86,13 @@ static Point trailing(Lowering *l, const Point *point, int rank)
     return last;
 }
 
-Term *value_broadcast(Lowering *l, const Value *value, const Point *point)
+Term *value_broadcast(Lowering *l, const GraphValue *value, const Point *point)
 {
     Point last = trailing(l, point, value->window.rank);
     return value_read(l, value, &last);
 }
 
-Term *value_gather(Lowering *l, const Value *value, const Point *point)
+Term *value_gather(Lowering *l, const GraphValue *value, const Point *point)
 {
     uint64_t looked_up = 0;
     for (int i = 0; i < point->rank; i++)
@@ -144,7 +144,7 @@ static Term *lookup_of(Lowering *l, Storage *storage)
     return storage->lookup;
 }
 
-Term *value_subscript(Lowering *l, const Value *value, const Point *point, int64_t wrap)
+Term *value_subscript(Lowering *l, const GraphValue *value, const Point *point, int64_t wrap)
 {
     Storage *storage = value->storage;
     check_format(l, value);
@@ -174,7 +174,7 @@ static Term *unheld_choice(Lowering *l, Term *term, const Term *now)
                                   : term;
 }
 
-Term *value_element(Lowering *l, const Value *value, const Point *subscripts)
+Term *value_element(Lowering *l, const GraphValue *value, const Point *subscripts)
 {
     Terms *t = l->terms;
     Storage *storage = value->storage;
@@ -189,7 +189,7 @@ Term *value_element(Lowering *l, const Value *value, const Point *subscripts)
     return at_point(l, value, seen_through(l, value, element), subscripts);
 }
 
-void value_scatter(Lowering *l, const Value *value, StmtKind kind, const Point *domain,
+void value_scatter(Lowering *l, const GraphValue *value, StmtKind kind, const Point *domain,
                    const Point *subscripts, Term *term)
 {
     if (window_size(&value->window) == 0)
@@ -210,7 +210,7 @@ static bool is_patch(const Lowering *l, const Storage *storage, const Term *term
     return !term->data || (!old->data && storage->last_write == l->node);
 }
 
-void value_write(Lowering *l, const Value *value, const Point *point, Term *term)
+void value_write(Lowering *l, const GraphValue *value, const Point *point, Term *term)
 {
     Terms *t = l->terms;
     Storage *storage = value->storage;

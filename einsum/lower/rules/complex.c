@@ -9,16 +9,16 @@ typedef struct Complex {
 } Complex;
 
 /* Fresh variables for a value's axes, without the one that tells the parts apart. */
-static Point elements_of(Lowering *l, const Value *value)
+static Point elements_of(Lowering *l, const GraphValue *value)
 {
-    Value whole = *value;
+    GraphValue whole = *value;
     whole.window.rank -= whole.complex;
     return value_point(l, &whole);
 }
 
 static Complex complex_operand(Lowering *l, const char *name, const Point *point)
 {
-    const Value *value = arg_optional(l, name);
+    const GraphValue *value = arg_optional(l, name);
     const Json *parts = json_get(arg(l, name), "complex");
     if (parts && parts->count == 2)
         return (Complex){graph_constant(l, &parts->items[0]), graph_constant(l, &parts->items[1])};
@@ -32,7 +32,7 @@ static Complex complex_operand(Lowering *l, const char *name, const Point *point
 
 static void write_complex(Lowering *l, const Point *point, Complex z)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     Point at = *point;
     if (point->rank + out->complex != out->window.rank)
         lower_malformed(l, "the result of %s has the wrong rank", l->op);
@@ -163,7 +163,7 @@ enum { COMPLEX_TO_COMPLEX, REAL_TO_COMPLEX, COMPLEX_TO_REAL };
 
 static void lower_fft(Lowering *l, int variant)
 {
-    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    GraphValue *self = arg_tensor(l, "self"), *out = result(l, 0);
     const Json *dims = graph_member(l, l->args, "dim", JSON_ARRAY);
     bool forward = arg_integer(l, "forward", variant == REAL_TO_COMPLEX);
     Point point = elements_of(l, self);

@@ -14,7 +14,7 @@ static void lower_empty(Lowering *l, UNUSED int variant)
 
 static void lower_fill(Lowering *l, int variant)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     Point point = value_point(l, out);
     const char *name = arg(l, "fill_value") ? "fill_value" : arg(l, "s") ? "s" : "value";
     Term *fill = variant == GIVEN ? required(l, name, &(Point){0}) : integer(l, variant == ONES);
@@ -36,7 +36,7 @@ static Term *progression(Lowering *l, Term *start, Term *step, Term *i, FormatId
 
 static void lower_arange(Lowering *l, UNUSED int variant)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     Point point = {1, {fresh_variable(l, window_size(&out->window))}};
     Term *start = operand(l, "start", &point), *step = operand(l, "step", &point);
     value_write(l, out, &point,
@@ -46,7 +46,7 @@ static void lower_arange(Lowering *l, UNUSED int variant)
 
 static void lower_linspace(Lowering *l, UNUSED int variant)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     if (arg_optional(l, "start") || arg_optional(l, "end"))
         lower_unsupported(l, "its ends are tensors");
     int64_t steps = window_size(&out->window);
@@ -93,7 +93,7 @@ static Term *search(const Literal *literal, int begin, int end)
 
 static void lower_literal(Lowering *l, UNUSED int variant)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     const Json *data = graph_member(l, l->args, "data", JSON_ARRAY);
     if (data->count != window_size(&out->window))
         lower_malformed(l, "a literal does not fill its tensor");

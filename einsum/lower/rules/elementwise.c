@@ -143,7 +143,7 @@ static void lower_fmod(Lowering *l, UNUSED int variant)
 static void lower_comparison(Lowering *l, int function)
 {
     Elementwise e = element_begin(l);
-    const Value *self = arg_optional(l, "self");
+    const GraphValue *self = arg_optional(l, "self");
     Term *y = required(l, "other", &e.point);
     /* PyTorch rounds a number to the dtype of the tensor that it is compared with. */
     if (self && type_is_real(self->format) && !arg_optional(l, "other"))

@@ -7,9 +7,9 @@
 
 /* How the axes of self[indices] come about: those that the indices broadcast to stand together. */
 typedef struct AdvancedIndex {
-    const Value *indices[MAX_RANK]; /* By axis of the indexed tensor; NULL for a whole axis. */
-    int first, rank;                /* The place and the number of the broadcast axes. */
-    Window window;                  /* Only its shape is set. */
+    const GraphValue *indices[MAX_RANK]; /* By axis of the indexed tensor; NULL for a whole axis. */
+    int first, rank;                     /* The place and the number of the broadcast axes. */
+    Window window;                       /* Only its shape is set. */
 } AdvancedIndex;
 
 static void broadcast_into(Window *shape, const Window *window)
@@ -20,7 +20,7 @@ static void broadcast_into(Window *shape, const Window *window)
     }
 }
 
-static AdvancedIndex selection_of(Lowering *l, const Value *self)
+static AdvancedIndex selection_of(Lowering *l, const GraphValue *self)
 {
     const Json *list = graph_member(l, l->args, "indices", JSON_ARRAY);
     AdvancedIndex s = {.first = -1};
@@ -56,7 +56,8 @@ static AdvancedIndex selection_of(Lowering *l, const Value *self)
     return s;
 }
 
-static Point selected(Lowering *l, const Value *self, const AdvancedIndex *s, const Point *point)
+static Point selected(Lowering *l, const GraphValue *self, const AdvancedIndex *s,
+                      const Point *point)
 {
     Point at = {0}, leading = *point;
     leading.rank = s->first + s->rank;
@@ -73,17 +74,17 @@ static Point selected(Lowering *l, const Value *self, const AdvancedIndex *s, co
 
 static void lower_index(Lowering *l, UNUSED int variant)
 {
-    Value *self = arg_tensor(l, "self");
+    GraphValue *self = arg_tensor(l, "self");
     AdvancedIndex selection = selection_of(l, self);
-    Point point = value_point(l, &(Value){.window = selection.window});
+    Point point = value_point(l, &(GraphValue){.window = selection.window});
     Point at = selected(l, self, &selection, &point);
     value_write(l, result(l, 0), &point, value_gather(l, self, &at));
 }
 
 /* The tensor that a scatter writes to: self, or a copy of it. */
-static Value *destination(Lowering *l)
+static GraphValue *destination(Lowering *l)
 {
-    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    GraphValue *self = arg_tensor(l, "self"), *out = result(l, 0);
     if (out->storage != self->storage) {
         Point point = value_point(l, out);
         value_write(l, out, &point, value_read(l, self, &point));
@@ -93,11 +94,11 @@ static Value *destination(Lowering *l)
 
 static void lower_index_put(Lowering *l, UNUSED int variant)
 {
-    Value *out = destination(l);
+    GraphValue *out = destination(l);
     AdvancedIndex selection = selection_of(l, out);
     if (window_size(&selection.window) == 0)
         return;
-    Point point = value_point(l, &(Value){.window = selection.window});
+    Point point = value_point(l, &(GraphValue){.window = selection.window});
     Point at = selected(l, out, &selection, &point);
     value_scatter(l, out, arg_integer(l, "accumulate", false) ? STMT_ADD : STMT_ASSIGN, &point, &at,
                   required(l, "values", &point));
@@ -105,7 +106,7 @@ static void lower_index_put(Lowering *l, UNUSED int variant)
 
 static void lower_embedding(Lowering *l, UNUSED int variant)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     Point point = value_point(l, out), rows = point;
     rows.rank = axis_of(l, out, -1);
     Point at = {2, {value_subscript(l, arg_tensor(l, "indices"), &rows, 0), point.at[rows.rank]}};
@@ -116,7 +117,7 @@ static void lower_embedding(Lowering *l, UNUSED int variant)
  * point's axes, or only that one. */
 static Point redirected(Lowering *l, const Point *point, bool along_axis)
 {
-    const Value *self = arg_tensor(l, "self");
+    const GraphValue *self = arg_tensor(l, "self");
     int axis = axis_of(l, self, arg_integer(l, "dim", 0));
     Point at = *point;
     if (along_axis)
@@ -143,7 +144,7 @@ static ReductionId scatter_reduction(const char *name)
 static void scatter_in_turns(Lowering *l, ReductionId reduction, const Point *point,
                              const Point *at, Term *source)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     int axis = axis_of(l, out, arg_integer(l, "dim", 0));
     Term *element = value_element(l, out, at);
     Point others = point_with(point, axis, integer(l, 0));
@@ -158,7 +159,7 @@ static void scatter_in_turns(Lowering *l, ReductionId reduction, const Point *po
 /* Divides each element by the number of terms that were added up in it. */
 static void divide_by_hits(Lowering *l, const Point *point, const Point *at, bool with_self)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     Point all = value_point(l, out);
     Term *hits =
         read_local(l, define_local(l, "hits", ROLE_VAR, &all, integer(l, with_self)), &all);
@@ -176,7 +177,7 @@ static void lower_scatter(Lowering *l, int adds)
 {
     const char *reduce = json_get_string(l->args, "reduce", adds ? "sum" : NULL);
     bool with_self = arg_integer(l, "include_self", true);
-    Value *out = destination(l), *index = arg_tensor(l, "index");
+    GraphValue *out = destination(l), *index = arg_tensor(l, "index");
     if (window_size(&index->window) == 0)
         return;
     Point point = value_point(l, index), at = redirected(l, &point, false);
@@ -198,7 +199,7 @@ static void lower_scatter(Lowering *l, int adds)
 /* index_add, index_copy and index_fill. */
 static void lower_index_store(Lowering *l, int kind)
 {
-    Value *out = destination(l), rows = *out;
+    GraphValue *out = destination(l), rows = *out;
     int64_t count = window_size(&arg_tensor(l, "index")->window);
     if (count == 0)
         return;
@@ -212,7 +213,7 @@ static void lower_index_store(Lowering *l, int kind)
 
 static void lower_bincount(Lowering *l, UNUSED int variant)
 {
-    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    GraphValue *self = arg_tensor(l, "self"), *out = result(l, 0);
     Point bins = value_point(l, out), point = value_point(l, self);
     value_write(l, out, &bins, integer(l, 0));
     if (window_size(&self->window) == 0)
@@ -226,7 +227,7 @@ static void lower_bincount(Lowering *l, UNUSED int variant)
 static void lower_masked_scatter(Lowering *l, UNUSED int variant)
 {
     Terms *t = l->terms;
-    Value *out = result(l, 0), *source = arg_tensor(l, "source");
+    GraphValue *out = result(l, 0), *source = arg_tensor(l, "source");
     Window dense = window_row_major(&out->window);
     Point flat = {1, {fresh_axis(l, window_size(&dense))}},
           at = window_unravel(l->terms, &dense, flat.at[0]);

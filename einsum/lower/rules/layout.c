@@ -7,7 +7,7 @@ enum { MOST_INLINED_PIECES = 8, MOST_INLINED_MASKS = 256 };
 static void lower_copy(Lowering *l, UNUSED int variant)
 {
     const char *name = arg(l, "src") ? "src" : "self";
-    Value *out = result(l, 0), *from = arg_optional(l, name);
+    GraphValue *out = result(l, 0), *from = arg_optional(l, name);
     if (from && from->packed != out->packed)
         lower_unsupported(l, "it converts between %s and %s", from->dtype, out->dtype);
     Point point = value_point(l, out), at = point;
@@ -23,20 +23,20 @@ static void lower_copy(Lowering *l, UNUSED int variant)
 
 /* The result of cat or stack, and where the next piece goes in it. */
 typedef struct Joint {
-    Value *out;
+    GraphValue *out;
     Point point;
     int axis;
     bool stacks;
 } Joint;
 
-static int64_t piece_length(const Joint *joint, const Value *piece)
+static int64_t piece_length(const Joint *joint, const GraphValue *piece)
 {
     if (window_size(&piece->window) == 0)
         return 0;
     return joint->stacks ? 1 : window_extent(&piece->window, joint->axis);
 }
 
-static Term *read_piece(Lowering *l, const Joint *joint, const Value *piece, Term *subscript)
+static Term *read_piece(Lowering *l, const Joint *joint, const GraphValue *piece, Term *subscript)
 {
     Point at = {0};
     for (int i = 0; i < joint->point.rank; i++)
@@ -52,7 +52,7 @@ static void join_by_selects(Lowering *l, const Joint *joint, const Json *pieces)
     Term *along = joint->point.at[joint->axis], *joined = NULL;
     int64_t end = joint->out->window.shape[joint->axis];
     for (int i = pieces->count - 1; i >= 0; i--) {
-        const Value *piece = graph_value(l, &pieces->items[i]);
+        const GraphValue *piece = graph_value(l, &pieces->items[i]);
         int64_t begin = end - piece_length(joint, piece);
         if (begin == end)
             continue;
@@ -71,7 +71,7 @@ static void join_by_stores(Lowering *l, const Joint *joint, const Json *pieces)
     int nvariables = l->nvariables;
     int64_t begin = 0;
     JSON_EACH (item, pieces) {
-        const Value *piece = graph_value(l, item);
+        const GraphValue *piece = graph_value(l, item);
         int64_t length = piece_length(joint, piece);
         if (length == 0)
             continue;
@@ -96,7 +96,7 @@ static bool joins_by_selects(Lowering *l, const Json *pieces)
 
 static void lower_join(Lowering *l, int stacks)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     const Json *pieces = graph_member(l, l->args, "tensors", JSON_ARRAY);
     Joint joint = {out, value_point(l, out), axis_of(l, out, arg_integer(l, "dim", 0)), stacks};
     if (joins_by_selects(l, pieces))
@@ -118,7 +118,7 @@ static Term *folded(Lowering *l, int mode, Term *subscript, int64_t extent)
 
 static void lower_pad(Lowering *l, int mode)
 {
-    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    GraphValue *self = arg_tensor(l, "self"), *out = result(l, 0);
     const char *name = mode == FILL ? "pad" : "padding";
     int npadded = graph_member(l, l->args, name, JSON_ARRAY)->count / 2;
     Point point = value_point(l, out), at = point;
@@ -142,7 +142,7 @@ static void lower_pad(Lowering *l, int mode)
 
 static void lower_repeat(Lowering *l, UNUSED int variant)
 {
-    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    GraphValue *self = arg_tensor(l, "self"), *out = result(l, 0);
     Point point = value_point(l, out), at = {0};
     if (point.rank < self->window.rank)
         lower_malformed(l, "the result of %s has the wrong rank", l->op);
@@ -154,7 +154,7 @@ static void lower_repeat(Lowering *l, UNUSED int variant)
 
 static void lower_flip(Lowering *l, UNUSED int variant)
 {
-    Value *self = arg_tensor(l, "self");
+    GraphValue *self = arg_tensor(l, "self");
     Point point = value_point(l, self), at = point;
     JSON_EACH (dim, arg(l, "dims")) {
         int axis = axis_of(l, self, dim->integer);
@@ -172,7 +172,7 @@ static Term *rolled(Lowering *l, Term *subscript, int i, int64_t extent)
 
 static void lower_roll(Lowering *l, UNUSED int variant)
 {
-    Value *self = arg_tensor(l, "self");
+    GraphValue *self = arg_tensor(l, "self");
     const Json *dims = graph_member(l, l->args, "dims", JSON_ARRAY);
     Point point = value_point(l, self), at = point;
     for (int i = 0; i < dims->count && at.rank; i++) {
@@ -191,7 +191,7 @@ static void lower_roll(Lowering *l, UNUSED int variant)
 /* keep compares column - row with the diagonal. */
 static void lower_triangle(Lowering *l, int keep)
 {
-    Value *self = arg_tensor(l, "self");
+    GraphValue *self = arg_tensor(l, "self");
     Point point = value_point(l, self);
     Term *gap = binary(l, FN_SUB, point.at[axis_of(l, self, -1)], point.at[axis_of(l, self, -2)]);
     Term *kept = binary(l, keep, gap, integer(l, arg_integer(l, "diagonal", 0)));

@@ -80,7 +80,7 @@ enum { PLAIN, SAFE, LOGARITHM };
 
 static void lower_softmax(Lowering *l, int variant)
 {
-    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    GraphValue *self = arg_tensor(l, "self"), *out = result(l, 0);
     Point point = value_point(l, self);
     Term *along =
         point.rank ? point.at[axis_of(l, self, arg_integer(l, "dim", -1))] : integer(l, 0);
@@ -123,7 +123,7 @@ static Term *normalised(Lowering *l, const Reduced *r, Term *x, const Point *par
 
 static void lower_layer_norm(Lowering *l, UNUSED int variant)
 {
-    Value *input = arg_tensor(l, "input");
+    GraphValue *input = arg_tensor(l, "input");
     int count = graph_member(l, l->args, "normalized_shape", JSON_ARRAY)->count;
     Reduced r = reduced_axes(l, input, ~0U << axis_of(l, input, -count), true);
     value_write(l, result(l, 0), &r.point,
@@ -132,7 +132,7 @@ static void lower_layer_norm(Lowering *l, UNUSED int variant)
 
 static void lower_batch_norm(Lowering *l, int trains)
 {
-    Value *input = arg_tensor(l, "input");
+    GraphValue *input = arg_tensor(l, "input");
     Reduced r = reduced_axes(l, input, ~(1U << axis_of(l, input, 1)), false);
     Term *x = value_read(l, input, &r.point);
     if (arg_integer(l, "training", trains)) {
@@ -147,14 +147,14 @@ static void lower_batch_norm(Lowering *l, int trains)
 static void lower_group_norm(Lowering *l, UNUSED int variant)
 {
     Terms *t = l->terms;
-    Value *input = arg_tensor(l, "input");
+    GraphValue *input = arg_tensor(l, "input");
     int64_t groups = arg_integer(l, "group", 1),
             channels = input->window.shape[axis_of(l, input, 1)];
     if (groups < 1 || channels % groups != 0)
         lower_malformed(l, "the groups of %s do not divide its channels", l->op);
 
     /* The same elements with the channel axis split into group and member. */
-    Value grouped[2] = {*input, *result(l, 0)};
+    GraphValue grouped[2] = {*input, *result(l, 0)};
     for (int i = 0; i < 2; i++)
         if (!window_split_axis(&grouped[i].window, 1, channels / groups))
             lower_unsupported(l, "it has too many axes");

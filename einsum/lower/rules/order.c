@@ -31,7 +31,7 @@ static Stmt *order(Lowering *l, const Point *rows, Term *key, int64_t count)
 
 static void lower_order(Lowering *l, int is_topk)
 {
-    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    GraphValue *self = arg_tensor(l, "self"), *out = result(l, 0);
     int axis = axis_of(l, self, arg_integer(l, "dim", -1));
     bool descending = arg_integer(l, is_topk ? "largest" : "descending", is_topk);
     bool negates = is_topk && !descending;
@@ -49,7 +49,7 @@ static void lower_order(Lowering *l, int is_topk)
 /* A stable top-k of the truth values lists the true ones in order; the trace says how many. */
 static void lower_nonzero(Lowering *l, UNUSED int variant)
 {
-    Value *self = arg_tensor(l, "self"), *out = result(l, 0);
+    GraphValue *self = arg_tensor(l, "self"), *out = result(l, 0);
     Point point = value_point(l, out), rows = {1, {fresh_axis(l, window_size(&self->window))}};
     Point at = window_unravel(l->terms, &self->window, rows.at[0]);
     Term *column = point.at[axis_of(l, out, 1)];
@@ -71,7 +71,7 @@ static void lower_search(Lowering *l, int is_bucketize)
     Terms *t = l->terms;
     if (arg(l, "sorter"))
         lower_unsupported(l, "it has a sorter");
-    Value *sorted = arg_tensor(l, is_bucketize ? "boundaries" : "sorted_sequence");
+    GraphValue *sorted = arg_tensor(l, is_bucketize ? "boundaries" : "sorted_sequence");
     bool right = arg_integer(l, "right", false) ||
                  strcmp(json_get_string(l->args, "side", ""), "right") == 0;
     int axis = axis_of(l, sorted, -1);

@@ -13,7 +13,8 @@ Term *contract(Lowering *l, const Point *over, Term *guard, Term *product)
 }
 
 /* An element of a @ b, for vectors, matrices and batches of them. */
-static Term *matrix_product(Lowering *l, const Value *a, const Value *b, const Point *point)
+static Term *matrix_product(Lowering *l, const GraphValue *a, const GraphValue *b,
+                            const Point *point)
 {
     Point over = {1, {fresh_variable(l, a->window.shape[axis_of(l, a, -1)])}};
     Point left = *point, right = over;
@@ -138,7 +139,7 @@ static void lower_einsum(Lowering *l, UNUSED int variant)
 }
 
 /* Reads a key or a value, whose heads may each serve a group of the query's. */
-static Term *read_shared(Lowering *l, const Value *value, const Point *point, Term *row,
+static Term *read_shared(Lowering *l, const GraphValue *value, const Point *point, Term *row,
                          Term *column)
 {
     Point at = *point;
@@ -169,7 +170,7 @@ static void lower_attention(Lowering *l, UNUSED int variant)
 {
     if (arg_real(l, "dropout_p", 0) != 0)
         lower_unsupported(l, "its dropout is random");
-    Value *query = arg_tensor(l, "query"), *key = arg_tensor(l, "key"), *out = result(l, 0);
+    GraphValue *query = arg_tensor(l, "query"), *key = arg_tensor(l, "key"), *out = result(l, 0);
     Point point = value_point(l, out);
     int last = axis_of(l, out, -2) + 1;
     int64_t depth = query->window.shape[axis_of(l, query, -1)];
@@ -193,12 +194,12 @@ static void lower_attention(Lowering *l, UNUSED int variant)
 
 /* One side of _scaled_mm, as rows by the summed axis. */
 typedef struct ScaledOperand {
-    const Value *elements, *scales;
+    const GraphValue *elements, *scales;
     bool transposed;
     Term *row, *along;
 } ScaledOperand;
 
-static Term *side_read(Lowering *l, const ScaledOperand *side, const Value *value, Term *row,
+static Term *side_read(Lowering *l, const ScaledOperand *side, const GraphValue *value, Term *row,
                        Term *along)
 {
     return value_read(l, value,
@@ -254,7 +255,7 @@ static Term *side_scale(Lowering *l, const ScaledOperand *side, int64_t depth)
 
 static void lower_scaled_mm(Lowering *l, UNUSED int variant)
 {
-    Value *a = arg_tensor(l, "self"), *out = result(l, 0);
+    GraphValue *a = arg_tensor(l, "self"), *out = result(l, 0);
     Point point = value_point(l, out);
     int64_t depth = a->window.shape[axis_of(l, a, 1)] * (a->packed ? 2 : 1);
     Point over = {1, {fresh_variable(l, depth)}};

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-Reduced reduced_axes(Lowering *l, const Value *value, unsigned axes, bool keep)
+Reduced reduced_axes(Lowering *l, const GraphValue *value, unsigned axes, bool keep)
 {
     Reduced r = {.point = value_point(l, value), .count = 1};
     for (int i = 0; i < r.point.rank; i++) {
@@ -22,7 +22,7 @@ Reduced reduced_axes(Lowering *l, const Value *value, unsigned axes, bool keep)
 /* From the arguments self, dim and keepdim. No dim means every axis. */
 static Reduced reduced_by_arguments(Lowering *l)
 {
-    const Value *self = arg_tensor(l, "self");
+    const GraphValue *self = arg_tensor(l, "self");
     const Json *dim = arg(l, "dim");
     unsigned axes = json_is(dim, JSON_INTEGER) ? 1U << axis_of(l, self, dim->integer) : 0;
     JSON_EACH (item, dim)
@@ -82,7 +82,7 @@ static void lower_mean(Lowering *l, UNUSED int variant)
 
 static Term *position_of_extreme(Lowering *l, ReductionId reduction, const Reduced *r)
 {
-    const Value *self = arg_tensor(l, "self");
+    const GraphValue *self = arg_tensor(l, "self");
     if (r->over.rank <= 1)
         return reduce(l, reduction, r, value_read(l, self, &r->point));
     Point flat = {1, {fresh_variable(l, r->count)}},
@@ -96,16 +96,9 @@ static void lower_position(Lowering *l, int reduction)
     value_write(l, result(l, 0), &r.kept, position_of_extreme(l, reduction, &r));
 }
 
-/* max and min: of everything, along an axis with positions, or of two tensors. */
+/* max and min: of everything, or along an axis with positions. */
 static void lower_extreme(Lowering *l, int reduction)
 {
-    if (arg(l, "other")) {
-        Point point = value_point(l, result(l, 0));
-        value_write(l, result(l, 0), &point,
-                    binary(l, reductions[reduction].combine, required(l, "self", &point),
-                           required(l, "other", &point)));
-        return;
-    }
     lower_reduction(l, reduction);
     if (!result_if_read(l, 1))
         return;
@@ -198,7 +191,7 @@ Term *running(Lowering *l, int reduction, const Point *point, int axis, Term *x)
 
 static void lower_running(Lowering *l, int reduction)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     Point point = value_point(l, out);
     int axis = axis_of(l, out, arg_integer(l, "dim", 0));
     FormatId type = type_common(format_arithmetic(out->format), FMT_I64);
@@ -219,7 +212,7 @@ static void lower_running_extreme(Lowering *l, int reduction)
     lower_running(l, reduction);
     if (!result_if_read(l, 1))
         return;
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     Point point = value_point(l, out);
     int axis = axis_of(l, out, arg_integer(l, "dim", 0));
     Term *place = integer(l, 0);

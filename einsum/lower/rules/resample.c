@@ -33,7 +33,7 @@ static Fraction source_of(Lowering *l, Term *subscript, int64_t from, int64_t to
 static void spread(Lowering *l, const Point *point, int naxes, unsigned corner)
 {
     Terms *t = l->terms;
-    Value *out = result(l, 0), *gradient = arg_tensor(l, "grad_output");
+    GraphValue *out = result(l, 0), *gradient = arg_tensor(l, "grad_output");
     Point at = *point;
     Term *share = value_read(l, gradient, point);
     for (int i = 0; i < naxes; i++) {

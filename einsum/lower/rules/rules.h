@@ -22,7 +22,7 @@ Term *required(Lowering *l, const char *name, const Point *point);
 /* One element of an elementwise operator's result, and of its operand self. */
 typedef struct Elementwise {
     Lowering *l;
-    Value *out;
+    GraphValue *out;
     Point point;
     Term *x;
 } Elementwise;
@@ -42,7 +42,7 @@ typedef struct Reduced {
 } Reduced;
 
 /* axes has a bit for each axis to reduce. */
-Reduced reduced_axes(Lowering *l, const Value *value, unsigned axes, bool keep);
+Reduced reduced_axes(Lowering *l, const GraphValue *value, unsigned axes, bool keep);
 
 typedef struct Moments {
     Term *mean, *centred;

@@ -51,14 +51,14 @@ static Term *covering(Terms *t, Slide slide, Term *element, Term *tap, int64_t p
 /* A convolution ties three tensors: wide[n, g*C + c, element], narrow[n, g*F + f, place] and
  * weight[g*F + f, c, tap]. Each is a sum of products of the other two. */
 typedef struct Convolution {
-    const Value *wide, *narrow, *weight;
+    const GraphValue *wide, *narrow, *weight;
     int64_t filters, channels; /* F and C */
 } Convolution;
 
-static Convolution convolution_of(Lowering *l, const Value *input, const Value *output)
+static Convolution convolution_of(Lowering *l, const GraphValue *input, const GraphValue *output)
 {
     bool transposed = arg_integer(l, "transposed", false);
-    const Value *weight = arg_tensor(l, "weight");
+    const GraphValue *weight = arg_tensor(l, "weight");
     int64_t groups = arg_integer(l, "groups", 1);
     int rank = weight->window.rank;
     if (rank < 3 || input->window.rank != rank || output->window.rank != rank || groups < 1 ||
@@ -87,7 +87,8 @@ static Term *read_wide(Lowering *l, const Convolution *c, const Point *narrow, c
 }
 
 /* Fresh variables for every axis of a value but one, which gets the subscript. */
-static Point point_around(Lowering *l, const Value *value, int axis, Term *subscript, Point *over)
+static Point point_around(Lowering *l, const GraphValue *value, int axis, Term *subscript,
+                          Point *over)
 {
     Point point = {0};
     for (int i = 0; i < value->window.rank; i++) {
@@ -133,14 +134,15 @@ static Term *wide_element(Lowering *l, const Convolution *c, const Point *wide)
         binary(l, FN_MUL, value_read(l, c->narrow, &narrow), value_read(l, c->weight, &weight)));
 }
 
-static Term *element_of(Lowering *l, const Convolution *c, const Value *unknown, const Point *point)
+static Term *element_of(Lowering *l, const Convolution *c, const GraphValue *unknown,
+                        const Point *point)
 {
     return unknown == c->wide ? wide_element(l, c, point) : narrow_element(l, c, point);
 }
 
 static void lower_convolution(Lowering *l, UNUSED int variant)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     Convolution c = convolution_of(l, arg_tensor(l, "input"), out);
     Point point = value_point(l, out);
     Term *term = element_of(l, &c, out, &point),
@@ -150,7 +152,7 @@ static void lower_convolution(Lowering *l, UNUSED int variant)
 
 static void lower_convolution_backward(Lowering *l, UNUSED int variant)
 {
-    Value *gradient = arg_tensor(l, "grad_output"), *out;
+    GraphValue *gradient = arg_tensor(l, "grad_output"), *out;
     if ((out = result_if_read(l, 0))) {
         Convolution c = convolution_of(l, out, gradient);
         Point point = value_point(l, out);
@@ -186,7 +188,7 @@ static Window kernel_of(Lowering *l, int naxes)
 }
 
 /* An axis, counted from the end, of a value and of a point that goes with it. */
-static int pooled_axis(Lowering *l, const Value *value, const Point *point, int axis)
+static int pooled_axis(Lowering *l, const GraphValue *value, const Point *point, int axis)
 {
     if (point->rank != value->window.rank || point->rank == 0)
         lower_malformed(l, "the operands of %s do not fit each other", l->op);
@@ -204,7 +206,7 @@ static Term *overlap(Lowering *l, Term *start, int64_t length, int64_t begin, in
 static Pool pool_at(Lowering *l, const Point *place, const Point *taps)
 {
     Terms *t = l->terms;
-    const Value *self = arg_tensor(l, "self");
+    const GraphValue *self = arg_tensor(l, "self");
     Pool pool = {*taps, *place, term_bool(t, true), integer(l, 1)};
     for (int i = 0; i < taps->rank; i++) {
         int axis = pooled_axis(l, self, place, i - taps->rank);
@@ -224,7 +226,7 @@ static Pool pool_at(Lowering *l, const Point *place, const Point *taps)
 
 static Pool whole_pool(Lowering *l, const Point *place, int naxes)
 {
-    Point taps = value_point(l, &(Value){.window = kernel_of(l, naxes)});
+    Point taps = value_point(l, &(GraphValue){.window = kernel_of(l, naxes)});
     return pool_at(l, place, &taps);
 }
 
@@ -272,10 +274,10 @@ static void lower_max_pool(Lowering *l, int naxes)
 }
 
 /* Place p of n covers the elements from floor(p * extent / n) to ceil((p + 1) * extent / n). */
-static Pool adaptive_pool(Lowering *l, const Value *out, const Point *place, int naxes)
+static Pool adaptive_pool(Lowering *l, const GraphValue *out, const Point *place, int naxes)
 {
     Terms *t = l->terms;
-    const Value *self = arg_tensor(l, "self");
+    const GraphValue *self = arg_tensor(l, "self");
     Pool pool = {.at = *place, .inside = term_bool(t, true), .count = integer(l, 1)};
     for (int i = 0; i < naxes; i++) {
         int axis = pooled_axis(l, self, place, i - naxes);
@@ -302,7 +304,7 @@ static void lower_adaptive_max_pool(Lowering *l, int naxes)
 
 static void lower_adaptive_pool(Lowering *l, int naxes)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     Point point = value_point(l, out);
     Pool pool = adaptive_pool(l, out, &point, naxes);
     Term *count = hold(l, "count", pool.count);
@@ -311,9 +313,10 @@ static void lower_adaptive_pool(Lowering *l, int naxes)
 }
 
 /* The places whose windows cover an element, as a Pool whose subscripts are the gradient's. */
-static Pool covering_places(Lowering *l, const Value *gradient, const Point *element, int naxes)
+static Pool covering_places(Lowering *l, const GraphValue *gradient, const Point *element,
+                            int naxes)
 {
-    Pool pool = {.taps = value_point(l, &(Value){.window = kernel_of(l, naxes)}),
+    Pool pool = {.taps = value_point(l, &(GraphValue){.window = kernel_of(l, naxes)}),
                  .at = *element,
                  .inside = term_bool(l->terms, true)};
     for (int i = 0; i < naxes; i++) {
@@ -328,7 +331,7 @@ static Pool covering_places(Lowering *l, const Value *gradient, const Point *ele
 /* Each element gets the gradients of the places whose maximum it was. */
 static void lower_max_pool_backward(Lowering *l, int naxes)
 {
-    Value *out = result(l, 0), *gradient = arg_tensor(l, "grad_output");
+    GraphValue *out = result(l, 0), *gradient = arg_tensor(l, "grad_output");
     Point point = value_point(l, out);
     Pool pool = covering_places(l, gradient, &point, naxes);
     Term *won = binary(l, FN_EQ, value_read(l, arg_tensor(l, "indices"), &pool.at),
@@ -339,7 +342,7 @@ static void lower_max_pool_backward(Lowering *l, int naxes)
 
 static void lower_average_pool_backward(Lowering *l, int naxes)
 {
-    Value *out = result(l, 0), *gradient = arg_tensor(l, "grad_output");
+    GraphValue *out = result(l, 0), *gradient = arg_tensor(l, "grad_output");
     Point place = window_formals(l->terms, &gradient->window), point = value_point(l, out);
     Term *count = whole_pool(l, &place, naxes).count;
     Term *share = hold(l, "share", binary(l, FN_DIV, value_read(l, gradient, &place), count));
@@ -351,7 +354,7 @@ static void lower_average_pool_backward(Lowering *l, int naxes)
 
 static void lower_adaptive_pool_backward(Lowering *l, int naxes)
 {
-    Value *out = result(l, 0), *gradient = arg_tensor(l, "grad_output");
+    GraphValue *out = result(l, 0), *gradient = arg_tensor(l, "grad_output");
     Point all = value_point(l, out), domain = value_point(l, gradient);
     Pool pool = adaptive_pool(l, gradient, &domain, naxes);
     Term *share = hold(l, "share", binary(l, FN_DIV, value_read(l, gradient, &domain), pool.count));

@@ -2,7 +2,7 @@
 #include "einsum/lower/rules/rules.h"
 
 typedef struct System {
-    const Value *matrix;
+    const GraphValue *matrix;
     Point point; /* Of the solution. */
     int axis;    /* The one that the matrix acts on. */
     bool left, backwards;
@@ -25,7 +25,7 @@ static Term *coefficient(Lowering *l, const System *s, Term *equation, Term *unk
 
 static void lower_solve(Lowering *l, UNUSED int variant)
 {
-    Value *out = result(l, 0);
+    GraphValue *out = result(l, 0);
     System s = {arg_tensor(l, "self"), value_point(l, out), .left = arg_integer(l, "left", true)};
     s.axis = axis_of(l, out, s.left ? -2 : -1);
     s.backwards = arg_integer(l, "upper", false) == s.left;
