@@ -30,7 +30,9 @@ static void take_library(Build *build)
 {
     Digest bytes;
     build->library = build->graph->link.product;
-    file_digest(build->library, &bytes);
+    /* The entry has the library's digest, and is quicker to read. */
+    if (!file_digest(build->graph->link.entry, &bytes))
+        file_digest(build->library, &bytes);
     Hash hash = {0};
     hash_string(&hash, build->graph->link.key.hex);
     hash_string(&hash, bytes.hex);
