@@ -157,6 +157,13 @@ static void a_gpu_gets_its_own_spec_at_its_top_clock(void **state)
     snprintf(gpu.name, sizeof gpu.name, "NVIDIA Unheard-of");
     roof = device_roof(arena, &gpu, NULL, PRECISION_UNSET, &diag);
     assert_true(roof->hardware->estimate && roof->hardware->sms == 132);
+    /* As an integrated GPU is read. */
+    gpu.memory_bytes_per_s = 0;
+    assert_null(device_roof(arena, &gpu, NULL, PRECISION_UNSET, &diag));
+    snprintf(gpu.name, sizeof gpu.name, "NVIDIA GB10");
+    gpu.cores = 48;
+    assert_true(device_roof(arena, &gpu, NULL, PRECISION_UNSET, &diag)->hardware->dram_gb_per_s ==
+                273.2);
     text_free(&diag.log);
 }
 

@@ -156,6 +156,18 @@ static void a_baseline_from_a_shared_gpu_is_timed_again(void **state)
     unsetenv("MOCK_NVML");
 }
 
+static void a_lock_that_came_with_the_gpu_sets_the_bound(void **state)
+{
+    use_mocks(state);
+    MockGpu *gpu = use_mock_state(*state);
+    gpu->locked[0] = 1410;
+    setenv("SOL_EXECBENCH_CLOCKS_LOCKED", "1", 1);
+    Run run = MOCK_RUN(state, "-DMode=500");
+    unsetenv("SOL_EXECBENCH_CLOCKS_LOCKED");
+    unsetenv("MOCK_NVML");
+    assert_true(trace_real(&run, 0, "sol.clock_mhz") == 1410 && gpu->locks_set == 0);
+}
+
 static void locked_clocks_set_the_bound_and_are_restored(void **state)
 {
     use_mocks(state);
@@ -274,6 +286,7 @@ int main(void)
         SCRATCH_TEST(clocks_are_recorded_and_flagged),
         SCRATCH_TEST(a_baseline_from_a_shared_gpu_is_timed_again),
         SCRATCH_TEST(locked_clocks_set_the_bound_and_are_restored),
+        SCRATCH_TEST(a_lock_that_came_with_the_gpu_sets_the_bound),
         SCRATCH_TEST(a_child_with_a_context_is_rejected),
         SCRATCH_TEST(queued_and_eager_times_never_mix),
         SCRATCH_TEST(a_call_that_may_launch_from_the_device_lasts_until_that_is_idle),
