@@ -6,5 +6,5 @@ typedef struct EmbeddedModule {
     const char *name, *source;
 } EmbeddedModule;
 
-/* Each is ended by one without a name. */
-extern const EmbeddedModule einsum_modules[], solar_modules[], runtime_modules[];
+/* Ended by one without a name, as are the tables of the other libraries. */
+extern const EmbeddedModule einsum_modules[];

@@ -4,6 +4,8 @@
 
 #include "einsum/support/files.h"
 
+extern const EmbeddedModule runtime_modules[];
+
 ForkServer *zygote_start(Arena *arena, bool with_triton)
 {
     const char *folder = path_folder(arena, path_absolute(arena, "/proc/self/exe"));

@@ -64,13 +64,16 @@ def _run(
     inputs = {name: compute(w, False) for name, w in traced.inputs.items()}
     for i, tensor in enumerate(inputs.values()):
         _write(f"{path}.in{i}", tensor)
+    written = (name for name, w in traced.inputs.items() if w.version.storage.latest.previous)
+    before = {name: inputs[name].clone() for name in written}
     with running(None, backward), _FirstOfEquals():
         outputs = perform(call, backward, lambda name, _: inputs[name])
     for i, tensor in enumerate(outputs.values()):
         _write_doubles(f"{path}.out{i}", tensor)
-    for i, (name, window) in enumerate(traced.inputs.items()):
-        if window.version.storage.latest.previous:
+    for i, name in enumerate(inputs):
+        if name in before:
             _write_doubles(f"{path}.after{i}", inputs[name])
+            inputs[name].detach().copy_(before[name])  # The lowering may yet ask for its values.
     return traced
 
 

@@ -16,6 +16,8 @@
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
 
+extern const EmbeddedModule solar_modules[];
+
 enum { GREETING_BYTES = 1024, START_ALLOWANCE_MS = 300000 };
 
 struct ForkServer {

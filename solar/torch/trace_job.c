@@ -63,13 +63,22 @@ static void greet(TraceJob *job)
     job->request = NULL;
 }
 
-/* NULL once the job has an ending. */
+static const Json *ending_as_fault(Arena *arena, const TraceJob *job)
+{
+    Text text = {0};
+    json_open_object(&text, NULL);
+    json_put_string(&text, "fault", job->ending);
+    json_close_object(&text);
+    const char *fault = text_finish(&text, arena);
+    return json_parse(arena, source_from_text(arena, "", fault, strlen(fault)), NULL);
+}
+
 static const Json *exchange(Arena *arena, TraceJob *job, const char *message)
 {
     if (job->request && !job->ending)
         greet(job);
     if (job->ending)
-        return NULL;
+        return ending_as_fault(arena, job);
     send_line(job, message);
     char *line = NULL;
     ssize_t length = getline(&line, &(size_t){0}, job->channel);
@@ -83,7 +92,7 @@ static const Json *exchange(Arena *arena, TraceJob *job, const char *message)
         job->pid = 0;
         job->ending = cause_of(job->arena, status);
     }
-    return answer;
+    return answer ? answer : ending_as_fault(arena, job);
 }
 
 static const Json *ask(void *context, Arena *arena, const Json *question)
@@ -134,7 +143,7 @@ const Json *trace_job_graph(Arena *arena, TraceJob *job, const char *workload,
                             const Source *reference, Diag *diag)
 {
     const Json *answer = exchange(arena, job, arena_printf(arena, "{\"trace\": %s}", workload));
-    const char *fault = answer ? json_get_string(answer, "fault", NULL) : job->ending;
+    const char *fault = json_get_string(answer, "fault", NULL);
     if (!fault)
         return answer;
     Span line = source_line(reference, (int)json_get_integer(answer, "line", 0));

@@ -335,6 +335,16 @@ static void aliased_inputs_are_read_once_and_objects_are_outputs(void **state)
     assert_int_equal(written_of(result_of(&aliased, "aliased")), 800);
 }
 
+static void verify_takes_an_index_as_it_was_before_the_call(void **state)
+{
+    (void)state;
+    write_problem("moved", &(Sketch){"index", "x:float32[16] at:int64[4]",
+                                     .body = "y = x[at]\nat.add_(1)\nreturn y + x[at]",
+                                     .made = "at=torch.randint(8, (4,))"});
+    ProcessResult verified = SOLARC("verify", "moved");
+    assert_status(&verified, 0);
+}
+
 int main(void)
 {
     if (!fixture_begin())
@@ -371,6 +381,7 @@ int main(void)
         cmocka_unit_test(a_loop_is_one_row_at_its_line),
         cmocka_unit_test(a_gradient_needs_two_products_and_not_the_forward_one),
         cmocka_unit_test(verify_shrinks_constant_axes_too),
+        cmocka_unit_test(verify_takes_an_index_as_it_was_before_the_call),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     fixture_end();
