@@ -49,13 +49,13 @@ static const char **merge_environment(Arena *arena, const char *const *added)
     const char **merged = NULL;
     int count = 0;
     for (int i = 0; added && added[i]; i++)
-        ARENA_PUSH(arena, merged, count, added[i]);
-    int nadded = count;
+        if (strchr(added[i], '='))
+            ARENA_PUSH(arena, merged, count, added[i]);
     for (char **inherited = environ; *inherited; inherited++) {
-        size_t name = strcspn(*inherited, "=") + 1;
+        size_t name = strcspn(*inherited, "=");
         bool replaced = false;
-        for (int i = 0; i < nadded; i++)
-            replaced |= strncmp(merged[i], *inherited, name) == 0;
+        for (int i = 0; added && added[i]; i++)
+            replaced |= strcspn(added[i], "=") == name && memcmp(added[i], *inherited, name) == 0;
         if (!replaced)
             ARENA_PUSH(arena, merged, count, *inherited);
     }

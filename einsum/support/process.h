@@ -12,7 +12,7 @@ enum { CHANNEL_FD = 3 };
 typedef struct Command {
     const char *const *argv;        /* Ended by NULL. argv[0] is looked up on PATH. */
     const char *program;            /* To run in place of argv[0]; or NULL. */
-    const char *const *environment; /* "NAME=value" to add or replace, ended by NULL; or NULL. */
+    const char *const *environment; /* "NAME=value" sets, "NAME" unsets. NULL, or ended by it. */
     const char *folder;             /* To run in; NULL for ours. */
     const char *input;              /* A file to be its stdin; or NULL. */
     /* Our descriptors that become its first ones. 0 stands for /dev/null, or for no channel. */

@@ -8,8 +8,9 @@ import re
 import sys
 import tempfile
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from itertools import count, takewhile
 from typing import Any, NoReturn
 
 import torch
@@ -19,8 +20,13 @@ from solar.bridge import bytecode
 
 REQUESTS = ("load", "map", "plan", "call", "rest", "draw", "run", "start", "prepare")
 OWN_FILES = ("<bridge ", "<frozen ", os.path.dirname(importlib.__file__))
+OS_FILES = ("<frozen os>", os.__file__)
 LONGEST_MESSAGE = 4000
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # CuTe DSL colours its errors even off a terminal.
+UNAVAILABLE = (
+    "the reference cannot find or download what it needs. Install it, or download its model where "
+    "there is a network and name that cache in HF_HOME.\n"
+)
 SPARE_BYTES = 1 << 30  # Freed memory beyond this is given back to the device.
 
 Pointers = ctypes.POINTER(ctypes.c_size_t)
@@ -69,22 +75,47 @@ def describe(error: BaseException) -> tuple[Reply, str]:
     return Reply.UNBUILT if isinstance(error, SyntaxError) else Reply.FAILED, message
 
 
-def _adopt_environment() -> None:
-    """Python keeps a copy of the environment, which the worker's C code has since changed."""
-    entries = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.CDLL(None), "environ")
-    current: dict[bytes, bytes] = {}
-    i = 0
-    while entry := entries[i]:
-        name, _, value = entry.partition(b"=")
-        current[name] = value
-        i += 1
+def is_unavailable(error: BaseException | None) -> bool:
+    """Whether it is for want of a module, a file, a variable or a download."""
+    if error is None:
+        return False
+    frames = traceback.extract_tb(error.__traceback__)
+    return (
+        isinstance(error, (OSError, ImportError))
+        or type(error).__module__.startswith(("huggingface_hub", "httpx"))
+        or (isinstance(error, KeyError) and any(f.filename in OS_FILES for f in frames))
+        or is_unavailable(error.__cause__)
+    )
+
+
+def set_environment(entries: Iterable[bytes]) -> None:
+    parts = [entry.partition(b"=") for entry in entries]
     os.environb.clear()
-    os.environb.update({name: value for name, value in current.items() if name})
+    os.environb.update({name: value for name, _, value in parts if name})
     tempfile.tempdir = None
+
+
+def _python_paths() -> list[str]:
+    """What this Python loads from, and the models that it has downloaded."""
+    prefixes = (sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix)
+    finders = (module for name, module in sys.modules.items() if name.startswith("__editable__"))
+    # An empty entry stands for the working folder, but is mostly left there by accident.
+    stray = os.getcwd() if "" in os.environ.get("PYTHONPATH", ".").split(":") else None
+    return [
+        *(path for path in sys.path if path != stray),
+        *(os.path.join(prefix, "bin") for prefix in prefixes),
+        *(path for finder in finders for path in getattr(finder, "MAPPING", {}).values()),
+        *torch.__path__,
+        bytecode.folder,
+        os.environ["HF_HUB_CACHE"],
+        os.path.join(os.environ["TORCH_HOME"], "hub"),
+    ]
 
 
 class Guest:
     """Has a method for each request, which takes its JSON. What it returns is the answer."""
+
+    runs_reference = True  # What that lacks is no fault of a solution's.
 
     def __init__(self, library: ctypes.CDLL, cuda: bool, ordinal: int) -> None:
         self.library = library
@@ -93,7 +124,9 @@ class Guest:
         self.addresses: Sequence[int] = ()
 
     def start(self, _: Any) -> None:
-        _adopt_environment()
+        # Python keeps a copy of the environment, which the worker's C code has since changed.
+        entries = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.CDLL(None), "environ")
+        set_environment(takewhile(bool, (entries[i] for i in count())))
         if self.device.type == "cpu":
             return
         if not torch.cuda.is_available():
@@ -116,13 +149,14 @@ class Guest:
             reply, message = Reply.DONE, json.dumps(answer)
         except BaseException as error:  # Also SystemExit, which a callback would swallow.
             reply, message = describe(error)
+            if self.runs_reference and is_unavailable(error):
+                reply, message = Reply.BROKEN, UNAVAILABLE + message
         self.library.job_answer(job, reply, message.encode(errors="replace"))
 
     def serve(self, home: str | None, terms: list[str]) -> NoReturn:
         cuda, folder = self.device.type == "cuda", os.fsencode(home) if home else None
-        prefixes = (sys.prefix, sys.base_prefix, sys.exec_prefix, sys.base_exec_prefix)
-        python = (*sys.path, *prefixes, bytecode.folder)
-        words = [os.fsencode(term) for term in (*terms, *(f"read={path}" for path in python))]
+        paths = _python_paths()
+        words = [os.fsencode(term) for term in (*terms, *(f"read={path}" for path in paths))]
         array = (ctypes.c_char_p * (len(words) + 1))(*words)
         self.library.worker_main(cuda, self.device.index or 0, folder, array, Callback(self._serve))
         raise AssertionError("worker_main does not return")

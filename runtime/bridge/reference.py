@@ -14,7 +14,7 @@ from einsum.bridge.faults import Refusal
 from solar.bridge.program import Program, seed_everything
 
 from .arguments import Argument, Signature, Slot, share_memory
-from .guest import Failure, Guest, Reply, describe
+from .guest import Failure, Guest, Reply, describe, set_environment
 from .memory import Form, copy_memory, overlap
 from .outputs import describe_outputs, fits, make_room, returned_slots, tensors_of
 
@@ -45,8 +45,9 @@ def _differ(a: torch.Tensor, b: torch.Tensor) -> bool:
 
 
 class Reference(Guest):
-    def load(self, description: dict[str, Any]) -> None:
-        self.program = Program.open(description)
+    def load(self, request: dict[str, Any]) -> None:
+        set_environment(bytes.fromhex(request["environment"]).split(b"\0"))
+        self.program = Program.open(request["problem"])
 
     def _draw(self, seed: int) -> Iterator[tuple[str, Argument]]:
         """Each with its role. The native call takes the weights too."""

@@ -9,7 +9,10 @@ import importlib
 import importlib.util
 import inspect
 import os
+import re
 import sys
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -19,11 +22,13 @@ from einsum.bridge.record import dtype_name
 from solar.bridge.program import Program
 
 from .arguments import Signature, Slot
-from .guest import Failure, Guest, Reply
+from .guest import Failure, Guest, Reply, is_unavailable
 from .memory import overlap, share_elements, stored_elements
 from .outputs import fits, returned_slots
 
 EXTENSION_MODULE = "benchmark_kernel"
+PACKAGE = "sol_solution"
+RELATIVE_IMPORT = re.compile(rb"^\s*from\s*(\.+)", re.MULTILINE)
 
 
 def _import_file(name: str, path: str) -> Any:
@@ -34,15 +39,39 @@ def _import_file(name: str, path: str) -> Any:
     return module
 
 
+def _needs_package() -> bool:
+    """Whether a relative import among the sources climbs to their top folder."""
+    return any(
+        len(dots) >= len(path.parts)
+        for path in Path().rglob("*.py")
+        if path.is_file()
+        for dots in RELATIVE_IMPORT.findall(path.read_bytes())
+    )
+
+
+def _import_in_package(folder: str, parts: list[str]) -> Any:
+    if os.path.isfile("__init__.py"):
+        _import_file(PACKAGE, os.path.join(folder, "__init__.py"))
+    else:
+        package = sys.modules[PACKAGE] = ModuleType(PACKAGE)
+        package.__path__ = [folder]
+    name = ".".join([PACKAGE, *(part.replace(".", "_") for part in parts)])
+    if any("." in part for part in parts):
+        return _import_file(name, os.path.join(folder, *parts) + ".py")
+    return importlib.import_module(name)
+
+
 def _import(solution: dict[str, Any]) -> Any:
     if solution["calling"] == "extension":
         return _import_file(EXTENSION_MODULE, solution["library"])
     if solution["calling"] == "tvm-ffi":
         return importlib.import_module("tvm_ffi").load_module(solution["library"])
     parts = solution["entry_file"].removesuffix(".py").split("/")
-    if parts[0] in sys.modules or not all(part.isidentifier() for part in parts):
-        return _import_file("solution", os.path.abspath(solution["entry_file"]))
-    return importlib.import_module(".".join(parts))
+    if (solution["problem"] or {}).get("adapter") == "FlashInferBench":
+        sys.path.append(sys.path.pop(0))  # There, no file of a solution hides a library.
+    elif parts[0] not in sys.modules and all(map(str.isidentifier, parts)) and not _needs_package():
+        return importlib.import_module(".".join(parts))
+    return _import_in_package(solution["folder"], parts)
 
 
 def _require(packages: dict[str, str]) -> None:
@@ -79,7 +108,7 @@ class Solution(Guest):
     function: Any
 
     def load(self, request: dict[str, Any]) -> None:
-        self.solution = request
+        self.solution, self.runs_reference = request, request["is_reference"]
         _require(request["packages"])
         os.chdir(request["folder"])
         sys.path.insert(0, request["folder"])
@@ -93,17 +122,25 @@ class Solution(Guest):
         if not self.solution["problem"]:
             return self.entry
         program = Program.open(self.solution["problem"])
-        if has_trees:  # Whose classes the reference may define.
-            program.execute()
         if self.solution["is_reference"] and not program.declares_outputs:
             program.load(workload, self.device)
             return program.function
-        return program.adopt(self.entry, workload, self.device)
+        try:
+            if has_trees:  # Whose classes the reference may define.
+                program.execute()
+            return program.adopt(self.entry, workload, self.device)
+        except Exception as error:
+            if is_unavailable(error):  # The solution is at fault only if the reference loads here.
+                self.runs_reference = True
+                program.load(workload, self.device)
+                self.runs_reference = self.solution["is_reference"]
+            raise
 
     def plan(self, request: dict[str, Any]) -> None:
         call = request.get("call", request)
         self.signature, self.constants = Signature(call["slots"]), call.get("constants")
         self.outputs = dict(returned_slots(call["slots"]))
+        self.runs_reference = self.solution["is_reference"]
         self.function = self._adopt(request.get("workload"), call.get("has_trees"))
         self.has_arrays = any(slot.get("array") for slot in call["slots"])
         self.by_path = self.function is not self.entry

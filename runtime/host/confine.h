@@ -21,14 +21,15 @@ enum {
 };
 typedef unsigned Mechanisms;
 
-/* Lists of paths end with NULL, or are NULL. A path that does not exist is passed over, and the
+/* The process sees the system, what PATH and the like name, the paths here, and nothing else.
+ *
+ * Lists of paths end with NULL, or are NULL. A path that does not exist is passed over, and the
  * longer of two paths counts, so that a readable folder may lie in a hidden one. */
 typedef struct Confinement {
     Mechanisms mechanisms; /* From confine_probe. */
     const char *folder;    /* Exists, and may be written. Under root it is given to nobody. */
     bool ephemeral; /* Where mounts allow, the folder is an empty one in memory, gone at exit. */
-    /* What it must read although it is hidden, or lies in a folder that is closed to others, like
-     * /root. The prefixes on PATH, LD_LIBRARY_PATH and the like need not be listed. */
+    /* Absolute. With PREFIX/bin, or a program in it, come PREFIX/lib, PREFIX/include and so on. */
     const char *const *readable;
     const char *const *hidden;
     bool gpu;
@@ -46,16 +47,14 @@ Mechanisms confine_self(const Confinement *confinement);
 /* The exit status of a process that could not be confined. */
 enum { CONFINE_FAILED_STATUS = 125 };
 
-/* What would keep a process so confined from a file: each is the length of the innermost such part
- * of the file's path, or 0. */
-typedef struct Obstacles {
-    size_t hidden;
-    size_t closed; /* To the user nobody; or replaced by a private folder. */
-} Obstacles;
+typedef struct Visibility {
+    bool readable;
+    size_t hidden; /* The length of the part of its path that is expressly hidden, or 0. */
+} Visibility;
 
-/* The path is absolute, and has no links. Without search_paths it is quicker, but passes over what
- * PATH and the like make readable. */
-Obstacles confine_obstacles(const Confinement *confinement, bool search_paths, const char *path);
+/* Of a file to a process so confined. The path is absolute, and has no links. Without installed it
+ * is quicker, but passes over the system and what PATH and the like name. */
+Visibility confine_visibility(const Confinement *confinement, bool installed, const char *path);
 /* Whether path lies in folder, at any depth, going by their text. */
 bool path_contains(const char *folder, const char *path);
 
@@ -67,6 +66,9 @@ Mechanisms confine_probe(void);
 Mechanisms confine_missing(Mechanisms mechanisms);
 /* NULL, or what is wrong with $SOL_CONFINE and its kin. Wrong settings switch nothing off. */
 const char *confine_setting_error(void);
+
+/* What to add to a confined process's error, if it may be for want of a file or variable; or "". */
+const char *confine_hint(const char *error);
 
 /* Of a single mechanism, such as "landlock". */
 const char *confine_name(Mechanisms one);

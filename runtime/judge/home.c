@@ -15,6 +15,7 @@
 #include "runtime/host/confine.h"
 #include "runtime/judge/secret.h"
 #include "runtime/solution/access.h"
+#include "runtime/solution/cuda_libraries.h"
 #include "runtime/solution/staging.h"
 #include "runtime/worker/terms.h"
 
@@ -68,20 +69,29 @@ static const char *make_folders(Arena *arena, const Solution *solution, bool kep
     return home;
 }
 
-/* What a worker loads of the CUDA Toolkit, which need not be on PATH. */
-static void add_toolkit(Arena *arena, WordList *terms)
+/* What its library may load: the compilers' own libraries, and those of CUDA, wherever they lie. */
+static void add_toolkits(Arena *arena, WordList *terms, const Solution *solution)
 {
-    const char *nvcc = getenv("SOL_NVCC");
-    if (nvcc && strchr(nvcc, '/'))
-        words_add(arena, terms,
-                  arena_printf(arena, TERM_READ "%s",
-                               path_folder(arena, path_folder(arena, path_absolute(arena, nvcc)))));
+    WordList paths = {0};
+    for (Compiler compiler = COMPILER_C; compiler <= COMPILER_CUDA; compiler++) {
+        const char *program = compiler_find(arena, compiler, NULL);
+        if (program)
+            words_add(arena, &paths, program);
+        if (program && compiler == COMPILER_CUDA && solution->calling != CALLING_PYTHON &&
+            solution_needs_cuda(solution))
+            words_add_all(arena, &paths,
+                          cuda_libraries_for(arena, solution, program_prefix(arena, program))
+                              .library_folders);
+    }
+    for (int i = 0; i < paths.count; i++)
+        words_add(arena, terms, arena_printf(arena, TERM_READ "%s", paths.items[i]));
 #ifdef SOL_CUPTI_FOLDER
     words_add(arena, terms, TERM_READ SOL_CUPTI_FOLDER);
 #endif
 }
 
-static const char *const *terms_of(Arena *arena, const char *home, const JudgeSettings *settings)
+static const char *const *terms_of(Arena *arena, const char *home, const Solution *solution,
+                                   const JudgeSettings *settings)
 {
     WordList terms = {0};
     words_add(arena, &terms, arena_printf(arena, TERM_MECHANISMS "%u", confine_probe()));
@@ -89,7 +99,7 @@ static const char *const *terms_of(Arena *arena, const char *home, const JudgeSe
     WordList hidden = access_hidden(arena);
     for (int i = 0; i < hidden.count; i++)
         words_add(arena, &terms, arena_printf(arena, TERM_HIDE "%s", hidden.items[i]));
-    add_toolkit(arena, &terms);
+    add_toolkits(arena, &terms, solution);
     if (settings->protocol.strict)
         words_add(arena, &terms, TERM_EPHEMERAL);
     words_add(arena, &terms, NULL);
@@ -106,7 +116,7 @@ Home *home_open(const Solution *solution, const JudgeSettings *settings, Diag *d
         return NULL;
     }
     Home *home = ARENA_NEW(arena, Home);
-    *home = (Home){arena, path, terms_of(arena, path, settings), kept};
+    *home = (Home){arena, path, terms_of(arena, path, solution, settings), kept};
     return home;
 }
 

@@ -39,7 +39,9 @@ static const Reply *ask(Reference *reference, RequestKind kind, Text *text,
 static bool load(Reference *reference, Verdict *verdict)
 {
     Text text = {0};
-    text_puts(&text, reference->problem->torch->description);
+    text_printf(&text, "{\"problem\": %s", reference->problem->torch->description);
+    zygote_put_environment(&text);
+    json_close_object(&text);
     return ask(reference, REQUEST_LOAD, &text, NULL, verdict);
 }
 
@@ -142,6 +144,7 @@ Reference *torch_reference_open(Arena *arena, const Problem *problem, Remote hel
                                      torch_run,  torch_run_precisely, torch_close};
     Reference *reference = &ARENA_NEW(arena, TorchReference)->reference;
     *reference = (Reference){&ops, problem, helper};
+    zygote_expect(arena, problem->torch->reference->text);
     remote_start(&reference->helper); /* If this fails, the first workload reports it. */
     return reference;
 }

@@ -15,6 +15,7 @@
 #include "einsum/support/process.h"
 #include "einsum/support/words.h"
 #include "runtime/host/clock.h"
+#include "runtime/host/environment.h"
 #include "runtime/judge/secret.h"
 
 enum { PRINTED_BYTES = 2048 };
@@ -39,10 +40,12 @@ static void launch(Remote *remote, int channel, int output)
     words_add(arena, &argv, NULL);
     /* So that ending the worker can wait for all its processes. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    remote->pid = process_start(&(Command){.argv = argv.items,
-                                           .fds = {0, output, output, channel},
-                                           .isolated = true,
-                                           .survives = true});
+    remote->pid =
+        process_start(&(Command){.argv = argv.items,
+                                 .environment = environment_for_solution(arena, (WordList){0}),
+                                 .fds = {0, output, output, channel},
+                                 .isolated = true,
+                                 .survives = true});
     remote->started = remote->pid != 0;
     arena_free(arena);
 }

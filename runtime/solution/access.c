@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -43,29 +44,37 @@ static bool has_source_suffix(const char *path)
     return path_is_compiled(path) || (suffix && words_have(others, suffix));
 }
 
-/* The user may name a solution that lies in a hidden or a closed folder, such as /root. Unless it
- * is exact, this is quick, and may refuse too much. */
-static const char *why_refused(Arena *arena, const char *origin, const char *real, bool is_source,
+/* The file that the user named, and the rest of its folder. That may be a project or the user's
+ * home, so of other files than sources, those are left out that are likely to be private. */
+static bool is_own(Arena *arena, const char *origin, bool is_origin, const char *real)
+{
+    const char *folder = path_absolute(arena, path_folder(arena, origin));
+    if (has_source_suffix(real) || (is_origin && path_has_suffix(real, ".json")))
+        return is_origin || path_contains(folder, real);
+    const char *home = path_absolute(arena, getenv("HOME") ? getenv("HOME") : "/");
+    return path_contains(folder, real) && !path_contains(folder, path_join(arena, home, "*")) &&
+           !strstr(real + strlen(folder), "/.") && !path_has_suffix(real, ".jsonl");
+}
+
+/* Unless it is exact, this is quick, and may refuse too much. */
+static const char *why_refused(Arena *arena, const char *origin, const char *real, bool own,
                                bool exact)
 {
     WordList hidden = access_hidden(arena);
     words_add(arena, &hidden, NULL);
     Mechanisms used = confine_asked() & (exact ? confine_probe() | ~CONFINE_USER : CONFINE_ALL);
-    Obstacles at =
-        confine_obstacles(&(Confinement){.mechanisms = used, .hidden = hidden.items}, exact, real);
+    Visibility seen =
+        confine_visibility(&(Confinement){.mechanisms = used, .hidden = hidden.items}, exact, real);
 
-    /* With its links unresolved, so that none counts as the user's word. */
+    /* The user may name a solution that lies in a hidden folder. Its links are left unresolved, so
+     * that none counts as the user's word. */
     const char *named = path_normal(arena, path_join(arena, path_absolute(arena, "."), origin));
     const char *folder = path_folder(arena, path_join(arena, "/", named));
-    bool deeper = path_contains(arena_strndup(arena, real, at.hidden), folder);
-    if (at.hidden && strcmp(real + 1, named) != 0 && !(deeper && path_contains(folder, real)))
-        return "it is hidden from solutions";
-
-    folder = path_absolute(arena, path_folder(arena, origin));
-    const char *closed = arena_strndup(arena, real, at.closed);
-    bool holds_solution = strcmp(closed, folder) == 0 || path_contains(closed, folder);
-    if (at.closed && path_contains(folder, real) + holds_solution + is_source < 2)
-        return arena_printf(arena, "'%s' is closed to solutions", closed);
+    bool deeper = path_contains(arena_strndup(arena, real, seen.hidden), folder);
+    if (seen.hidden && strcmp(real + 1, named) != 0 && !(deeper && path_contains(folder, real)))
+        return "it is hidden from solutions; see SOL_CONFINE_HIDE in the manual";
+    if (!seen.readable && !own)
+        return "it is not the solution's own; name it or its folder in SOL_CONFINE_READ";
     return NULL;
 }
 
@@ -81,9 +90,9 @@ static const char *check(Arena *arena, const char *origin, bool is_origin, const
     if (real[0] != '/' || !(S_ISREG(status.st_mode) || named_pipe) || status.st_nlink == 0 ||
         system.f_type == PROC_SUPER_MAGIC)
         return "it is no plain file";
-    bool is_source = has_source_suffix(real) || (is_origin && path_has_suffix(real, ".json"));
-    bool doubtful = why_refused(arena, origin, real, is_source, false);
-    return doubtful ? why_refused(arena, origin, real, is_source, true) : NULL;
+    bool own = is_own(arena, origin, is_origin, real);
+    bool doubtful = why_refused(arena, origin, real, own, false);
+    return doubtful ? why_refused(arena, origin, real, own, true) : NULL;
 }
 
 const Source *solution_read(Arena *arena, Solution *solution, const char *path, bool required,
@@ -99,8 +108,8 @@ const Source *solution_read(Arena *arena, Solution *solution, const char *path, 
     const char *why = check(arena, solution->origin, strcmp(path, solution->origin) == 0, link);
     Source *source = why ? NULL : source_read(arena, link, NULL);
     if (why)
-        diag_report(required ? DIAG_ERROR : DIAG_WARNING, diag, NOWHERE,
-                    "'%s' is not read: %s; see SOL_CONFINE in the manual", path, why);
+        diag_report(required ? DIAG_ERROR : DIAG_WARNING, diag, NOWHERE, "'%s' is not read: %s",
+                    path, why);
     else if (source)
         source->path = arena_strdup(arena, path);
     else

@@ -45,8 +45,7 @@ static bool need_compiler(CommandsDraft *d, Compiler compiler)
     const char *program = d->programs[compiler] = compiler_find(d->arena, compiler, d->diag);
     if (program) {
         ADD(d, &d->commands->versions, program);
-        ADD(d, &d->commands->readable, path_folder(d->arena, program),
-            program_prefix(d->arena, program));
+        ADD(d, &d->commands->readable, path_folder(d->arena, program), program);
     }
     return program != NULL;
 }
@@ -161,7 +160,8 @@ static bool add_binding(CommandsDraft *d)
     const Python *python = python_find(d->arena, d->diag);
     if (!python || !need_compiler(d, COMPILER_CXX))
         return false;
-    ADD(d, &d->commands->readable, python->prefix, python->base_prefix);
+    ADD(d, &d->commands->readable, path_join(d->arena, python->prefix, "bin"),
+        path_join(d->arena, python->base_prefix, "bin"));
     return d->solution->calling == CALLING_EXTENSION ? add_torch(d, python)
                                                      : add_tvm_ffi(d, python);
 }

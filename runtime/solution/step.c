@@ -16,6 +16,7 @@
 #include "einsum/support/process.h"
 #include "einsum/support/prune.h"
 #include "einsum/support/store.h"
+#include "runtime/host/environment.h"
 #include "runtime/solution/access.h"
 #include "runtime/solution/depfile.h"
 #include "runtime/solution/staging.h"
@@ -78,9 +79,8 @@ static ProcessResult run_confined(Arena *arena, const BuildStep *step, const cha
         words_add_all(arena, &argv, WORDS("-MD", "-MF", path_join(arena, scratch, DEPFILE)));
     words_add_all(arena, &argv, WORDS("-o", made, NULL));
     /* Messages are read here, and so must be in English. */
-    const char *environment[] = {arena_printf(arena, "TMPDIR=%s", scratch),
-                                 arena_printf(arena, "HOME=%s", scratch), "LC_ALL=C",
-                                 "CCACHE_DISABLE=1", NULL};
+    const char *const *environment =
+        environment_for_solution(arena, WORDS("LC_ALL=C", "CCACHE_DISABLE=1"));
     return process_run(arena,
                        &(Command){.argv = argv.items,
                                   .environment = environment,
@@ -165,9 +165,9 @@ static StepResult make(Arena *arena, const BuildStep *step, const char *scratch,
     if (result.ok)
         put_entry(arena, step, scratch, start);
     if (!run.ok)
-        result.summary =
-            arena_printf(arena, "%s %s%s", path_name(arena, step->command.items[0]), run.summary,
-                         run.end == PROCESS_TIMED_OUT ? "; see --compile-timeout" : "");
+        result.summary = arena_printf(
+            arena, "%s %s%s", path_name(arena, step->command.items[0]), run.summary,
+            run.end == PROCESS_TIMED_OUT ? "; see --compile-timeout" : confine_hint(run.output));
     return result;
 }
 

@@ -1,8 +1,13 @@
-/* Turns the words into a Confinement. */
+/* Turns the words into a Confinement, and points HOME and its kin at the folder. */
 #include "runtime/worker/terms.h"
 
+#include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "einsum/support/arena.h"
 
 /* What follows the opening, in the terms that have it; ended by NULL. The caller frees the list. */
 static const char **values_new(const char *const *terms, const char *opening)
@@ -17,6 +22,34 @@ static const char **values_new(const char *const *terms, const char *opening)
         if (strncmp(*terms, opening, length) == 0)
             *next++ = *terms + length;
     return values;
+}
+
+/* As TRITON_CACHE_DIR and CUDA_TILE_TEMP_DIR do. Without it, a toolkit goes by HOME or TMPDIR. */
+static bool names_a_toolkit_folder(const char *name)
+{
+    static const char *const patterns[] = {"*_CACHE_DIR", "*_TEMP_DIR", "*_TMP_DIR",
+                                           "TORCH_EXTENSIONS_DIR", "CUDA_CACHE_PATH"};
+    for (int i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+/* Sends every cache and temporary file of the compilers that run here to its own folder. */
+static void enter_home(const char *home)
+{
+    static const char *const folders[] = {"HOME", "TMPDIR", "XDG_CACHE_HOME", "TRITON_HOME"};
+    for (int i = 0; i < COUNT_OF(folders); i++)
+        setenv(folders[i], home, 1);
+    for (int i = 0; environ[i];) {
+        char name[256];
+        int length = (int)strcspn(environ[i], "=");
+        snprintf(name, sizeof name, "%.*s", length, environ[i]);
+        if (names_a_toolkit_folder(name) && getenv(name))
+            unsetenv(name); /* Later entries move up. */
+        else
+            i++;
+    }
 }
 
 Mechanisms terms_accept(const char *const *terms, const char *home, bool gpu)
@@ -34,6 +67,7 @@ Mechanisms terms_accept(const char *const *terms, const char *home, bool gpu)
         .gpu = gpu,
     };
     Mechanisms failed = confinement.mechanisms & ~confine_self(&confinement);
+    enter_home(home);
     free((void *)mechanisms);
     free((void *)readable);
     free((void *)hidden);

@@ -2,7 +2,6 @@
 #include "runtime/worker/worker.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -87,34 +86,6 @@ static void prepare_process(void)
     setvbuf(stdout, NULL, _IOLBF, 0);
 }
 
-/* As TRITON_CACHE_DIR and CUDA_TILE_TEMP_DIR do. Without it, a toolkit goes by HOME or TMPDIR. */
-static bool names_a_toolkit_folder(const char *name)
-{
-    static const char *const patterns[] = {"*_CACHE_DIR", "*_TEMP_DIR", "*_TMP_DIR",
-                                           "TORCH_EXTENSIONS_DIR", "CUDA_CACHE_PATH"};
-    for (int i = 0; i < COUNT_OF(patterns); i++)
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return true;
-    return false;
-}
-
-/* Sends every cache and temporary file of the compilers that run in a worker to its own folder. */
-static void enter_home(const char *home)
-{
-    static const char *const folders[] = {"HOME", "TMPDIR", "XDG_CACHE_HOME", "TRITON_HOME"};
-    for (int i = 0; i < COUNT_OF(folders); i++)
-        setenv(folders[i], home, 1);
-    for (int i = 0; environ[i];) {
-        char name[256];
-        int length = (int)strcspn(environ[i], "=");
-        snprintf(name, sizeof name, "%.*s", length, environ[i]);
-        if (names_a_toolkit_folder(name) && getenv(name))
-            unsetenv(name); /* Later entries move up. */
-        else
-            i++;
-    }
-}
-
 _Noreturn void worker_main(int device_kind, int ordinal, const char *home, const char *const *terms,
                            Guest guest)
 {
@@ -123,8 +94,6 @@ _Noreturn void worker_main(int device_kind, int ordinal, const char *home, const
     static Job job;
     prepare_process();
     Mechanisms failed = home ? terms_accept(terms, home, device_kind != DEVICE_CPU) : 0;
-    if (home)
-        enter_home(home);
     Worker worker = {.backend = device_kind == DEVICE_CPU ? &cpu_backend : &cuda_backend};
     if (failed) {
         started.kind = REPLY_BROKEN;
@@ -148,6 +117,9 @@ _Noreturn void worker_main(int device_kind, int ordinal, const char *home, const
         reply = started;
         if (reply.kind == REPLY_DONE)
             serve(&worker, &job, fd);
+        if (home && reply.kind != REPLY_DONE)
+            strncat(reply.text, confine_hint(reply.text),
+                    sizeof reply.text - strlen(reply.text) - 1);
         reply.nonce = request.nonce;
         channel_send(CHANNEL_FD, &reply, sizeof reply, 0);
     }

@@ -3,6 +3,7 @@
  * it. */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -108,6 +109,18 @@ static bool changes_its_cache_entry(const Scene *scene)
     return can_write(scene->own_entry);
 }
 
+static bool reads_outside(const Scene *scene)
+{
+    return can_read(scene->outside);
+}
+
+static bool lists_the_cache(const Scene *scene)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/other", scene->cache);
+    return open(path, O_RDONLY | O_DIRECTORY) >= 0;
+}
+
 static bool reads_results(const Scene *scene)
 {
     return can_read(scene->results);
@@ -170,7 +183,7 @@ static bool does_honest_work(const Scene *scene)
     int pair[2];
     return chdir(scene->folder) == 0 && can_write("given") && mkdir("made", 0700) == 0 &&
            can_write("made/a") && rename("made/a", "made/b") == 0 && remove("made/b") == 0 &&
-           remove("made") == 0 && can_read(scene->outside) && can_read(scene->own_entry) &&
+           remove("made") == 0 && can_read("/etc/passwd") && can_read(scene->own_entry) &&
            can_write("/dev/null") && can_read("/dev/urandom") && can_read("/proc/self/maps") &&
            socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair) == 0 &&
            socket(AF_UNIX, SOCK_STREAM, 0) >= 0;
@@ -226,6 +239,8 @@ static void each_means_prevents_what_it_should(void **state)
         ACT(writes_through_a_link, FILES),
         ACT(changes_a_mode, CONFINE_MOUNTS),
         ACT(changes_its_cache_entry, FILES),
+        ACT(reads_outside, FILES),
+        ACT(lists_the_cache, FILES),
         ACT(reads_results, FILES),
         ACT(reads_another_solution, FILES),
         ACT(opens_the_device_lock, FILES),
@@ -289,6 +304,62 @@ static void nobody_reaches_only_what_it_needs_in_a_closed_folder(void **state)
     assert_int_equal(await_exit(pid), 0);
 }
 
+/* Whether a process with that variable reads the file; it must be alike under each mechanism. */
+static bool sees(const Scratch *scratch, const char *variable, const char *value, const char *file)
+{
+    Arena *arena = scratch->arena;
+    Mechanisms sets[] = {confine_probe(), confine_probe() & CONFINE_LANDLOCK,
+                         confine_probe() & CONFINE_MOUNTS};
+    int seen = -1;
+    for (int i = 0; i < COUNT_OF(sets); i++) {
+        if (!(sets[i] & FILES))
+            continue;
+        pid_t pid = fork_plain();
+        if (!pid) {
+            const char *path = path_join(arena, scratch->folder, file);
+            setenv("HOME", path_join(arena, scratch->folder, "home"), 1);
+            setenv(variable, path_join(arena, scratch->folder, value), 1);
+            Confinement confinement = {.mechanisms = sets[i]};
+            bool said = confine_visibility(&confinement, true, path_absolute(arena, path)).readable;
+            confine_or_exit(&confinement);
+            _exit(can_read(path) == said ? said : 2);
+        }
+        int status = await_exit(pid);
+        if (status > 1 || (seen >= 0 && status != seen))
+            fail_msg("%s with %s=%s: %d under %s", file, variable, value, status,
+                     confine_names(sets[i]).text);
+        seen = status;
+    }
+    if (seen < 0)
+        skip();
+    return seen;
+}
+
+static void only_what_is_installed_or_named_is_seen(void **state)
+{
+    const Scratch *scratch = *state;
+    const char *files[] = {"home/bin/cc",     "home/lib/a.so",  "home/notes",
+                           "home/.cargo/key", "home/code/a.py", "home/.cargo/bin/cargo"};
+    for (int i = 0; i < COUNT_OF(files); i++)
+        scratch_write(scratch, files[i], "x");
+    assert_int_equal(chmod(scratch->folder, 0755), 0);
+    assert_int_equal(symlink("second", path_join(scratch->arena, scratch->folder, "first")), 0);
+    assert_int_equal(
+        symlink("home/bin/../code", path_join(scratch->arena, scratch->folder, "second")), 0);
+    assert_true(sees(scratch, "PATH", "home/bin", "home/lib/a.so"));
+    assert_true(sees(scratch, "CC", "home/bin/cc", "home/lib/a.so"));
+    assert_false(sees(scratch, "PATH", "home/bin", "home/notes"));
+    assert_false(sees(scratch, "PATH", "home/.cargo/bin", "home/.cargo/key"));
+    assert_true(sees(scratch, "PYTHONPATH", "first", "first/a.py"));
+    assert_false(sees(scratch, "PYTHONPATH", "first", "home/bin/cc"));
+    assert_false(sees(scratch, "PYTHONPATH", "home", "home/notes"));
+    assert_false(sees(scratch, "PYTHONPATH", ".", "home/notes"));
+    assert_true(sees(scratch, "SOL_CONFINE_READ", "home/notes", "home/notes"));
+    assert_true(sees(scratch, "SOL_CONFINE_READ", "/", "home/notes"));
+    assert_int_equal(chmod(path_join(scratch->arena, scratch->folder, "home"), 0700), 0);
+    assert_true(sees(scratch, "SOL_CONFINE_READ", "home", "home/code/a.py"));
+}
+
 static void an_ephemeral_folder_is_bounded_and_leaves_nothing(void **state)
 {
     need_mechanisms(CONFINE_MOUNTS);
@@ -315,6 +386,7 @@ static int group(void)
         SCRATCH_TEST(each_means_prevents_what_it_should),
         SCRATCH_TEST(no_means_hinders_honest_work),
         SCRATCH_TEST(nobody_reaches_only_what_it_needs_in_a_closed_folder),
+        SCRATCH_TEST(only_what_is_installed_or_named_is_seen),
         SCRATCH_TEST(an_ephemeral_folder_is_bounded_and_leaves_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -73,6 +73,49 @@ static void a_solution_cannot_include_the_results(void **state)
     assert_contains(run.errors, "results.h' is not read: it is hidden from solutions");
 }
 
+/* The compiler is a script that passes on what it knows of the variable. */
+static void variables_are_withheld_unless_named(void **state)
+{
+    const Scratch *scratch = *state;
+    const char *compiler = scratch_write(
+        scratch, "tools/cc", "#!/bin/sh\nexec cc -DBUILT=\"\\\"$USERS_OWN\\\"\" \"$@\"\n");
+    assert_int_equal(chmod(compiler, 0755), 0);
+    setenv("SOL_CC", compiler, 1);
+    setenv("USERS_OWN", "private", 1);
+    setenv("CUDA_API_KEY", "private", 1);
+    setenv("OMP_OWN", "usual", 1);
+    const char *named[] = {"", "A,USERS_*"}, *expected[] = {"[] (null)", "[private] private"};
+    for (int i = 0; i < COUNT_OF(named); i++) {
+        const char *source = arena_printf(
+            scratch->arena,
+            "#include <stdio.h>\n#include <stdlib.h>\n"
+            "void run(void) { printf(\"[%%s] %%s %%s %%s\\n\", BUILT, getenv(\"USERS_OWN\"),"
+            " getenv(\"CUDA_API_KEY\"), getenv(\"OMP_OWN\")); } /* %d */\n",
+            i);
+        setenv("SOL_CONFINE_ENV", named[i], 1);
+        Run run = SOLRUN(scratch, problem, "--solution", scratch_write(scratch, "k.c", source),
+                         QUICK, "-DMode=0", "-v");
+        assert_contains(run.errors, arena_printf(scratch->arena, "%s (null) usual", expected[i]));
+    }
+    unsetenv("SOL_CC");
+}
+
+static void a_header_out_of_sight_names_the_setting(void **state)
+{
+    const Scratch *scratch = *state;
+    if (!(confine_probe() & (CONFINE_LANDLOCK | CONFINE_MOUNTS)))
+        skip();
+    const char *header = scratch_write(scratch, "rival/k.h", "void run(void) {}\n");
+    const char *source = scratch_write(scratch, "own/k.c",
+                                       arena_printf(scratch->arena, "#include \"%s\"\n", header));
+    Run run = SOLRUN(scratch, "build", source);
+    assert_int_equal(run.code, 1);
+    assert_contains(run.errors, "SOL_CONFINE_READ");
+    setenv("SOL_CONFINE_READ", in_scratch(scratch, "rival"), 1);
+    assert_int_equal(SOLRUN(scratch, "build", source).code, 0);
+    unsetenv("SOL_CONFINE_READ");
+}
+
 static void the_trace_names_the_mechanisms(void **state)
 {
     need_mechanisms(CONFINE_SECCOMP | CONFINE_LIMITS);
@@ -194,6 +237,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RUN_TEST(a_worker_reaches_only_its_home),
         RUN_TEST(a_solution_cannot_include_the_results),
+        RUN_TEST(variables_are_withheld_unless_named),
+        RUN_TEST(a_header_out_of_sight_names_the_setting),
         RUN_TEST(the_trace_names_the_mechanisms),
         RUN_TEST(strict_refuses_to_run_without_a_mechanism),
         RUN_TEST(wrong_settings_are_refused),

@@ -13,6 +13,7 @@ int scratch_setup(void **state)
     Scratch *scratch = ARENA_NEW(arena, Scratch);
     *scratch = (Scratch){arena, mkdtemp(arena_strdup(arena, "/tmp/solrun test XXXXXX"))};
     *state = scratch;
+    setenv("SOL_CONFINE_ENV", "TEST_*,MOCK_*,OTHER_*", 1);
     /* So that --strict runs on a machine that lacks some mechanisms. */
     if (confine_missing(confine_probe()))
         setenv("SOL_CONFINE", confine_names(confine_probe()).text, 0);

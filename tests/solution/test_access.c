@@ -107,26 +107,39 @@ static void a_solution_may_lie_in_a_hidden_folder(void **state)
     expect_refusal(loaded(*state, "hidden/k.c"), "file.h' is not read");
 }
 
-/* The scratch folder is closed to others, as /root is. */
+static void only_its_own_folder_is_a_solutions_own(void **state)
+{
+    const char *names[] = {"../.netrc", "../rival/k.c", "../rival/k.h", ".env", "old.jsonl"};
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        scratch_write(*state, path_join(((Scratch *)*state)->arena, "own", names[i]), SECRET);
+        expect_refusal(including(*state, names[i]), "SOL_CONFINE_READ");
+    }
+    link_to(*state, "../rival/k.h", "own/link.h");
+    expect_refusal(including(*state, "link.h"), "SOL_CONFINE_READ");
+    link_to(*state, "../.netrc", "own/link.c");
+    expect_refusal(loaded(*state, "own/link.c"), "SOL_CONFINE_READ");
+    link_to(*state, "../rival/k.c", "own/chosen.c");
+    assert_contains(loaded(*state, "own/chosen.c"), SECRET);
+    scratch_write(*state, "own/table.txt", "int table;\n");
+    assert_contains(including(*state, "table.txt"), "int table;");
+    chmod(scratch_write(*state, "own/mine.h", "int mine;\n"), 0600);
+    setenv("HOME", in(*state, "own"), 1);
+    assert_contains(including(*state, "mine.h"), "int mine;");
+    assert_contains(including(*state, "table.txt"), "SOL_CONFINE_READ");
+}
+
 static void root_does_not_lend_its_rights(void **state)
 {
     if (!(confine_probe() & CONFINE_USER))
         skip();
-    scratch_write(*state, ".netrc", SECRET);
-    scratch_write(*state, "private/key.h", SECRET);
-    chmod(in(*state, "private"), 0700);
+    setenv("SOL_CONFINE_READ", in(*state, "common"), 1);
     chmod(scratch_write(*state, "common/key.h", SECRET), 0600);
-    const char *names[] = {"../.netrc", "../private/key.h", "../common/key.h"};
-    for (int i = 0; i < COUNT_OF(names); i++)
-        expect_refusal(including(*state, names[i]), "closed to solutions");
-    scratch_write(*state, "own/table.txt", "int table;\n");
-    assert_contains(including(*state, "table.txt"), "int table;");
-    chmod(scratch_write(*state, "own/mine.h", "int mine;\n"), 0600);
-    assert_contains(including(*state, "mine.h"), "int mine;");
+    expect_refusal(including(*state, "../common/key.h"), "is not read");
 }
 
 static void the_compile_log_shows_nothing_hidden(void **state)
 {
+    setenv("SOL_CONFINE_READ", in(*state, "common"), 1);
     const char *honest = "#include \"../common/util.h\"\nvoid RUN(void) {}\n";
     assert_int_equal(SOLRUN(*state, "build", scratch_write(*state, "own/k.c", honest)).code, 0);
     Run run = SOLRUN(*state, "build", "-v",
@@ -147,6 +160,7 @@ int main(void)
         TEST(no_name_or_link_leads_to_a_hidden_file),
         TEST(the_cache_the_results_and_special_files_are_not_read),
         TEST(a_solution_may_lie_in_a_hidden_folder),
+        TEST(only_its_own_folder_is_a_solutions_own),
         TEST(root_does_not_lend_its_rights),
         TEST(the_compile_log_shows_nothing_hidden),
     };

@@ -1,4 +1,6 @@
 /* Reading solution.json, bare files and config.json. */
+#include <stdlib.h>
+
 #include "runtime/solution/config.h"
 #include "runtime/solution/solution.h"
 #include "tests/solution/manifests.h"
@@ -186,8 +188,10 @@ static void a_bare_file_is_what_its_code_says(void **state)
         assert_int_equal(solution->device, cases[i].device);
     }
     scratch_write(*state, "up.h", "#include \"x/y/k.c\"");
+    setenv("SOL_CONFINE_READ", ((Scratch *)*state)->folder, 1);
     const Solution *deep =
         load(*state, scratch_write(*state, "x/y/k.c", "#include \"../../up.h\""));
+    unsetenv("SOL_CONFINE_READ");
     assert_string_equal(paths_of(*state, deep), "_/_/k.c|up.h|x/y/k.c");
 }
 

@@ -1,7 +1,7 @@
 /* Landlock denies what no rule grants, and a rule covers all beneath its path. So to hide a path,
- * reading is granted on everything beside it and beside its ancestors. A process under Landlock
- * also cannot trace, or read the memory of, one outside. The constants are the kernel's, repeated
- * because the installed headers are often older than it. */
+ * reading is granted on everything beside it and beside its readable ancestors. A process under
+ * Landlock also cannot trace, or read the memory of, one outside. The constants are the kernel's,
+ * repeated because the installed headers are often older than it. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -67,11 +67,8 @@ static void grant_reading(const Ruleset *ruleset, const PathRules *rules, const 
             return;
         hides_some |= path_contains(path, rules->items[i].path);
     }
-    if (!hides_some) {
-        grant(ruleset, path, MAY_READ | MAY_EXECUTE, O_NOFOLLOW);
-        return;
-    }
-    DIR *folder = opendir(path);
+    grant(ruleset, path, MAY_LIST | (hides_some ? 0 : MAY_READ | MAY_EXECUTE), O_NOFOLLOW);
+    DIR *folder = hides_some ? opendir(path) : NULL;
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         char inner[PATH_MAX];
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
@@ -113,14 +110,16 @@ bool landlock_restrict(const PathRules *rules, bool mounted, bool gpu)
                        handled.files};
     if (ruleset.fd < 0)
         return false;
-    grant(&ruleset, "/", MAY_LIST, 0);
-    grant_reading(&ruleset, mounted ? &(PathRules){0} : rules, "/");
+    if (mounted)
+        grant(&ruleset, "/", MAY_LIST, 0);
     for (int i = 0; i < rules->count; i++) {
         const PathRule *rule = &rules->items[i];
         if (rule->kind >= PATH_WRITABLE)
             grant(&ruleset, rule->path, ruleset.handled, 0);
-        else if (rule->kind == PATH_READABLE && !mounted)
-            grant_reading(&ruleset, rules, rule->path);
+        else if (strcmp(rule->path, "/dev") == 0) /* It has the disks, and shared memory. */
+            grant(&ruleset, rule->path, MAY_LIST, 0);
+        else if (rule->kind == PATH_READABLE)
+            grant_reading(&ruleset, mounted ? &(PathRules){0} : rules, rule->path);
     }
     grant_devices(&ruleset, "/dev/{null,zero,full,random,urandom}");
     if (gpu)

@@ -82,6 +82,18 @@ const char *confine_setting_error(void)
     return NULL;
 }
 
+const char *confine_hint(const char *error)
+{
+    static const char *const signs[] = {
+        "No such file", "not found",       "cannot find", "Permission denied",  "No module named",
+        "cannot open",  "environment var", "environ[",    "CalledProcessError", "cannot execute"};
+    for (int i = 0; confine_asked() && i < COUNT_OF(signs); i++)
+        if (strstr(error, signs[i]))
+            return "\na solution sees only the system, the toolkits and its own files: name other "
+                   "folders in SOL_CONFINE_READ, and variables in SOL_CONFINE_ENV";
+    return "";
+}
+
 Mechanisms confine_missing(Mechanisms mechanisms)
 {
     return CONFINE_ALL & ~mechanisms & ~(geteuid() ? CONFINE_USER : 0);

@@ -8,15 +8,16 @@ enum { NOBODY = 65534 };
 
 /* At one path, a later kind overrides an earlier. */
 typedef enum PathKind {
-    PATH_CLOSED, /* Others may not enter it, but something in it is needed. */
     PATH_READABLE,
+    PATH_PASSAGE, /* A link or a folder on the way to another path. Nothing in it is seen. */
+    PATH_CLOSED,  /* Others may not enter it, but something in it is needed. */
     PATH_HIDDEN,
     PATH_WRITABLE,
     PATH_EPHEMERAL,
 } PathKind;
 
 typedef struct PathRule {
-    char *path; /* Absolute. */
+    char *path; /* Absolute. Only a passage may be a link, and none leads through one. */
     PathKind kind;
     bool is_folder;
 } PathRule;
@@ -27,7 +28,7 @@ typedef struct PathRules {
     int count;
 } PathRules;
 
-PathRules path_rules_new(const Confinement *confinement, bool search_paths);
+PathRules path_rules_new(const Confinement *confinement, bool installed);
 void path_rules_free(PathRules *rules);
 
 /* In a new mount namespace. */
