@@ -5,6 +5,7 @@
 #include "runtime/judge/internal.h"
 #include "runtime/results/score.h"
 #include "runtime/solution/staging.h"
+#include "solar/report/result.h"
 
 /* A call that fits in the caches may beat even a good calibration, time after time. */
 static const double calibration_interval_s = 60;
@@ -93,13 +94,31 @@ static void time_workload(Arena *arena, const Stage *stage, Outcome *outcome, vo
 
 static const char *why_no_score(Arena *arena, const LoadedProblem *loaded, const Outcome *outcome)
 {
-    if (loaded->judge->anchors && outcome->sol_ms < 0)
-        return "the anchors do not have this workload";
     if (outcome->sol_ms < 0)
         return arena_printf(arena, "no bound could be derived: %s", outcome->bound->why_not);
     if (outcome->baseline_ms < 0)
         return loaded->nbaselines ? "no baseline passed" : "no baseline was asked for";
     return NULL;
+}
+
+/* Returns why there is none, or NULL. */
+static const char *take_anchor(Arena *arena, const LoadedProblem *loaded, Outcome *outcome)
+{
+    const Judge *judge = loaded->judge;
+    const Workload *workload = outcome->workload;
+    const Anchor *anchor = anchors_find(judge->anchors, loaded->problem->name, workload->uuid);
+    int locked_mhz = judge->device->locked_mhz;
+    Anchor timed = {.axes = workload_axes(arena, workload),
+                    .clock_mhz = locked_mhz ? locked_mhz : outcome->measurement.clocks.most_mhz,
+                    .queued = judge->settings.protocol.queued};
+    const char *refusal = anchor_refuse(arena, anchor, &timed);
+    bool scored = !refusal && outcome->verdict.status == STATUS_PASSED;
+    outcome->sol_ms = refusal ? -1 : anchor->t_sol_ms;
+    outcome->baseline_ms = scored ? anchor->t_baseline_ms : -1;
+    outcome->baseline = "anchors";
+    outcome->verdict.flags[FLAG_ANCHOR_CLOCK_UNKNOWN] =
+        scored && !(anchor->clock_mhz && timed.clock_mhz);
+    return refusal;
 }
 
 static void score(Arena *arena, const LoadedProblem *loaded, Outcome *outcome)
@@ -110,18 +129,12 @@ static void score(Arena *arena, const LoadedProblem *loaded, Outcome *outcome)
     flags[FLAG_ZEROED_OUTPUTS] = judge->settings.protocol.zero_outputs;
     flags[FLAG_PREDICTABLE_INPUTS] = judge->settings.protocol.seeded;
     outcome->sol_ms = outcome->bound->counted ? outcome->bound->roofline.sol_ms : -1;
-    if (judge->anchors) {
-        const Anchor *anchor =
-            anchors_find(judge->anchors, loaded->problem->name, outcome->workload->uuid);
-        outcome->sol_ms = anchor ? anchor->t_sol_ms : -1;
-        outcome->baseline_ms = anchor && passed ? anchor->t_baseline_ms : -1;
-        outcome->baseline = "anchors";
-    }
+    const char *refusal = judge->anchors ? take_anchor(arena, loaded, outcome) : NULL;
     if (!passed)
         return;
     double time_ms = outcome->measurement.median_ms;
     flags[FLAG_BELOW_BOUND] = !flags[FLAG_ESTIMATED_HARDWARE] && time_ms < outcome->sol_ms;
-    outcome->no_score = why_no_score(arena, loaded, outcome);
+    outcome->no_score = refusal ? refusal : why_no_score(arena, loaded, outcome);
     if (!outcome->no_score)
         outcome->score = sol_score(time_ms, outcome->baseline_ms, outcome->sol_ms);
 }

@@ -11,8 +11,8 @@
 
 enum { DIGEST_DIGITS = 16, DEEPEST_FOLDER = 8 };
 
-/* metadata.json names no device: the leaderboard has only this one. */
-static const char published_device[] = "NVIDIA B200";
+/* Readings of one clock differ by less than this share. */
+static const double clock_tolerance = 0.05;
 
 typedef struct AnchorLoader {
     Arena *arena, *scratch;
@@ -38,7 +38,41 @@ static void add(AnchorLoader *loader, Anchor anchor, const char *device, Span sp
                    anchors->device, device);
     anchor.definition = arena_strdup(loader->arena, anchor.definition);
     anchor.uuid = arena_strdup(loader->arena, anchor.uuid);
+    anchor.axes = anchor.axes ? arena_strdup(loader->arena, anchor.axes) : NULL;
     ARENA_PUSH(loader->arena, anchors->items, anchors->count, anchor);
+}
+
+/* Adds the axes of a record to those in a text. */
+static const char *with_axes(Arena *arena, const char *axes, const Json *record, Diag *diag)
+{
+    const Json *object = json_optional(record, "axes", JSON_OBJECT, diag);
+    if (!object)
+        return axes;
+    axes = axes ? axes : "";
+    JSON_EACH (axis, object)
+        if (json_is(axis, JSON_REAL))
+            axes =
+                arena_printf(arena, "%s%s%s=%.0f", axes, *axes ? " " : "", axis->key, axis->real);
+        else
+            diag_error(diag, axis->span, "the axis '%s' must be a number", axis->key);
+    return axes;
+}
+
+static double read_clock(const Json *record, Diag *diag)
+{
+    const Json *clock = json_optional(record, "clock_mhz", JSON_REAL, diag);
+    if (clock && !(isfinite(clock->real) && clock->real > 0))
+        diag_error(diag, clock->span, "'clock_mhz' must be above 0");
+    return clock ? clock->real : 0;
+}
+
+static bool read_queued(const Json *record, Diag *diag)
+{
+    const Json *timing = json_optional(record, "timing", JSON_STRING, diag);
+    bool queued = timing && strcmp(timing->string, "queued") == 0;
+    if (timing && !queued && strcmp(timing->string, "eager") != 0)
+        diag_error(diag, timing->span, "'timing' must be eager or queued");
+    return queued;
 }
 
 static void read_own(AnchorLoader *loader, const Json *record)
@@ -51,8 +85,13 @@ static void read_own(AnchorLoader *loader, const Json *record)
         return;
     if (json_get_integer(record, "format", 1) != 1)
         diag_error(diag, record->span, "this version reads only format 1 of anchors");
-    Anchor anchor = {definition->string, uuid->string, read_time(record, "t_sol_ms", diag),
-                     read_time(record, "t_baseline_ms", diag)};
+    Anchor anchor = {definition->string,
+                     uuid->string,
+                     read_time(record, "t_sol_ms", diag),
+                     read_time(record, "t_baseline_ms", diag),
+                     .axes = with_axes(loader->scratch, NULL, record, diag),
+                     .clock_mhz = read_clock(record, diag),
+                     .queued = read_queued(record, diag)};
     add(loader, anchor, device->string, record->span);
 }
 
@@ -94,11 +133,13 @@ static void read_published(AnchorLoader *loader, const char *path, const Json *m
                        row - rows->items + 1, path);
             return;
         }
+        const char *axes = with_axes(scratch, with_axes(scratch, NULL, workload, NULL), row, NULL);
         if (json_get(row, "sol_ms") && json_get(row, "baseline_latency_ms"))
             add(loader,
                 (Anchor){name->string, uuid->string, read_time(row, "sol_ms", diag),
-                         read_time(row, "baseline_latency_ms", diag)},
-                published_device, row->span);
+                         read_time(row, "baseline_latency_ms", diag), axes, PUBLISHED_MHZ,
+                         .published = true},
+                PUBLISHED_DEVICE, row->span);
     }
 }
 
@@ -218,8 +259,63 @@ const char *anchors_refuse(Arena *arena, const Anchors *anchors, const char *dev
                         anchors->device, device ? device : "an unnamed device");
 }
 
+/* The first NAME=SIZE of some axes that the others lack, or NULL. */
+static const char *axis_not_in(Arena *arena, const char *axes, const char *others)
+{
+    others = arena_printf(arena, " %s ", others);
+    char *rest = arena_strdup(arena, axes);
+    for (const char *axis; (axis = strsep(&rest, " "));)
+        if (*axis && !strstr(others, arena_printf(arena, " %s ", axis)))
+            return axis;
+    return NULL;
+}
+
+static const char *refuse_axes(Arena *arena, const Anchor *anchor, const char *axes)
+{
+    if (!anchor->axes || strcmp(anchor->axes, axes) == 0)
+        return NULL;
+    const char *axis = axis_not_in(arena, axes, anchor->axes);
+    if (axis)
+        return arena_printf(arena, "the anchor is not for %s", axis);
+    axis = anchor->published ? NULL : axis_not_in(arena, anchor->axes, axes);
+    return axis ? arena_printf(arena, "the anchor is for %s", axis) : NULL;
+}
+
+static const char *timing_of(const Anchor *anchor)
+{
+    return anchor->queued ? "queued" : "eager";
+}
+
+const char *anchor_refuse(Arena *arena, const Anchor *anchor, const Anchor *timed)
+{
+    if (!anchor)
+        return "the anchors lack this workload";
+    if (anchor->queued != timed->queued)
+        return arena_printf(arena, "the anchors are for %s timing, but the time is %s",
+                            timing_of(anchor), timing_of(timed));
+    if (anchor->clock_mhz && timed->clock_mhz &&
+        fabs(timed->clock_mhz / anchor->clock_mhz - 1) > clock_tolerance)
+        return arena_printf(arena, "the anchors are for %.0f MHz, but the time is from %.0f MHz",
+                            anchor->clock_mhz, timed->clock_mhz);
+    return refuse_axes(arena, anchor, timed->axes);
+}
+
 const FileKind anchors_kind = {"a file of saved anchors",
                                "^[{]\"format\": 1, \"definition\": [^\n]*\"t_baseline_ms\""};
+
+static void put_axes(Text *out, const char *axes)
+{
+    Arena *arena = arena_new();
+    char *rest = arena_strdup(arena, axes);
+    json_open_object(out, "axes");
+    for (char *axis; (axis = strsep(&rest, " "));) {
+        const char *name = strsep(&axis, "=");
+        if (axis)
+            json_put_integer(out, name, strtoll(axis, NULL, 10));
+    }
+    json_close_object(out);
+    arena_free(arena);
+}
 
 void anchor_print(Text *out, const Anchor *anchor, const char *device)
 {
@@ -230,6 +326,11 @@ void anchor_print(Text *out, const Anchor *anchor, const char *device)
     json_put_string(out, "device", device);
     json_put_real(out, "t_sol_ms", anchor->t_sol_ms);
     json_put_real(out, "t_baseline_ms", anchor->t_baseline_ms);
+    if (anchor->axes)
+        put_axes(out, anchor->axes);
+    if (anchor->clock_mhz)
+        json_put_real(out, "clock_mhz", anchor->clock_mhz);
+    json_put_string(out, "timing", timing_of(anchor));
     json_close_object(out);
     text_putc(out, '\n');
 }

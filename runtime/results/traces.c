@@ -16,6 +16,7 @@ typedef enum FieldKind {
     FIELD_NUMBER,
     FIELD_AXES,
     FIELD_MENTION,
+    FIELD_FLAGS,
     FIELD_OBJECT
 } FieldKind;
 
@@ -45,6 +46,10 @@ static const Field evaluation_fields[] = {STRING("status", status),
                                           OBJECT("environment", environment_fields),
                                           OBJECT("performance", performance_fields),
                                           {0}};
+static const Field clock_fields[] = {NUMBER("sm_mhz", sm_mhz),
+                                     NUMBER("sm_max_mhz", sm_max_mhz),
+                                     NUMBER("locked_mhz", locked_mhz),
+                                     {0}};
 static const Field sol_fields[] = {
     NUMBER("score", score),
     NUMBER("t_sol_ms", t_sol_ms),
@@ -52,8 +57,9 @@ static const Field sol_fields[] = {
     STRING("baseline", baseline),
     STRING("hardware", hardware),
     STRING("timer", timer),
-    MENTION("flags", estimated, "\"estimated_hardware\""),
+    {"flags", FIELD_FLAGS, 0, NULL, NULL},
     NUMBER("clock_mhz", clock_mhz),
+    OBJECT("clocks", clock_fields),
     STRING("basis", basis),
     STRING("bound_by", bound_by),
     NUMBER("busy_ms", busy_ms),
@@ -116,6 +122,12 @@ static bool mentions(Slice value, const char *words)
     return memmem(value.text, value.length, words, strlen(words)) != NULL;
 }
 
+static void read_flags(Trace *trace, Slice flags)
+{
+    trace->estimated = mentions(flags, flag_table[FLAG_ESTIMATED_HARDWARE].name);
+    trace->anchor_clock_unknown = mentions(flags, flag_table[FLAG_ANCHOR_CLOCK_UNKNOWN].name);
+}
+
 static void read_fields(Arena *arena, Skim *skim, Trace *trace, const Field *fields)
 {
     Slice key;
@@ -132,6 +144,8 @@ static void read_fields(Arena *arena, Skim *skim, Trace *trace, const Field *fie
             *(double *)place = slice_number(skim_value(skim));
         else if (field->kind == FIELD_MENTION)
             *(bool *)place = mentions(skim_value(skim), field->words);
+        else if (field->kind == FIELD_FLAGS)
+            read_flags(trace, skim_value(skim));
         else if (field->kind == FIELD_AXES)
             *(const char **)place = read_axes(arena, skim);
         else
@@ -390,16 +404,19 @@ double *trace_samples(Arena *arena, const Trace *trace, int *count)
 void trace_put_flags(Text *out, const Trace *trace)
 {
     const char *below_bound = flag_table[FLAG_BELOW_BOUND].name;
+    const char *clock_unknown = flag_table[FLAG_ANCHOR_CLOCK_UNKNOWN].name;
     Arena *scratch = arena_new();
     Skim skim = skim_of(trace->text);
     json_open_array(out, "flags");
     for (bool entered = enter_sol_array(&skim, "flags"); entered && skim_item(&skim);) {
         const char *flag = slice_string(scratch, skim_value(&skim));
-        if (flag && strcmp(flag, below_bound) != 0)
+        if (flag && strcmp(flag, below_bound) != 0 && strcmp(flag, clock_unknown) != 0)
             json_put_string(out, NULL, flag);
     }
     if (trace_below_bound(trace))
         json_put_string(out, NULL, below_bound);
+    if (trace->anchor_clock_unknown)
+        json_put_string(out, NULL, clock_unknown);
     json_close_array(out);
     arena_free(scratch);
 }

@@ -22,9 +22,11 @@ typedef struct Trace {
     /* From "sol". */
     const char *problem, *hardware, *timer, *protocol, *anchors, *baseline, *basis, *bound_by;
     const char *no_score;
-    bool estimated; /* Its spec is an estimate, which a kernel may beat. */
+    bool anchor_clock_unknown; /* The flag, which scoring sets anew. */
+    bool estimated;            /* Its spec is an estimate, which a kernel may beat. */
     double score, t_sol_ms, t_baseline_ms, t_compute_ms, t_memory_ms, t_attainable_ms;
     double flops, bytes, busy_ms, kernels, clock_mhz;
+    double sm_mhz, sm_max_mhz, locked_mhz; /* From "clocks". */
 
     /* From "suite": the problem's name there, the workload's number from 1, and what was run. */
     const char *task, *digest;

@@ -4,7 +4,6 @@
 
 #include "einsum/support/table.h"
 #include "runtime/report/trace.h"
-#include "runtime/results/anchors.h"
 #include "runtime/results/cohort.h"
 #include "runtime/results/score.h"
 #include "runtime/suite/bounds.h"
@@ -74,19 +73,44 @@ static bool read_baselines(Scorer *scorer, Diag *diag)
     return true;
 }
 
+/* Readings come first. Without any, a trace of ours has the clock that its bound was taken at. */
+static double clock_of(const Trace *trace)
+{
+    if (same_text(trace->timer, "monotonic"))
+        return 0;
+    bool as_published = trace->clocks_locked && same_text(trace->device, PUBLISHED_DEVICE);
+    double known[] = {trace->locked_mhz, trace->sm_max_mhz, trace->sm_mhz,
+                      as_published ? PUBLISHED_MHZ : 0, trace->clock_mhz};
+    for (int i = 0; i < COUNT_OF(known); i++)
+        if (known[i] > 0)
+            return known[i];
+    return 0;
+}
+
+Anchor trace_as_anchor(Arena *arena, const Trace *trace)
+{
+    bool queued = trace->protocol && protocol_switches(arena, trace->protocol).queued;
+    return (Anchor){trace->definition, trace->uuid,     trace->t_sol_ms, trace->t_baseline_ms,
+                    trace->axes,       clock_of(trace), .queued = queued};
+}
+
 /* The next two return why they could not, or NULL. */
 static const char *take_anchor(const Scorer *scorer, Trace *trace)
 {
     const Anchors *anchors = scorer->anchors;
     const Anchor *anchor = anchors_find(anchors, trace->definition, trace->uuid);
     const char *refusal = anchors_refuse(scorer->arena, anchors, trace->device);
+    Anchor timed = trace_as_anchor(scorer->arena, trace);
+    refusal = refusal ? refusal : anchor_refuse(scorer->arena, anchor, &timed);
+    trace->anchor_clock_unknown =
+        !refusal && trace_passed(trace) && !(anchor->clock_mhz && timed.clock_mhz);
     trace->anchors = anchors->digest;
     trace->baseline = "anchors";
     trace->estimated = false;
     trace->basis = trace->bound_by = NULL;
-    trace->t_sol_ms = anchor && !refusal ? anchor->t_sol_ms : NAN;
-    trace->t_baseline_ms = anchor && !refusal ? anchor->t_baseline_ms : NAN;
-    return refusal ? refusal : anchor ? NULL : "the anchors lack this workload";
+    trace->t_sol_ms = refusal ? NAN : anchor->t_sol_ms;
+    trace->t_baseline_ms = refusal ? NAN : anchor->t_baseline_ms;
+    return refusal;
 }
 
 static const char *take_baseline(const Scorer *scorer, Trace *trace)
@@ -121,6 +145,7 @@ static void rescore(const Scorer *scorer, Trace *trace, int subject, int workloa
         if (trace->anchors)
             trace->t_sol_ms = trace->t_baseline_ms = NAN;
         trace->anchors = NULL;
+        trace->anchor_clock_unknown = false;
         if (scorer->bounds)
             reason = trace_bounds_give(scorer->bounds, subject, workload, trace);
         else if (isnan(trace->t_sol_ms))

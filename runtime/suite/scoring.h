@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "runtime/results/anchors.h"
 #include "runtime/suite/survey.h"
 
 /* With a zeroed ScoringOptions, results keep the scores that they have. */
@@ -33,5 +34,7 @@ bool scoring_check(const ScoringOptions *scoring, Diag *diag);
  * trace that cannot be scored gets the reason in no_score, and is none. */
 bool scoring_apply(Arena *arena, const ScoringOptions *scoring, Results *const *results, int count,
                    Diag *diag);
+/* Its T_SOL and T_b, with the axes, clock and timing that it had. */
+Anchor trace_as_anchor(Arena *arena, const Trace *trace);
 /* The record with the figures that the Trace has now, as one line. */
 void scored_trace_print(Text *out, const Trace *trace);

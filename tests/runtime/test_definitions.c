@@ -169,7 +169,7 @@ static void anchors_give_the_score_on_their_own_device(void **state)
     const char *solution = scratch_write(scratch, "affine.c", affine_in_c);
     Device *cpu = cpu_open();
     Text text = {0};
-    anchor_print(&text, &(Anchor){"affine", "1", 1e-6, 1000}, cpu->name);
+    anchor_print(&text, &(Anchor){"affine", "1", 1e-6, .t_baseline_ms = 1000}, cpu->name);
     device_close(cpu);
     const char *anchors =
         scratch_write(scratch, "anchors.jsonl", text_finish(&text, scratch->arena));
@@ -178,8 +178,9 @@ static void anchors_give_the_score_on_their_own_device(void **state)
     assert_float_equal(trace_real(&run, 0, "sol.score"), 1 / (1 + (time - 1e-6) / 1000), 1e-6);
     assert_true(trace_real(&run, 0, "sol.t_sol_ms") == 1e-6);
     assert_string_equal(trace_string(&run, 0, "sol.baseline"), "anchors");
+    assert_true(trace_has_flag(&run, 0, "anchor_clock_unknown"));
 
-    anchor_print(&text, &(Anchor){"affine", "1", 1e-6, 1000}, "NVIDIA B200");
+    anchor_print(&text, &(Anchor){"affine", "1", 1e-6, .t_baseline_ms = 1000}, "NVIDIA B200");
     scratch_write(scratch, "anchors.jsonl", text_finish(&text, scratch->arena));
     run = SOLRUN(scratch, affine, "--solution", solution, "--anchors", anchors);
     assert_contains(run.errors, "NVIDIA B200");

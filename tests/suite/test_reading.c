@@ -143,7 +143,7 @@ static void anchors_of_any_form_have_one_digest(void **state)
     for (int changed = 0; changed < 2; changed++) {
         Text text = {0};
         anchor_print(&text, b, "NVIDIA B200");
-        anchor_print(&text, &(Anchor){"p", "a", 1, 3 + changed}, "NVIDIA B200");
+        anchor_print(&text, &(Anchor){"p", "a", 1, .t_baseline_ms = 3 + changed}, "NVIDIA B200");
         const Anchors *own =
             anchors_read(scratch->arena,
                          scratch_write(scratch, "own", text_finish(&text, scratch->arena)), &diag);

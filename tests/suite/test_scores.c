@@ -89,6 +89,61 @@ static void anchors_hold_for_their_device_and_widen_the_cohort(void **state)
     assert_true(trace_real(&run, 3, "score") == 1 && summary_real(&run, "below_bound") == 1);
 }
 
+/* The reason, or "" for a score, or the flag of a score whose clock is unknown. */
+static const char *anchored(const Scratch *scratch, const char *anchors, Made made)
+{
+    made.ms = 2;
+    const char *scored = scratch_path(scratch, "scored");
+    Run run = SOLRUN(scratch, "score", write_made(scratch, "t", &made, 1), "--anchors", anchors,
+                     "-o", scored, "--json");
+    if (!trace_get(&run, 0, "score"))
+        return trace_string(&run, 0, "reason");
+    assert_close(trace_real(&run, 0, "score"), 2 / 3.0);
+    SOLRUN(scratch, "score", scored, "-o", scored);
+    return strstr(scratch_read(scratch, "scored"), "anchor_clock_unknown") ? "unknown" : "";
+}
+
+static void anchors_hold_for_their_axes_clock_and_timing(void **state)
+{
+    write_quoted(*state, "set/workload.jsonl", "{'uuid': 'w', 'axes': {'N': 1}}");
+    const char *published = write_quoted(
+        *state, "set/metadata.json",
+        "{'name': 'p', 'sol': {'per_workload': [{'axes': {'K': 64, 'N': 1}, 'sol_ms': 1, "
+        "'baseline_latency_ms': 3}]}}");
+    static const struct {
+        Made made;
+        const char *result;
+    } cases[] = {
+        {{.log = "Clocks locked: yes"}, ""},
+        {{.sol = "'clock_mhz': 1965, 'clocks': {'sm_mhz': 1490, 'sm_max_mhz': 1500}"}, ""},
+        {{.sol = "'clocks': {'sm_max_mhz': 1300, 'locked_mhz': 1500}"}, ""},
+        {{.sol = "'clocks': {'sm_max_mhz': 1965, 'locked_mhz': null}"},
+         "the anchors are for 1500 MHz, but the time is from 1965 MHz"},
+        {{.solution = "unlocked"}, "unknown"},
+        {{.axes = "'N': 1, 'K': 64", .log = "Clocks locked: yes"}, ""},
+        {{.axes = "'N': 11"}, "the anchor is not for N=11"},
+        {{.axes = "'N': 1, 'K': 6"}, "the anchor is not for K=6"},
+        {{.sol = "'protocol': 'cupti, queued'"},
+         "the anchors are for eager timing, but the time is queued"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(anchored(*state, published, cases[i].made), cases[i].result);
+
+    Made made = {.axes = "'N': 1, 'K': 8",
+                 .ms = 2,
+                 .sol = "'t_sol_ms': 1, 't_baseline_ms': 3, 'protocol': 'cupti, queued', 'clocks': "
+                        "{'sm_max_mhz': 1965}"};
+    const char *saved = scratch_path(*state, "saved");
+    SOLRUN(*state, "score", write_made(*state, "first", &made, 1), "--save-anchors", saved);
+    assert_string_equal(anchored(*state, saved, made), "");
+    made.axes = "'N': 1";
+    assert_string_equal(anchored(*state, saved, made), "the anchor is for K=8");
+    made.sol = "'protocol': 'cupti, queued', 'clocks': {'locked_mhz': 1500}";
+    assert_contains(anchored(*state, saved, made), "are for 1965 MHz");
+    made.sol = NULL;
+    assert_contains(anchored(*state, saved, made), "are for queued timing");
+}
+
 static void bounds_are_derived_for_the_device_of_the_trace(void **state)
 {
     const char *problems = write_problems(*state);
@@ -287,6 +342,7 @@ int main(void)
         SCRATCH_TEST(faster_equal_wrong_and_missing_give_a_quarter),
         SCRATCH_TEST(a_problem_weighs_the_same_however_many_workloads_it_has),
         SCRATCH_TEST(anchors_hold_for_their_device_and_widen_the_cohort),
+        SCRATCH_TEST(anchors_hold_for_their_axes_clock_and_timing),
         SCRATCH_TEST(bounds_are_derived_for_the_device_of_the_trace),
         SCRATCH_TEST(a_clock_that_was_not_locked_counts_as_the_highest),
         SCRATCH_TEST(writes_may_stay_in_l2_after_a_clean_flush),

@@ -188,6 +188,30 @@ static void locked_clocks_set_the_bound_and_are_restored(void **state)
     unsetenv("MOCK_NVML");
 }
 
+static void anchors_give_no_score_at_other_axes_or_clocks(void **state)
+{
+    use_mocks(state);
+    use_mock_state(*state);
+    const char *anchors = scratch_write(
+        *state, "anchors.jsonl",
+        "{\"definition\": \"twice\", \"uuid\": \"w\", \"device\": \"NVIDIA H100 80GB HBM3\", "
+        "\"t_sol_ms\": 0, \"t_baseline_ms\": 0.0005, \"clock_mhz\": 1410, "
+        "\"axes\": {\"N\": 10000, \"Mode\": 500}}");
+    const char *workload =
+        scratch_write(*state, "w.jsonl", "{\"uuid\": \"w\", \"axes\": {\"Mode\": 500}}");
+    Run run = MOCK_RUN(state, "--workload", workload, "--anchors", anchors, "--lock-clocks");
+    assert_true(trace_real(&run, 0, "sol.score") == 0.5);
+    assert_false(trace_has_flag(&run, 0, "anchor_clock_unknown"));
+    run =
+        MOCK_RUN(state, "--workload", workload, "--anchors", anchors, "--lock-clocks", "-DMode=50");
+    assert_string_equal(trace_string(&run, 0, "sol.no_score"), "the anchor is not for Mode=50");
+    run = MOCK_RUN(state, "--workload", workload, "--anchors", anchors);
+    assert_contains(trace_string(&run, 0, "sol.no_score"),
+                    "for 1410 MHz, but the time is from 1980");
+    assert_null(trace_get(&run, 0, "sol.score"));
+    unsetenv("MOCK_NVML");
+}
+
 /* A file of the driver's name stands in for it. Mode 501 maps it in the worker alone and leaves it
  * open in a child, as a pool of compilers would; 502 maps it in the child too. */
 static void a_child_with_a_context_is_rejected(void **state)
@@ -287,6 +311,7 @@ int main(void)
         SCRATCH_TEST(a_baseline_from_a_shared_gpu_is_timed_again),
         SCRATCH_TEST(locked_clocks_set_the_bound_and_are_restored),
         SCRATCH_TEST(a_lock_that_came_with_the_gpu_sets_the_bound),
+        SCRATCH_TEST(anchors_give_no_score_at_other_axes_or_clocks),
         SCRATCH_TEST(a_child_with_a_context_is_rejected),
         SCRATCH_TEST(queued_and_eager_times_never_mix),
         SCRATCH_TEST(a_call_that_may_launch_from_the_device_lasts_until_that_is_idle),
