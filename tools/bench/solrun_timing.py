@@ -5,7 +5,7 @@ itself    each PROBLEM's reference as the solution: its mean score is 0.5
 steady    queued times of a chain of kernels and of each PROBLEM, on an idle and a busy host
 single    one kernel takes as long under queued as under eager
 graphs    the chain and each PROBLEM, plain and wrapped in a CUDA graph, under both timings
-launches  work that the device launches takes no less than the same from the host
+launches  every way to launch passes, and work that the device launches is in the time
 
 A PROBLEM is a folder in SOL-ExecBench's format and a workload's number, as in problems/115:9.
 """
