@@ -93,11 +93,11 @@ static int find_items(Arena *arena, const char *root, CacheSurvey *survey, Cache
 {
     int count = 0;
     for (CacheUsage *kind = survey->kinds; kind < survey->kinds + CACHE_KINDS; kind++) {
-        const char *folder = path_join(arena, root, kind->folder), *previous = "";
+        const char *folder = path_join(arena, root, kind->folder), *previous = NULL;
         for (const char **name = folder_list(arena, folder, NULL); name && *name; name++) {
             if (strspn(*name, "0123456789abcdef") < NAME_DIGITS)
                 continue;
-            if (strncmp(*name, previous, NAME_DIGITS) != 0)
+            if (!previous || strncmp(*name, previous, NAME_DIGITS) != 0)
                 ARENA_PUSH(arena, *items, count, {.kind = kind});
             add_path(arena, &(*items)[count - 1], path_join(arena, folder, *name));
             previous = *name;

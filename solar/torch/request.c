@@ -65,7 +65,7 @@ static void put_file(Arena *arena, Text *out, const Problem *problem, const Hash
     StoredTensor stored;
     if (!path || !safetensors_read(arena, path, input->tensor_key, &stored, diag) || !tensor)
         return;
-    int64_t shape[MAX_RANK];
+    int64_t shape[MAX_RANK] = {0};
     for (int i = 0; i < tensor->rank; i++)
         shape[i] = extent_value(tensor->shape[i], axes);
     const char *found = show_tensor(arena, formats[stored.format].name, stored.rank, stored.shape);

@@ -43,7 +43,7 @@
 #define EMBED_KERNELS(name)                                                                        \
     __asm__(".pushsection .rodata\n.balign 16\n" #name ": .incbin \"" SOL_KERNELS                  \
             "\"\n.popsection");                                                                    \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))
 
 typedef struct Driver {
     DRIVER_FUNCTIONS(LIBRARY_MEMBER)
