@@ -3,30 +3,28 @@
 #include "runtime/report/recount.h"
 
 #include "einsum/support/files.h"
+#include "einsum/support/table.h"
 #include "solar/bounder/bounder.h"
 #include "solar/report/result.h"
 
 typedef struct KnownProblem {
-    const char *path; /* As traces name it; NULL for a problem of the tree. */
-    const char *name;
     const Problem *problem; /* NULL if it could not be read. */
     bool has_workloads;
-    WorkloadList workloads;
+    HashTable workloads; /* By uuid and axes. */
 } KnownProblem;
 
 struct Recounter {
     Arena *arena;
     bool has_tree;
-    int count;
-    KnownProblem **known, *last;
+    HashTable known; /* Those of the tree by name; else by path and name. */
     Bounder *bounder;
 };
 
-static KnownProblem *remember(Recounter *recounter, KnownProblem known)
+static KnownProblem *remember(Recounter *recounter, const char *key, const Problem *problem)
 {
-    KnownProblem *kept = arena_copy(recounter->arena, &known, 1, sizeof known);
-    ARENA_PUSH(recounter->arena, recounter->known, recounter->count, kept);
-    return kept;
+    KnownProblem *known = ARENA_NEW(recounter->arena, KnownProblem);
+    known->problem = problem;
+    return *table_slot(recounter->arena, &recounter->known, key) = known;
 }
 
 Recounter *recounter_make(Arena *arena, const char *tree, Diag *diag)
@@ -37,9 +35,8 @@ Recounter *recounter_make(Arena *arena, const char *tree, Diag *diag)
     ProblemList problems = {0};
     if (tree && !problems_load(arena, tree, &problems, diag) && problems.count == 0)
         return NULL;
-    for (int i = 0; i < problems.count; i++)
-        remember(recounter,
-                 (KnownProblem){.name = problems.items[i]->name, .problem = problems.items[i]});
+    for (int i = problems.count - 1; i >= 0; i--)
+        remember(recounter, problems.items[i]->name, problems.items[i]);
     return recounter;
 }
 
@@ -57,37 +54,37 @@ static const Problem *load_named(Recounter *recounter, const Trace *trace)
     return NULL;
 }
 
-static bool is_for(const KnownProblem *known, const Trace *trace)
-{
-    return known && strcmp(known->name, trace->definition) == 0 &&
-           (!known->path || (trace->problem && strcmp(known->path, trace->problem) == 0));
-}
-
 static KnownProblem *find_problem(Recounter *recounter, const Trace *trace)
 {
-    for (int i = 0; i < recounter->count && !is_for(recounter->last, trace); i++)
-        recounter->last = recounter->known[i];
-    if (is_for(recounter->last, trace))
-        return recounter->last;
     if (recounter->has_tree || !trace->problem)
-        return NULL;
-    return remember(recounter, (KnownProblem){.path = trace->problem,
-                                              .name = trace->definition,
-                                              .problem = load_named(recounter, trace)});
+        return table_get(&recounter->known, trace->definition);
+    const char *key = arena_printf(recounter->arena, "%s\n%s", trace->problem, trace->definition);
+    KnownProblem *known = table_get(&recounter->known, key);
+    return known ? known : remember(recounter, key, load_named(recounter, trace));
+}
+
+static void read_workloads(Arena *arena, KnownProblem *known)
+{
+    WorkloadList list = {0};
+    if (known->problem->workloads)
+        problem_workloads(arena, known->problem, NULL, NULL, 0, &list, NULL);
+    for (int i = list.count - 1; i >= 0; i--) {
+        Workload *own = &list.items[i];
+        *table_slot(arena, &known->workloads,
+                    arena_printf(arena, "%s\n%s", own->uuid, workload_axes(arena, own))) = own;
+    }
+    known->has_workloads = true;
 }
 
 static Workload *find_workload(Arena *arena, Recounter *recounter, KnownProblem *known,
                                const Trace *trace)
 {
-    if (!known->has_workloads && known->problem->workloads)
-        problem_workloads(recounter->arena, known->problem, NULL, NULL, 0, &known->workloads, NULL);
-    known->has_workloads = true;
-    for (int i = 0; i < known->workloads.count; i++) {
-        Workload *own = &known->workloads.items[i];
-        if (strcmp(own->uuid, trace->uuid) == 0 &&
-            strcmp(workload_axes(arena, own), trace->axes) == 0)
-            return own;
-    }
+    if (!known->has_workloads)
+        read_workloads(recounter->arena, known);
+    Workload *own =
+        table_get(&known->workloads, arena_printf(arena, "%s\n%s", trace->uuid, trace->axes));
+    if (own)
+        return own;
     Workload *workload = ARENA_NEW(arena, Workload);
     const Json *record = trace_json(arena, trace);
     return record && workload_parse(arena, record, 1, workload, NULL) ? workload : NULL;

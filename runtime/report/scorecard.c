@@ -1,8 +1,9 @@
-/* All submissions have the same tasks and entries in the same order, so a workload's rows are those
- * at one place in each. */
 #include "runtime/report/scorecard.h"
 
 #include "runtime/judge/hardware.h"
+
+/* With more, one that has nothing for a problem gets no rows there. */
+enum { FEW_SUBMISSIONS = 10 };
 
 static bool is_rate(double value)
 {
@@ -81,30 +82,45 @@ static void fill_row(const PageBuilder *builder, PageRow *row, const Trace *trac
     arena_reset(builder->scratch);
 }
 
-static PageGroup make_group(const PageBuilder *builder, const Leaderboard *board, int index)
+static PageRow make_row(const PageBuilder *builder, int series, const Entry *entry)
 {
-    const Task *best = &board->rows[0].results->tasks[index];
+    const Trace *record = entry_record(entry);
+    PageRow row = unknown_row;
+    row.axes = entry->axes;
+    row.series = series;
+    row.status = entry_status(entry);
+    row.score = entry_score(entry);
+    row.flags = flag_names(builder->page->arena, trace_flags(record), ", ", false);
+    if (record)
+        fill_row(builder, &row, record);
+    else
+        row.details = "<p class=note>This workload has no result, and scores 0.</p>";
+    return row;
+}
+
+static PageGroup make_group(const PageBuilder *builder, const Leaderboard *board,
+                            const BoardProblem *problem)
+{
+    Arena *arena = builder->page->arena;
+    const Task *best = problem->attempts[0].row == 0 ? problem->attempts[0].task : problem->task;
+    Summary summary = task_summary(best);
     PageGroup group = {.name = best->name,
                        .remark = best->absent ? best->absent : best->solution,
                        .status = task_status(best),
-                       .passed = task_summary(best).correct,
-                       .score = task_summary(best).score};
+                       .passed = summary.correct,
+                       .score = summary.score,
+                       .flags = flag_names(arena, summary.flags, ", ", false),
+                       .nworkloads = best->nentries};
     if (board->count > 1)
-        group.remark = arena_printf(builder->page->arena, "status and score of %s",
-                                    board->rows[0].results->name);
-    for (int i = 0; i < best->nentries; i++) {
-        for (int series = 0; series < board->count; series++) {
-            const Entry *entry = &board->rows[series].results->tasks[index].entries[i];
-            PageRow row = unknown_row;
-            row.axes = entry->axes;
-            row.series = series;
-            row.status = entry_status(entry);
-            row.score = entry_score(entry);
-            if (entry->trace)
-                fill_row(builder, &row, entry->trace);
-            else
-                row.details = "<p class=note>This workload has no result, and scores 0.</p>";
-            ARENA_PUSH(builder->page->arena, group.rows, group.nrows, row);
+        group.remark = arena_printf(arena, "status and score of %s", board->rows[0].results->name);
+    bool lists_all = board->count <= FEW_SUBMISSIONS;
+    for (int e = 0; e < best->nentries; e++) {
+        for (int i = 0, next = 0; i < (lists_all ? board->count : problem->count); i++) {
+            int series = lists_all ? i : problem->attempts[i].row;
+            bool tried = next < problem->count && problem->attempts[next].row == series;
+            const Task *task = tried ? problem->attempts[next++].task : problem->task;
+            ARENA_PUSH(arena, group.rows, group.nrows,
+                       make_row(builder, series, &task->entries[e]));
         }
     }
     return group;
@@ -139,6 +155,7 @@ static const char *make_leaderboard(Arena *arena, const Leaderboard *board)
                                            ">correct", ">workloads", ">speed-up"));
     for (int p = FAST_1; p < FAST_LEVELS; p++)
         table_column(&table, arena_printf(arena, "fast_%g", fast_levels[p]), ALIGN_RIGHT);
+    table_column(&table, "flags", ALIGN_LEFT);
     for (const Standing *row = board->rows; row < board->rows + board->count; row++) {
         const Summary *summary = &row->summary;
         table_cell(&table, arena_printf(arena, "%d", row->rank));
@@ -151,6 +168,7 @@ static const char *make_leaderboard(Arena *arena, const Leaderboard *board)
         table_cell(&table, page_fixed(arena, summary->speedup, 2, "\u00d7"));
         for (int p = FAST_1; p < FAST_LEVELS; p++)
             table_cell(&table, page_fixed(arena, summary->fast[p], 2, ""));
+        table_styled(&table, flag_names(arena, summary->flags, ", ", false), STYLE_YELLOW);
     }
     Text out = {0};
     text_puts(&out, "<section class=card id=leaderboard><h2>Leaderboard</h2>");
@@ -194,8 +212,9 @@ Page *scorecard_make(Arena *arena, const Leaderboard *board, const Roof *roof, R
     for (int i = 0; i < counted.count; i++)
         recount_expect(recounter, counted.items[i]);
     PageBuilder builder = {page, recounter, arena_new()};
-    for (int i = 0; i < best->ntasks; i++)
-        ARENA_PUSH(arena, page->groups, page->ngroups, make_group(&builder, board, i));
+    for (int i = 0; i < board->nproblems; i++)
+        ARENA_PUSH(arena, page->groups, page->ngroups,
+                   make_group(&builder, board, &board->problems[i]));
     arena_free(builder.scratch);
     return page;
 }

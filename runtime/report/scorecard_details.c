@@ -70,9 +70,13 @@ static void put_remarks(Text *out, Arena *arena, const Trace *trace)
         text_printf(&line, " \u00b7 baseline %s", trace->baseline);
     if (trace->basis)
         text_printf(&line, " \u00b7 basis %s", trace->basis);
-    JSON_EACH (flag, json_get(json_get(record, "sol"), "flags"))
-        if (flag->kind == JSON_STRING)
-            text_printf(&line, " \u00b7 %s", flag->string);
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        if (trace_flags(trace) & FLAG_BIT(i) && flag_table[i].routine)
+            text_printf(&line, " \u00b7 %s", flag_table[i].name);
+        else if (trace_flags(trace) & FLAG_BIT(i))
+            html_element(out, "p class=\"note warn\"",
+                         arena_printf(arena, "%s: %s", flag_table[i].name, flag_table[i].meaning));
+    }
     html_element(out, "p class=\"note origin\"", text_finish(&line, arena));
 }
 

@@ -1,10 +1,12 @@
 /* Keys come in the order in which SOL-ExecBench writes them. */
 #include "runtime/report/trace.h"
 
+#include <stdlib.h>
 #include <time.h>
 
 #include "einsum/support/json.h"
 #include "runtime/host/confine.h"
+#include "runtime/report/identity.h"
 #include "solar/report/result.h"
 
 /* The trace format has no inline values, so such an input is left out. */
@@ -59,7 +61,9 @@ static void put_timestamp(Text *out)
     char text[64];
     clock_gettime(CLOCK_REALTIME, &now);
     size_t length = strftime(text, sizeof text, "%FT%T", localtime_r(&now.tv_sec, &local));
-    snprintf(text + length, sizeof text - length, ".%06ld", now.tv_nsec / 1000);
+    long minutes = labs(local.tm_gmtoff) / 60;
+    snprintf(text + length, sizeof text - length, ".%06ld%c%02ld:%02ld", now.tv_nsec / 1000,
+             local.tm_gmtoff < 0 ? '-' : '+', minutes / 60, minutes % 60);
     json_put_string(out, "timestamp", text);
 }
 
@@ -223,6 +227,10 @@ static void put_sol(Arena *arena, Text *out, const Submission *submission, const
     Trace figures = outcome_figures(arena, submission, outcome);
     trace_put_score(out, &figures);
     json_put_string(out, "problem", submission->loaded->problem->path);
+    json_put_string(out, "problem_digest", problem_digest(arena, submission->loaded->problem));
+    Candidate candidate = submission->runner->candidate;
+    json_put_string(out, "origin", candidate_origin(candidate));
+    json_put_string(out, "solution_digest", solution_digest(arena, candidate.solution));
     json_put_string(out, "timer", judge->device->timer);
     json_put_string(out, "protocol", protocol_text(arena, protocol, judge->device->timer));
     json_open_array(out, "options");

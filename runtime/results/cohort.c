@@ -1,6 +1,8 @@
 /* The union of cohorts is collected first, and then each task is laid out anew on it. */
 #include "runtime/results/cohort.h"
 
+#include <stdlib.h>
+
 #include "einsum/support/table.h"
 
 /* A workload of the union. A file may repeat one, and each repeat is a slot of its own. */
@@ -21,7 +23,7 @@ typedef struct Union {
     Arena *arena, *scratch;
     HashTable problems;  /* To UnionProblems. */
     HashTable ambiguous; /* Definitions that do not tell problems apart. */
-    int count;
+    int count, nworkloads;
     UnionProblem **items;
 } Union;
 
@@ -40,13 +42,17 @@ static void find_ambiguous(Union *all, const Results *results)
 static UnionProblem *common_of(Union *all, const Task *task)
 {
     const char *key = table_get(&all->ambiguous, task->definition)
-                          ? arena_printf(all->scratch, "\n%s", task->name)
+                          ? arena_printf(all->scratch, "\n%s",
+                                         task->problem_digest ? task->problem_digest : task->name)
                           : task->definition;
     UnionProblem **common = (UnionProblem **)table_slot(all->scratch, &all->problems, key);
     if (!*common) {
         *common = ARENA_NEW(all->scratch, UnionProblem);
-        (*common)->blank =
-            (Task){.name = task->name, .definition = task->definition, .absent = "no results"};
+        (*common)->blank = (Task){.name = task->name,
+                                  .definition = task->definition,
+                                  .absent = "no results",
+                                  .problem_digest = task->problem_digest,
+                                  .place = all->count};
         ARENA_PUSH(all->scratch, all->items, all->count, *common);
     }
     return *common;
@@ -69,7 +75,8 @@ static int place_of(Union *all, UnionProblem *common, const Task *task, const En
         *slot = ARENA_NEW(all->scratch, UnionWorkload);
         (*slot)->place = blank->nentries;
         ARENA_PUSH(all->scratch, blank->entries, blank->nentries,
-                   (Entry){entry->uuid, entry->axes, NULL});
+                   (Entry){entry->uuid, .axes = entry->axes});
+        all->nworkloads++;
     }
     (*slot)->taken_by = task;
     return (*slot)->place;
@@ -77,6 +84,7 @@ static int place_of(Union *all, UnionProblem *common, const Task *task, const En
 
 static Task widened(Arena *arena, const UnionProblem *common, Task task)
 {
+    task.place = common->blank.place;
     task.name = common->blank.name;
     task.definition = common->blank.definition;
     task.nentries = common->blank.nentries;
@@ -84,20 +92,38 @@ static Task widened(Arena *arena, const UnionProblem *common, Task task)
     return task;
 }
 
-/* places has one for each entry of the results, in order. */
-static void lay_out(Union *all, Results *results, const int *places)
+static int by_place(const void *a, const void *b)
 {
+    return (*(UnionProblem *const *)a)->blank.place - (*(UnionProblem *const *)b)->blank.place;
+}
+
+/* places has one for each entry of the results, in order. */
+static void lay_out(Union *all, Results *results, const int *places, bool fill)
+{
+    UnionProblem **own = NULL;
+    int nown = 0;
     for (int i = 0; i < results->ntasks; i++) {
         const Task *old = &results->tasks[i];
         UnionProblem *common = common_of(all, old);
         Task task = widened(all->arena, common, *old);
-        for (int k = 0; k < old->nentries; k++)
-            task.entries[*places++].trace = old->entries[k].trace;
+        for (int k = 0; k < old->nentries; k++, places++) {
+            task.entries[*places].trace = old->entries[k].trace;
+            task.entries[*places].fault = old->entries[k].fault;
+        }
+        if (!common->ntasks)
+            ARENA_PUSH(all->scratch, own, nown, common);
         ARENA_PUSH(all->scratch, common->tasks, common->ntasks, task);
     }
+    if (fill)
+        own = all->items, nown = all->count;
+    else if (nown)
+        qsort((void *)own, (size_t)nown, sizeof(void *), by_place);
     results->ntasks = 0;
-    for (int i = 0; i < all->count; i++) {
-        UnionProblem *common = all->items[i];
+    results->lacking_problems = all->count - nown;
+    results->lacking_workloads = all->nworkloads;
+    for (int i = 0; i < nown; i++) {
+        UnionProblem *common = own[i];
+        results->lacking_workloads -= common->blank.nentries;
         for (int k = 0; k == 0 || k < common->ntasks; k++)
             ARENA_PUSH(all->arena, results->tasks, results->ntasks,
                        common->ntasks ? common->tasks[k]
@@ -121,7 +147,7 @@ static int *collect(Union *all, const Results *results)
     return places;
 }
 
-void cohorts_unite(Arena *arena, Results *const *results, int count)
+static Results unite(Arena *arena, Results *const *results, int count, bool fill)
 {
     Union all = {.arena = arena, .scratch = arena_new()};
     int **places = ARENA_ARRAY(all.scratch, int *, count);
@@ -130,8 +156,23 @@ void cohorts_unite(Arena *arena, Results *const *results, int count)
     for (int i = 0; i < count; i++)
         places[i] = collect(&all, results[i]);
     for (int i = 0; i < count; i++)
-        lay_out(&all, results[i], places[i]);
+        lay_out(&all, results[i], places[i], fill);
+    Results whole = {0};
+    for (int i = 0; !fill && i < all.count; i++)
+        ARENA_PUSH(arena, whole.tasks, whole.ntasks,
+                   widened(arena, all.items[i], all.items[i]->blank));
     arena_free(all.scratch);
+    return whole;
+}
+
+void cohorts_unite(Arena *arena, Results *const *results, int count)
+{
+    unite(arena, results, count, true);
+}
+
+Results cohorts_align(Arena *arena, Results *const *results, int count)
+{
+    return unite(arena, results, count, false);
 }
 
 int cohort_impose(Arena *arena, Results *results, const Results *cohort)

@@ -5,10 +5,14 @@
 #include "runtime/results/results.h"
 
 /* Widens each to the problems and workloads that any of them has; what it lacks is missing.
- * Problems are matched by definition, or by name where one of the results has a definition under
- * two names. Afterwards the tasks of a problem are adjacent, and problems and workloads come in the
- * same order in all. */
+ * Problems are matched by definition, or by digest or name where one of the results has a
+ * definition under two names. Afterwards the tasks of a problem are adjacent, and problems and
+ * workloads come in the same order in all. */
 void cohorts_unite(Arena *arena, Results *const *results, int count);
+
+/* The same, but none gets a task for a problem that it lacks: those are only counted. Returns the
+ * union, with a task for each problem, at the place that the others' tasks name. */
+Results cohorts_align(Arena *arena, Results *const *results, int count);
 
 /* Gives results exactly the problems and workloads of the cohort. Returns how many traces had no
  * place in it. */

@@ -34,23 +34,61 @@ static bool same_score_basis(const Trace *a, const Trace *b, const char *a_name,
     return false;
 }
 
-static bool scores_compare(Results *const *submissions, int count, Diag *diag)
+/* As far as both traces say. */
+static bool same_test(const Trace *a, const Trace *b, const char *a_name, const char *b_name,
+                      Diag *diag)
 {
-    for (int t = 0; t < submissions[0]->ntasks; t++) {
-        for (int e = 0; e < submissions[0]->tasks[t].nentries; e++) {
-            const Results *first = NULL;
-            for (int i = 0; i < count; i++) {
-                const Trace *trace = submissions[i]->tasks[t].entries[e].trace;
-                if (!trace_passed(trace) || isnan(trace->score))
-                    continue;
-                first = first ? first : submissions[i];
-                if (!same_score_basis(first->tasks[t].entries[e].trace, trace, first->name,
-                                      submissions[i]->name, diag))
-                    return false;
-            }
-        }
+    const char *what = NULL;
+    if (a->problem_digest && b->problem_digest && !same_text(a->problem_digest, b->problem_digest))
+        what = "references";
+    else if (tolerances_differ(a, b))
+        what = "tolerances";
+    else if (a->unconfined && b->unconfined && !same_text(a->unconfined, b->unconfined))
+        what = "kinds of confinement";
+    return !what || diag_fail(diag, NOWHERE,
+                              "%s cannot be mixed: '%s' and '%s' differ for workload '%s' of %s",
+                              what, a_name, b_name, a->uuid, a->definition);
+}
+
+/* Each trace is held against the first of ours, or else the first, and the first with a score. */
+static bool attempts_compare(const Leaderboard *board, const BoardProblem *problem, int e,
+                             Diag *diag)
+{
+    const Trace *first = NULL, *scored = NULL;
+    const char *first_name = NULL, *scored_name = NULL;
+    for (int i = 0; i < problem->count; i++) {
+        const Trace *trace = problem->attempts[i].task->entries[e].trace;
+        const char *name = board->rows[problem->attempts[i].row].results->name;
+        if (!trace)
+            continue;
+        if (first && !same_test(first, trace, first_name, name, diag))
+            return false;
+        if (!first || (!first->problem_digest && trace->problem_digest))
+            first = trace, first_name = name;
+        if (!trace_passed(trace) || isnan(trace->score))
+            continue;
+        if (!scored)
+            scored = trace, scored_name = name;
+        if (!same_score_basis(scored, trace, scored_name, name, diag))
+            return false;
     }
     return true;
+}
+
+static void list_attempts(Arena *arena, Leaderboard *board, const Results *whole)
+{
+    board->nproblems = whole->ntasks;
+    board->problems = ARENA_ARRAY(arena, BoardProblem, whole->ntasks);
+    for (int i = 0; i < whole->ntasks; i++)
+        board->problems[i].task = &whole->tasks[i];
+    for (int row = 0; row < board->count; row++) {
+        const Results *results = board->rows[row].results;
+        for (int t = 0; t < results->ntasks; t++) {
+            BoardProblem *problem =
+                &board->problems[results == whole ? t : results->tasks[t].place];
+            ARENA_PUSH(arena, problem->attempts, problem->count, {row, &results->tasks[t]});
+        }
+    }
 }
 
 Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int count, Diag *diag)
@@ -58,22 +96,39 @@ Leaderboard *leaderboard_make(Arena *arena, Results *const *submissions, int cou
     Leaderboard *board = ARENA_NEW(arena, Leaderboard);
     if (!conditions_find(submissions, count, SAME_ALL, &board->conditions, diag))
         return NULL;
-    cohorts_unite(arena, submissions, count);
+    Results whole = cohorts_align(arena, submissions, count);
     board->count = count;
-    board->rows = ARENA_ARRAY(arena, Standing, count);
+    Standing *rows = board->rows = ARENA_ARRAY(arena, Standing, count);
     for (int i = 0; i < count; i++) {
         results_keep_best(submissions[i]);
-        INVARIANT(submissions[i]->ntasks == submissions[0]->ntasks);
-        board->rows[i] = (Standing){i, submissions[i], results_summary(submissions[i])};
+        rows[i] = (Standing){i, submissions[i], results_summary(submissions[i])};
     }
-    if (count && !scores_compare(submissions, count, diag))
-        return NULL;
-    Standing *rows = board->rows;
     qsort(rows, (size_t)count, sizeof *rows, by_standing);
     for (int i = 0; i < count; i++)
         rows[i].rank = i && summary_order(&rows[i - 1].summary, &rows[i].summary) == 0
                            ? rows[i - 1].rank
                            : i + 1;
+    list_attempts(arena, board, &whole);
+    for (int i = 0; i < board->nproblems; i++)
+        for (int e = 0; e < whole.tasks[i].nentries; e++)
+            if (!attempts_compare(board, &board->problems[i], e, diag))
+                return NULL;
+    return board;
+}
+
+Leaderboard *leaderboard_of_one(Arena *arena, Results *results, Diag *diag)
+{
+    Leaderboard *board = ARENA_NEW(arena, Leaderboard);
+    board->count = 1;
+    board->rows = ARENA_NEW(arena, Standing);
+    board->rows[0] = (Standing){1, results, results_summary(results)};
+    list_attempts(arena, board, results);
+    if (conditions_find(&results, 1, SAME_ALL, &board->conditions, NULL))
+        return board;
+    if (!conditions_find(&results, 1, SAME_DEVICE, &board->conditions, diag))
+        return NULL;
+    board->conditions.anchors = NULL;
+    board->conditions.protocol = "protocols or anchors differ between traces";
     return board;
 }
 

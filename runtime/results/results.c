@@ -3,6 +3,7 @@
 
 #include "einsum/support/files.h"
 #include "einsum/support/table.h"
+#include "runtime/results/labels.h"
 
 enum { COHORT_FORMAT = 1 };
 
@@ -27,7 +28,7 @@ static bool read_task(Arena *arena, const Json *record, Task *task, Diag *diag)
     task->entries = ARENA_ARRAY(arena, Entry, workloads->count);
     JSON_EACH (workload, workloads)
         task->entries[task->nentries++] =
-            (Entry){kept(arena, workload, "uuid", ""), kept(arena, workload, "axes", ""), NULL};
+            (Entry){kept(arena, workload, "uuid", ""), .axes = kept(arena, workload, "axes", "")};
     return true;
 }
 
@@ -71,6 +72,19 @@ static Results *read_suite(Arena *arena, const char *folder, Diag *diag)
     return results;
 }
 
+void entry_give(Entry *entry, Trace *trace)
+{
+    bool is_fault = !trace_passed(trace) && trace->flags & FLAG_BIT(FLAG_HARNESS_FAULT);
+    Trace **place = is_fault ? &entry->fault : &entry->trace;
+    if (!*place || !trace_is_earlier(trace, *place))
+        *place = trace;
+}
+
+Trace *entry_record(const Entry *entry)
+{
+    return entry->trace ? entry->trace : entry->fault;
+}
+
 void results_attach(Results *results)
 {
     Arena *arena = arena_new();
@@ -85,7 +99,7 @@ void results_attach(Results *results)
             continue;
         Entry *entry = &task->entries[(int)trace->number - 1];
         if (strcmp(entry->uuid, trace->uuid) == 0)
-            entry->trace = trace;
+            entry_give(entry, trace);
     }
     arena_free(arena);
 }
@@ -99,36 +113,40 @@ static int place_of(Arena *scratch, HashTable *places, const char *key, int coun
     return **place;
 }
 
-static const char *problem_of(const Trace *trace)
+/* The traces are those of one problem. Under another tolerance a workload is another. */
+static void add_tasks(Arena *arena, Arena *scratch, Results *results, const char *name,
+                      TraceList traces)
 {
-    return trace->task ? trace->task : trace->definition;
-}
-
-/* The traces are those of one problem. */
-static void add_tasks(Arena *arena, Arena *scratch, Results *results, TraceList traces)
-{
-    Task blank = {.name = problem_of(traces.items[0]), .definition = traces.items[0]->definition};
-    HashTable workloads = {0}, solutions = {0};
+    const Trace *any = traces.items[0];
+    Task blank = {name, any->definition, .problem_digest = any->task ? NULL : any->problem_digest};
+    HashTable workloads = {0}, tolerances = {0}, solutions = {0};
+    const char **labels = solution_labels(arena, scratch, traces);
     int *places = ARENA_ARRAY(scratch, int, traces.count), first = results->ntasks;
     for (int i = 0; i < traces.count; i++) {
         const Trace *trace = traces.items[i];
         const char *key = arena_printf(scratch, "%s\n%s", trace->uuid, trace->axes);
+        const Trace **known = (const Trace **)table_slot(scratch, &tolerances, key);
+        if (!*known || isnan((*known)->max_atol))
+            *known = trace;
+        if (tolerances_differ(*known, trace))
+            key = arena_printf(scratch, "%s\n%g %g %g", key, trace->max_atol, trace->max_rtol,
+                               trace->matched_ratio);
         places[i] = place_of(scratch, &workloads, key, blank.nentries);
         if (places[i] == blank.nentries)
-            ARENA_PUSH(arena, blank.entries, blank.nentries, {trace->uuid, trace->axes, NULL});
+            ARENA_PUSH(arena, blank.entries, blank.nentries, {trace->uuid, .axes = trace->axes});
     }
     for (int i = 0; i < traces.count; i++) {
         if (!traces.items[i]->status)
             continue;
         Task task = blank;
-        task.solution = traces.items[i]->solution ? traces.items[i]->solution : "unnamed";
+        task.solution = labels[i];
         int index = place_of(scratch, &solutions, task.solution, results->ntasks);
         if (index == results->ntasks) {
             task.entries = arena_copy(arena, blank.entries, (size_t)blank.nentries, sizeof(Entry));
             ARENA_PUSH(arena, results->tasks, results->ntasks, task);
         }
         INVARIANT(results->tasks);
-        results->tasks[index].entries[places[i]].trace = traces.items[i];
+        entry_give(&results->tasks[index].entries[places[i]], traces.items[i]);
     }
     blank.absent = "no solution";
     if (results->ntasks == first)
@@ -139,16 +157,24 @@ Results *results_from_traces(Arena *arena, const char *name, TraceList traces)
 {
     Results *results = ARENA_NEW(arena, Results);
     *results = (Results){.name = name, .traces = traces};
-    Arena *scratch = arena_new();
+    Arena *scratch = arena_new(), *brief = arena_new();
     HashTable places = {0};
-    TraceList *problems = ARENA_ARRAY(scratch, TraceList, traces.count);
+    const char **labels = problem_labels(arena, scratch, traces);
+    struct {
+        const char *name;
+        TraceList traces;
+    } *problems = ARENA_ARRAY(scratch, __typeof__(*problems), traces.count);
     for (int i = 0; i < traces.count; i++) {
-        TraceList *own =
-            &problems[place_of(scratch, &places, problem_of(traces.items[i]), (int)places.count)];
+        /* One file may hold several kernels. */
+        const char *key = arena_printf(scratch, "%s\n%s", labels[i], traces.items[i]->definition);
+        int place = place_of(scratch, &places, key, (int)places.count);
+        TraceList *own = &problems[place].traces;
+        problems[place].name = labels[i];
         ARENA_PUSH(scratch, own->items, own->count, traces.items[i]);
     }
-    for (size_t i = 0; i < places.count; i++)
-        add_tasks(arena, scratch, results, problems[i]);
+    for (size_t i = 0; i < places.count; i++, arena_reset(brief))
+        add_tasks(arena, brief, results, problems[i].name, problems[i].traces);
+    arena_free(brief);
     arena_free(scratch);
     return results;
 }
@@ -158,8 +184,9 @@ TraceList results_counted(Arena *arena, const Results *results)
     TraceList traces = {0};
     for (int t = 0; t < results->ntasks; t++)
         for (int e = 0; e < results->tasks[t].nentries; e++)
-            if (results->tasks[t].entries[e].trace)
-                ARENA_PUSH(arena, traces.items, traces.count, results->tasks[t].entries[e].trace);
+            if (entry_record(&results->tasks[t].entries[e]))
+                ARENA_PUSH(arena, traces.items, traces.count,
+                           entry_record(&results->tasks[t].entries[e]));
     return traces;
 }
 

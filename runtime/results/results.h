@@ -14,7 +14,13 @@
 typedef struct Entry {
     const char *uuid, *axes;
     Trace *trace; /* NULL if the workload has no result. */
+    Trace *fault; /* Without one, the trace of a run that the harness failed; or NULL. */
 } Entry;
+
+/* Of two results the later stays, which without timestamps is the one given last. */
+void entry_give(Entry *entry, Trace *trace);
+/* Its result, or else its fault, or NULL. */
+Trace *entry_record(const Entry *entry);
 
 /* One solution of one problem. */
 typedef struct Task {
@@ -25,6 +31,8 @@ typedef struct Task {
     const char *absent;     /* Why results are missing, or NULL. */
     int nentries;           /* 0 for a problem that could not be loaded. */
     Entry *entries;
+    const char *problem_digest; /* For bare traces that have one; else NULL. */
+    int place;                  /* Of its problem in a union of cohorts. */
 } Task;
 
 typedef struct Results {
@@ -32,19 +40,21 @@ typedef struct Results {
     bool declared;
     int shard, nshards; /* From 1; both 0 unless this is one shard of a suite. */
     int ntasks;
-    Task *tasks;      /* Those of one problem are adjacent. */
+    Task *tasks; /* Those of one problem are adjacent. */
+    /* Of a wider cohort's problems, those that it has no task for; and their workloads. */
+    int lacking_problems, lacking_workloads;
     TraceList traces; /* All that were read, also those that no entry has. */
 } Results;
 
 /* Takes a suite's folder, or what traces_read takes. Of two traces for one entry the later counts.
  * Reports and returns NULL on failure. */
 Results *results_read(Arena *arena, const char *path, Diag *diag);
-/* A task for each definition and solution, with every workload that any trace of the definition
- * has. */
+/* A task for each problem and solution, with every workload that any trace of the problem has. Of
+ * one name, those with other digests are others, and are named apart. */
 Results *results_from_traces(Arena *arena, const char *name, TraceList traces);
-/* Gives each entry of a declared cohort the last of results->traces that is for it. */
+/* Gives each entry of a declared cohort those of results->traces that are for it. */
 void results_attach(Results *results);
-/* The traces that the entries have, in order. */
+/* The records of the entries, in order. */
 TraceList results_counted(Arena *arena, const Results *results);
 
 /* Whether the task of that index falls to this shard. */

@@ -51,6 +51,18 @@ static void record_count(Record record, const char *key, int value)
         csv_put_text(record.out, key);
 }
 
+/* An array, or names with spaces between. */
+static void record_flags(Record record, const char *key, FlagSet flags)
+{
+    if (record.notation == NOTATION_JSON) {
+        json_put_flags(record.out, key, flags);
+        return;
+    }
+    Arena *arena = arena_new();
+    record_text(record, key, flags ? flag_names(arena, flags, " ", true) : NULL);
+    arena_free(arena);
+}
+
 static void record_end(Record record)
 {
     if (record.notation != NOTATION_JSON) {
@@ -69,7 +81,8 @@ static const Trace *trace_of(const Entry *entry)
     return entry->trace ? entry->trace : &no_trace;
 }
 
-static void put_workload(Text *out, Notation notation, const Task *task, const Entry *entry)
+static void put_workload(Arena *arena, Text *out, Notation notation, const Task *task,
+                         const Entry *entry)
 {
     const Trace *trace = trace_of(entry);
     Record row = record_start(out, notation, "workload");
@@ -83,10 +96,11 @@ static void put_workload(Text *out, Notation notation, const Task *task, const E
     record_real(row, "t_sol_ms", trace->t_sol_ms);
     record_real(row, "speedup", trace->speedup);
     record_real(row, "score", entry_score(entry));
-    record_text(row, "reason", entry->trace ? entry_no_score(entry) : task->absent);
+    record_text(row, "reason", entry_reason(arena, task, entry));
     record_text(row, "flag", trace_below_bound(trace) ? "below_bound" : NULL);
     record_text(row, "device", trace->device);
     record_text(row, "baseline", trace->baseline);
+    record_flags(row, "flags", trace_flags(entry_record(entry)));
     record_end(row);
 }
 
@@ -102,7 +116,7 @@ static void put_workload_figures(Record row, const Summary *summary)
     record_count(row, "below_bound", summary->below_bound);
 }
 
-static void put_problem(Text *out, const Task *task)
+static void put_problem(Arena *arena, Text *out, const Task *task)
 {
     Summary summary = task_summary(task);
     Record row = record_start(out, NOTATION_JSON, "problem");
@@ -110,9 +124,10 @@ static void put_problem(Text *out, const Task *task)
     record_text(row, "definition", task->definition);
     record_text(row, "solution", task->solution);
     record_text(row, "status", task_status(task));
-    record_text(row, "reason", task->absent);
+    record_text(row, "reason", summary.missing ? task_reason(arena, task) : task->absent);
     record_real(row, "latency_ms", summary.latency_ms);
     put_workload_figures(row, &summary);
+    record_flags(row, "flags", summary.flags);
     record_end(row);
 }
 
@@ -135,23 +150,27 @@ static void put_summary(Record row, const Results *results, const Summary *summa
 
 void results_print_rows(Text *out, const Results *results, bool csv)
 {
+    Arena *arena = arena_new();
     const Entry blank = {0};
     if (csv)
-        put_workload(out, NOTATION_CSV_HEADER, &(Task){0}, &blank);
+        put_workload(arena, out, NOTATION_CSV_HEADER, &(Task){0}, &blank);
     for (int t = 0; t < results->ntasks; t++) {
         const Task *task = &results->tasks[t];
         for (int e = 0; e < task->nentries; e++)
-            put_workload(out, csv ? NOTATION_CSV : NOTATION_JSON, task, &task->entries[e]);
+            put_workload(arena, out, csv ? NOTATION_CSV : NOTATION_JSON, task, &task->entries[e]);
         if (!csv)
-            put_problem(out, task);
+            put_problem(arena, out, task);
         else if (task->nentries == 0)
-            put_workload(out, NOTATION_CSV, task, &blank);
+            put_workload(arena, out, NOTATION_CSV, task, &blank);
+        arena_reset(arena);
     }
+    arena_free(arena);
     if (csv)
         return;
     Summary summary = results_summary(results);
     Record row = record_start(out, NOTATION_JSON, "summary");
     put_summary(row, results, &summary);
+    record_flags(row, "flags", summary.flags);
     record_end(row);
 }
 
@@ -164,6 +183,7 @@ static void put_standing(Text *out, Notation notation, const Conditions *conditi
     record_text(row, "device", conditions->device);
     record_text(row, "protocol", conditions->protocol);
     record_text(row, "anchors", conditions->anchors);
+    record_flags(row, "flags", standing->summary.flags);
     record_end(row);
 }
 
@@ -189,6 +209,8 @@ static void put_difference(Text *out, Notation notation, const Difference *diffe
     record_real(row, "ratio", difference->ratio);
     record_real(row, "ratio_low", difference->low);
     record_real(row, "ratio_high", difference->high);
+    record_flags(row, "flags_a", trace_flags(entry_record(difference->before)));
+    record_flags(row, "flags_b", trace_flags(entry_record(difference->after)));
     record_end(row);
 }
 

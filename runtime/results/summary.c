@@ -18,7 +18,7 @@ double entry_score(const Entry *entry)
     return isnan(entry->trace->latency_ms) ? NAN : entry->trace->score;
 }
 
-const char *entry_no_score(const Entry *entry)
+static const char *entry_no_score(const Entry *entry)
 {
     if (!isnan(entry_score(entry)))
         return NULL;
@@ -30,6 +30,27 @@ const char *entry_no_score(const Entry *entry)
     return isnan(trace->t_sol_ms)
                ? "the trace has no T_SOL: give --anchors, or --problems and --baseline"
                : "the trace has no T_b: give --anchors or --baseline";
+}
+
+const char *entry_reason(Arena *arena, const Task *task, const Entry *entry)
+{
+    if (entry->trace || !entry->fault)
+        return entry->trace ? entry_no_score(entry) : task->absent;
+    const Json *evaluation = json_get(trace_json(arena, entry->fault), "evaluation");
+    Text line = {0};
+    text_printf(&line, "%.400s", json_get_string(evaluation, "log", ""));
+    for (size_t i = 0; i < line.length; i++)
+        if (line.data[i] == '\n')
+            line.data[i] = ' ';
+    return text_finish(&line, arena);
+}
+
+const char *task_reason(Arena *arena, const Task *task)
+{
+    const char *reason = task->absent;
+    for (int i = 0; !reason && i < task->nentries; i++)
+        reason = entry_reason(arena, task, &task->entries[i]);
+    return reason;
 }
 
 const char *task_status(const Task *task)
@@ -65,6 +86,7 @@ Summary task_summary(const Task *task)
     double log_speedup = 0, log_ms = 0;
     for (int i = 0; i < count; i++) {
         const Trace *trace = task->entries[i].trace;
+        summary.flags |= trace_flags(entry_record(&task->entries[i]));
         summary.missing += !trace;
         ran += trace && has_run(trace);
         unbuilt += trace && strcmp(trace->status, "COMPILE_ERROR") == 0;
@@ -145,6 +167,7 @@ static void add_counts(Summary *sum, const Summary *part)
     sum->missing += part->missing;
     sum->unscored += part->unscored;
     sum->below_bound += part->below_bound;
+    sum->flags |= part->flags;
     sum->score += isnan(part->score) ? 0 : part->score;
     for (int i = 0; i < FAST_LEVELS; i++)
         sum->fast[i] += part->fast[i];
@@ -152,7 +175,10 @@ static void add_counts(Summary *sum, const Summary *part)
 
 Summary results_summary(const Results *results)
 {
-    Summary sum = {0};
+    Summary sum = {.problems = results->lacking_problems,
+                   .untried = results->lacking_problems,
+                   .workloads = results->lacking_workloads,
+                   .missing = results->lacking_workloads};
     int compared = 0, timed = 0;
     for (int next = 0; next < results->ntasks;) {
         Summary part;

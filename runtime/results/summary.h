@@ -16,6 +16,7 @@ typedef struct Summary {
     /* Counts of workloads. The next three add up to the first. */
     int workloads, passed, failed, missing;
     int unscored, below_bound; /* Among those that passed. */
+    FlagSet flags;             /* That any workload has. */
     double score;              /* NAN if workloads passed, but none has a score. */
     /* Geometric means, over a correct problem's workloads and then over such problems; or NAN. */
     double speedup, latency_ms;
@@ -34,7 +35,9 @@ int summary_order(const Summary *a, const Summary *b);
 const char *entry_status(const Entry *entry);
 /* 0 unless it passed; NAN if it passed without a score. */
 double entry_score(const Entry *entry);
-/* Why entry_score is NAN, or NULL if it is not. */
-const char *entry_no_score(const Entry *entry);
+/* Why it is missing or has no score, in one line; or NULL. */
+const char *entry_reason(Arena *arena, const Task *task, const Entry *entry);
+/* The first such reason of a task. */
+const char *task_reason(Arena *arena, const Task *task);
 /* "PASSED", the first other status, or "MISSING". */
 const char *task_status(const Task *task);

@@ -21,20 +21,38 @@ static void status_cell(Table *table, const char *status)
                                                   : STYLE_RED);
 }
 
-static const char *entry_note(const Task *task, const Entry *entry)
+static void flags_cell(Table *table, FlagSet flags)
 {
-    if (!entry->trace)
-        return task->absent;
-    return trace_below_bound(entry->trace) ? "below the bound" : entry_no_score(entry);
+    table_styled(table, flag_names(table->arena, flags, ", ", false), STYLE_YELLOW);
+}
+
+/* Those that are routine are not in the rows, and are only named here. */
+static void put_legend(Text *out, Arena *arena, FlagSet flags, bool colour)
+{
+    FlagSet routine = 0;
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        if (flag_table[i].routine)
+            routine |= flags & FLAG_BIT(i);
+        else if (flags & FLAG_BIT(i))
+            put_line(out, arena_printf(arena, "%s: %s", flag_table[i].name, flag_table[i].meaning),
+                     STYLE_YELLOW, colour);
+    }
+    if (routine)
+        put_line(out,
+                 arena_printf(arena, "Routine flags: %s.", flag_names(arena, routine, ", ", true)),
+                 STYLE_FAINT, colour);
+}
+
+static const char *counted(Arena *arena, int count, const char *noun)
+{
+    return arena_printf(arena, "%d %s%s", count, noun, count == 1 ? "" : "s");
 }
 
 static void add_problem(Table *table, const Task *task)
 {
     Arena *arena = table->arena;
     Summary summary = task_summary(task);
-    const char *note = task->absent;
-    for (int i = 0; !note && i < task->nentries; i++)
-        note = entry_note(task, &task->entries[i]);
+    const char *note = task_reason(arena, task);
     table_cell(table, task->name);
     table_cell(table, task->solution ? task->solution : "-");
     status_cell(table, task_status(task));
@@ -42,6 +60,7 @@ static void add_problem(Table *table, const Task *task)
     table_cell(table, shown_time(arena, summary.latency_ms));
     table_cell(table, shown(arena, "%.2fx", summary.speedup));
     table_cell(table, shown(arena, "%.3f", summary.score));
+    flags_cell(table, summary.flags);
     table_cell(table, note ? note : "");
 }
 
@@ -49,7 +68,7 @@ static void add_workload(Table *table, const Task *task, const Entry *entry)
 {
     Arena *arena = table->arena;
     const Trace *trace = entry->trace;
-    const char *note = entry_note(task, entry);
+    const char *note = entry_reason(arena, task, entry);
     table_cell(table, task->name);
     table_cell(table, task->solution ? task->solution : "-");
     table_cell(table, *entry->axes ? entry->axes : entry->uuid);
@@ -58,6 +77,7 @@ static void add_workload(Table *table, const Task *task, const Entry *entry)
     table_cell(table, shown_time(arena, trace ? trace->t_baseline_ms : NAN));
     table_cell(table, shown_time(arena, trace ? trace->t_sol_ms : NAN));
     table_cell(table, shown(arena, "%.3f", entry_score(entry)));
+    flags_cell(table, trace_flags(entry_record(entry)));
     table_cell(table, note ? note : "");
 }
 
@@ -76,25 +96,27 @@ static void put_caveats(Text *out, const Results *results, const Summary *summar
 static void put_summary(Text *out, Arena *arena, const Results *results, bool colour)
 {
     Summary s = results_summary(results);
-    text_printf(out, "%d problem%s: %d built, %d ran, %d correct, %d without results\n", s.problems,
-                s.problems == 1 ? "" : "s", s.built, s.ran, s.correct, s.untried);
-    text_printf(out, "%d workload%s: %d passed, %d failed, %d missing\n", s.workloads,
-                s.workloads == 1 ? "" : "s", s.passed, s.failed, s.missing);
+    text_printf(out, "%s: %d built, %d ran, %d correct, %d without results\n",
+                counted(arena, s.problems, "problem"), s.built, s.ran, s.correct, s.untried);
+    text_printf(out, "%s: %d passed, %d failed, %d missing\n",
+                counted(arena, s.workloads, "workload"), s.passed, s.failed, s.missing);
     for (int i = 0; i < FAST_LEVELS; i++)
         text_printf(out, "fast_%g %.3f%s", fast_levels[i], s.fast[i],
                     i + 1 < FAST_LEVELS ? "  " : "\n");
     put_line(out, isnan(s.score) ? "no SOL score" : shown(arena, "mean SOL score %.3f", s.score),
              STYLE_BOLD, colour);
     put_caveats(out, results, &s);
+    put_legend(out, arena, s.flags, colour);
 }
 
 void results_print_table(Text *out, const Results *results, bool workloads, bool colour)
 {
     Arena *arena = arena_new();
-    Table table = workloads ? table_with(arena, TITLES("problem", "solution", "workload", "status",
-                                                       ">T_k", ">T_b", ">T_SOL", ">score", "note"))
-                            : table_with(arena, TITLES("problem", "solution", "status", ">passed",
-                                                       ">T_k", ">speed-up", ">score", "note"));
+    Table table =
+        workloads ? table_with(arena, TITLES("problem", "solution", "workload", "status", ">T_k",
+                                             ">T_b", ">T_SOL", ">score", "flags", "note"))
+                  : table_with(arena, TITLES("problem", "solution", "status", ">passed", ">T_k",
+                                             ">speed-up", ">score", "flags", "note"));
     for (int t = 0; t < results->ntasks; t++) {
         const Task *task = &results->tasks[t];
         for (int e = 0; workloads && e < task->nentries; e++)
@@ -102,7 +124,7 @@ void results_print_table(Text *out, const Results *results, bool workloads, bool
         if (!workloads)
             add_problem(&table, task);
         else if (task->nentries == 0)
-            add_workload(&table, task, &(Entry){"-", "", NULL});
+            add_workload(&table, task, &(Entry){"-", .axes = ""});
     }
     table_print(out, &table, 0, colour);
     text_putc(out, '\n');
@@ -125,6 +147,7 @@ static void add_standing(Table *table, const Standing *standing)
     table_cell(table, s->unscored ? arena_printf(arena, "%d", s->unscored) : "");
     table_styled(table, s->below_bound ? arena_printf(arena, "%d", s->below_bound) : "",
                  STYLE_YELLOW);
+    flags_cell(table, s->flags);
 }
 
 void leaderboard_print_table(Text *out, const Leaderboard *board, bool colour)
@@ -133,20 +156,25 @@ void leaderboard_print_table(Text *out, const Leaderboard *board, bool colour)
     const Conditions *conditions = &board->conditions;
     const Summary *first = &board->rows[0].summary;
     put_line(out,
-             arena_printf(arena, "%d problems and %d workloads%s%s%s%s", first->problems,
-                          first->workloads, conditions->device ? " on " : "",
+             arena_printf(arena, "%s and %s%s%s%s%s", counted(arena, first->problems, "problem"),
+                          counted(arena, first->workloads, "workload"),
+                          conditions->device ? " on " : "",
                           conditions->device ? conditions->device : "",
                           conditions->anchors ? "; anchors " : "",
                           conditions->anchors ? conditions->anchors : ""),
              STYLE_PLAIN, colour);
     Table table = table_with(arena, TITLES(">#", "submission", ">score", ">fast_1", ">speed-up",
                                            ">built", ">ran", ">correct", ">failed", ">missing",
-                                           ">unscored", ">below bound"));
-    for (int i = 0; i < board->count; i++)
+                                           ">unscored", ">below bound", "flags"));
+    FlagSet flags = 0;
+    for (int i = 0; i < board->count; i++) {
         add_standing(&table, &board->rows[i]);
+        flags |= board->rows[i].summary.flags;
+    }
     table_print(out, &table, 0, colour);
     put_line(out, "Columns up to 'correct' are of problems, and the rest of workloads.",
              STYLE_FAINT, colour);
+    put_legend(out, arena, flags, colour);
     arena_free(arena);
 }
 
@@ -156,7 +184,8 @@ static const char *shown_side(Arena *arena, const Entry *entry)
                                       : entry_status(entry);
 }
 
-static void add_difference(Table *table, const Difference *difference)
+/* Returns the flags of both sides. */
+static FlagSet add_difference(Table *table, const Difference *difference)
 {
     static const Style styles[CHANGE_COUNT] = {[CHANGE_FASTER] = STYLE_GREEN,
                                                [CHANGE_FIXED] = STYLE_GREEN,
@@ -174,16 +203,21 @@ static void add_difference(Table *table, const Difference *difference)
                           ? "too few samples"
                           : arena_printf(arena, "%.3f to %.3f", difference->low, difference->high));
     table_styled(table, change_names[difference->change], styles[difference->change]);
+    FlagSet a = trace_flags(entry_record(difference->before)), b = trace_flags(entry_record(entry));
+    flags_cell(table, a);
+    flags_cell(table, b);
+    return a | b;
 }
 
 void differences_print_table(Text *out, const Differences *differences, bool colour)
 {
     Arena *arena = arena_new();
     const char *interval = shown(arena, "%g%% interval", 100 * differences->criteria.confidence);
-    Table table =
-        table_with(arena, TITLES("problem", "workload", ">A", ">B", ">B/A", interval, "B is"));
+    Table table = table_with(arena, TITLES("problem", "workload", ">A", ">B", ">B/A", interval,
+                                           "B is", "flags of A", "flags of B"));
+    FlagSet flags = 0;
     for (int i = 0; i < differences->count; i++)
-        add_difference(&table, &differences->items[i]);
+        flags |= add_difference(&table, &differences->items[i]);
     table_print(out, &table, 0, colour);
     text_putc(out, '\n');
     for (Change change = 0; change < CHANGE_COUNT; change++)
@@ -191,5 +225,6 @@ void differences_print_table(Text *out, const Differences *differences, bool col
             text_printf(out, "%s%d %s", change ? ", " : "", differences->counts[change],
                         change_names[change]);
     text_printf(out, "; geometric mean of B/A %s\n", shown(arena, "%.3f", differences->ratio));
+    put_legend(out, arena, flags, colour);
     arena_free(arena);
 }

@@ -2,12 +2,13 @@
 #include "runtime/results/traces.h"
 
 #include <stdint.h>
+#include <stdlib.h>
 #include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "einsum/support/files.h"
-#include "runtime/results/verdict.h"
 
 enum { RELEASE_EVERY = 1024, DEEPEST_FOLDER = 16 };
 
@@ -16,6 +17,7 @@ typedef enum FieldKind {
     FIELD_NUMBER,
     FIELD_AXES,
     FIELD_MENTION,
+    FIELD_WORDS,
     FIELD_FLAGS,
     FIELD_OBJECT
 } FieldKind;
@@ -36,12 +38,21 @@ typedef struct Field {
 #define OBJECT(key, members) {key, FIELD_OBJECT, 0, members, NULL}
 // clang-format on
 
-static const Field workload_fields[] = {
-    STRING("uuid", uuid), {"axes", FIELD_AXES, offsetof(Trace, axes), NULL, NULL}, {0}};
+static const Field tolerance_fields[] = {NUMBER("max_atol", max_atol),
+                                         NUMBER("max_rtol", max_rtol),
+                                         NUMBER("required_matched_ratio", matched_ratio),
+                                         {0}};
+static const Field confinement_fields[] = {
+    {"missing", FIELD_WORDS, offsetof(Trace, unconfined), NULL, NULL}, {0}};
+static const Field workload_fields[] = {STRING("uuid", uuid),
+                                        OBJECT("tolerance", tolerance_fields),
+                                        {"axes", FIELD_AXES, offsetof(Trace, axes), NULL, NULL},
+                                        {0}};
 static const Field environment_fields[] = {STRING("hardware", device), {0}};
 static const Field performance_fields[] = {
     NUMBER("latency_ms", latency_ms), NUMBER("reference_latency_ms", reference_ms), {0}};
 static const Field evaluation_fields[] = {STRING("status", status),
+                                          STRING("timestamp", timestamp),
                                           MENTION("log", clocks_locked, "\"Clocks locked: yes"),
                                           OBJECT("environment", environment_fields),
                                           OBJECT("performance", performance_fields),
@@ -57,7 +68,11 @@ static const Field sol_fields[] = {
     STRING("baseline", baseline),
     STRING("hardware", hardware),
     STRING("timer", timer),
-    {"flags", FIELD_FLAGS, 0, NULL, NULL},
+    {"flags", FIELD_FLAGS, offsetof(Trace, flags), NULL, NULL},
+    OBJECT("confinement", confinement_fields),
+    STRING("origin", origin),
+    STRING("solution_digest", solution_digest),
+    STRING("problem_digest", problem_digest),
     NUMBER("clock_mhz", clock_mhz),
     OBJECT("clocks", clock_fields),
     STRING("basis", basis),
@@ -117,15 +132,31 @@ static const char *read_axes(Arena *arena, Skim *skim)
     return text_finish(&text, arena);
 }
 
+static const char *read_words(Arena *arena, Skim *skim)
+{
+    Text text = {0};
+    for (bool entered = skim_enter(skim, '['); entered && skim_item(skim);) {
+        const char *word = slice_string(arena, skim_value(skim));
+        text_printf(&text, "%s%s", text.length ? " " : "", word ? word : "");
+    }
+    return text_finish(&text, arena);
+}
+
+static FlagSet read_flags(Skim *skim)
+{
+    FlagSet flags = 0;
+    for (bool entered = skim_enter(skim, '['); entered && skim_item(skim);) {
+        Slice name = skim_value(skim);
+        for (int i = 0; name.length > 2 && i < FLAG_COUNT; i++)
+            if (slice_is((Slice){name.text + 1, name.length - 2}, flag_table[i].name))
+                flags |= FLAG_BIT(i);
+    }
+    return flags;
+}
+
 static bool mentions(Slice value, const char *words)
 {
     return memmem(value.text, value.length, words, strlen(words)) != NULL;
-}
-
-static void read_flags(Trace *trace, Slice flags)
-{
-    trace->estimated = mentions(flags, flag_table[FLAG_ESTIMATED_HARDWARE].name);
-    trace->anchor_clock_unknown = mentions(flags, flag_table[FLAG_ANCHOR_CLOCK_UNKNOWN].name);
 }
 
 static void read_fields(Arena *arena, Skim *skim, Trace *trace, const Field *fields)
@@ -145,7 +176,9 @@ static void read_fields(Arena *arena, Skim *skim, Trace *trace, const Field *fie
         else if (field->kind == FIELD_MENTION)
             *(bool *)place = mentions(skim_value(skim), field->words);
         else if (field->kind == FIELD_FLAGS)
-            read_flags(trace, skim_value(skim));
+            *(FlagSet *)place = read_flags(skim);
+        else if (field->kind == FIELD_WORDS)
+            *(const char **)place = read_words(arena, skim);
         else if (field->kind == FIELD_AXES)
             *(const char **)place = read_axes(arena, skim);
         else
@@ -178,6 +211,7 @@ static Trace *read_record(Arena *arena, Skim *skim)
     if (skim->failed || !trace->definition || !trace->uuid)
         return NULL;
     trace->text = (Slice){first, (size_t)(skim->at - first)};
+    trace->estimated = trace->flags & FLAG_BIT(FLAG_ESTIMATED_HARDWARE);
     trace->axes = trace->axes ? trace->axes : "";
     if (trace->status && known_status(trace->status))
         trace->status = known_status(trace->status);
@@ -368,6 +402,61 @@ bool trace_below_bound(const Trace *trace)
     return trace->latency_ms < trace->t_sol_ms && !trace->estimated;
 }
 
+FlagSet trace_flags(const Trace *trace)
+{
+    FlagSet below = FLAG_BIT(FLAG_BELOW_BOUND), estimated = FLAG_BIT(FLAG_ESTIMATED_HARDWARE);
+    if (!trace)
+        return 0;
+    return (trace->flags & ~below & ~estimated) | (trace_below_bound(trace) ? below : 0) |
+           (trace->estimated ? estimated : 0);
+}
+
+const char *flag_names(Arena *arena, FlagSet flags, const char *separator, bool routine)
+{
+    Text names = {0};
+    for (int i = 0; i < FLAG_COUNT; i++)
+        if (flags & FLAG_BIT(i) && (routine || !flag_table[i].routine))
+            text_printf(&names, "%s%s", names.length ? separator : "", flag_table[i].name);
+    return text_finish(&names, arena);
+}
+
+void json_put_flags(Text *out, const char *key, FlagSet flags)
+{
+    json_open_array(out, key);
+    for (int i = 0; i < FLAG_COUNT; i++)
+        if (flags & FLAG_BIT(i))
+            json_put_string(out, NULL, flag_table[i].name);
+    json_close_array(out);
+}
+
+/* In seconds; NAN if it has none. Without a zone it is local time. */
+static double time_of(const Trace *trace)
+{
+    struct tm date = {.tm_isdst = -1}, zone = {0};
+    char *rest = trace->timestamp ? strptime(trace->timestamp, "%F", &date) : NULL;
+    if (!rest || !*rest || !(rest = strptime(rest + 1, "%T", &date)))
+        return NAN;
+    double fraction = *rest == '.' ? strtod(rest, &rest) : 0;
+    return fraction +
+           (double)(strptime(rest, "%z", &zone) ? timegm(&date) - zone.tm_gmtoff : mktime(&date));
+}
+
+bool trace_is_earlier(const Trace *a, const Trace *b)
+{
+    return time_of(a) < time_of(b);
+}
+
+static bool differ(double a, double b)
+{
+    return fabs(a - b) > 1e-6 * fabs(a);
+}
+
+bool tolerances_differ(const Trace *a, const Trace *b)
+{
+    return differ(a->max_atol, b->max_atol) || differ(a->max_rtol, b->max_rtol) ||
+           differ(a->matched_ratio, b->matched_ratio);
+}
+
 const Json *trace_json(Arena *arena, const Trace *trace)
 {
     return slice_json(arena, trace->text);
@@ -383,42 +472,18 @@ static bool find_member(Skim *skim, const char *name)
     return false;
 }
 
-static bool enter_sol_array(Skim *skim, const char *key)
-{
-    return find_member(skim, "sol") && find_member(skim, key) && skim_enter(skim, '[');
-}
-
 double *trace_samples(Arena *arena, const Trace *trace, int *count)
 {
     double *samples = NULL;
     *count = 0;
     Skim skim = skim_of(trace->text);
-    for (bool entered = enter_sol_array(&skim, "samples_ms"); entered && skim_item(&skim);) {
+    bool found = find_member(&skim, "sol") && find_member(&skim, "samples_ms");
+    for (bool entered = found && skim_enter(&skim, '['); entered && skim_item(&skim);) {
         double ms = slice_number(skim_value(&skim));
         if (ms > 0)
             ARENA_PUSH(arena, samples, *count, ms);
     }
     return samples;
-}
-
-void trace_put_flags(Text *out, const Trace *trace)
-{
-    const char *below_bound = flag_table[FLAG_BELOW_BOUND].name;
-    const char *clock_unknown = flag_table[FLAG_ANCHOR_CLOCK_UNKNOWN].name;
-    Arena *scratch = arena_new();
-    Skim skim = skim_of(trace->text);
-    json_open_array(out, "flags");
-    for (bool entered = enter_sol_array(&skim, "flags"); entered && skim_item(&skim);) {
-        const char *flag = slice_string(scratch, skim_value(&skim));
-        if (flag && strcmp(flag, below_bound) != 0 && strcmp(flag, clock_unknown) != 0)
-            json_put_string(out, NULL, flag);
-    }
-    if (trace_below_bound(trace))
-        json_put_string(out, NULL, below_bound);
-    if (trace->anchor_clock_unknown)
-        json_put_string(out, NULL, clock_unknown);
-    json_close_array(out);
-    arena_free(scratch);
 }
 
 void json_put_known(Text *out, const char *key, double value)

@@ -76,6 +76,18 @@ static Trace *amended(Arena *arena, const Trace *trace, const char *changes)
     return changed;
 }
 
+/* It may change with what is installed or named in a setting, which no digest covers. */
+static bool is_provisional(const Trace *trace)
+{
+    static const char *const signs[] = {"SOL_CONFINE_READ", "No module named"};
+    if (trace_passed(trace))
+        return trace->flags & FLAG_BIT(FLAG_BASELINE_FAILED);
+    bool found = false;
+    for (int i = 0; i < COUNT_OF(signs); i++)
+        found |= memmem(trace->text.text, trace->text.length, signs[i], strlen(signs[i])) != NULL;
+    return found;
+}
+
 /* A result that is to be made again loses its digest, so that nothing takes it up again. */
 static void retire(Arena *arena, const Results *results, Reuse reuse, TraceList stored)
 {
@@ -83,11 +95,12 @@ static void retire(Arena *arena, const Results *results, Reuse reuse, TraceList 
     for (int i = 0; i < results->ntasks; i++)
         if (results->tasks[i].digest && shard_has(results, i))
             *table_slot(arena, &tasks, results->tasks[i].digest) = &results->tasks[i];
-    for (int i = 0; reuse != REUSE_ALL && i < stored.count; i++) {
+    for (int i = 0; i < stored.count; i++) {
         const Trace *trace = stored.items[i];
         const Task *task = trace->digest ? table_get(&tasks, trace->digest) : NULL;
         if (task && trace->number <= task->nentries &&
-            (reuse == REUSE_NONE || !trace_passed(trace)))
+            (reuse == REUSE_NONE || (reuse == REUSE_PASSED && !trace_passed(trace)) ||
+             (reuse != REUSE_ALL && is_provisional(trace))))
             stored.items[i] = amended(arena, trace, "{\"digest\": null}");
     }
 }
@@ -192,12 +205,13 @@ bool ledger_add(Ledger *ledger, Task *task, int index, const Trace *trace, Diag 
     put_trace(&text, stamped);
     bool ok = journal_add(ledger->traces, text.data, diag);
     text_free(&text);
-    task->entries[index].trace = ok ? stamped : NULL;
+    if (ok)
+        entry_give(&task->entries[index], stamped);
     return ok;
 }
 
 /* A row of the summary.json that SOL-ExecBench's runner writes. */
-static void put_summary_row(Text *out, const Task *task)
+static void put_summary_row(Arena *arena, Text *out, const Task *task)
 {
     Summary summary = task_summary(task);
     json_open_object(out, NULL);
@@ -211,12 +225,14 @@ static void put_summary_row(Text *out, const Task *task)
             json_put_real(out, NULL, task->entries[i].trace->latency_ms);
     json_close_array(out);
     json_open_array(out, "failure_reasons");
-    if (task->absent)
-        json_put_string(out, NULL, task->absent);
+    const char *reason = summary.missing ? task_reason(arena, task) : task->absent;
+    if (reason)
+        json_put_string(out, NULL, reason);
     for (int i = 0; i < task->nentries; i++)
         if (!trace_passed(task->entries[i].trace))
             json_put_string(out, NULL, entry_status(&task->entries[i]));
     json_close_array(out);
+    json_put_flags(out, "flags", summary.flags);
     json_close_object(out);
 }
 
@@ -227,7 +243,7 @@ bool ledger_finish(Ledger *ledger, Diag *diag)
     Text text = {0};
     json_open_array(&text, NULL);
     for (int i = 0; i < ledger->results->ntasks; i++)
-        put_summary_row(&text, &ledger->results->tasks[i]);
+        put_summary_row(ledger->arena, &text, &ledger->results->tasks[i]);
     json_close_array(&text);
     text_putc(&text, '\n');
     return store(ledger, SUMMARY_FILE, &text, diag);

@@ -3,10 +3,14 @@
 #include "runtime/suite/plan.h"
 
 #include "einsum/support/files.h"
+#include "einsum/support/table.h"
 #include "runtime/judge/candidate.h"
 #include "runtime/judge/hardware.h"
 #include "runtime/judge/settings.h"
+#include "runtime/report/identity.h"
 #include "runtime/results/anchors.h"
+#include "runtime/results/cohort.h"
+#include "runtime/solution/toolchain.h"
 #include "runtime/suite/catalogue.h"
 
 enum { DIGEST_DIGITS = 24, MOST_GPUS = 64 };
@@ -84,7 +88,7 @@ static bool hash_anchors(Arena *arena, Hash *hash, const char *path, const Plan 
     return refusal ? diag_fail(diag, NOWHERE, "%s", refusal) : anchors != NULL;
 }
 
-static bool hash_settings(Arena *arena, Hash *hash, const Plan *plan, Diag *diag)
+static bool hash_settings(Arena *arena, Hash *hash, Plan *plan, Diag *diag)
 {
     hash_string(hash, SOL_VERSION);
     hash_string(hash, plan->device_name);
@@ -97,6 +101,8 @@ static bool hash_settings(Arena *arena, Hash *hash, const Plan *plan, Diag *diag
         hash_string(hash, name);
         if (!equals)
             continue;
+        if (path_is_file(equals + 1))
+            words_add(arena, &plan->option_files, equals + 1);
         if (strcmp(name, "--anchors") == 0) {
             if (!hash_anchors(arena, hash, equals + 1, plan, diag))
                 return false;
@@ -109,20 +115,32 @@ static bool hash_settings(Arena *arena, Hash *hash, const Plan *plan, Diag *diag
     return true;
 }
 
-/* Returns the problem's own baseline, or NULL. */
-static const char *hash_problem(Arena *arena, Hash *hash, const Subject *subject, DeviceKind device)
+/* Gives the job the problem's own baseline, and its files. */
+static void hash_problem(Arena *arena, Hash *hash, SuiteJob *job, const Plan *plan)
 {
-    const Problem *problem = subject->problem;
-    hash_string(hash, subject->name);
+    const Problem *problem = job->subject->problem;
+    hash_string(hash, job->subject->name);
     hash_file(hash, problem->path);
     hash_file(hash, problem->workloads);
-    const char *baseline = problem_baseline(arena, problem, device);
-    if (strcmp(baseline, "reference") == 0)
-        return NULL;
-    Arena *scratch = arena_new();
-    hash_solution(scratch, hash, baseline, NULL);
-    arena_free(scratch);
-    return baseline;
+    words_add_all(arena, &job->files, plan->option_files);
+    words_add_all(arena, &job->files,
+                  WORDS(problem->path, problem->workloads ? problem->workloads : ""));
+    const char *baseline = problem_baseline(arena, problem, plan->devices[0].kind);
+    if (strcmp(baseline, "reference") != 0) {
+        Arena *scratch = arena_new();
+        const Solution *solution = hash_solution(scratch, hash, baseline, NULL);
+        for (int i = 0; solution && i < solution->paths.count; i++)
+            words_add(arena, &job->files, arena_strdup(arena, solution->paths.items[i]));
+        arena_free(scratch);
+        job->baseline = baseline;
+    }
+    job->version = files_version(job->files);
+}
+
+bool job_has_changed(const SuiteJob *job, const Trace *trace)
+{
+    return !same_text(trace->solution_digest, job->solution_digest) ||
+           strcmp(files_version(job->files).hex, job->version.hex) != 0;
 }
 
 /* index counts the solutions of one problem. */
@@ -139,6 +157,7 @@ static void enter_solution(Arena *arena, SuiteJob *job, Hash hash, int index)
         const Solution *solution = hash_solution(scratch, &hash, job->solution, &collected);
         task->solution =
             solution ? arena_strdup(arena, solution->name) : path_name(arena, job->solution);
+        job->solution_digest = solution_digest(arena, solution);
         task->absent = diag_gist(arena, &collected);
         job->compiled |= solution && solution->calling != CALLING_PYTHON;
         arena_free(scratch);
@@ -151,27 +170,30 @@ static void enter_solution(Arena *arena, SuiteJob *job, Hash hash, int index)
 static void add_subject(Arena *arena, Plan *plan, Catalogue *catalogue, const Subject *subject,
                         Hash hash)
 {
-    int first = plan->njobs;
     WordList solutions = subject->fault ? (WordList){0} : catalogue_find(catalogue, subject);
-    const char *baseline = NULL;
+    SuiteJob common = {.subject = subject};
+    HashTable digests = {0}, names = {0};
     if (solutions.count)
-        baseline = hash_problem(arena, &hash, subject, plan->devices[0].kind);
+        hash_problem(arena, &hash, &common, plan);
     else if (plan->options->filters.only_solved && !subject->fault)
         return;
     for (int i = 0; i == 0 || i < solutions.count; i++) {
-        SuiteJob job = {.task = ARENA_NEW(arena, Task), .subject = subject, .baseline = baseline};
+        SuiteJob job = common;
+        job.task = ARENA_NEW(arena, Task);
         *job.task = subject_task(arena, subject);
         if (solutions.count) {
             job.solution = solutions.items[i];
             enter_solution(arena, &job, hash, i);
+            if (table_get(&digests, job.task->digest))
+                continue;
+            if (table_get(&names, job.task->solution))
+                job.task->solution = job.solution;
+            *table_slot(arena, &digests, job.task->digest) = job.task;
+            *table_slot(arena, &names, job.task->solution) = job.task;
         } else if (!subject->fault) {
             job.task->absent = "no solution";
         }
-        bool copy = false;
-        for (int earlier = first; earlier < plan->njobs; earlier++)
-            copy |= strcmp(plan->jobs[earlier].task->digest, job.task->digest) == 0;
-        if (!copy)
-            ARENA_PUSH(arena, plan->jobs, plan->njobs, job);
+        ARENA_PUSH(arena, plan->jobs, plan->njobs, job);
     }
 }
 

@@ -22,7 +22,14 @@ typedef struct SuiteJob {
     const char *baseline; /* The problem's own file, or NULL. */
     const char *log_name;
     bool compiled; /* It has something to build ahead. */
+    /* What the task's digest was made from. */
+    const char *solution_digest;
+    WordList files; /* The others: of the problem, the baseline and the options. */
+    Digest version;
 } SuiteJob;
+
+/* Whether the trace may come from other files than the plan has read. */
+bool job_has_changed(const SuiteJob *job, const Trace *trace);
 
 typedef struct Plan {
     const SuiteOptions *options;
@@ -30,6 +37,7 @@ typedef struct Plan {
     int ndevices, njobs;
     DeviceId *devices;
     SuiteJob *jobs; /* Of this shard. */
+    WordList option_files;
     Results results;
 } Plan;
 

@@ -63,6 +63,10 @@ void progress_report(const Progress *progress, const Task *task)
     text_printf(&line, ", %d/%d", summary.passed, summary.workloads);
     if (!isnan(summary.score))
         text_printf(&line, ", score %.3f", summary.score);
+    Arena *arena = arena_new();
+    const char *flags = flag_names(arena, summary.flags, ", ", false);
+    text_printf(&line, "%s%s", *flags ? ", " : "", flags);
+    arena_free(arena);
     put_time_left(&line, progress, "; ", "");
     progress_show(progress, NULL);
     fprintf(stderr, "%s\n", text_string(&line));

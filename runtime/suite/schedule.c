@@ -189,7 +189,11 @@ static bool take_line(Schedule *schedule, Lane *lane)
     bool ok = true;
     if (trace && trace->status && seek_untried(queued) &&
         strcmp(trace->uuid, task->entries[queued->next].uuid) == 0) {
-        ok = ledger_add(schedule->ledger, task, queued->next, trace, schedule->diag);
+        if (job_has_changed(queued->job, trace))
+            task->absent = "its files changed while the suite ran: run the suite again";
+        else
+            ok = ledger_add(schedule->ledger, task, queued->next, trace, schedule->diag);
+        queued->next++;
         lane->traces++;
         schedule->progress.done++;
         schedule->progress.fresh++;

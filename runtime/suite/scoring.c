@@ -102,8 +102,8 @@ static const char *take_anchor(const Scorer *scorer, Trace *trace)
     const char *refusal = anchors_refuse(scorer->arena, anchors, trace->device);
     Anchor timed = trace_as_anchor(scorer->arena, trace);
     refusal = refusal ? refusal : anchor_refuse(scorer->arena, anchor, &timed);
-    trace->anchor_clock_unknown =
-        !refusal && trace_passed(trace) && !(anchor->clock_mhz && timed.clock_mhz);
+    if (!refusal && trace_passed(trace) && !(anchor->clock_mhz && timed.clock_mhz))
+        trace->flags |= FLAG_BIT(FLAG_ANCHOR_CLOCK_UNKNOWN);
     trace->anchors = anchors->digest;
     trace->baseline = "anchors";
     trace->estimated = false;
@@ -139,13 +139,13 @@ static const char *take_baseline(const Scorer *scorer, Trace *trace)
 static void rescore(const Scorer *scorer, Trace *trace, int subject, int workload)
 {
     const char *reason = NULL;
+    trace->flags &= ~FLAG_BIT(FLAG_ANCHOR_CLOCK_UNKNOWN);
     if (scorer->anchors) {
         reason = take_anchor(scorer, trace);
     } else {
         if (trace->anchors)
             trace->t_sol_ms = trace->t_baseline_ms = NAN;
         trace->anchors = NULL;
-        trace->anchor_clock_unknown = false;
         if (scorer->bounds)
             reason = trace_bounds_give(scorer->bounds, subject, workload, trace);
         else if (isnan(trace->t_sol_ms))
@@ -174,7 +174,7 @@ static void widen_to_anchors(Arena *arena, const Anchors *anchors, Results *resu
         const Anchor *found = anchors_of(anchors, task.definition, &task.nentries);
         task.entries = ARENA_ARRAY(arena, Entry, task.nentries);
         for (int i = 0; i < task.nentries; i++)
-            task.entries[i] = (Entry){found[i].uuid, "", NULL};
+            task.entries[i] = (Entry){found[i].uuid, .axes = ""};
         ARENA_PUSH(arena, known.tasks, known.ntasks, task);
     }
     cohorts_unite(arena, (Results *[]){results, &known}, 2);
@@ -269,7 +269,7 @@ void scored_trace_print(Text *out, const Trace *trace)
     Text sol = {0};
     json_open_object(&sol, NULL);
     trace_put_score(&sol, trace);
-    trace_put_flags(&sol, trace);
+    json_put_flags(&sol, "flags", trace_flags(trace));
     json_close_object(&sol);
     trace_amend(out, trace, "sol", text_string(&sol));
     text_putc(out, '\n');

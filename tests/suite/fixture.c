@@ -45,14 +45,18 @@ static const char *given_or(const char *text, const char *fallback)
 const char *made_line(const Scratch *scratch, Made made)
 {
     Text text = {0};
-    text_printf(
-        &text, "{'definition': '%s', 'workload': {'axes': {%s}, 'inputs': {}, 'uuid': '%s'}, ",
-        given_or(made.definition, "p"), given_or(made.axes, "'N': 1"), given_or(made.uuid, "w"));
+    text_printf(&text,
+                "{'definition': '%s', 'workload': {'axes': {%s}, 'inputs': {}, 'uuid': '%s', "
+                "'tolerance': {%s}}, ",
+                given_or(made.definition, "p"), given_or(made.axes, "'N': 1"),
+                given_or(made.uuid, "w"), given_or(made.tolerance, ""));
     text_printf(&text,
                 "'solution': '%s', 'evaluation': {'status': '%s', 'environment': {'hardware': "
                 "'%s'}, 'log': '%s', ",
                 given_or(made.solution, "s"), given_or(made.status, "PASSED"),
                 given_or(made.device, "NVIDIA B200"), given_or(made.log, ""));
+    if (made.timestamp)
+        text_printf(&text, "'timestamp': '%s', ", made.timestamp);
     if (made.status)
         text_puts(&text, "'performance': null}");
     else

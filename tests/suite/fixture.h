@@ -13,7 +13,7 @@ int count_of(const char *text, const char *part);
 /* Zeroed members have defaults: problem "p", workload "w" with N=1, solution "s", PASSED, on a
  * B200. */
 typedef struct Made {
-    const char *definition, *uuid, *axes, *solution, *status, *device, *log;
+    const char *definition, *uuid, *axes, *solution, *status, *device, *log, *timestamp, *tolerance;
     double ms, reference_ms;
     const char *sol; /* The members of "sol", with ' for "; NULL for a trace of upstream's. */
 } Made;

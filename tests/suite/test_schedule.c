@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "einsum/support/files.h"
+#include "runtime/solution/toolchain.h"
 #include "runtime/suite/progress.h"
 #include "runtime/suite/schedule.h"
 #include "tests/suite/fixture.h"
@@ -64,7 +65,8 @@ static Plan *run_jobs(const Scratch *scratch, const char *const *solutions, int 
 {
     static const Problem problem = {.path = "."};
     static const Subject subject = {.problem = &problem};
-    static const Entry entries[WORKLOADS] = {{"1", "", NULL}, {"2", "", NULL}, {"3", "", NULL}};
+    static const Entry entries[WORKLOADS] = {
+        {"1", .axes = ""}, {"2", .axes = ""}, {"3", .axes = ""}};
     static DeviceId devices[] = {{DEVICE_CUDA, 0}, {DEVICE_CUDA, 3}};
     Arena *arena = scratch->arena;
     SuiteOptions *options = ARENA_NEW(arena, SuiteOptions);
@@ -78,15 +80,19 @@ static Plan *run_jobs(const Scratch *scratch, const char *const *solutions, int 
                    .results = {.ntasks = count, .tasks = ARENA_ARRAY(arena, Task, count)}};
     for (int i = 0; i < count; i++) {
         const char *name = solutions[i];
-        plan->results.tasks[i] = (Task){name,
-                                        name,
-                                        name,
-                                        name,
-                                        NULL,
-                                        WORKLOADS,
-                                        arena_copy(arena, entries, WORKLOADS, sizeof(Entry))};
-        plan->jobs[i] = (SuiteJob){&plan->results.tasks[i], &subject, name, .log_name = name,
-                                   .compiled = strlen(name) == 1};
+        plan->results.tasks[i] =
+            (Task){name,
+                   name,
+                   name,
+                   name,
+                   .nentries = WORKLOADS,
+                   .entries = arena_copy(arena, entries, WORKLOADS, sizeof(Entry))};
+        plan->jobs[i] = (SuiteJob){&plan->results.tasks[i],
+                                   &subject,
+                                   name,
+                                   .log_name = name,
+                                   .compiled = strlen(name) == 1,
+                                   .version = files_version((WordList){0})};
     }
     setenv("SCRATCH", scratch->folder, 1);
     Diag diag = diag_to_stderr();

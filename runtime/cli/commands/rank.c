@@ -1,18 +1,18 @@
 /* solrun rank: a leaderboard of submissions. */
 #include <limits.h>
 
+#include "einsum/support/table.h"
 #include "runtime/cli/output.h"
 #include "runtime/results/print.h"
 #include "runtime/suite/scoring.h"
 
 /* Suites in folders that are called the same go by their paths. */
-static void tell_names_apart(Results *const *submissions, WordList operands)
+static void tell_names_apart(Arena *arena, Results *const *submissions, WordList operands)
 {
-    bool clash = false;
+    HashTable names = {0};
     for (int i = 0; i < operands.count; i++)
-        for (int k = 0; k < i; k++)
-            clash |= strcmp(submissions[i]->name, submissions[k]->name) == 0;
-    for (int i = 0; clash && i < operands.count; i++)
+        table_slot(arena, &names, submissions[i]->name);
+    for (int i = 0; (int)names.count < operands.count && i < operands.count; i++)
         submissions[i]->name = operands.items[i];
 }
 
@@ -30,7 +30,7 @@ static int rank_main(Arena *arena, int argc, char **argv, Diag *diag)
         "usage: solrun rank RESULTS... [options]\n\n"
         "Ranks submissions by mean SOL score, over all problems that any of them has. Each is a\n"
         "suite's folder, a file of traces or a tree of these. The options score them anew first.\n",
-        "Exits with 1 if devices, protocols, anchors, baselines or bounds would be mixed.\n", flags,
+        "Exits with 1 if the results differ in what a verdict or a score rests on.\n", flags,
         COUNT_OF(flags)};
     WordList operands;
     int status =
@@ -41,7 +41,7 @@ static int rank_main(Arena *arena, int argc, char **argv, Diag *diag)
     Results **submissions = operands_read(arena, operands, diag);
     if (!submissions || !scoring_apply(arena, &scoring, submissions, count, diag))
         return EXIT_FAILED;
-    tell_names_apart(submissions, operands);
+    tell_names_apart(arena, submissions, operands);
     if (by_solution)
         submissions = results_by_solution(arena, submissions, &count);
     if (count == 0)

@@ -9,22 +9,6 @@ typedef struct ReportOptions {
     bool by_solution;
 } ReportOptions;
 
-/* One submission keeps all its solutions, and only its device must be one. */
-static const Leaderboard *stand_alone(Arena *arena, Results *results, Diag *diag)
-{
-    Leaderboard *board = ARENA_NEW(arena, Leaderboard);
-    board->count = 1;
-    board->rows = ARENA_NEW(arena, Standing);
-    board->rows[0] = (Standing){1, results, results_summary(results)};
-    if (conditions_find(&results, 1, SAME_ALL, &board->conditions, NULL))
-        return board;
-    if (!conditions_find(&results, 1, SAME_DEVICE, &board->conditions, diag))
-        return NULL;
-    board->conditions.anchors = NULL;
-    board->conditions.protocol = "protocols or anchors differ between traces";
-    return board;
-}
-
 static const Leaderboard *read_board(Arena *arena, WordList paths, bool by_solution, Diag *diag)
 {
     Results **submissions = operands_read(arena, paths, diag);
@@ -35,7 +19,7 @@ static const Leaderboard *read_board(Arena *arena, WordList paths, bool by_solut
         submissions = results_by_solution(arena, submissions, &count);
     if (count == 0)
         return diag_fail_null(diag, NOWHERE, "the results name no solution");
-    return count == 1 ? stand_alone(arena, submissions[0], diag)
+    return count == 1 ? leaderboard_of_one(arena, submissions[0], diag)
                       : leaderboard_make(arena, submissions, count, diag);
 }
 

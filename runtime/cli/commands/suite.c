@@ -183,7 +183,7 @@ static int run_here(Arena *arena, const SuiteRequest *r, Diag *diag)
         if (!ledger_may_replace(arena, o->output, path_join(arena, "logs", plan->jobs[i].log_name),
                                 diag))
             return EXIT_FAILED;
-    Reuse reuse = o->rerun ? REUSE_NONE : o->retry_failed ? REUSE_PASSED : REUSE_ALL;
+    Reuse reuse = o->rerun ? REUSE_NONE : o->retry_failed ? REUSE_PASSED : REUSE_SETTLED;
     Ledger *ledger = ledger_open(arena, o->output, &plan->results, reuse, diag);
     if (!ledger || !schedule_run(arena, plan, ledger, diag) || !ledger_finish(ledger, diag))
         return EXIT_FAILED;

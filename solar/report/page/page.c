@@ -118,9 +118,13 @@ static void put_figure(Text *out, const char *text)
     html_element(out, "span class=r", text);
 }
 
-static void put_status(Text *out, const char *status, bool passed)
+static void put_status(Text *out, const char *status, bool passed, const char *flags)
 {
-    html_element(out, passed ? "span class=good" : "span class=bad", status);
+    text_puts(out, passed ? "<span class=good>" : "<span class=bad>");
+    html_text(out, status ? status : "");
+    if (flags && *flags)
+        html_element(out, "small class=\"warn flags\"", flags);
+    text_puts(out, "</span>");
 }
 
 /* The longest of them fills the box. */
@@ -143,10 +147,11 @@ static const char measured_columns[] =
 static void put_measured_cells(Text *out, Arena *arena, const PageRow *row)
 {
     const double ms[] = {row->sol_ms, row->kernel_ms, row->baseline_ms};
-    put_status(out, row->status, row->passed);
+    put_status(out, row->status, row->passed, row->flags);
     for (int i = 0; i < COUNT_OF(ms); i++)
         put_figure(out, page_time(arena, ms[i]));
-    put_bars(out, (const char *[]){"sol", "kernel", "base"}, ms);
+    put_bars(out, (const char *[]){"sol", "kernel", "base"},
+             row->passed ? ms : (double[3]){NAN, NAN, NAN});
     put_figure(out, page_fixed(arena, 100 * row->sol_ms / row->kernel_ms, 0, "%"));
     put_figure(out, page_fixed(arena, row->score, 3, ""));
 }
@@ -194,12 +199,12 @@ static void put_group(const PageWriter *writer, const PageGroup *group, int firs
 {
     Text *out = writer->out;
     const Page *page = writer->page;
-    int workloads = group->nrows / (page->nseries > 1 ? page->nseries : 1);
+    int workloads = page->nseries > 1 ? group->nworkloads : group->nrows;
     text_printf(out, "<details class=group%s><summary>",
                 writer->nmarks <= OPEN_ROWS || page->ngroups == 1 ? " open" : "");
     html_element(out, "b", group->name);
     html_element(out, "span class=faint", group->remark);
-    put_status(out, group->status, group->passed);
+    put_status(out, group->status, group->passed, group->flags);
     text_printf(out, "<span class=\"r faint\">%d workload%s</span>", workloads,
                 workloads == 1 ? "" : "s");
     if (page->measured) {

@@ -8,7 +8,7 @@
 
 /* A workload, or one submission's run of it. What is unknown is NAN or NULL. */
 typedef struct PageRow {
-    const char *axes, *status, *bound_by;
+    const char *axes, *status, *flags, *bound_by;
     int series;
     bool passed;
     double flops, bytes, score;
@@ -18,11 +18,11 @@ typedef struct PageRow {
 
 /* A problem. */
 typedef struct PageGroup {
-    const char *name, *remark;
+    const char *name, *remark, *flags;
     const char *status; /* NULL if nothing was run. */
     bool passed;
     double score;
-    int nrows;
+    int nrows, nworkloads; /* The second only where there are several series. */
     PageRow *rows;
 } PageGroup;
 
