@@ -8,7 +8,7 @@
 #include "solar/problem/problem.h"
 #include "solar/problem/selection.h"
 
-enum { MOST_WRONG_RECORDS = 20 };
+enum { MOST_WRONG_RECORDS = 20, MOST_COMBINATIONS = 1000000 };
 
 struct Sweep {
     const Problem *problem;
@@ -89,6 +89,7 @@ Sweep *sweep_start(Arena *arena, const Problem *problem, const char *file, const
     sweep->problem = problem;
     sweep->choice = ARENA_ARRAY(arena, int, ndefines);
     bool ok = true;
+    double combinations = 1;
     for (int i = 0; i < ndefines; i++) {
         bool overridden = false;
         for (int later = i + 1; later < ndefines; later++)
@@ -96,9 +97,13 @@ Sweep *sweep_start(Arena *arena, const Problem *problem, const char *file, const
         if (overridden)
             continue;
         ARENA_PUSH(arena, sweep->defines, sweep->ndefines, defines[i]);
+        combinations *= defines[i].nvalues;
         ok &= !problem->kernel || check_define(problem->kernel, defines[i].name, diag);
         ok &= !problem->definition || check_axis(problem->definition, defines[i].name, diag);
     }
+    if (combinations > MOST_COMBINATIONS)
+        ok = diag_fail(diag, NOWHERE, "-D makes %.0f combinations, and the limit is %d",
+                       combinations, MOST_COMBINATIONS);
     if (!file)
         file = problem->workloads;
     if (ok && file) {
