@@ -49,9 +49,9 @@ class Flat:
 
 @dataclass
 class Call:
-    """A function with its arguments made. It returns its outputs by name."""
+    """A function with its arguments made. It returns its data by name."""
 
-    function: Callable[..., dict[str, torch.Tensor]]
+    function: Callable[..., dict[str, Any]]
     arguments: dict[str, Any]
     parameters: dict[str, torch.Tensor] = field(default_factory=dict)
     buffers: dict[str, torch.Tensor] = field(default_factory=dict)

@@ -5,17 +5,21 @@ it runs, and has its own attributes back afterwards.
 """
 
 import inspect
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 import torch
 from torch.nn import Module
+from torch.optim.optimizer import Optimizer, register_optimizer_step_pre_hook
 
 from .boundary import Call, as_tensor, flatten, is_array, results
+from .patching import replaced
+from .reads import with_reads
 from .record import Traced
-from .trace import Capture, tensors_in, trace
+from .trace import Capture, tensors_in, trace, with_autograd_if_needed
 from .tracer import Tracer, suspended
 
 
@@ -30,6 +34,16 @@ class _StandIns(ExitStack):
         self._tracer = tracer
         self._made: dict[torch.Tensor, Traced] = {}  # So that tied weights stay one object.
         self._modules: set[Module] = set()
+        self._optimizers: set[Optimizer] = set()
+        self._names: dict[Traced, str] = {}
+        self.enter_context(register_optimizer_step_pre_hook(self._put_in_optimizer))
+        plain_zero_grad = Optimizer.zero_grad
+
+        def zero_grad(optimizer: Optimizer, *args: Any, **kwargs: Any) -> None:
+            self._put_in_optimizer(optimizer)
+            plain_zero_grad(optimizer, *args, **kwargs)
+
+        self.enter_context(replaced(Optimizer, "zero_grad", zero_grad))
 
     def _of(self, item: Any, name: str) -> Any:
         if is_array(item):  # A tensor that the call makes on its memory is an input.
@@ -42,8 +56,34 @@ class _StandIns(ExitStack):
         if item not in self._made:
             made = self._made[item] = self._tracer.lift(item)
             made._is_param = isinstance(item, torch.nn.Parameter)
-            self._tracer.state[made.block] = name
+            self._tracer.state[made.block] = self._names[made] = name
+            made.requires_grad_(item.requires_grad)
+            if item.is_leaf and item.grad is not None and not item.grad.is_sparse:
+                made.grad = self._of(item.grad, f"{name}.grad")
         return self._made[item]
+
+    def new_gradients(self) -> dict[str, torch.Tensor]:
+        """Those that the call leaves behind, unless an optimizer has used them up."""
+        used = {p for o in self._optimizers for group in o.param_groups for p in group["params"]}
+        return {
+            f"{name}.grad": made.grad
+            for made, name in self._names.items()
+            if made.is_leaf and made.grad is not None and made not in used
+        }
+
+    def _put_in_optimizer(self, optimizer: Optimizer, *_: Any) -> None:
+        if optimizer in self._optimizers:
+            return
+        self._optimizers.add(optimizer)
+        groups = [
+            group | {"params": [self._of(p, "parameter") for p in group["params"]]}
+            for group in optimizer.param_groups
+        ]
+        state = defaultdict[Any, Any](dict)
+        for parameter, held in optimizer.state.items():
+            state[self._of(parameter, "parameter")] = self.of_argument(held, "state")
+        self.callback(_restore, vars(optimizer), vars(optimizer).copy())
+        optimizer.param_groups, optimizer.state = groups, state
 
     def of_argument(self, argument: Any, name: str) -> Any:
         flat = flatten(argument, name, strict=False)
@@ -75,9 +115,11 @@ def capture(
     backward: bool = False,
     lowered: Collection[str] | None = None,
     filename: str | None = None,
+    opaque: bool = False,
 ) -> Capture:
     """The graph of fn(*args, **kwargs), or of its gradients. Operators that are not among lowered
-    are decomposed, if it is given. Lines are those of filename, or else of the file that has fn."""
+    are decomposed, if it is given. Lines are those of filename, or else of the file that has fn.
+    With opaque, an operator that cannot be decomposed is left out."""
     if not isinstance(args, (tuple, list)):
         raise TypeError(f"args is a {type(args).__name__}, and not a tuple of arguments")
     keywords = dict(kwargs or {})
@@ -85,25 +127,30 @@ def capture(
     root = owner if isinstance(owner, Module) else None
     function = inspect.unwrap(fn.forward if isinstance(fn, Module) else fn)
     filename = filename or getattr(getattr(function, "__code__", None), "co_filename", "")
-    tracer = Tracer(str(filename), None if lowered is None else frozenset(lowered))
+    operators = None if lowered is None else frozenset(lowered)
     given = dict(zip(_positional_names(function, len(args)), args, strict=True)) | keywords
 
-    def call(*items: Any) -> dict[str, torch.Tensor]:
+    def call(tracer: Tracer, stand_ins: _StandIns, *items: Any) -> dict[str, Any]:
         """A tensor that the call leaves in an argument, as in a cache, is a result too."""
         arguments = dict(zip(given, items, strict=True))
         passed = set(tensors_in(arguments).values())
         parts = items[: len(args)], {name: arguments[name] for name in keywords}
         returned = fn(*parts[0], **parts[1]) if root is None else tracer.call_in(root, fn, *parts)
         left = {path: item for path, item in tensors_in(arguments).items() if item not in passed}
-        return {path: as_tensor(item) for path, item in results(returned).data.items()} | left
+        return results(returned).data | left | stand_ins.new_gradients()
 
-    def prepare() -> Call:
+    def prepare(tracer: Tracer, stand_ins: _StandIns) -> Call:
         arguments = {name: stand_ins.of_argument(item, name) for name, item in given.items()}
-        if root is None:
-            return Call(call, arguments)
-        stand_ins.put_in(root)
-        return Call(call, arguments, dict(root.named_parameters()))
+        if root is not None:
+            stand_ins.put_in(root)
+        parameters = {} if root is None else dict(root.named_parameters())
+        return Call(partial(call, tracer, stand_ins), arguments, parameters)
 
-    with torch.compiler.set_stance("force_eager"), _StandIns(tracer) as stand_ins:
-        tracer.has_closure, tracer.on_module = True, stand_ins.put_in
-        return trace(tracer, getattr(fn, "__name__", type(fn).__name__), prepare, backward)
+    def attempt(tracer: Tracer) -> Capture:
+        with torch.compiler.set_stance("force_eager"), _StandIns(tracer) as stand_ins:
+            tracer.has_closure, tracer.on_module = True, stand_ins.put_in
+            name = getattr(fn, "__name__", type(fn).__name__)
+            return trace(tracer, name, partial(prepare, tracer, stand_ins), backward)
+
+    new_tracer = partial(Tracer, str(filename), operators, opaque=opaque)
+    return with_autograd_if_needed(partial(with_reads, new_tracer, attempt))

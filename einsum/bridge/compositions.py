@@ -165,7 +165,6 @@ DECOMPOSITIONS: dict[Operator, Callable[..., Any]] = {
     aten._trilinear.default: _trilinear,
     aten._grouped_mm.default: _grouped_mm,
     aten._scaled_mm_v2.default: _scaled_mm_v2,
-    aten._weight_int8pack_mm.default: lambda x, w, scales: (x @ w.to(x.dtype).T) * scales,
     aten.replication_pad1d_backward.default: _replication_pad_backward,
     aten.replication_pad2d_backward.default: _replication_pad_backward,
     aten.replication_pad3d_backward.default: _replication_pad_backward,

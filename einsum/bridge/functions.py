@@ -1,6 +1,7 @@
 """What must be caught above the dispatcher: devices, reads of data, and calls to keep whole."""
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from inspect import isfunction, signature
@@ -10,9 +11,12 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from . import compositions
+from . import compositions, sequences
+from .faults import Refusal
 from .filling import fill
-from .record import Traced
+from .library import plainly
+from .patching import replaced
+from .record import Traced, replace
 from .rewrites import decomposition
 from .tracer import Tracer, suspended
 
@@ -38,6 +42,8 @@ class OnCpu(TorchFunctionMode):
     def __init__(self, tracer: Tracer | None) -> None:
         super().__init__()
         self.tracer = tracer
+        if tracer:
+            tracer.function_mode = self
 
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
@@ -56,7 +62,7 @@ class OnCpu(TorchFunctionMode):
         if func is Tensor.to and len(args) > 1 and _is_device(args[1]):
             args = (args[0], "cpu", *args[2:])
         elif self.tracer and func in READERS and isinstance(args[0], Traced):
-            real = self.tracer.fetch([args[0]], "a list of values")[0]
+            real = self.tracer.read(args[0], "a list of values")
             with suspended():
                 return func(real.clone(), *args[1:], **kwargs)
         elif func in SPLITTERS and len(args) > 1 and isinstance(args[1], Traced):
@@ -64,7 +70,25 @@ class OnCpu(TorchFunctionMode):
         elif self.tracer and func == SET_DATA and isinstance(args[0], Traced):
             args = (args[0], self.tracer.lift(args[1]))
             args[0].become(args[1])
-        return _call(func, args, kwargs)
+        elif self.tracer and func is Tensor.data_ptr:
+            is_launch = sys._getframe(1).f_globals.get("__name__", "").startswith("triton.")
+            if is_launch or self.tracer.in_custom_operator:
+                raise Refusal("a tensor's address is passed to a kernel, which is not traced")
+        try:
+            return _call(func, args, kwargs)
+        except RuntimeError as error:
+            if not self.tracer or "data is not allocated" not in str(error):
+                raise
+        return _call(func, *replace((args, kwargs), Traced, self._on_host))
+
+    def _on_host(self, tensor: Traced) -> Tensor:
+        """For a function that reads lengths straight from memory, as an RNN those of a batch."""
+        if self.tracer is None or tensor.form.is_real or len(tensor.form.shape) > 1:
+            return tensor
+        real = self.tracer.fetch([tensor], "a list of lengths")[0]
+        with suspended():
+            self.tracer.lift(real := real.clone(), is_literal=True)
+        return real
 
 
 def _call(func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -79,16 +103,6 @@ def _call(func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             raise
         call.arguments[refused[1]] = tensor.detach()
     return _call(func, call.args, call.kwargs)
-
-
-@contextmanager
-def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
-    original = getattr(owner, name)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, original)
 
 
 @contextmanager
@@ -120,8 +134,8 @@ def intercepting_calls(tracer: Tracer) -> Iterator[None]:
             return tracer.record(operator, (query, key, value, *args), kwargs)
 
     def grid_sampler(images: Tensor, *args: Any) -> Any:
-        flat = decomposition(aten.grid_sampler_2d.default) if images.dim() == 4 else None
-        return (flat or aten.grid_sampler)(images, *args)
+        operator = aten.grid_sampler_2d if images.dim() == 4 else aten.grid_sampler_3d
+        return (decomposition(operator.default) or operator)(images, *args)
 
     def call_module(module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:
         return tracer.call_in(module, module._call_impl, args, kwargs)
@@ -133,5 +147,9 @@ def intercepting_calls(tracer: Tracer) -> Iterator[None]:
         replaced(torch.nn.functional, "scaled_dot_product_attention", attention),
         replaced(torch, "cdist", compositions.cdist),
         replaced(torch, "embedding_bag", compositions.embedding_bag),
+        replaced(torch, "ctc_loss", sequences.ctc_loss),
+        replaced(torch._VF, "_pack_padded_sequence", sequences.pack_padded),
+        replaced(torch._VF, "_pad_packed_sequence", sequences.pad_packed),
+        plainly(),
     ):
         yield

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .functions import replaced
+from .patching import replaced, unchanged
 
 Rule = Callable[..., Tensor]
 IDLE = "synchronize set_device empty_cache Stream Event stream current_stream device".split()
@@ -95,10 +95,6 @@ MODULES: dict[str, dict[str, Any]] = {
 }
 
 
-def unchanged(function: Any = None, *_: Any, **__: Any) -> Any:
-    return unchanged if function is None else function
-
-
 @contextmanager
 def without_a_gpu() -> Iterator[None]:
     """Also keeps PyTorch from choosing fused CPU kernels, which hide the arithmetic."""
@@ -114,6 +110,9 @@ def without_a_gpu() -> Iterator[None]:
         *((modules[name], *member) for name in MODULES for member in MODULES[name].items()),
         *((torch.cuda, name, type(name, (_Idle,), {})) for name in IDLE),
         (torch.cuda, "current_device", lambda: 0),
+        (torch.cuda.nvtx, "_nvtx", _Idle()),
+        (torch.cuda.profiler, "cudart", _Idle),
+        (torch.cuda.profiler, "check_error", _Idle),
         (torch.autocast, "__init__", autocast),
         (torch, "Generator", _CpuGenerator),
         (torch, "compile", unchanged),

@@ -1,48 +1,38 @@
 """Writes a trace as the JSON of docs/graph-format.md, and answers the lowering's questions."""
 
+import itertools
 import math
 import re
-from functools import cache
+from collections.abc import Collection
 from typing import Any
 
 import torch
 
-from . import mask_runs, values
+from . import known, mask_runs, values
 from .faults import Refusal
 from .record import (
     Basis,
     Layout,
     ModulePath,
     Node,
-    Operator,
     Storage,
     Version,
     Window,
     ancestry,
     dtype_name,
     is_random,
+    named_arguments,
 )
 from .tracer import SHAPE_FROM_DATA, Tracer, rests_on
 
+aten = torch.ops.aten
 LARGEST_KNOWN = 1 << 20  # Elements of a storage whose values are written out.
-
-
-@cache
-def _parameters(operator: Operator) -> list[tuple[str, Any]]:
-    return [
-        (argument.name, argument.default_value if argument.has_default_value() else None)
-        for argument in operator._schema.arguments
-    ]
+UNSIGNED = frozenset((torch.uint16, torch.uint32, torch.uint64))  # The IR has none of these.
+LONGEST_SPELLED_MASK = 1 << 16
 
 
 def _identifier(name: str) -> str:
     return re.sub(r"\W|^(?=\d)|^$", "_", name, flags=re.ASCII)
-
-
-def _is_made_from_indices(node: Node) -> bool:
-    """True for a mask or a table; not for state that merely starts from a constant."""
-    nodes = ancestry([node])
-    return len(nodes) > 1 and not any(n.is_random or n.basis != Basis.EXACT for n in nodes)
 
 
 class GraphWriter:
@@ -50,18 +40,22 @@ class GraphWriter:
         self.tracer = tracer
         self.inputs: dict[str, Window] = {}
         self.nodes: dict[Node, None] = {}
+        self.unspelled: list[torch.Tensor] = []  # Constants that the graph does not show.
         self._storages: dict[Storage, int] = {}
         self._values: dict[tuple[int, Layout, int], int] = {}
         self._nodes: list[dict[str, Any]] = []
         self._versions: dict[tuple[int, int], Version] = {}  # By node and storage.
         self._names: set[str] = set()
+        self._numbers = itertools.count(2)
         self._broadcasts: list[str] = []
+        self._unmoved: list[str] = []
+        self._masks: dict[Storage, str] = {}  # That were passed in, with their names.
         self._modules: dict[ModulePath, int] = {}
 
     def _unique(self, name: str) -> str:
-        name = _identifier(name)
+        name = stem = _identifier(name)
         while name in self._names:
-            name += "_"
+            name = f"{stem}_" if name == stem else f"{stem}_{next(self._numbers)}"
         self._names.add(name)
         return name
 
@@ -80,18 +74,28 @@ class GraphWriter:
             self._broadcasts += [name] if repeats else []
             self._value(window)
 
+    def _can_lower(self, version: Version) -> bool:
+        operators = [n.operator for n in ancestry([version.node]) if n.stem not in SHAPE_FROM_DATA]
+        return all(self.tracer.has_lowering(operator) for operator in operators if operator)
+
     def _adopt(self, window: Window) -> None:
-        """Takes in a tensor that was made before the call, and not passed to it."""
-        node, name = window.version.node, self.tracer.state.get(window.version.storage)
+        """Takes in a tensor that was made before the call, and is not yet among its inputs."""
+        version, node = window.version, window.version.node
+        name = self._masks.get(version.storage) or self.tracer.state.get(version.storage)
         is_spelled_out = node.operator is None and node.basis == Basis.EXACT and name is None
-        if not is_spelled_out and not _is_made_from_indices(node):
+        is_known = is_spelled_out or version.storage in self._masks
+        if not (is_known or known.is_table(version, self.tracer)):
             self.add_input(name or "captured", window)
-            return
-        for ancestor in ancestry([node]):
-            known = all(result.version.storage in self._storages for result in ancestor.written())
-            is_fresh = not any(result.version.previous for result in ancestor.written())
-            if ancestor not in self.nodes and not (known and is_fresh):
-                self._add_node(ancestor)
+        elif self._can_lower(version):
+            for ancestor in ancestry([node]):
+                written = [result.version for result in ancestor.written()]
+                is_there = all(v.storage in self._storages and not v.previous for v in written)
+                if ancestor not in self.nodes and not is_there:
+                    self._add_node(ancestor)
+        elif is_known or known.is_mask(version, self.tracer):
+            self._add_literal(node, Window(version, version.storage.layout, 0))
+        else:
+            self.add_input(name or "captured", window)
 
     def _value(self, window: Window) -> int:
         storage = window.version.storage
@@ -116,11 +120,13 @@ class GraphWriter:
         return item if isinstance(item, str) else None
 
     def _arguments(self, node: Node) -> dict[str, Any]:
-        arguments = {}
-        for i, (name, default) in enumerate(_parameters(node.operator)):
-            item = node.args[i] if i < len(node.args) else node.kwargs.get(name, default)
-            arguments[name] = None if name in ("layout", "memory_format") else self._argument(item)
-        return arguments
+        arguments = named_arguments(node.operator, node.args, node.kwargs)
+        return {
+            name: None
+            if name in ("layout", "memory_format") or (name == "self" and not node.operands)
+            else self._argument(item)
+            for name, item in arguments.items()
+        }
 
     def _append(self, node: Node, name: str, arguments: Any, results: list[Window | None]) -> None:
         for result in results:
@@ -140,35 +146,91 @@ class GraphWriter:
             self._append(node, node.name, self._arguments(node), node.results)
             return
         for result in node.written():
-            data = values.compute(result).flatten().tolist()
-            self._append(node, "literal", {"data": self._argument(data)}, [result])
+            self._add_literal(node, result)
 
-    def _program(self, first_node: int, outputs: dict[str, Window]) -> list[Node]:
+    def _add_literal(self, node: Node, result: Window) -> None:
+        """Large data is not spelled out. It is an input that costs nothing."""
+        data = values.compute(result).flatten()
+        is_large_mask = len(data) > LONGEST_SPELLED_MASK and known.has_two_values(data)
+        if is_large_mask and self._add_runs(node, result, data):
+            return
+        if len(data) > LARGEST_KNOWN and result.layout.is_real and not result.version.previous:
+            self.add_input("constant", result)
+            self._unmoved.append(next(reversed(self.inputs)))
+            self.unspelled.append(data)
+        else:
+            self._append(node, "literal", {"data": self._argument(data.tolist())}, [result])
+
+    def _add_runs(self, node: Node, result: Window, data: torch.Tensor) -> bool:
+        """Writes a mask as a search for the run that each element is in."""
+        runs = mask_runs.run_lengths(part != data[0] for part in data.split(mask_runs.PART))
+        if runs is None:
+            return False
+        first, record = len(self.tracer.nodes), self.tracer.record
+        ends = self.tracer.lift(torch.tensor(runs, device="cpu").cumsum(0), is_literal=True)
+        places = record(aten.arange.default, (len(data),), {})
+        places = record(aten.view.default, (places, result.layout.shape), {})
+        run = record(aten.searchsorted.Tensor, (ends, places), {"right": True})
+        is_odd = record(aten.eq.Scalar, (record(aten.remainder.Scalar, (run, 2), {}), 1), {})
+        for helper in self.tracer.nodes[first:]:
+            self._add_node(helper)
+        is_odd.block.latest.data, is_odd.block.latest.node.operands = data != data[0], []
+        choice = {
+            "condition": is_odd.window(),
+            "self": data[runs[0]].item(),
+            "other": data[0].item(),
+        }
+        self._append(
+            node, "where.self", {k: self._argument(v) for k, v in choice.items()}, [result]
+        )
+        return True
+
+    def pass_in(self, name: str, window: Window, outputs: Collection[Window]) -> None:
+        """A known mask is part of the program, unless that changes or returns it."""
+        version, storage = window.version, window.version.storage
+        stays = storage.latest is version and all(w.version is not version for w in outputs)
+        if stays and storage not in self._storages and known.is_mask(version, self.tracer):
+            self._masks[storage] = name
+        else:
+            self.add_input(name, window)
+
+    def live(self, outputs: Collection[Window]) -> set[Node]:
+        ends = [window.version.storage.latest.node for window in self.inputs.values()]
+        return set(ancestry(ends + [window.version.node for window in outputs]))
+
+    def _program(self, outputs: Collection[Window]) -> list[Node]:
         """Dead calls stay, for the report to name, unless one might stop the lowering."""
         made_inputs = {window.version.node for window in self.inputs.values()}
         nodes = [
             node
-            for node in self.tracer.nodes[first_node:]
+            for node in self.tracer.nodes[self.tracer.first_node :]
             if node not in made_inputs
             and (node.operator or node.written()[0].version.storage not in self.tracer.state)
         ]
         operators = {id(n.operator): n.operator for n in nodes if n.operator is not None}.values()
-        if all(self.tracer.has_lowering(op) and not is_random(op) for op in operators):
+        is_plain = UNSIGNED.isdisjoint(node.kwargs.get("dtype") for node in nodes if node.kwargs)
+        if is_plain and all(self.tracer.has_lowering(op) and not is_random(op) for op in operators):
             return nodes
-        ends = [window.version.storage.latest.node for window in self.inputs.values()]
-        live = set(ancestry(ends + [window.version.node for window in outputs.values()]))
+        live = self.live(outputs)
         return [node for node in nodes if node in live]
 
-    def finish(self, name: str, first_node: int, outputs: dict[str, Window]) -> dict[str, Any]:
+    def finish(self, name: str, outputs: dict[str, Window]) -> dict[str, Any]:
         """Call it with tracing ended."""
-        for node in self._program(first_node, outputs):
+        live = self.live(outputs.values()) if self.tracer.needed else set()
+        needs = [need for need in self.tracer.needed if need.user is None or need.user in live]
+        for node in self._program([*outputs.values(), *(need.window for need in needs)]):
             if node not in self.nodes:
                 self._add_node(node)
         results = [{"name": self._unique(n), "value": self._value(w)} for n, w in outputs.items()]
+        for need in needs:
+            results.append({"name": self._unique("read"), "value": self._value(need.window)})
+            self._unmoved += [] if need.is_stored else [str(results[-1]["name"])]
+        unknown = [n for n, w in self.inputs.items() if w.version.storage in self.tracer.unknown]
         return {
             "name": _identifier(name),
             "inputs": [{"name": n, "value": self._value(w)} for n, w in self.inputs.items()],
             "broadcasts": self._broadcasts,
+            "unmoved": self._unmoved + unknown,
             "outputs": results,
             "values": [
                 {

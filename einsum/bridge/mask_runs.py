@@ -17,6 +17,7 @@ MOST_BYTES = 1 << 30  # Of all the tensors that one mask is made from.
 MOST_RUNS = 1 << 20
 MASKING_LEVEL = -9984.0
 PART = 1 << 22  # Elements that are searched for runs at a time.
+LONG_RUN, ROW_RUNS = 16, 4
 LARGEST_IN_PARTS = 1 << 32
 CHOOSERS = frozenset("topk sort argmax argmin max min".split())
 # Where a storage holds, in flat parts; the constant that it is elsewhere; and what that rests on.
@@ -29,10 +30,32 @@ def _sources(version: Version, origin: str, inputs: Collection[Version]) -> set[
     found, pending = {version}, [] if origin == "data" else [version]
     while pending:
         if (latest := pending.pop()) not in inputs and latest.node.stem not in ends:
-            parents = {operand.version for operand in values.needed(latest.node)} - found
+            parents = {operand.version for operand in latest.node.operands} - found
             found |= parents
             pending.extend(parents)
     return found
+
+
+def is_regular(version: Version) -> bool:
+    """Of one with data of two values: its runs are too long, or too few a row, to be chance."""
+    assert version.data is not None
+    data, shape = version.data, version.storage.layout.shape
+    changes = sum(
+        int((a != b).sum())
+        for a, b in zip(data[1:].split(PART), data[:-1].split(PART), strict=True)
+    )
+    return changes * LONG_RUN <= len(data) or changes <= ROW_RUNS * math.prod(shape[:-1])
+
+
+def _is_drawn_mask(version: Version) -> bool:
+    """Of an input: it has integers that are 0 and 1 by chance, and so is data."""
+    if version.storage.layout.is_real or not version.storage.elements:
+        return False
+    try:
+        data = values.compute(version.flat())
+    except (Refusal, NotImplementedError):
+        return False
+    return bool(((data == 0) | (data == 1)).all()) and not is_regular(version)
 
 
 def describe(
@@ -41,6 +64,8 @@ def describe(
     """The answer, empty if it masks nothing, and the tensors that it rests on."""
     sources, storage = _sources(version, origin, inputs), version.storage
     is_bool, is_fixed = storage.layout.dtype == torch.bool, origin == "indices"
+    if origin == "integers" and any(map(_is_drawn_mask, sources.intersection(inputs))):
+        return {}, []
     unknown = {"basis": "least", "fill": 0 if is_bool else _guess_fill(sources)}
     in_parts = origin != "data" and _comes_in_parts(version)
     size = sum(s.elements * s.layout.dtype.itemsize for s in {v.storage for v in sources})
@@ -49,7 +74,7 @@ def describe(
     try:
         find = _hits if want == "scatter" else _parts if in_parts else _elements
         parts, fill, windows = find(version, assume and not is_fixed)
-        runs = _runs(parts)
+        runs = run_lengths(parts)
     except (Refusal, NotImplementedError):
         return unknown, []
     basis, _ = values.origin(windows)
@@ -128,7 +153,7 @@ def _hits(version: Version, assume: bool) -> Listing:
     return flat.split(PART), fill, places
 
 
-def _runs(parts: Iterable[torch.Tensor]) -> list[int] | None:
+def run_lengths(parts: Iterable[torch.Tensor]) -> list[int] | None:
     """The lengths of the runs of false and true in turn. None if they are too many."""
     edges, start, last = [0], 0, False
     for part in parts:

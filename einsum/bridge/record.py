@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache
 from typing import Any, NamedTuple
 
 import torch
+
+from .faults import Refusal
 
 Operator = Any  # torch._ops.OpOverload, whose useful parts are private and untyped.
 
@@ -18,6 +20,7 @@ class Basis(IntEnum):
     EXACT = 0
     SAMPLED = 1
     ASSUMED = 2
+    LEAST = 3
 
 
 class Layout(NamedTuple):
@@ -120,13 +123,13 @@ class Node:
         return [result for result in self.results if result is not None]
 
 
-def ancestry(nodes: list[Node]) -> list[Node]:
+def ancestry(nodes: list[Node], without: Container[Node] = ()) -> list[Node]:
     """These calls and all that they depend on, in program order."""
-    found, pending = set(nodes), list(nodes)
+    found, pending = set(), list(nodes)
     while pending:
-        parents = {operand.version.node for operand in pending.pop().operands} - found
-        found |= parents
-        pending.extend(parents)
+        if (node := pending.pop()) not in found and node not in without:
+            found.add(node)
+            pending.extend(operand.version.node for operand in node.operands)
     return sorted(found, key=lambda node: node.index)
 
 
@@ -143,7 +146,7 @@ class Traced(torch.Tensor):
 
     @classmethod
     def __torch_dispatch__(cls, func: Operator, *_: Any, **__: Any) -> Any:  # type: ignore[override]
-        raise RuntimeError(f"{func} was called on a traced tensor outside the tracing thread")
+        raise Refusal(f"'{operator_name(func)}' is called on another thread, or after the trace")
 
     def window(self) -> Window:
         return Window(self.block.latest, self.form, self.start)
@@ -176,6 +179,28 @@ def is_random(operator: Operator) -> bool:
 @cache
 def operator_name(operator: Operator) -> str:
     return str(operator).removeprefix("aten.")
+
+
+@cache
+def _parameters(operator: Operator) -> list[tuple[str, Any]]:
+    return [
+        (argument.name, argument.default_value if argument.has_default_value() else None)
+        for argument in operator._schema.arguments
+    ]
+
+
+def named_arguments(operator: Operator, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+    """All of a call's, by their names in the schema."""
+    return {
+        name: args[i] if i < len(args) else kwargs.get(name, default)
+        for i, (name, default) in enumerate(_parameters(operator))
+    }
+
+
+def written_arguments(operator: Operator, args: Any, kwargs: dict[str, Any]) -> list[Any]:
+    given, arguments = named_arguments(operator, args, kwargs), operator._schema.arguments
+    written = [given[a.name] for a in arguments if a.alias_info and a.alias_info.is_write]
+    return [item for item in leaves(written) if item is not None]
 
 
 def dtype_name(dtype: torch.dtype) -> str:

@@ -4,15 +4,24 @@ Each function is called with tracing on, and returns NotImplemented if it has no
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import _decomp
 
-from .compositions import DECOMPOSITIONS, complex_product
+from . import attention, compositions, quantised, resampling
+from .compositions import complex_product
 from .record import Operator, Traced, leaves
 
 aten = torch.ops.aten
+DECOMPOSITIONS = (
+    attention.DECOMPOSITIONS
+    | compositions.DECOMPOSITIONS
+    | quantised.DECOMPOSITIONS
+    | resampling.DECOMPOSITIONS
+)
+BODY_KEYS = ("CompositeExplicitAutograd", "CPU", "CUDA")
 Indices = Sequence[torch.Tensor | None]
 
 
@@ -87,6 +96,9 @@ ALWAYS: dict[Operator, Callable[..., Any]] = {
     aten._neg_view.default: aten.neg.default,
     aten.equal.default: lambda a, b: a.shape == b.shape and bool((a == b).all()),
     aten.allclose.default: lambda *args: bool(torch.isclose(*args).all()),
+    aten._has_same_storage_numel.default: lambda a, b: (
+        a.untyped_storage().size() == b.untyped_storage().size()
+    ),
     aten._assert_async.default: lambda *_: None,
     aten._assert_async.msg: lambda *_: None,
     aten._assert_tensor_metadata.default: lambda *_, **__: None,
@@ -119,6 +131,17 @@ def through_twin(operator: Operator, twin: Operator, args: Any, kwargs: dict[str
             target.resize_(result.shape)
         target.copy_(result)
     return targets[0] if len(targets) == 1 else tuple(targets)
+
+
+def python_body(operator: Operator) -> Callable[..., Any] | None:
+    """Of a custom operator. One that works without a device comes first, then the CPU's."""
+    name = operator.name().replace("::", "/")
+    for key in BODY_KEYS if operator.namespace not in ("aten", "prims") else ():
+        if f"{name}/{key}" in torch.library._impls:
+            device = torch._C._parse_dispatch_key("CUDA" if key == "CUDA" else "CPU")
+            kernel = torch.library.get_kernel(operator, device)
+            return partial(kernel.call_boxed, torch._C.DispatchKeySet(device))
+    return None
 
 
 def decomposition(operator: Operator) -> Callable[..., Any] | None:

@@ -9,9 +9,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import _decomp
 
-from .record import Layout, Operator, Window, leaves, replace
+from .faults import Refusal
+from .record import Layout, Operator, Window, leaves, operator_name, replace
 
 aten = torch.ops.aten
+SHAPE_ONLY = frozenset(
+    "zeros_like ones_like full_like empty_like new_zeros new_ones new_full new_empty".split()
+)
 
 
 class Result(NamedTuple):
@@ -21,10 +25,19 @@ class Result(NamedTuple):
 
 
 class Answer(NamedTuple):
-    results: list[Result | None]
+    results: list[Any]  # A Result for each tensor. Anything else follows from the layouts.
     container: type | None  # What the operator returns its results in, unless it is one tensor.
     writes: bool = False
     only_views: bool = False
+    reads_nothing: bool = False
+
+
+def untraceable_kind(tensor: torch.Tensor) -> str | None:
+    if torch.nn.parameter.is_lazy(tensor):
+        return "lazy"
+    if tensor.is_nested or tensor.is_quantized:
+        return "nested" if tensor.is_nested else "quantised"
+    return None if tensor.layout == torch.strided else str(tensor.layout).removeprefix("torch.")
 
 
 def _call_meta(operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -65,9 +78,11 @@ def infer(operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
         storages.append(tensor.untyped_storage()._cdata)
         return tensor
 
-    def describe(tensor: torch.Tensor | None) -> Result | None:
-        if tensor is None:
-            return None
+    def describe(tensor: Any) -> Any:
+        if not isinstance(tensor, torch.Tensor):
+            return tensor
+        if kind := untraceable_kind(tensor):
+            raise Refusal(f"'{operator_name(operator)}' makes a {kind} tensor, which is not traced")
         storage = tensor.untyped_storage()._cdata
         if storage not in storages:
             return Result(_whole(tensor), -1, 0)
@@ -85,8 +100,9 @@ def infer(operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
     returned = _call_meta(operator, args, kwargs)
     container = next((kind for kind in (list, tuple) if isinstance(returned, kind)), None)
     results = [describe(tensor) for tensor in leaves(returned)]
-    only_views = all(result is not None and result.alias >= 0 for result in results)
-    return Answer(results, container, operator._schema.is_mutable, only_views)
+    only_views = all(type(result) is Result and result.alias >= 0 for result in results)
+    reads_nothing = operator.overloadpacket.__name__ in SHAPE_ONLY
+    return Answer(results, container, operator._schema.is_mutable, only_views, reads_nothing)
 
 
 def _attention_layout(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> Layout:

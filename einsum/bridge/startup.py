@@ -4,13 +4,16 @@ import gc
 import importlib
 import sys
 import warnings
-from types import ModuleType
+from contextlib import nullcontext
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import torch
 from torch import _decomp, _meta_registrations
 
 from . import gpu_only
+from .patching import unchanged, unpatched
+from .tracer import suspended
 
 OLDEST_TORCH = "2.10"
 COMPILER = "torch._dynamo"
@@ -25,6 +28,11 @@ SIZE_TESTS = {
     "is_nested_int": lambda _: False,
     "sym_and": lambda *tests: all(tests),
     "sym_or": lambda *tests: any(tests),
+}
+# What a program tells the compiler has no bearing on a trace.
+COMPILER_HINTS = {
+    **dict.fromkeys("disable allow_in_graph disallow_in_graph graph_break".split(), unchanged),
+    "compiled_autograd": SimpleNamespace(_disable=nullcontext),
 }
 NATIVE_KEYS = (
     "Meta",
@@ -61,7 +69,8 @@ class _Deferred(ModuleType):
             raise AttributeError(name)
         if sys.modules.get(self.__name__) is self:
             del sys.modules[self.__name__]
-        return getattr(importlib.import_module(self.__name__), name)
+        with unpatched(), suspended():
+            return getattr(importlib.import_module(self.__name__), name)
 
 
 def _defer(name: str, members: dict[str, Any]) -> None:
@@ -76,7 +85,7 @@ def start(many_problems: bool) -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     # PyTorch's decompositions import its compiler, which takes seconds, only to disable it.
-    _defer(COMPILER, {"disable": gpu_only.unchanged})
+    _defer(COMPILER, COMPILER_HINTS)
     for name, members in gpu_only.MODULES.items():
         _defer(name, members)
     _prefer_native_meta_kernels()

@@ -5,20 +5,18 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from operator import attrgetter
 from types import FrameType
 from typing import Any
 
 import torch
-from torch.nn.parameter import is_lazy
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import rewrites, shapes, values
 from .compositions import for_each
-from .faults import Refusal
+from .faults import Refusal, summary
 from .record import (
     Basis,
     Layout,
@@ -33,6 +31,7 @@ from .record import (
     operator_name,
     replace,
     traced,
+    written_arguments,
 )
 
 aten = torch.ops.aten
@@ -44,7 +43,6 @@ SHAPE_FROM_DATA = frozenset(
     "nonzero bincount _unique _unique2 unique_dim unique_consecutive repeat_interleave".split()
 )
 ALIASING_WITHOUT_SAYING = (aten._unsafe_view, aten.unsafe_split, aten.unsafe_split_with_sizes)
-UNTRACEABLE = (attrgetter("is_nested"), attrgetter("is_quantized"), torch.is_conj, is_lazy)
 
 _answers: dict[tuple[Any, ...], shapes.Answer] = {}
 
@@ -54,6 +52,15 @@ class Assumption:
     basis: Basis
     line: int
     text: str
+
+
+@dataclass(frozen=True)
+class Needed:
+    """A tensor that the results depend on, though no node shows it."""
+
+    window: Window
+    is_stored: bool = False
+    user: Node | None = None  # Only if the results depend on this.
 
 
 def rests_on(use: str, stand_in: Node) -> str:
@@ -68,21 +75,40 @@ def suspended() -> Iterator[None]:
 
 
 class Tracer(TorchDispatchMode):
-    def __init__(self, filename: str, lowered: frozenset[str] | None, assume: bool = True) -> None:
-        """Lines are those of filename. lowered names the operators to keep whole; None, all."""
+    def __init__(
+        self,
+        filename: str,
+        lowered: frozenset[str] | None,
+        assume: bool = True,
+        opaque: bool = False,
+    ) -> None:
+        """Lines are those of filename. lowered names the operators to keep whole; None, all.
+        With opaque, an operator that cannot be taken apart is left out."""
         super().__init__()
         self.filename = filename
         self.lowered = lowered
         self.assume = assume
+        self.opaque = opaque
         self.nodes: list[Node] = []
         self.assumptions: dict[Assumption, None] = {}
         self.calls = 0
         self.call_limit = CALL_LIMIT
         self.preparing = True  # Inputs are being made, so that nothing needs a lowering yet.
+        self.first_node = 0  # Of the program.
         self.forward_sites: dict[int, Site] | None = None  # By autograd's sequence number.
         self.state: dict[Storage, str] = {}  # Names of what becomes an input if it is needed.
         self.has_closure = False  # Tensors that the program finds are state, and no literals.
         self.on_module: Callable[[torch.nn.Module], None] = lambda _: None  # Before it runs.
+        self.foreign: set[Storage] = set()  # Data that was there before the trace.
+        self.drew_outside = False  # From Python's or NumPy's generator.
+        self.unknown: set[Storage] = set()  # What opaque operators return.
+        self.reads: list[tuple[int, Window]] = []  # What Python has read, and at which line.
+        self.on_read: Callable[[int, torch.Tensor], torch.Tensor] = lambda _, tensor: tensor
+        self.needed_reads: dict[int, bool] = {}  # By place in reads: whether it is also stored.
+        self.needed: list[Needed] = []
+        self.in_custom_operator = False
+        self.function_mode: AbstractContextManager[Any] = nullcontext()  # Off during a dispatch.
+        self._exported: list[tuple[Window, torch.Tensor]] = []
         self._module: ModulePath | None = None
         self._paths: dict[torch.nn.Module, ModulePath] = {}
         self._handlers: dict[int, Handler] = {}  # By id: an operator's own hash is slow.
@@ -105,11 +131,13 @@ class Tracer(TorchDispatchMode):
             handler = self._handlers[id(func)] = self._choose_handler(func)
         return handler(func, args, kwargs or {})
 
-    def begin(self) -> int:
-        """Ends the making of inputs. Returns the index of the program's first node."""
-        self.preparing, self.calls = False, 0
+    def begin(self) -> None:
+        """Ends the making of inputs."""
+        self.preparing, self.calls, self.first_node = False, 0, len(self.nodes)
         self._handlers.clear()
-        return len(self.nodes)
+
+    def note(self, basis: Basis, line: int, text: str) -> None:
+        self.assumptions[Assumption(basis, line, text)] = None
 
     def has_lowering(self, operator: Operator) -> bool:
         if self.lowered is None or self.preparing:
@@ -145,9 +173,11 @@ class Tracer(TorchDispatchMode):
 
     def _choose_handler(self, operator: Operator) -> Handler:
         if operator is aten._local_scalar_dense.default:
-            return lambda _, args, __: self.fetch([args[0]], "a branch or a constant")[0].item()
+            return lambda _, args, __: self.read(args[0], "a branch or a constant").item()
         if operator in (aten.lift_fresh.default, aten.lift_fresh_copy.default):
             return lambda _, args, __: self.lift(args[0], is_literal=True)
+        if operator.namespace == "profiler":
+            return lambda _, args, kwargs: operator(*args, **kwargs)
         if torch.Tag.inplace_view in operator.tags:
             return self._change_layout
         if operator is aten.as_strided.default:
@@ -165,25 +195,84 @@ class Tracer(TorchDispatchMode):
         )
         if composite:
             return partial(self._rewrite, operator.decompose, self.record)
+        if body := rewrites.python_body(operator):
+            return partial(self._rewrite, partial(self._enter, operator, body), self._opaque)
         if operator.overloadpacket.__name__.startswith("_foreach_"):
-            return partial(self._rewrite, partial(for_each, operator), self.record)
+            return partial(self._rewrite, partial(for_each, operator), self._opaque)
         if operator.overloadpacket.__name__ in SHAPE_FROM_DATA:
             return self._run_for_real
         if operator.is_view and operator.namespace == "aten":
             return self.record
         has_out = any(argument.is_out for argument in operator._schema.arguments)
         if operator.overloadpacket in ALIASING_WITHOUT_SAYING or (
-            self.has_lowering(operator) and not has_out
+            self.has_lowering(operator) and not has_out and operator.namespace in ("aten", "prims")
         ):
             return self.record
         if operator._schema.is_mutable and (twin := rewrites.functional_twin(operator)):
             return partial(
                 self._rewrite,
                 lambda *args, **kwargs: rewrites.through_twin(operator, twin, args, kwargs),
-                self.record,
+                self._opaque,
             )
         rule = rewrites.decomposition(operator)
-        return partial(self._rewrite, rule, self.record) if rule else self.record
+        return partial(self._rewrite, rule, self._opaque) if rule else self._opaque
+
+    def _enter(self, operator: Operator, body: Any, *args: Any, **kwargs: Any) -> Any:
+        """A body that leaves Python, for a kernel of its own, fails on tensors without data."""
+        outer, self.in_custom_operator = self.in_custom_operator, True
+        try:
+            with self.function_mode:
+                return body(*args, **kwargs)
+        except (Exception, Refusal) as error:
+            if self.opaque or self.preparing or self.lowered is None:
+                return NotImplemented
+            raise Refusal(
+                f"the operator '{operator_name(operator)}' cannot be entered ({summary(error)}); "
+                "--opaque bytes leaves it out"
+            ) from error
+        finally:
+            self.in_custom_operator = outer
+
+    def _opaque(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
+        """For an operator that has neither a lowering nor parts. Nothing proves that it reads an
+        operand or changes an input; only that what it makes is data."""
+        written = [self.lift(tensor) for tensor in written_arguments(operator, args, kwargs)]
+        before, first = [tensor.block.latest for tensor in written], len(self.nodes)
+        if not self.opaque or self.preparing:
+            returned = self.record(operator, args, kwargs)
+            for tensor, version in zip(written, before, strict=True):
+                if tensor.block.latest is version:
+                    Version(tensor.block, self.nodes[-1], version)
+                    self.nodes[-1].results.append(tensor.window())
+            return returned
+        returned = self.record(operator, args, kwargs)
+        del self.nodes[first:]
+        for version in before:
+            version.storage.latest = version
+        for tensor in written:
+            if not self._is_from_before(tensor.block):
+                self.record(aten.copy_.default, (tensor, self._unknown(tensor)), {})
+        text = f"'{operator_name(operator)}' is opaque, so what it reads and does is not counted"
+        self.note(Basis.LEAST, self._site()[0], text)
+        return replace(
+            returned,
+            Traced,
+            lambda t: self._unknown(t) if t.block.latest.node.operator is operator else t,
+        )
+
+    def _is_from_before(self, storage: Storage) -> bool:
+        version = storage.latest
+        while version.previous:
+            version = version.previous
+        return version.node.index < self.first_node or storage in self.foreign
+
+    def _unknown(self, like: Traced) -> Traced:
+        with suspended():
+            blank = torch.empty(like.form.shape, dtype=like.form.dtype, device="meta")
+        window = values.add_result(self.new_node(None, (), {}, []), blank)
+        self.unknown.add(storage := window.version.storage)
+        self.state[storage] = "opaque"
+        return self.record(aten.clone.default, (traced(storage, window.layout, 0),), {})  # type: ignore[no-any-return]
 
     def _rewrite(
         self, rule: Any, otherwise: Handler, operator: Operator, args: Any, kwargs: dict[str, Any]
@@ -244,27 +333,29 @@ class Tracer(TorchDispatchMode):
 
         writes, node = answer.writes, None
         if writes or not answer.only_views:
-            node = self.new_node(operator, args, kwargs, [t.window() for t in tensors])
+            operands = [] if answer.reads_nothing else [t.window() for t in tensors]
+            node = self.new_node(operator, args, kwargs, operands)
         returned = [self._result(result, node, tensors, writes) for result in answer.results]
         return answer.container(returned) if answer.container else returned[0]
 
-    def _result(
-        self, result: shapes.Result | None, node: Node | None, tensors: list[Traced], writes: bool
-    ) -> Traced | None:
-        tensor = None
-        if result is not None and result.alias < 0:
+    def _result(self, result: Any, node: Node | None, tensors: list[Traced], writes: bool) -> Any:
+        if type(result) is not shapes.Result:
+            assert node is not None
+            node.results.append(None)
+            return result
+        if result.alias < 0:
             assert node is not None
             tensor = traced(Version(Storage(result.layout), node, None).storage, result.layout, 0)
-        elif result is not None and writes:
+        elif writes:
             assert node is not None
             tensor = tensors[result.alias]
             Version(tensor.block, node, tensor.block.latest)
-        elif result is not None:
+        else:
             base = tensors[result.alias]
             start = base.start * base.form.dtype.itemsize // result.layout.dtype.itemsize
             tensor = traced(base.block, result.layout, start + result.offset)
         if node is not None:
-            node.results.append(None if tensor is None else tensor.window())
+            node.results.append(tensor.window())
         return tensor
 
     def _select(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -312,8 +403,10 @@ class Tracer(TorchDispatchMode):
         if isinstance(tensor, Traced):
             return tensor
         with suspended():
-            if tensor.layout != torch.strided or any(test(tensor) for test in UNTRACEABLE):
-                raise Refusal("a sparse, nested, quantised, conjugate or lazy tensor is not traced")
+            if kind := shapes.untraceable_kind(tensor) or (tensor.is_conj() and "conjugate"):
+                raise Refusal(f"a {kind} tensor is not traced")
+            if is_literal and (source := self._exported_as(tensor)) is not None:
+                return self.record(aten._to_copy.default, (source,), {"dtype": tensor.dtype})  # type: ignore[no-any-return]
             layout, memory = Layout.of(tensor), tensor.untyped_storage()
             address = memory._cdata if tensor.is_meta else memory.data_ptr()
             if address not in self._lifted or layout.elements == 0:
@@ -322,9 +415,37 @@ class Tracer(TorchDispatchMode):
                     whole = tensor.new_empty(0).set_(memory)
                 node = self.new_node(None, (whole,), {}, [])
                 storage = self._lifted[address] = values.add_result(node, whole).version.storage
+                if not is_literal:
+                    self.foreign.add(storage)
                 if self.has_closure and not is_literal and (tensor.dim() or tensor.is_meta):
                     self.state[storage] = "captured"
             return traced(self._lifted[address], layout, int(tensor.storage_offset()))
+
+    def _exported_as(self, tensor: torch.Tensor) -> Traced | None:
+        """The tensor whose values went to Python, and come back unchanged."""
+        for window, real in self._exported:
+            is_current = window.version.storage.latest is window.version
+            is_like = real.shape == tensor.shape and tensor.is_floating_point() and tensor.is_cpu
+            if is_current and is_like and torch.equal(real.double(), tensor.double()):
+                return traced(window.version.storage, window.layout, window.offset)
+        return None
+
+    def read(self, tensor: torch.Tensor, use: str) -> torch.Tensor:
+        """Fetches values that the program takes into Python (reads.py)."""
+        real, lifted = self.fetch([tensor], use)[0], self.lift(tensor)
+        if self.preparing or real.dtype == torch.bool or real.numel() == 0:
+            return real
+        with suspended():
+            if (is_stored := self.needed_reads.get(len(self.reads))) is not None:
+                self.needed.append(Needed(self._snapshot(lifted), is_stored))
+            self.reads.append((line := self._site()[0], lifted.window()))
+            real = self.on_read(line, real)
+            if real.is_floating_point() and real.numel() > 1:
+                self._exported.append((lifted.window(), real))
+        return real
+
+    def _snapshot(self, tensor: Traced) -> Window:
+        return self.record(aten.clone.default, (tensor,), {}).window()  # type: ignore[no-any-return]
 
     def fetch(self, tensors: list[torch.Tensor], use: str) -> list[torch.Tensor]:
         """Returns real tensors, and notes that the graph now rests on their values."""
@@ -337,9 +458,9 @@ class Tracer(TorchDispatchMode):
     def note_use(self, windows: list[Window], use: str, line: int) -> None:
         basis, stand_in = values.origin(windows)
         if stand_in is not None:
-            self.assumptions[Assumption(basis, line, rests_on(use, stand_in))] = None
+            self.note(basis, line, rests_on(use, stand_in))
         elif basis != Basis.EXACT:
-            self.assumptions[Assumption(basis, line, f"{use} rests on generated inputs")] = None
+            self.note(basis, line, f"{use} rests on generated inputs")
 
     def _run_for_real(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
         """For an operator whose results' shapes depend on the data."""
@@ -351,6 +472,8 @@ class Tracer(TorchDispatchMode):
         args, kwargs = replace((args, kwargs), Traced, Traced.window)
         node = self.new_node(operator, args, kwargs, [t.window() for t in tensors])
         node.basis, node.stand_in = values.origin(node.operands)
+        if "unique" in node.stem and not self.has_lowering(operator):  # It becomes a literal.
+            self.needed.append(Needed(self._snapshot(tensors[0]), user=node))
 
         def keep(tensor: torch.Tensor) -> Traced:
             window = values.add_result(node, tensor)

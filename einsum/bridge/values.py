@@ -18,14 +18,6 @@ SUM_PARTS = 64
 PRODUCTS = frozenset(
     "mm bmm addmm baddbmm mv convolution einsum scaled_dot_product_attention _scaled_mm".split()
 )
-SHAPE_ONLY = frozenset(
-    "zeros_like ones_like full_like empty_like new_zeros new_ones new_full new_empty".split()
-)
-
-
-def needed(node: Node) -> list[Window]:
-    """The operands whose elements the call reads."""
-    return [] if node.stem in SHAPE_ONLY else node.operands
 
 
 def _fits(layout: Layout) -> bool:
@@ -61,7 +53,7 @@ def is_product(node: Node) -> bool:
 def label(node: Node) -> str:
     """For a message about values that are not computed."""
     name = node.name.rpartition(".")[0]
-    return f"'{name}' at line {node.line}" if node.operator else "a meta tensor"
+    return f"'{name}' at line {node.line}" if node.operator else "a tensor without data"
 
 
 def _made_up(node: Node, layout: Layout) -> torch.Tensor:
@@ -73,14 +65,14 @@ def _made_up(node: Node, layout: Layout) -> torch.Tensor:
     if node.name.startswith(("any.", "all.")):
         return torch.full(layout.shape, node.name.startswith("all."))
     if not node.operator:
-        raise Refusal("the values of a meta tensor are needed")
+        raise Refusal("the values of a meta tensor, or of an opaque operator, are needed")
     raise Refusal(
         f"the values of '{node.name}' at line {node.line} are needed, but too many to compute"
     )
 
 
 def _is_too_costly(node: Node) -> bool:
-    if node.effort <= REAL_EFFORT or not needed(node):
+    if node.effort <= REAL_EFFORT or not node.operands:
         return False
     if not all(_fits(operand.layout) for operand in node.operands):
         return True
@@ -136,7 +128,7 @@ def _call(
     node: Node, copies: dict[Version, torch.Tensor], assume: bool
 ) -> list[torch.Tensor | None]:
     def operand(window: Window) -> torch.Tensor:
-        if not needed(node):
+        if not node.operands:
             return torch.empty((), dtype=window.layout.dtype).expand(window.layout.shape)
         return _view(copies[window.version], window) if window.version in copies else _data(window)
 
@@ -175,7 +167,7 @@ def _replay(node: Node, made_up: bool, assume: bool) -> None:
         node.basis, node.stand_in = Basis.ASSUMED, node
         tensors = [result and _made_up(node, result.layout) for result in node.results]
     else:
-        node.basis, node.stand_in = origin(needed(node))
+        node.basis, node.stand_in = origin(node.operands)
         tensors = _on_truth_values(node) or _call(node, copies, assume)
     for result, tensor in zip(node.results, tensors, strict=True):
         if result is not None and tensor is not None and not result.version.previous:
@@ -195,7 +187,7 @@ def compute(window: Window, assume: bool = True) -> torch.Tensor:
             continue
         node = version.node
         made_up = not node.operator or (assume and not version.previous and _is_too_costly(node))
-        sources = [] if made_up else [operand.version for operand in needed(node)]
+        sources = [] if made_up else [operand.version for operand in node.operands]
         missing = [v for v in sources if _is_due(v, assume)]
         if missing:
             pending.extend(missing)

@@ -154,6 +154,7 @@ static Hash key_of(Bounder *bounder, const Problem *problem, const char *workloa
     Hash key = store_key();
     hash_string(&key, bounder->python ? bounder->python : "");
     hash_string(&key, bounder->options.backward ? "backward" : "forward");
+    hash_string(&key, bounder->options.opaque ? "opaque" : "");
     hash_string(&key, problem->torch->digest.hex);
     hash_string(&key, workload);
     return key;
@@ -179,7 +180,8 @@ static void add_batch(Bounder *bounder, const Problem *problem, Pending **pendin
     const Source *reference = problem->torch->reference;
     TraceBatch *batch = ARENA_NEW(arena, TraceBatch);
     *batch = (TraceBatch){
-        .request = request_job(arena, problem, bounder->options.backward, NULL),
+        .request =
+            request_job(arena, problem, bounder->options.backward, bounder->options.opaque, NULL),
         .reference = source_from_text(arena, arena_strdup(arena, reference->path),
                                       arena_strndup(arena, reference->text, reference->length),
                                       reference->length),

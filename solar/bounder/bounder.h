@@ -8,6 +8,7 @@ typedef struct Bounder Bounder;
 
 typedef struct BounderOptions {
     bool backward;     /* Counts the gradient of a PyTorch reference. */
+    bool opaque;       /* Leaves out the operators that cannot be traced. */
     bool trust_locals; /* As problem_cost takes it. */
     bool colour;       /* Of messages about a PyTorch reference. */
     Diag *progress;    /* Gets notes during long runs. Or NULL. */

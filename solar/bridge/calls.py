@@ -5,8 +5,10 @@ from collections.abc import Collection
 from typing import Any
 
 import torch
+from torch.nn.parameter import is_lazy
 
-from einsum.bridge.boundary import Call, as_tensor, flatten
+from einsum.bridge.boundary import Call, flatten
+from einsum.bridge.record import replace
 
 from .program import Program, Workload
 
@@ -42,8 +44,9 @@ def make_call(program: Program, workload: Workload) -> Call:
         name: flat.rebuild(_passed(item, shared) for _, item in flat.leaves) for name, flat in drawn
     }
 
-    def call(*items: Any) -> dict[str, torch.Tensor]:
-        data = program.results(program.function(*items)).data
-        return {path: as_tensor(item) for path, item in data.items()}
+    def call(*items: Any) -> dict[str, Any]:
+        return program.results(program.function(*items)).data
 
+    if any(is_lazy(tensor) for weights in program.weights() for tensor in weights.values()):
+        call(*replace(list(arguments.values()), torch.Tensor, torch.clone))  # It makes the weights.
     return Call(call, arguments, *program.weights())

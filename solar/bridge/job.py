@@ -16,15 +16,17 @@ from pathlib import Path
 from typing import Any
 
 from einsum.bridge import startup
-from einsum.bridge.faults import Refusal, WrongInputError
-from einsum.bridge.functions import OnCpu, replaced
-from einsum.bridge.trace import trace
+from einsum.bridge.faults import Refusal, WrongInputError, refusal_for, summary
+from einsum.bridge.functions import OnCpu
+from einsum.bridge.patching import replaced
+from einsum.bridge.reads import with_reads
+from einsum.bridge.trace import Capture, trace, with_autograd_if_needed
 from einsum.bridge.tracer import Tracer
 
 from .calls import make_call
 from .depends import Dependencies
 from .program import FILENAME, Program, Workload
-from .sample import sample
+from .sample import runs_untraced, sample
 from .server import CHANNEL_FD
 
 PR_SET_PDEATHSIG = 1
@@ -47,13 +49,9 @@ def describe(error: BaseException) -> dict[str, Any]:
         return fault(str(error), lines[-1], isinstance(error, Refusal))
     if isinstance(error, SyntaxError) and error.filename == FILENAME:
         return fault(f"the reference does not parse: {error.msg}", error.lineno or 0)
-    text = str(error).strip().partition("\n")[0]
-    if isinstance(error, MemoryError) or "can't allocate memory" in text:
+    if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
         return fault(f"the reference ran out of memory ({MEMORY_LIMIT >> 30} GiB)", lines[-1])
-    if isinstance(error, NotImplementedError) and "Meta" in text:
-        name = text.partition(": ")[0]
-        return fault(f"the operator '{name}' cannot be traced without data", lines[-1], True)
-    return fault(f"the reference raised {type(error).__name__}: {text}".rstrip(": "), lines[-1])
+    return fault(f"the reference raised {summary(error)}", lines[-1])
 
 
 def _data_bytes() -> int:
@@ -69,21 +67,33 @@ def _limit_memory() -> None:
 
 def _trace(job: dict[str, Any], workload: Workload) -> Any:
     program, lowered = Program.open(job["problem"]), frozenset(job["operators"])
+    backward, prepare = job["backward"], partial(make_call, program, workload)
     if job["sample"]:
-        return sample(program, workload, lowered, job["backward"], Path(job["sample"]))
-    prepare = partial(make_call, program, workload)
-    return trace(Tracer(FILENAME, lowered), program.name, prepare, job["backward"])
+        return sample(program, workload, lowered, backward, Path(job["sample"]))
+    latest: Any = None
+
+    def attempt(tracer: Tracer) -> Capture:
+        nonlocal latest
+        return trace(latest := tracer, program.name, prepare, backward)
+
+    try:
+        return with_reads(partial(Tracer, FILENAME, lowered, opaque=job["opaque"]), attempt)
+    except Exception as error:
+        if runs_untraced(program, workload, backward, latest):
+            raise refusal_for(error) from error
+        raise
 
 
 def _trace_on_either_device(job: dict[str, Any], workload: Workload) -> Any:
     """A branch on is_cuda goes the CPU's way, unless the reference refuses that."""
+    attempt = partial(with_autograd_if_needed, partial(_trace, job, workload))
     try:
-        return _trace(job, workload)
+        return attempt()
     except Exception:
         if "is_cuda" not in job["problem"]["text"]:
             raise
     with replaced(OnCpu, "claims_cuda", True):
-        return _trace(job, workload)
+        return attempt()
 
 
 def prepare(problems: str) -> dict[str, str]:

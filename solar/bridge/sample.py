@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from einsum.bridge.boundary import Call
+from einsum.bridge.boundary import Call, as_tensor
 from einsum.bridge.faults import Refusal
-from einsum.bridge.record import replace
+from einsum.bridge.record import leaves, replace
 from einsum.bridge.trace import perform, running, trace
 from einsum.bridge.tracer import Tracer
 from einsum.bridge.values import compute, stable_topk
@@ -25,6 +25,7 @@ from .shrink import Axes, small_sizes
 MOST_STEPS = 1 << 34
 MOST_INPUT_BYTES = 1 << 30
 MOST_NODES = 12_000
+BRIEF_ELEMENTS, CALL_ELEMENTS = 1 << 26, 1 << 12
 
 
 class _FirstOfEquals(TorchDispatchMode):
@@ -51,6 +52,8 @@ def _run(
 ) -> Any:
     with running(None, backward):
         call = make_call(program, workload)
+    plain = call.function
+    call.function = lambda *items: {path: as_tensor(x) for path, x in plain(*items).items()}
     tracer = Tracer(FILENAME, lowered, assume=False)
     aliases = replace(call.arguments, torch.Tensor, torch.Tensor.detach)  # For squeeze_ to change.
     twin = Call(call.function, aliases, call.parameters, call.buffers)
@@ -68,6 +71,7 @@ def _run(
     before = {name: inputs[name].clone() for name in written}
     with running(None, backward), _FirstOfEquals():
         outputs = perform(call, backward, lambda name, _: inputs[name])
+    del traced.graph["outputs"][len(outputs) :]  # What is only needed has nothing to compare with.
     for i, tensor in enumerate(outputs.values()):
         _write_doubles(f"{path}.out{i}", tensor)
     for i, name in enumerate(inputs):
@@ -75,6 +79,35 @@ def _run(
             _write_doubles(f"{path}.after{i}", inputs[name])
             inputs[name].detach().copy_(before[name])  # The lowering may yet ask for its values.
     return traced
+
+
+class _Brief(TorchDispatchMode):
+    """Gives up on a run that would take long."""
+
+    left = BRIEF_ELEMENTS
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **kwargs or {})
+        self.left -= CALL_ELEMENTS + sum(t.numel() for t in leaves(result) if torch.is_tensor(t))
+        if self.left < 0:
+            raise Refusal("it takes too long")
+        return result
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
+
+
+def runs_untraced(program: Program, workload: Workload, backward: bool, tracer: Tracer) -> bool:
+    """After a trace has failed: true if a brief run shows that the reference is not at fault."""
+    if sum(w.layout.elements for node in tracer.nodes for w in node.written()) > BRIEF_ELEMENTS:
+        return False
+    try:
+        with running(None, backward), _Brief():
+            perform(make_call(program, workload), backward, lambda _, like: torch.ones_like(like))
+    except (Exception, Refusal):
+        return False
+    return True
 
 
 def _changed(axes: Axes, program: Program, workload: Workload) -> Axes:

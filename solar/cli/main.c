@@ -142,8 +142,8 @@ static void emit_traced(Run *run, Arena *arena, const Problem *problem)
     if (!run->server)
         run->server = trace_server_start(run->arena, !run->one_problem);
     const Source *reference = problem->torch->reference;
-    TraceJob *job =
-        trace_job_start(arena, run->server, request_job(arena, problem, options->backward, NULL));
+    TraceJob *job = trace_job_start(
+        arena, run->server, request_job(arena, problem, options->backward, options->opaque, NULL));
     Arena *scratch = arena_new();
     for (int i = 0; i < workloads.count; i++, arena_reset(scratch)) {
         const char *workload = request_workload(scratch, problem, &workloads.items[i], &run->diag);
@@ -235,6 +235,7 @@ static void handle_problems(Run *run)
     run->page = (Page){.arena = run->arena, .roof = run->roof};
     run->bounder =
         bounder_open(run->arena, (BounderOptions){.backward = options->backward,
+                                                  .opaque = options->opaque,
                                                   .trust_locals = true,
                                                   .colour = run->diag.colour && !options->html,
                                                   .progress = &run->diag});

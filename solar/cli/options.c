@@ -17,7 +17,7 @@ static const char introduction[] =
 /* Flags that are no field of Options as they stand. */
 typedef struct RawOptions {
     bool verify, list_hardware, version, json, csv, no_ops;
-    const char *precision, *emit;
+    const char *precision, *emit, *opaque;
     WordList defines, workloads;
 } RawOptions;
 
@@ -46,6 +46,9 @@ static void read_raw(Arena *arena, const RawOptions *raw, Options *options, Diag
         diag_error(diag, NOWHERE, "cannot emit '%s'; give --emit ein", raw->emit);
     if (raw->precision)
         precision_parse(raw->precision, &options->precision, diag);
+    options->opaque = raw->opaque && strcmp(raw->opaque, "bytes") == 0;
+    if (raw->opaque && !options->opaque && strcmp(raw->opaque, "refuse") != 0)
+        diag_error(diag, NOWHERE, "--opaque takes 'refuse' or 'bytes', not '%s'", raw->opaque);
     options->ndefines = raw->defines.count;
     options->defines = ARENA_ARRAY(arena, Define, options->ndefines);
     for (int i = 0; i < options->ndefines; i++)
@@ -85,6 +88,9 @@ int options_parse(Arena *arena, int argc, char **argv, Options *o, Diag *diag)
          "set a dim in every workload; several values make a sweep"},
         {"backward", 0, TAKES_NOTHING, &o->backward, NULL,
          "bound the gradient of a PyTorch reference"},
+        {"opaque", 0, TAKES_TEXT, &raw.opaque, "MODE",
+         "at an operator that cannot be traced: refuse (default), or count the bytes proved "
+         "(bytes)"},
         {.help = "Hardware:"},
         {"hw", 0, TAKES_TEXT, &o->hardware, "NAME|FILE",
          "a built-in spec or your own (default: " DEFAULT_HARDWARE ")"},

@@ -16,7 +16,7 @@ typedef enum Form { FORM_TEXT, FORM_JSON, FORM_CSV } Form;
 typedef struct Options {
     Action action;
     Form form;
-    bool ops, backward;
+    bool ops, backward, opaque;
     bool dot;                                 /* What is emitted is the graph. */
     const char *html, *picture;               /* Files to write, or NULL. */
     const char *hardware, *clock, *workloads; /* NULL if not given. */

@@ -74,11 +74,13 @@ static void add_notes(Arena *arena, Cost *cost, NoteList list)
 
 static CostNote note_of(Arena *arena, const Json *assumption)
 {
-    bool sampled = strcmp(json_get_string(assumption, "basis", ""), "sampled") == 0;
+    const char *basis = json_get_string(assumption, "basis", "");
     const char *text = json_get_string(assumption, "text", "");
     int line = (int)json_get_integer(assumption, "line", 0);
     text = line ? arena_printf(arena, "line %d: %s", line, text) : arena_strdup(arena, text);
-    return (CostNote){sampled ? BASIS_SAMPLED : BASIS_ASSUMED, text};
+    if (strcmp(basis, "least") == 0)
+        return (CostNote){BASIS_LEAST, text};
+    return (CostNote){strcmp(basis, "sampled") == 0 ? BASIS_SAMPLED : BASIS_ASSUMED, text};
 }
 
 static void merge_notes(Arena *arena, Cost *cost, const Json *assumptions, const OracleLog *log)
@@ -172,6 +174,19 @@ static void explain_broadcast(Cost *cost, const LoweredOutput *output)
         explain_tensor(cost, output->tensor->name, "returned as a broadcast view of this");
 }
 
+/* Such a tensor only shows the counter what is needed, or what is data. */
+static void drop_unmoved(Cost *cost, const char *name)
+{
+    for (TensorCost *t = cost->tensors; t < cost->tensors + cost->ntensors; t++)
+        if (strcmp(t->name, name) == 0) {
+            mpz_sub(cost->read, cost->read, t->read);
+            mpz_sub(cost->written, cost->written, t->written);
+            mpz_set_ui(t->read, 0);
+            mpz_set_ui(t->written, 0);
+            t->why = "need never be in memory";
+        }
+}
+
 static Cost *count_lowered(Arena *arena, const Lowered *lowered, Diag *diag)
 {
     const Sizes *sizes = lowered ? sizes_bind(arena, lowered->kernel, NULL, 0, diag) : NULL;
@@ -206,6 +221,9 @@ Cost *graph_cost(Arena *arena, const Json *graph, const Source *reference, const
     merge_rows(arena, cost, reference);
     explain_outer_products(arena, cost, graph, reference->nlines);
     explain_hidden_work(arena, cost);
+    JSON_EACH (name, json_get(graph, "unmoved"))
+        if (name->kind == JSON_STRING)
+            drop_unmoved(cost, name->string);
     JSON_EACH (name, json_get(graph, "broadcasts"))
         if (name->kind == JSON_STRING)
             explain_tensor(cost, name->string, "passed as a broadcast view of this");

@@ -133,12 +133,14 @@ static int64_t timeout_s(void)
     return seconds < LONGEST_TIMEOUT_S ? seconds : LONGEST_TIMEOUT_S;
 }
 
-const char *request_job(Arena *arena, const Problem *problem, bool backward, const char *sample)
+const char *request_job(Arena *arena, const Problem *problem, bool backward, bool opaque,
+                        const char *sample)
 {
     Text out = {0};
     json_open_object(&out, NULL);
     text_printf(&out, "\"problem\": %s", problem->torch->description);
     json_put_bool(&out, "backward", backward);
+    json_put_bool(&out, "opaque", opaque);
     json_put_string(&out, "sample", sample);
     json_put_integer(&out, "timeout", timeout_s());
     json_open_array(&out, "operators");

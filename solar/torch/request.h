@@ -9,4 +9,5 @@ const char *request_workload(Arena *arena, const Problem *problem, const Workloa
                              Diag *diag);
 /* With a path for sample, each workload is shrunk and also run for real, which leaves files that
  * have that path and a suffix (solar/bridge/sample.py). */
-const char *request_job(Arena *arena, const Problem *problem, bool backward, const char *sample);
+const char *request_job(Arena *arena, const Problem *problem, bool backward, bool opaque,
+                        const char *sample);

@@ -195,7 +195,7 @@ VerifyResult verify_problem(Arena *arena, ForkServer *server, const Problem *pro
         return (VerifyResult){.outcome = VERIFY_FAILED};
     Verifier check = {.arena = arena, .diag = diag, .stem = path_join(arena, folder, "sample")};
     TraceJob *job =
-        trace_job_start(arena, server, request_job(arena, problem, backward, check.stem));
+        trace_job_start(arena, server, request_job(arena, problem, backward, false, check.stem));
     const Json *graph = trace_job_graph(arena, job, workload, reference, diag);
     check.verdict.axes = json_get(graph, "axes");
     if (graph && check_graph(&check, graph, reference, trace_job_oracle(job)))

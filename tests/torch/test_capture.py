@@ -191,7 +191,7 @@ class Arguments(unittest.TestCase):
         cache = Cache(keys := torch.ones(2))
         graph = capture(step, ([torch.ones(2), torch.ones(2)],), {"cache": cache}).graph
         self.assertEqual(names(graph, "inputs"), ["pair", "pair1", "cache_keys"])
-        self.assertEqual(names(graph, "outputs"), ["output_sum", "output_count", "cache_keys_"])
+        self.assertEqual(names(graph, "outputs"), ["output_sum", "cache_keys_"])
         self.assertIs(cache.keys, keys)
 
     def test_views_of_one_tensor_are_one_input(self):

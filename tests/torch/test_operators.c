@@ -265,7 +265,8 @@ static void list_operators(Text *out, ForkServer *server, const Group *group)
     assert_true(problem_workloads(arena, problem, NULL, NULL, 0, &workloads, &diag));
     const char *workload = request_workload(arena, problem, workloads.items, &diag);
     for (int backward = 0; backward <= group->backward; backward++) {
-        TraceJob *job = trace_job_start(arena, server, request_job(arena, problem, backward, NULL));
+        TraceJob *job =
+            trace_job_start(arena, server, request_job(arena, problem, backward, false, NULL));
         const Json *graph = trace_job_graph(arena, job, workload, problem->torch->reference, &diag);
         JSON_EACH (node, json_get(graph, "nodes")) {
             const char *op = json_get_string(node, "op", "");

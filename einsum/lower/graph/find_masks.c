@@ -108,7 +108,6 @@ void find_masks(Lowering *l)
 {
     for (Storage *s = l->storages; s < l->storages + l->nstorages; s++) {
         s->is_integer_input = s->tensor && (s->format == FMT_I32 || s->format == FMT_I64) &&
-                              !strcasestr(s->tensor->name, "mask") &&
                               window_size(&s->layout) <= LARGEST_KNOWN_INPUT;
         s->passed.origin = s->is_integer_input ? FROM_INTEGERS : FROM_DATA;
     }
