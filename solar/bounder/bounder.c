@@ -62,9 +62,8 @@ static int thread_count(void)
     return count < MOST_THREADS ? count : MOST_THREADS;
 }
 
-static void count_traced(TraceJob *job, const Source *reference, Pending *pending)
+static void count_traced(Arena *arena, TraceJob *job, const Source *reference, Pending *pending)
 {
-    Arena *arena = arena_new();
     Diag *diag = &pending->diag;
     const Json *graph = trace_job_graph(arena, job, pending->workload, reference, diag);
     const Cost *cost =
@@ -77,17 +76,17 @@ static void count_traced(TraceJob *job, const Source *reference, Pending *pendin
         cost_put_json(&pending->cost, cost);
         store_put(pending->entry, pending->cost.data, files);
     }
-    arena_free(arena);
+    arena_reset(arena);
 }
 
 /* Holds the lock but while it works. */
-static void run_batch(Bounder *bounder, TraceBatch *batch)
+static void run_batch(Arena *scratch, Bounder *bounder, TraceBatch *batch)
 {
     Arena *arena = arena_new();
     batch->job = trace_job_start(arena, bounder->server, batch->request);
     for (Pending *pending = batch->first; pending && !bounder->closing; pending = pending->next) {
         pthread_mutex_unlock(&bounder->lock);
-        count_traced(batch->job, batch->reference, pending);
+        count_traced(scratch, batch->job, batch->reference, pending);
         pthread_mutex_lock(&bounder->lock);
         pending->done = true;
         pthread_cond_broadcast(&bounder->changed);
@@ -101,14 +100,16 @@ static void run_batch(Bounder *bounder, TraceBatch *batch)
 static void *run_batches(void *object)
 {
     Bounder *bounder = object;
+    Arena *scratch = arena_new();
     pthread_mutex_lock(&bounder->lock);
     while (!bounder->closing) {
         if (bounder->nstarted < bounder->nbatches)
-            run_batch(bounder, bounder->batches[bounder->nstarted++]);
+            run_batch(scratch, bounder, bounder->batches[bounder->nstarted++]);
         else
             pthread_cond_wait(&bounder->changed, &bounder->lock);
     }
     pthread_mutex_unlock(&bounder->lock);
+    arena_free(scratch);
     return NULL;
 }
 

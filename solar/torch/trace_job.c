@@ -25,7 +25,9 @@ struct TraceJob {
 ForkServer *trace_server_start(Arena *arena, bool many_problems)
 {
     const char *argv[] = {"solar.bridge.job", many_problems ? "many" : "one", NULL};
-    return fork_server_start(arena, (ServerRole){.argv = argv});
+    /* Jobs run side by side, and a fork forgets a number of threads that was set by a call. */
+    const char *environment[] = {"OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1", NULL};
+    return fork_server_start(arena, (ServerRole){.argv = argv, .environment = environment});
 }
 
 static void send_line(const TraceJob *job, const char *text)
