@@ -201,6 +201,11 @@ static Conditions conditions_of(const Trace *trace)
                         trace->anchors};
 }
 
+static const char *timing_of(const Trace *trace)
+{
+    return trace_is_queued(trace) ? "queued" : "eager";
+}
+
 /* Each trace comes with the name of the results that it is from. */
 static bool same_conditions(const Trace *first, const char *first_name, const Trace *other,
                             const char *other_name, int respects, Diag *diag)
@@ -211,6 +216,7 @@ static bool same_conditions(const Trace *first, const char *first_name, const Tr
         const char *what, *a, *b;
     } rows[] = {{SAME_DEVICE, "devices", a.device, b.device},
                 {SAME_PROTOCOL, "protocols", a.protocol, b.protocol},
+                {SAME_ALL, "timings", timing_of(first), timing_of(other)},
                 {SAME_ANCHORS, "anchors", a.anchors, b.anchors}};
     for (int i = 0; i < COUNT_OF(rows); i++)
         if (respects & rows[i].respect && !same_text(rows[i].a, rows[i].b))

@@ -31,7 +31,7 @@ static inline bool same_text(const char *a, const char *b)
 
 enum { SAME_DEVICE = 1, SAME_PROTOCOL = 2, SAME_ANCHORS = 4, SAME_ALL = 7 };
 
-/* Reports and returns false if the traces that passed differ in one of the respects asked for.
- * conditions may be NULL. */
+/* Reports and returns false if the traces that passed differ in one of the respects asked for,
+ * or in being queued. conditions may be NULL. */
 bool conditions_find(Results *const *results, int count, int respects, Conditions *conditions,
                      Diag *diag);

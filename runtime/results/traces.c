@@ -392,6 +392,11 @@ bool traces_read(Arena *arena, const char *path, TraceList *traces, Diag *diag)
                                 : read_file(arena, path, traces, diag);
 }
 
+bool trace_is_queued(const Trace *trace)
+{
+    return trace->protocol && strstr(trace->protocol, ", queued");
+}
+
 bool trace_passed(const Trace *trace)
 {
     return trace && trace->status && strcmp(trace->status, "PASSED") == 0;

@@ -63,6 +63,8 @@ Trace *trace_parse(Arena *arena, Slice record);
 void traces_release(const TraceList *traces, int index);
 
 bool trace_passed(const Trace *trace);
+/* It is from --timing queued. */
+bool trace_is_queued(const Trace *trace);
 /* Faster than a bound that is no estimate. */
 bool trace_below_bound(const Trace *trace);
 /* With below_bound as the figures have it now. None for NULL. */

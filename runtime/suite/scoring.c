@@ -87,11 +87,15 @@ static double clock_of(const Trace *trace)
     return 0;
 }
 
-Anchor trace_as_anchor(Arena *arena, const Trace *trace)
+Anchor trace_as_anchor(const Trace *trace)
 {
-    bool queued = trace->protocol && protocol_switches(arena, trace->protocol).queued;
-    return (Anchor){trace->definition, trace->uuid,     trace->t_sol_ms, trace->t_baseline_ms,
-                    trace->axes,       clock_of(trace), .queued = queued};
+    return (Anchor){trace->definition,
+                    trace->uuid,
+                    trace->t_sol_ms,
+                    trace->t_baseline_ms,
+                    trace->axes,
+                    clock_of(trace),
+                    .queued = trace_is_queued(trace)};
 }
 
 /* The next two return why they could not, or NULL. */
@@ -100,7 +104,7 @@ static const char *take_anchor(const Scorer *scorer, Trace *trace)
     const Anchors *anchors = scorer->anchors;
     const Anchor *anchor = anchors_find(anchors, trace->definition, trace->uuid);
     const char *refusal = anchors_refuse(scorer->arena, anchors, trace->device);
-    Anchor timed = trace_as_anchor(scorer->arena, trace);
+    Anchor timed = trace_as_anchor(trace);
     refusal = refusal ? refusal : anchor_refuse(scorer->arena, anchor, &timed);
     if (!refusal && trace_passed(trace) && !(anchor->clock_mhz && timed.clock_mhz))
         trace->flags |= FLAG_BIT(FLAG_ANCHOR_CLOCK_UNKNOWN);

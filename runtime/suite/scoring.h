@@ -35,6 +35,6 @@ bool scoring_check(const ScoringOptions *scoring, Diag *diag);
 bool scoring_apply(Arena *arena, const ScoringOptions *scoring, Results *const *results, int count,
                    Diag *diag);
 /* Its T_SOL and T_b, with the axes, clock and timing that it had. */
-Anchor trace_as_anchor(Arena *arena, const Trace *trace);
+Anchor trace_as_anchor(const Trace *trace);
 /* The record with the figures that the Trace has now, as one line. */
 void scored_trace_print(Text *out, const Trace *trace);

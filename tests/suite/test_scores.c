@@ -100,7 +100,15 @@ static const char *anchored(const Scratch *scratch, const char *anchors, Made ma
         return trace_string(&run, 0, "reason");
     assert_close(trace_real(&run, 0, "score"), 2 / 3.0);
     SOLRUN(scratch, "score", scored, "-o", scored);
-    return strstr(scratch_read(scratch, "scored"), "anchor_clock_unknown") ? "unknown" : "";
+    return strstr(SOLRUN(scratch, "score", scored).output, "anchor_clock_unknown") ? "unknown" : "";
+}
+
+static void queued_and_eager_times_give_no_common_score(void **state)
+{
+    const char *traces = TRACES(*state, "t", {"a", .ms = 1, .sol = "'protocol': 'cupti'"},
+                                {"b", .ms = 1, .sol = "'protocol': 'cupti, queued'"});
+    Run run = SOLRUN(*state, "score", traces);
+    assert_exit(&run, 1, "timings cannot be mixed");
 }
 
 static void anchors_hold_for_their_axes_clock_and_timing(void **state)
@@ -343,6 +351,7 @@ int main(void)
         SCRATCH_TEST(a_problem_weighs_the_same_however_many_workloads_it_has),
         SCRATCH_TEST(anchors_hold_for_their_device_and_widen_the_cohort),
         SCRATCH_TEST(anchors_hold_for_their_axes_clock_and_timing),
+        SCRATCH_TEST(queued_and_eager_times_give_no_common_score),
         SCRATCH_TEST(bounds_are_derived_for_the_device_of_the_trace),
         SCRATCH_TEST(a_clock_that_was_not_locked_counts_as_the_highest),
         SCRATCH_TEST(writes_may_stay_in_l2_after_a_clean_flush),

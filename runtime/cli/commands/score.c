@@ -55,7 +55,7 @@ static bool save_traces(const char *path, TraceList traces, Diag *diag)
 }
 
 /* Of a problem's solutions, the first that has both figures gives them. */
-static bool save_anchors(Arena *arena, const char *path, const Results *results, Diag *diag)
+static bool save_anchors(const char *path, const Results *results, Diag *diag)
 {
     Text text = {0};
     for (int first = 0, end = 0; first < results->ntasks; first = end) {
@@ -67,7 +67,7 @@ static bool save_anchors(Arena *arena, const char *path, const Results *results,
                     e < results->tasks[t].nentries ? results->tasks[t].entries[e].trace : NULL;
                 if (!trace || !trace->device || isnan(trace->t_sol_ms + trace->t_baseline_ms))
                     continue;
-                Anchor anchor = trace_as_anchor(arena, trace);
+                Anchor anchor = trace_as_anchor(trace);
                 anchor_print(&text, &anchor, trace->device);
                 break;
             }
@@ -117,7 +117,7 @@ static int score_main(Arena *arena, int argc, char **argv, Diag *diag)
               destination_check(anchors_path, anchors_kind, diag) &&
               output_results(&output, results, diag) &&
               (!traces_path || save_traces(traces_path, counted, diag)) &&
-              (!anchors_path || save_anchors(arena, anchors_path, results, diag));
+              (!anchors_path || save_anchors(anchors_path, results, diag));
     return ok && results_summary(results).unscored == 0 ? EXIT_PASSED : EXIT_FAILED;
 }
 
