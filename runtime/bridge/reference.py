@@ -21,16 +21,18 @@ from .outputs import describe_outputs, fits, make_room, returned_slots, tensors_
 SURVEY_DRAWS, SURVEY_SECONDS = 16, 0.05  # To find outputs whose shape varies. One is always made.
 SAMPLED_ELEMENTS = 4096
 STATE_ERROR = 0.01  # Relative, and far above what another order of summation gives.
+WIDENED = torch.float32, torch.float16, torch.bfloat16
+CASTS = torch.Tensor.float, torch.Tensor.half, torch.Tensor.bfloat16
 
 
 class InDoubles(TorchFunctionMode):
-    """Computes in float64 what asks for float32."""
+    """Computes in float64 what asks for 16 or 32 bits."""
 
     def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         def widen(value: Any) -> Any:
-            return torch.float64 if value is torch.float32 else value
+            return torch.float64 if isinstance(value, torch.dtype) and value in WIDENED else value
 
-        func = torch.Tensor.double if func is torch.Tensor.float else func
+        func = torch.Tensor.double if func in CASTS else func
         return func(*map(widen, args), **{k: widen(v) for k, v in (kwargs or {}).items()})
 
 
@@ -154,17 +156,20 @@ class Reference(Guest):
 
     def _in_doubles(self, arguments: list[Any]) -> Any:
         flat, function = flatten(arguments, "", strict=False), self.program.function
-        wide = [
-            a.double() if getattr(a, "dtype", 0) is torch.float32 else a for _, a in flat.leaves
-        ]
+        given = [value for _, value in flat.leaves]
+        wide = [a.double() if torch.is_tensor(a) and a.dtype in WIDENED else a for a in given]
         if isinstance(function, torch.nn.Module):
             function = copy.deepcopy(function).double()
         torch.set_default_dtype(torch.float64)
         try:
             with InDoubles():
-                return function(*flat.rebuild(wide))
+                returned = function(*flat.rebuild(wide))
         finally:
             torch.set_default_dtype(torch.float32)
+        for narrow, widened in zip(given, wide, strict=True):
+            if widened is not narrow and widened._version:
+                narrow.copy_(widened)
+        return returned
 
     def _store(self, results: Results) -> None:
         slots, outputs = self.signature.slots, tensors_of(results)
@@ -194,11 +199,11 @@ class Reference(Guest):
         arguments = signature.arguments(tensors, self.packed)
         try:
             returned = self._in_doubles(arguments) if precise else self.program.function(*arguments)
-        except Exception:
+            self._store(self.program.results(returned))
+        except (Exception, Refusal):
             if precise:  # Such as for an operator without float64, or too little memory.
                 return False
             raise
-        self._store(self.program.results(returned))
         for i, (there, here) in staged.items():
             if signature.slots[i]["role"] == "inout":
                 there.copy_(here)

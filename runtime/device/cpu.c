@@ -98,8 +98,11 @@ static Tally cpu_compare(Device *device, const Comparison *comparison)
 {
     (void)device;
     Tally tally = {0};
-    for (int64_t i = 0; i < comparison->count; i++)
-        tally_element(&tally, comparison, comparison->encoding.bits, i);
+    const Comparison own = *comparison; /* The compiler then knows that no store changes it. */
+    for (int64_t i = 0; own.places.counts && i < own.count; i++)
+        tally_place(&tally, &own, own.encoding.bits, i);
+    for (int64_t i = 0; !own.places.counts && i < own.count; i++)
+        tally_element(&tally, &own, own.encoding.bits, i);
     return tally;
 }
 

@@ -31,6 +31,7 @@ typedef enum DrawKind {
     DRAW_UNIFORM,  /* Over [origin, origin + scale). */
     DRAW_INTEGERS, /* Over [least, least + range). */
     DRAW_RELABEL,  /* The labels, sent through a random permutation of that interval. */
+    DRAW_PERTURB,  /* The reals that are at labels, each off by about a rounding. */
 } DrawKind;
 
 /* Every element is a function of the seed and its index, so a tensor can be drawn again. */
@@ -39,7 +40,7 @@ typedef struct Draw {
     Encoding encoding;
     int64_t count;
     uint64_t seed;
-    float origin, scale;
+    double origin, scale;
     int64_t least;
     uint64_t range;
     const int64_t *labels;
@@ -50,32 +51,50 @@ typedef struct Chunk {
     uint64_t words[2];
 } Chunk;
 
+/* With counts, a comparison only looks at which places are wrong: see tally_place. */
+typedef struct Places {
+    uint8_t *counts; /* For each element, in how many calls it has been wrong. */
+    /* Smaller errors are rounding: relative to the element, and for one outside or within the
+     * tolerance. */
+    double relative, outside, within;
+    int least; /* Unless 0, nothing is counted, and only places with such a count are summed. */
+} Places;
+
 typedef struct Comparison {
     Encoding encoding;
     int64_t count;
     const void *actual, *expected;
     const void *before; /* Of a tensor updated in place: what neither side changed is left out. */
-    float atol, rtol;
+    double atol, rtol;
     bool allow_negative_inf;
     Closeness closeness;
-    int64_t row; /* The length of the last axis, or 0. */
+    int64_t row;    /* The length of the last axis, or 0. */
+    uint64_t noise; /* The seed of the DRAW_BYTES that an output held before the call, or 0. */
+    Places places;
 } Comparison;
 
 enum {
     SAW_NAN = 1,
     SAW_INFINITY = 2,
     SAW_NONZERO = 4,
-    SAW_UNEQUAL_INTEGERS = 8,
-    SAW_CLUSTER = 16, /* Bad elements lie side by side, along a row or down a column. */
+    SAW_DISTANT_INTEGERS = 8, /* They differ by more than one. */
+    SAW_CLUSTER = 16,         /* Bad elements lie side by side, along a row or down a column. */
 };
 
-/* A zeroed tally is empty. */
+enum { PLACE_BITS = 56 };
+
+/* A zeroed tally is empty. A place is given as the count less its index, so that 0 is none. */
 typedef struct Tally {
-    unsigned long long counted, bad;
-    unsigned long long from_first_bad; /* count less the index of the first bad element. */
-    double expected_squares;
+    unsigned long long counted, bad, unequal_integers;
+    unsigned long long unwritten; /* Bad or unequal, and as they were before the call. */
+    unsigned long long sized;     /* Expected values that are neither 0 nor a mask. */
+    unsigned long long near;      /* Those of them that are matched to within a quarter. */
+    unsigned long long first_bad, first_unequal, first_unwritten;
+    unsigned long long worst; /* A place, and above its PLACE_BITS how bad it is. */
+    double expected_sum, expected_squares, size_sum;
     double error_squares; /* Of the elements that are not bad. */
-    float max_absolute, max_relative;
+    double near_squares;  /* Of the errors. */
+    double max_absolute, max_relative, max_expected, max_bad;
     unsigned saw;
 } Tally;
 
@@ -130,12 +149,6 @@ ELEMENT_FUNCTION uint32_t exponent_offset(const Encoding *e)
 /* Rounds a finite value to nearest, ties to even, and clamps it: drawn inputs stay finite. */
 ELEMENT_FUNCTION uint64_t encode_real(const Encoding *e, int bits, float value)
 {
-    if (bits == 64) {
-        double wide = value;
-        uint64_t code;
-        memcpy(&code, &wide, sizeof code);
-        return code;
-    }
     if (bits == 32)
         return bits_of_float(value);
     float magnitude = fabsf(value) < e->largest ? fabsf(value) : e->largest;
@@ -148,17 +161,12 @@ ELEMENT_FUNCTION uint64_t encode_real(const Encoding *e, int bits, float value)
     return sign | ((code >> shift) - exponent_offset(e));
 }
 
-/* The value as an f32, in which the comparison rule works. */
-ELEMENT_FUNCTION float decode(const Encoding *e, int bits, uint64_t code)
+/* Of any format but f64. Integers are rounded to f32, as the benchmarks round them. */
+ELEMENT_FUNCTION float decode_single(const Encoding *e, int bits, uint64_t code)
 {
     if (e->exponent_bits == 0)
         return (float)(e->is_signed ? (int64_t)(code << (64 - bits)) >> (64 - bits)
                                     : (int64_t)code);
-    if (bits == 64) {
-        double wide;
-        memcpy(&wide, &code, sizeof wide);
-        return (float)wide;
-    }
     if (!e->is_signed) /* e8m0 */
         return code == 0xFF ? NAN : code ? float_of_bits((uint32_t)code << 23) : 0x1p-127F;
     if (e->exponent_bits == 8)
@@ -170,6 +178,18 @@ ELEMENT_FUNCTION float decode(const Encoding *e, int bits, uint64_t code)
     if (magnitude > e->largest)
         magnitude = e->has_infinity && !(rest & ((1U << e->mantissa_bits) - 1)) ? INFINITY : NAN;
     return code >> (bits - 1) ? -magnitude : magnitude;
+}
+
+ELEMENT_FUNCTION bool is_double(const Encoding *e, int bits)
+{
+    return bits == 64 && e->exponent_bits > 0;
+}
+
+ELEMENT_FUNCTION double decode(const Encoding *e, int bits, uint64_t code)
+{
+    double wide;
+    memcpy(&wide, &code, sizeof wide);
+    return is_double(e, bits) ? wide : decode_single(e, bits, code);
 }
 
 ELEMENT_FUNCTION uint64_t load_code(int bits, const void *data, int64_t i)
@@ -192,22 +212,44 @@ ELEMENT_FUNCTION uint64_t load_code(int bits, const void *data, int64_t i)
 ELEMENT_FUNCTION void draw_reals(const Draw *draw, uint64_t word, float pair[2])
 {
     float u = (float)(uint32_t)(word >> 40) * 0x1p-24F, v = (float)((uint32_t)word >> 8) * 0x1p-24F;
+    float origin = (float)draw->origin, scale = (float)draw->scale;
     if (draw->kind == DRAW_UNIFORM) {
-        pair[0] = draw->origin + draw->scale * u;
-        pair[1] = draw->origin + draw->scale * v;
+        pair[0] = origin + scale * u;
+        pair[1] = origin + scale * v;
         return;
     }
     float angle = 6.2831853F * (v - 0.5F);
 #ifdef __CUDACC__
-    float square = fmaxf(-2 * __logf(1 - u), 1e-30F),
-          radius = draw->scale * square * rsqrtf(square);
+    float square = fmaxf(-2 * __logf(1 - u), 1e-30F), radius = scale * square * rsqrtf(square);
     pair[0] = radius * __cosf(angle);
     pair[1] = radius * __sinf(angle);
 #else
-    float radius = draw->scale * sqrtf(-2 * logf(1 - u));
+    float radius = scale * sqrtf(-2 * logf(1 - u));
     pair[0] = radius * cosf(angle);
     pair[1] = radius * sinf(angle);
 #endif
+}
+
+/* All 53 bits are random. A normal one is an f32 draw, spread over its own rounding. */
+ELEMENT_FUNCTION uint64_t draw_double(const Draw *draw, int64_t i)
+{
+    double u = (double)(random_word(~draw->seed, (uint64_t)i) >> 11) * 0x1p-53;
+    float pair[2];
+    draw_reals(draw, random_word(draw->seed, (uint64_t)i), pair);
+    double value =
+        draw->kind == DRAW_UNIFORM ? draw->origin + draw->scale * u : pair[0] * (1 + u * 0x1p-23);
+    uint64_t code;
+    memcpy(&code, &value, sizeof code);
+    return code;
+}
+
+/* Changes the last bit of 16 at random, the last 11 of 32 or the last 24 of 64. A round number,
+ * such as the 0 or 1 of a mask, stays. */
+ELEMENT_FUNCTION uint64_t draw_perturbed(const Draw *draw, int bits, int64_t i)
+{
+    uint64_t code = load_code(bits, draw->labels, i);
+    uint64_t last = bits == 16 ? 1 : bits == 32 ? 0x7FF : 0xFFFFFF;
+    return code & (last | 0x1F) ? code ^ (random_word(draw->seed, (uint64_t)i) & last) : code;
 }
 
 ELEMENT_FUNCTION uint64_t draw_integer(const Draw *draw, int64_t i)
@@ -229,9 +271,12 @@ ELEMENT_FUNCTION Chunk draw_chunk_of(const Draw *draw, int bits, int64_t index)
 {
     Chunk chunk = {{0, 0}};
     int64_t first = index * (128 / bits);
-    if (draw->kind >= DRAW_INTEGERS) {
+    if (draw->kind >= DRAW_INTEGERS || bits == 64) {
         for (int k = 0; k < 128 / bits; k++)
-            chunk_put(&chunk, bits, k, draw_integer(draw, first + k));
+            chunk_put(&chunk, bits, k,
+                      draw->kind == DRAW_PERTURB    ? draw_perturbed(draw, bits, first + k)
+                      : draw->kind >= DRAW_INTEGERS ? draw_integer(draw, first + k)
+                                                    : draw_double(draw, first + k));
         return chunk;
     }
     UNROLLED
@@ -266,14 +311,22 @@ ELEMENT_FUNCTION Chunk draw_chunk(const Draw *draw, int64_t index)
     }
 }
 
-ELEMENT_FUNCTION bool is_too_far(const Comparison *c, float x, float y)
+/* The benchmarks work in f32, and so does this unless the tensor is of f64. */
+ELEMENT_FUNCTION double as_compared(const Comparison *c, int bits, double value)
 {
-    float error = fabsf(x - y);
+    return is_double(&c->encoding, bits) ? value : (float)value;
+}
+
+ELEMENT_FUNCTION bool is_too_far(const Comparison *c, int bits, double x, double y)
+{
+    double error = as_compared(c, bits, fabs(x - y));
+    double atol = as_compared(c, bits, c->atol), rtol = as_compared(c, bits, c->rtol);
     if (!isfinite(error))
         return true;
     if (c->closeness == CLOSE_BY_EITHER)
-        return error > c->atol && error > c->rtol * (fabsf(y) + 1e-8F);
-    return error > c->atol + c->rtol * fabsf(c->closeness == CLOSE_TO_ACTUAL ? x : y);
+        return error > atol && error > as_compared(c, bits, rtol * (fabs(y) + 1e-8));
+    double relative = as_compared(c, bits, rtol * fabs(c->closeness == CLOSE_TO_ACTUAL ? x : y));
+    return error > as_compared(c, bits, atol + relative);
 }
 
 /* Whether three quarters are bad of the 16 elements from i on, or of the last 4 or more. Scattered
@@ -283,10 +336,56 @@ ELEMENT_FUNCTION bool starts_cluster(const Comparison *c, int bits, int64_t i, i
     int seen = 0, bad = 0;
     for (; seen < 16 && i < c->count && seen - bad <= 4; seen++, i += step) {
         uint64_t actual = load_code(bits, c->actual, i), expected = load_code(bits, c->expected, i);
-        bad += actual != expected && is_too_far(c, decode(&c->encoding, bits, actual),
+        bad += actual != expected && is_too_far(c, bits, decode(&c->encoding, bits, actual),
                                                 decode(&c->encoding, bits, expected));
     }
     return bad >= 4 && 4 * bad >= 3 * seen && (seen == 16 || i >= c->count);
+}
+
+/* Unlike fmax, it needs no call on the CPU. */
+ELEMENT_FUNCTION void raise_to(double *most, double value)
+{
+    *most = value > *most ? value : *most;
+}
+
+ELEMENT_FUNCTION bool is_unwritten(const Comparison *c, int bits, int64_t i, uint64_t actual)
+{
+    if (c->before)
+        return actual == load_code(bits, c->before, i);
+    uint64_t word = random_word(c->noise, (uint64_t)(i * bits / 64));
+    return c->noise && actual == (word >> (i * bits % 64) & ~0ULL >> (64 - bits));
+}
+
+ELEMENT_FUNCTION void tally_difference(Tally *tally, const Comparison *c, int bits, int64_t i,
+                                       uint64_t actual, uint64_t expected)
+{
+    double x = decode(&c->encoding, bits, actual), y = decode(&c->encoding, bits, expected);
+    double error = as_compared(c, bits, fabs(x - y));
+    unsigned long long place = (unsigned long long)(c->count - i);
+    bool bad = is_too_far(c, bits, x, y), is_integer = c->encoding.exponent_bits == 0;
+    if (is_integer && tally->unequal_integers++ == 0)
+        tally->first_unequal = place;
+    if (is_integer && (actual - expected + 1) << (64 - bits) >> (64 - bits) > 2)
+        tally->saw |= SAW_DISTANT_INTEGERS;
+    if ((bad || is_integer) && is_unwritten(c, bits, i, actual) && tally->unwritten++ == 0)
+        tally->first_unwritten = place;
+    if (bad && tally->bad++ == 0)
+        tally->first_bad = place;
+    if (bad && !(tally->saw & SAW_CLUSTER) &&
+        (starts_cluster(c, bits, i, 1) || (c->row > 1 && starts_cluster(c, bits, i, c->row))))
+        tally->saw |= SAW_CLUSTER;
+    if (bad && fabs(x) > tally->max_bad) {
+        tally->max_bad = fabs(x);
+        /* The exponent is all that a place has room for. */
+        tally->worst =
+            (unsigned long long)(bits_of_float(fabsf((float)x)) >> 23) << PLACE_BITS | place;
+    }
+    tally->error_squares += bad ? 0 : error * error;
+    tally->near_squares += 4 * error <= fabs(y) ? error * error : 0;
+    raise_to(&tally->max_absolute, error);
+    double size = fabs(y) > c->atol ? fabs(y) : as_compared(c, bits, c->atol);
+    if (error > tally->max_relative * size)
+        raise_to(&tally->max_relative, as_compared(c, bits, error / size));
 }
 
 /* Elements may come in any order, but each tally takes them rising. */
@@ -295,28 +394,49 @@ ELEMENT_FUNCTION void tally_element(Tally *tally, const Comparison *c, int bits,
     uint64_t actual = load_code(bits, c->actual, i), expected = load_code(bits, c->expected, i);
     if (c->before && actual == expected && actual == load_code(bits, c->before, i))
         return;
-    float x = decode(&c->encoding, bits, actual), y = decode(&c->encoding, bits, expected);
-    if (!isfinite(x) || !isfinite(y)) {
+    double x = decode(&c->encoding, bits, actual), y = decode(&c->encoding, bits, expected);
+    bool finite = isfinite(x) && isfinite(y);
+    if (!finite) {
         if (x == y && (c->closeness == CLOSE_TO_ACTUAL || (c->allow_negative_inf && x < 0)))
             return;
         tally->saw |= isnan(x) || isnan(y) ? SAW_NAN : SAW_INFINITY;
     }
-    float error = fabsf(x - y), size = fabsf(y);
     tally->counted++;
-    tally->expected_squares += (double)y * y;
     tally->saw |= x != 0 ? SAW_NONZERO : 0;
-    tally->saw |= c->encoding.exponent_bits == 0 && actual != expected ? SAW_UNEQUAL_INTEGERS : 0;
-    if (is_too_far(c, x, y)) {
-        if (tally->bad++ == 0)
-            tally->from_first_bad = (unsigned long long)(c->count - i);
-        if (!(tally->saw & SAW_CLUSTER) &&
-            (starts_cluster(c, bits, i, 1) || (c->row > 1 && starts_cluster(c, bits, i, c->row))))
-            tally->saw |= SAW_CLUSTER;
-    } else {
-        tally->error_squares += (double)error * error;
+    tally->expected_sum += y;
+    tally->expected_squares += y * y;
+    raise_to(&tally->max_expected, fabs(y));
+    if (y != 0 && (x != y || y > -9e3)) { /* Masks are filled with -1e4 or less. */
+        tally->sized++;
+        tally->size_sum += fabs(y);
+        tally->near += 4 * fabs(x - y) <= fabs(y);
     }
-    if (error > 0) {
-        tally->max_absolute = fmaxf(tally->max_absolute, error);
-        tally->max_relative = fmaxf(tally->max_relative, error / fmaxf(size, c->atol));
+    if (actual != expected || !finite)
+        tally_difference(tally, c, bits, i, actual, expected);
+}
+
+/* A place is wrong if rounding does not explain its error, and that is outside the tolerance or
+ * over half of the value. Such places are the bad ones of this tally. */
+ELEMENT_FUNCTION void tally_place(Tally *tally, const Comparison *c, int bits, int64_t i)
+{
+    uint64_t actual = load_code(bits, c->actual, i), expected = load_code(bits, c->expected, i);
+    if (actual == expected)
+        return;
+    const Places *places = &c->places;
+    double x = decode(&c->encoding, bits, actual), y = decode(&c->encoding, bits, expected);
+    bool is_integer = c->encoding.exponent_bits == 0;
+    double error = is_integer ? 1 : fabs(x - y);
+    if (places->least) {
+        tally->error_squares += places->counts[i] >= places->least ? error * error : 0;
+        return;
     }
+    bool outside =
+        error > places->outside && error > places->relative * fabs(y) && is_too_far(c, bits, x, y);
+    if (!is_integer && !outside && !(error > places->within && 2 * error > fabs(y)))
+        return;
+    tally->bad++;
+    places->counts[i] += places->counts[i] < UINT8_MAX;
+    unsigned long long worst =
+        (unsigned long long)places->counts[i] << PLACE_BITS | (unsigned long long)(c->count - i);
+    tally->worst = worst > tally->worst ? worst : tally->worst;
 }

@@ -2,7 +2,9 @@
  * checked: the reference runs later, on the judge's own copy of the inputs. */
 #pragma once
 
+#include "runtime/judge/precision.h"
 #include "runtime/judge/reference.h"
+#include "runtime/judge/sound.h"
 
 /* Writes fresh inputs from the call's seed at its shift, sets its arguments, fills the outputs with
  * noise and evicts the caches. */
@@ -18,15 +20,14 @@ typedef enum Check {
 typedef struct Accuracy {
     Errors worst;
     double precision_bits; /* To which the results are right. 0 unless the problem is in fp32. */
-    double audited_bits;   /* The same against the reference as it is. */
+    Audit audit;
+    History history;
+    /* Under strict: the inputs of the last check, until some have differed. */
+    Digest inputs;
+    int same_inputs;
+    bool inputs_vary;
 } Accuracy;
 
 Check call_check(const Stage *stage, const Call *call, Accuracy *accuracy, Verdict *verdict);
-
-/* Copies the results of the tensors at base out of the worker's reach. */
-void stage_freeze(const Stage *stage, const char *base);
-/* Waits for the device. */
-bool stage_finish(const Stage *stage, Verdict *verdict);
-/* Makes the reference's results the frozen ones, and gives it its inputs back, for which the shared
- * buffer must hold the inouts as they were before the call. */
-bool rewind_reference(const Stage *stage, const Call *call, Verdict *verdict);
+/* Whether more calls must be checked before a solution that has passed so far can be accepted. */
+Doubt accuracy_doubt(const Stage *stage, const Accuracy *accuracy);

@@ -8,14 +8,18 @@
 typedef struct Inspection {
     Errors errors;
     bool flags[FLAG_COUNT];
-    double fp32_error; /* The largest of any f32 result: root mean square, relative to its own. */
-    Text complaint;    /* Why they do not match. */
+    Tally tallies[MAX_ARGUMENTS]; /* By slot. */
+    Text complaint;               /* Why they do not match. */
 } Inspection;
 
-/* What tensors that are updated in place held before the call lies at their offsets from before. */
-bool results_match(const Stage *stage, const char *before, Inspection *inspection);
-/* The same for one of them. */
-bool result_matches(const Stage *stage, const Slot *slot, const char *before,
-                    Inspection *inspection);
+/* By the benchmark's rule. */
+bool results_match(const Stage *stage, const Call *call, Inspection *inspection);
+bool result_matches(const Stage *stage, const Call *call, const Slot *slot, Inspection *inspection);
+
+Comparison comparison_of(const Stage *stage, const Call *call, const Slot *slot);
+/* Whether the errors within the tolerance are about as large as values with this sum of squares. */
+bool is_far_for_its_size(const Tally *tally, double squares);
+/* Adds both values at a place of a tally. */
+void describe_place(Text *out, const Stage *stage, const Slot *slot, unsigned long long place);
 /* Of a tensor on the device. */
 double element_at(const Stage *stage, const Slot *slot, const char *data, int64_t i);

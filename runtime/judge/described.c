@@ -119,7 +119,7 @@ static const char *read_laws(Arena *arena, Draws *draws, const Json *slots)
             json_put_json(&scalars, slot->name, law);
             continue;
         }
-        float mean = (float)law->items[0].real, deviation = (float)law->items[1].real;
+        double mean = law->items[0].real, deviation = law->items[1].real;
         draws->supplies[i] =
             (Supply){.drawn = true,
                      .draw = {deviation > 0 ? DRAW_NORMAL : DRAW_UNIFORM, encoding_of(slot->format),
@@ -145,7 +145,6 @@ Described *described_read(Arena *arena, const Problem *problem, const Workload *
     int naxes = definition ? definition->naxes : 0;
     Described *described = ARENA_NEW(arena, Described);
     Layout *layout = &described->draws.layout;
-    layout->rule = rule_of(problem, workload);
     layout->slots = ARENA_ARRAY(arena, Slot, slots->count + naxes);
     layout->plan = plan_for_python(arena, workload, call);
     JSON_EACH (slot, slots)
@@ -158,7 +157,7 @@ Described *described_read(Arena *arena, const Problem *problem, const Workload *
                 (Slot){.kind = SLOT_DIM, .name = axis->name, .dim = given->value};
     }
     described->scalars = read_laws(arena, &described->draws, slots);
-    return layout_place(layout, diag) ? described : NULL;
+    return layout_place(layout, problem, workload, diag) ? described : NULL;
 }
 
 void described_scalars(const Layout *layout, const char *answer, Arguments *arguments)

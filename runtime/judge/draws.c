@@ -24,15 +24,14 @@ static void plan_reals(const Input *input)
     input->supply->drawn = true;
     if (generator->kind == GEN_UNIFORM) {
         draw->kind = DRAW_UNIFORM;
-        draw->origin = (float)sizes_real(sizes, generator->args[0]);
-        draw->scale = (float)sizes_real(sizes, generator->args[1]) - draw->origin;
+        draw->origin = sizes_real(sizes, generator->args[0]);
+        draw->scale = sizes_real(sizes, generator->args[1]) - draw->origin;
     } else if (generator->kind == GEN_DEFAULT && tensor_is_scalar(input->tensor)) {
         draw->kind = DRAW_UNIFORM;
-        draw->origin = draw->scale = 0.5F;
+        draw->origin = draw->scale = 0.5;
     } else {
         draw->kind = DRAW_NORMAL;
-        draw->scale =
-            generator->kind == GEN_NORMAL ? (float)sizes_real(sizes, generator->args[0]) : 1;
+        draw->scale = generator->kind == GEN_NORMAL ? sizes_real(sizes, generator->args[0]) : 1;
     }
 }
 
@@ -153,7 +152,7 @@ Draws *draws_plan(Arena *arena, const Problem *problem, const Workload *workload
     Prototype prototype = prototype_of(arena, problem->kernel);
     Draws *draws = ARENA_NEW(arena, Draws);
     Layout *layout = &draws->layout;
-    *layout = (Layout){.rule = rule_of(problem, workload), .nslots = prototype.count};
+    *layout = (Layout){.nslots = prototype.count};
     layout->slots = ARENA_ARRAY(arena, Slot, prototype.count);
     draws->supplies = ARENA_ARRAY(arena, Supply, prototype.count);
     for (int i = 0; i < prototype.count; i++) {
@@ -170,7 +169,7 @@ Draws *draws_plan(Arena *arena, const Problem *problem, const Workload *workload
                 layout_reserve(&layout->stored_bytes, input.supply->stored_bytes);
     }
     layout->plan = plan_for_python(arena, layout);
-    return layout_place(layout, diag) ? draws : NULL;
+    return layout_place(layout, problem, workload, diag) ? draws : NULL;
 }
 
 void draws_store(const Draws *draws, Device *device, char *store)

@@ -31,24 +31,45 @@ static bool apply_selection(const Layout *layout, const SelectRule *selection, D
     return fits;
 }
 
-bool layout_place(Layout *layout, Diag *diag)
+static bool has_result(const Layout *layout, const OutputTolerance *own, Diag *diag)
+{
+    for (const Slot *slot = layout->slots; slot < layout->slots + layout->nslots; slot++)
+        if (slot_is_written(slot) && strcmp(slot->name, own->output) == 0)
+            return true;
+    return diag_fail(diag, own->span, "there is a tolerance for '%s', which is no output",
+                     own->output);
+}
+
+bool layout_place(Layout *layout, const Problem *problem, const Workload *workload, Diag *diag)
 {
     if (layout->nslots > MAX_ARGUMENTS) {
         diag_unsupported(diag, NOWHERE, "the call has %d arguments; the limit is %d",
                          layout->nslots, MAX_ARGUMENTS);
         return false;
     }
+    bool narrow = false, guarded = false;
+    for (const Slot *slot = layout->slots; slot < layout->slots + layout->nslots; slot++)
+        narrow |= slot_is_real(slot) && formats[slot->format].bits < 32;
     for (Slot *slot = layout->slots; slot < layout->slots + layout->nslots; slot++) {
-        if (slot->kind == SLOT_TENSOR)
-            slot->offset = layout_reserve(&layout->bytes, slot->bytes);
-        if (slot_is_result(slot))
-            slot->result_offset = layout_reserve(&layout->result_bytes, slot->bytes);
+        if (slot->kind != SLOT_TENSOR)
+            continue;
+        layout->bytes += slot_is_written(slot) && !guarded ? GUARD_BYTES : 0;
+        guarded = slot_is_written(slot);
+        slot->offset = layout_reserve(&layout->bytes, slot->bytes + (guarded ? GUARD_BYTES : 0));
         if (slot->role == ROLE_INOUT)
             slot->updates = slot;
+        if (!slot_is_result(slot))
+            continue;
+        slot->result_offset = layout_reserve(&layout->result_bytes, slot->bytes);
+        slot->counts_offset = layout_reserve(&layout->counts_bytes, slot->count);
+        slot->rule = rule_of(problem, workload, slot->name, narrow);
     }
-    const Tolerance *tolerance = &layout->rule.tolerance;
+    const Tolerance *tolerance = &workload->tolerance;
     for (int i = 0; i < tolerance->nselects; i++)
         if (!apply_selection(layout, &tolerance->selects[i], diag))
+            return false;
+    for (int i = 0; i < workload->noutput_tolerances; i++)
+        if (!has_result(layout, &workload->output_tolerances[i], diag))
             return false;
     return true;
 }
@@ -81,7 +102,7 @@ bool layout_is_fp32(const Layout *layout)
 {
     bool found = false;
     for (const Slot *slot = layout->slots; slot < layout->slots + layout->nslots; slot++) {
-        if (slot->kind != SLOT_TENSOR || formats[slot->format].integer)
+        if (!slot_is_real(slot))
             continue;
         if (formats[slot->format].bits < 32)
             return false;

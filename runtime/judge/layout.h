@@ -7,6 +7,8 @@
 enum {
     ALIGNMENT = 256,
     SHIFTS = 256, /* The tensors move by ALIGNMENT times a number below this, from call to call. */
+    SHIFT_STRIDE = 97,  /* It is odd, so that every shift comes before any comes again. */
+    GUARD_BYTES = 1024, /* At least so many lie unused on each side of a tensor that is written. */
 };
 
 typedef enum SlotKind { SLOT_TENSOR, SLOT_SCALAR, SLOT_DIM } SlotKind;
@@ -24,6 +26,8 @@ typedef struct Slot {
     const int64_t *shape;
     int64_t offset;        /* Among all tensors. */
     int64_t result_offset; /* Among the results alone. */
+    int64_t counts_offset; /* Among the counts of wrong places: a byte for each element. */
+    Rule rule;             /* Of a result. */
 
     /* Of a result that is an input, changed in place: that input. */
     const struct Slot *updates;
@@ -33,12 +37,11 @@ typedef struct Slot {
 } Slot;
 
 typedef struct Layout {
-    Rule rule;
     int nslots;
     Slot *slots;
-    int64_t bytes, result_bytes, stored_bytes; /* Padding included. */
-    bool returns_views;                        /* Some output may need no work. */
-    const char *plan;                          /* JSON for runtime/bridge/solution.py. */
+    int64_t bytes, result_bytes, stored_bytes, counts_bytes; /* Padding included. */
+    bool returns_views;                                      /* Some output may need no work. */
+    const char *plan;        /* JSON for runtime/bridge/solution.py. */
     const char *misdeclared; /* Why no native solution can give the reference's outputs, or NULL. */
     bool wrong_dtype;        /* Else it is a shape. */
 } Layout;
@@ -48,11 +51,21 @@ static inline bool slot_is_result(const Slot *slot)
     return slot->kind == SLOT_TENSOR && slot->role != ROLE_INPUT && !slot->unchecked;
 }
 
+static inline bool slot_is_written(const Slot *slot)
+{
+    return slot->kind == SLOT_TENSOR && slot->role != ROLE_INPUT;
+}
+
+static inline bool slot_is_real(const Slot *slot)
+{
+    return slot->kind == SLOT_TENSOR && !formats[slot->format].integer;
+}
+
 /* Adds aligned room to a total, and returns where it starts. */
 int64_t layout_reserve(int64_t *total, int64_t bytes);
-/* Gives each tensor its place, and applies the rule's selections. Reports and returns false if the
- * call cannot be made. */
-bool layout_place(Layout *layout, Diag *diag);
+/* Gives each tensor its place, and each result its rule. Reports and returns false if the call
+ * cannot be made. */
+bool layout_place(Layout *layout, const Problem *problem, const Workload *workload, Diag *diag);
 /* Tensors lie shift bytes further than their offsets. Leaves the scalars as they are. */
 void layout_arguments(const Layout *layout, Arguments *arguments, int64_t shift);
 /* As the native call takes a scalar of the format, from the number that suits it. */

@@ -1,13 +1,14 @@
-/* Draws two sets of inputs. What the first shows is tried as an answer to the second, by the rule
- * that judges solutions. */
+/* Draws two sets of inputs. What the first shows is tried as an answer to the second, by the
+ * benchmark's rule. */
 #include "runtime/judge/lint.h"
 
 #include "runtime/judge/compare.h"
+#include "runtime/judge/frozen.h"
 #include "runtime/judge/internal.h"
 #include "runtime/judge/secret.h"
 #include "runtime/results/score.h"
 
-enum { PIECES = 64, PIECE_BYTES = 1024, SAMPLED_ELEMENTS = 257 };
+enum { SAMPLED_ELEMENTS = 257 };
 
 const LintInfo lint_table[] = {
     [LINT_ZEROS] = {"zeros_pass", true},
@@ -49,18 +50,10 @@ static char *given(const Linter *linter, const Slot *slot)
     return linter->stage->shared->data + slot->offset;
 }
 
-/* Of all of a small tensor, and of pieces spread over a large one. */
 static Digest input_digest(const Linter *linter, const Slot *slot)
 {
-    Device *device = linter->stage->device;
     Hash hash = {0};
-    char piece[PIECE_BYTES];
-    int64_t step = slot->bytes / PIECES > PIECE_BYTES ? slot->bytes / PIECES : PIECE_BYTES;
-    for (int64_t at = 0; at < slot->bytes; at += step) {
-        int64_t bytes = slot->bytes - at < PIECE_BYTES ? slot->bytes - at : PIECE_BYTES;
-        device->ops->copy(device, piece, given(linter, slot) + at, bytes);
-        hash_bytes(&hash, piece, (size_t)bytes);
-    }
+    hash_pieces(&hash, linter->stage, given(linter, slot), slot->bytes);
     return hash_digest(&hash);
 }
 
@@ -80,7 +73,7 @@ static double typical_value(const Stage *stage, const Slot *slot)
 static bool frozen_passes(const Linter *linter, const Slot *slot)
 {
     Inspection inspection = {0};
-    bool passes = result_matches(linter->stage, slot, linter->stage->shared->data, &inspection);
+    bool passes = result_matches(linter->stage, &linter->call, slot, &inspection);
     text_free(&inspection.complaint);
     return passes;
 }
@@ -90,7 +83,7 @@ static bool constant_passes(const Linter *linter, const Slot *slot, double value
     Draw draw = {formats[slot->format].integer ? DRAW_INTEGERS : DRAW_UNIFORM,
                  encoding_of(slot->format),
                  slot->count,
-                 .origin = (float)value,
+                 .origin = value,
                  .least = (int64_t)format_round(FMT_I32, value),
                  .range = 1};
     Device *device = linter->stage->device;

@@ -26,6 +26,8 @@ struct Sampler {
 
     Call call;
     uint64_t counter; /* Of seeded calls. */
+    int64_t moves;
+    bool revisit, has_revisited; /* The next call, or an earlier one, is at the first address. */
     Timing timing;
     int replacements;
     int64_t hold_ns; /* For how long the device waits for a call to return; 0 in eager calls. */
@@ -48,6 +50,16 @@ static bool replace_call(Sampler *sampler)
     return ++sampler->replacements <= MOST_REPLACEMENTS;
 }
 
+/* Addresses come in a fixed order, and one checked call is at the first again. So a solution that
+ * remembers anything by address gets the same verdict in every run. */
+static int64_t next_shift(Sampler *sampler)
+{
+    int64_t steps = sampler->revisit ? 0 : sampler->moves++;
+    sampler->has_revisited |= sampler->revisit;
+    sampler->revisit = false;
+    return steps * SHIFT_STRIDE % SHIFTS * ALIGNMENT;
+}
+
 static bool call_once(Sampler *sampler, const Stage *stage, Verdict *verdict)
 {
     Call *call = &sampler->call;
@@ -68,8 +80,8 @@ static bool make_timed_call(Sampler *sampler)
     const Protocol *protocol = sampler->protocol;
     Call *call = &sampler->call;
     do {
-        int64_t start = clock_ns(), steps = 1 + (int64_t)(secret_word() % (SHIFTS - 1));
-        call->shift = (call->shift / ALIGNMENT + steps) % SHIFTS * ALIGNMENT;
+        int64_t start = clock_ns();
+        call->shift = next_shift(sampler);
         call->seed = protocol->seeded ? protocol->seed + sampler->counter++ : secret_word();
         if (!call_once(sampler, sampler->stage, sampler->verdict))
             return false;
@@ -130,9 +142,12 @@ static void suggest_zeroed_outputs(Sampler *sampler)
     bool ok = true;
     for (int i = 0; ok && i < 2; i++)
         ok = call_once(sampler, &stage, &retry);
-    if (ok && call_check(&stage, &sampler->call, &(Accuracy){0}, &retry) == CHECK_PASSED)
+    Accuracy accuracy = {.inputs_vary = true};
+    if (ok && call_check(&stage, &sampler->call, &accuracy, &retry) == CHECK_PASSED &&
+        accuracy_doubt(&stage, &accuracy) != DOUBT_STRONG)
         text_puts(&sampler->verdict->log, "\nit passes only if its outputs are zeroed beforehand, "
                                           "which --zero-outputs does");
+    history_free(&accuracy.history);
     text_free(&retry.log);
 }
 
@@ -143,16 +158,31 @@ static bool warm_up(Sampler *sampler)
     int64_t deadline = INT64_MAX;
     sampler->counter = UINT64_C(1) << 63;
     for (int i = 1; i < sampler->protocol->warmups && clock_ns() < deadline; i++) {
-        if (!make_call(sampler))
+        if (!make_call(sampler) || (sampler->protocol->strict && !check_call(sampler)))
             return false;
         deadline = i == 1 ? clock_after(sampler->protocol->budget_s / 4) : deadline;
     }
     sampler->counter = 0;
+    sampler->revisit = sampler->moves > 1;
     if (make_call(sampler) && check_call(sampler))
         return true;
     if (sampler->verdict->status == STATUS_INCORRECT_NUMERICAL && !sampler->protocol->zero_outputs)
         suggest_zeroed_outputs(sampler);
     return false;
+}
+
+/* Checks more calls, untimed, while those so far leave the verdict open. */
+static bool settle(Sampler *sampler)
+{
+    int64_t deadline = clock_after(sampler->protocol->budget_s);
+    for (;;) {
+        Doubt doubt = accuracy_doubt(sampler->stage, &sampler->measurement->accuracy);
+        sampler->revisit = !sampler->has_revisited;
+        if (!sampler->revisit && doubt < (clock_ns() < deadline ? DOUBT_SLIGHT : DOUBT_STRONG))
+            return true;
+        if (!make_call(sampler) || !check_call(sampler))
+            return false;
+    }
 }
 
 static int affordable(double budget_s, double each_s, int least, int most)
@@ -318,10 +348,13 @@ void samplers_finish(Sampler *const *samplers, int count)
         take_sample(samplers[0], true);
     ClockRecord record = clocks_end(clocks);
     for (int i = 0; i < count; i++) {
-        if (samplers[i]->verdict->status == STATUS_PASSED) {
+        if (samplers[i]->verdict->status == STATUS_PASSED && settle(samplers[i])) {
             record_clocks(samplers[i], record);
             summarize(samplers[i]);
         }
+        history_free(&samplers[i]->measurement->accuracy.history);
+        if (count > 1)
+            remote_pause(samplers[i]->remote);
     }
 }
 
@@ -354,8 +387,10 @@ Sampler *sampler_start(Arena *arena, const Stage *stage, Remote *remote, Measure
         .quickest_checked_ns = INT64_MAX,
     };
     arena_defer(arena, free_scalars, sampler);
-    if (!warm_up(sampler))
+    if (!warm_up(sampler)) {
+        history_free(&measurement->accuracy.history);
         return NULL;
+    }
     int n = sampler->planned = affordable(stage->protocol.budget_s, sampler->call_s, LEAST_SAMPLES,
                                           stage->protocol.iterations);
     sampler->spans_ms = ARENA_ARRAY(arena, double, n);

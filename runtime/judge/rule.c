@@ -1,15 +1,18 @@
 /* The part of the rule that looks at single elements is tally_element. */
 #include "runtime/judge/rule.h"
 
-Rule rule_of(const Problem *problem, const Workload *workload)
+Rule rule_of(const Problem *problem, const Workload *workload, const char *output, bool narrow)
 {
     const DefaultRule *otherwise = &problem->rule;
     Rule rule = {workload->tolerance, otherwise->closeness};
     Tolerance *tolerance = &rule.tolerance;
+    for (int i = 0; output && i < workload->noutput_tolerances; i++)
+        if (strcmp(workload->output_tolerances[i].output, output) == 0)
+            *tolerance = workload->output_tolerances[i].tolerance;
     if (!(tolerance->given & GIVEN_ATOL))
-        tolerance->max_atol = otherwise->atol;
+        tolerance->max_atol = narrow ? otherwise->narrow_limit : otherwise->limit;
     if (!(tolerance->given & GIVEN_RTOL))
-        tolerance->max_rtol = otherwise->rtol;
+        tolerance->max_rtol = narrow ? otherwise->narrow_limit : otherwise->limit;
     if (!(tolerance->given & GIVEN_RATIO))
         tolerance->required_matched_ratio = otherwise->matched_ratio;
     return rule;

@@ -1,4 +1,4 @@
-/* When an output counts as right: SOL-ExecBench's rule, applied to a device's tally. */
+/* The benchmark's own rule, applied to a device's tally. */
 #pragma once
 
 #include "runtime/device/elements.h"
@@ -9,8 +9,9 @@ typedef struct Rule {
     Closeness closeness;
 } Rule;
 
-/* The workload's tolerance. What it leaves open is as in the benchmark that the problem is from. */
-Rule rule_of(const Problem *problem, const Workload *workload);
+/* The workload's tolerance for an output, which may be NULL. What it leaves open is as in the
+ * benchmark that the problem is from. A narrow call has a real tensor of under 32 bits. */
+Rule rule_of(const Problem *problem, const Workload *workload, const char *output, bool narrow);
 
 typedef struct Errors {
     double max_absolute, max_relative;

@@ -8,7 +8,7 @@
 #include "solar/hardware/roofline.h"
 
 const JudgeSettings default_settings = {
-    .protocol = {.warmups = -1, .iterations = -1, .budget_s = 2},
+    .protocol = {.warmups = -1, .iterations = -1, .budget_s = 2, .sound = true},
     .call_timeout_s = 20,
     .compile_timeout_s = 300,
 };
@@ -58,7 +58,7 @@ static const Setting table[] = {
     {"reviewer", "COMMAND", TAKES_TEXT, AT(reviewer), BEARS_ON_RESULT,
      .help = "pass the sources to this command, and record its verdict"},
     {"strict", NULL, TAKES_NOTHING, AT(protocol.strict), BEARS_ON_TIME,
-     "fail what is otherwise only flagged, and insist on confinement", 6, ", strict"},
+     "insist on precision and confinement, and check every call", 6, ", strict"},
     {"zero-outputs", NULL, TAKES_NOTHING, AT(protocol.zero_outputs), BEARS_ON_TIME,
      "zero the outputs before each call, as SOL-ExecBench does", 5, ", zeroed outputs"},
     {"lock-clocks", NULL, TAKES_NOTHING, AT(protocol.lock_clocks), BEARS_ON_TIME,
@@ -74,6 +74,9 @@ static const Setting table[] = {
     {"keep-staging", NULL, TAKES_NOTHING, AT(keep_staging), .help = "say where sources are staged"},
     {"timing", "eager|queued", TAKES_TEXT, AT(protocol.queued), BEARS_ON_TIME,
      "queued holds the GPU until run returns, which leaves out launch gaps (eager)", 9, ", queued"},
+    {"rule", "benchmark|sound", TAKES_TEXT, AT(protocol.sound), BEARS_ON_RESULT,
+     "the benchmark's own rule alone, or also tests that find what it misses (sound)", 10,
+     ", sound rule"},
 };
 // clang-format on
 
@@ -162,6 +165,7 @@ bool settings_complete(Arena *arena, JudgeSettings *settings, Diag *diag)
         protocol->iterations = config.iterations;
     if (protocol->strict && protocol->precision == PRECISION_UNSET)
         protocol->precision = PRECISION_STRICT;
+    protocol->check_all |= protocol->strict;
     protocol->lock_clocks |= config.lock_clocks;
     settings->no_baseline |= config.no_baseline;
     return true;

@@ -14,7 +14,8 @@ typedef struct Protocol {
     bool seeded; /* Inputs then follow from seed, and can be predicted. */
     uint64_t seed;
     Precision precision;
-    bool strict; /* What is otherwise only flagged fails. */
+    bool sound;  /* Else the benchmark's rule alone, as in traces that do not say. */
+    bool strict; /* Demands precision, full confinement and fresh inputs. */
     bool clean_flush, zero_outputs, lock_clocks;
     bool queued; /* A GPU starts on a call only when all of it has been launched. */
 } Protocol;

@@ -14,7 +14,7 @@ typedef struct Stage {
     Reference *reference;
     const Layout *layout;
     const Buffer *shared; /* With the worker. */
-    const Buffer *own;    /* All tensors for the reference, a copy of the results, stored inputs. */
+    const Buffer *own;    /* The reference's tensors, frozen results and stored inputs. */
     bool has_work;        /* A right call writes something. */
     Precision precision;  /* That the problem allows. */
 } Stage;
@@ -53,6 +53,18 @@ static inline char *stage_frozen(const Stage *stage, const Slot *slot)
 static inline char *stage_store(const Stage *stage)
 {
     return stage->own->data + stage->layout->bytes + stage->layout->result_bytes;
+}
+
+/* While a call is checked, the shared buffer keeps there what the inouts held before it. */
+static inline char *call_tensors(const Stage *stage, const Call *call)
+{
+    return stage->shared->data + call->shift;
+}
+
+/* The seed of what the outputs hold before the call. Never 0. */
+static inline uint64_t call_noise(const Call *call)
+{
+    return random_word(call->seed, MAX_ARGUMENTS) | 1;
 }
 
 #define EACH_SLOT(slot, layout)                                                                    \

@@ -8,6 +8,7 @@
 
 #include "einsum/support/table.h"
 #include "runtime/host/journal.h"
+#include "runtime/judge/settings.h"
 #include "runtime/results/summary.h"
 
 struct Ledger {
@@ -127,11 +128,13 @@ static bool set_aside(const Ledger *ledger, TraceList stored, int nold, Diag *di
             put_trace(&text, stored.items[i]);
     for (int i = 0; i < counted.count; i++)
         note_text(scratch, &placed, counted.items[i]);
-    int moved = 0;
+    int moved = 0, by_benchmark = 0;
     for (int i = nold; i < stored.count; i++) {
         if (note_text(scratch, &placed, stored.items[i])) {
             put_trace(&text, stored.items[i]);
             moved++;
+            const char *protocol = stored.items[i]->protocol;
+            by_benchmark += protocol && !protocol_switches(scratch, protocol).sound;
         }
     }
     arena_free(scratch);
@@ -139,6 +142,10 @@ static bool set_aside(const Ledger *ledger, TraceList stored, int nold, Diag *di
         diag_note(diag, NOWHERE,
                   "%d earlier results do not apply now, and are kept in %s/" SUPERSEDED_FILE, moved,
                   ledger->folder);
+    if (by_benchmark)
+        diag_note(diag, NOWHERE,
+                  "%d of them were judged by --rule benchmark, and count only under it",
+                  by_benchmark);
     return !text.length || store(ledger, SUPERSEDED_FILE, &text, diag);
 }
 

@@ -93,10 +93,13 @@ static bool hash_settings(Arena *arena, Hash *hash, Plan *plan, Diag *diag)
     hash_string(hash, SOL_VERSION);
     hash_string(hash, plan->device_name);
     WordList flags = plan->options->run_flags;
+    bool sound = true;
     for (int i = 0; i < flags.count; i++) {
         const char *flag = flags.items[i], *equals = strchr(flag, '=');
         const char *name = equals ? arena_strndup(arena, flag, (size_t)(equals - flag)) : flag;
-        if (setting_bearing(name + 2) == BEARS_ON_NOTHING)
+        bool is_rule = strcmp(name, "--rule") == 0;
+        sound = is_rule ? strcmp(flag, "--rule=sound") == 0 : sound;
+        if (is_rule || setting_bearing(name + 2) == BEARS_ON_NOTHING)
             continue;
         hash_string(hash, name);
         if (!equals)
@@ -112,6 +115,8 @@ static bool hash_settings(Arena *arena, Hash *hash, Plan *plan, Diag *diag)
             hash_string(hash, equals + 1);
         }
     }
+    if (sound) /* A suite that names no rule in its digests was run by the benchmark's. */
+        hash_string(hash, "sound");
     return true;
 }
 

@@ -145,7 +145,7 @@ static void load_flashinfer(Arena *arena, Problem draft, ProblemList *problems, 
 
 static const DefaultRule execbench_rule = {CLOSE_TO_EXPECTED, 1e-2, 1e-2, 0.99};
 static const DefaultRule flashinfer_rule = {CLOSE_BY_EITHER, 1e-2, 1e-2, 1};
-static const DefaultRule kernelbench_rule = {CLOSE_TO_ACTUAL, 1e-4, 1e-4, 1};
+static const DefaultRule kernelbench_rule = {CLOSE_TO_ACTUAL, 1e-4, 1e-2, 1};
 
 /* The first row that detects a file has it. */
 static const ProblemFormat problem_formats[] = {

@@ -12,7 +12,8 @@ typedef struct ProblemFormat ProblemFormat;
 /* How results are compared, as far as a workload's tolerance does not say. */
 typedef struct DefaultRule {
     Closeness closeness;
-    double atol, rtol, matched_ratio;
+    double limit, narrow_limit; /* Of both atol and rtol: in fp32, and in a narrower format. */
+    double matched_ratio;
 } DefaultRule;
 
 typedef struct TorchProblem {

@@ -158,21 +158,25 @@ static void read_selects(Arena *arena, const Json *selects, Tolerance *tolerance
     tolerance->selects = all;
 }
 
+static bool is_tolerance_key(const Json *member)
+{
+    bool known = member->kind == JSON_NULL;
+    for (int i = 0; i < COUNT_OF(tolerance_keys); i++)
+        known |= strcmp(member->key, tolerance_keys[i]) == 0;
+    return known;
+}
+
 static const Json *first_ignored(const Json *tolerance)
 {
-    JSON_EACH (member, tolerance) {
-        bool known = member->kind == JSON_NULL;
-        for (int i = 0; i < COUNT_OF(tolerance_keys); i++)
-            known |= strcmp(member->key, tolerance_keys[i]) == 0;
-        if (!known)
+    JSON_EACH (member, tolerance)
+        if (!is_tolerance_key(member) && member->kind != JSON_OBJECT)
             return member;
-    }
     return NULL;
 }
 
-static Tolerance read_tolerance(Arena *arena, const Json *json, Diag *diag)
+/* What it does not state stays as it is. */
+static Tolerance read_tolerance(Arena *arena, const Json *json, Tolerance tolerance, Diag *diag)
 {
-    Tolerance tolerance = default_tolerance;
     if (read_limit(json, "max_atol", &tolerance.max_atol, diag))
         tolerance.given |= GIVEN_ATOL;
     if (read_limit(json, "max_rtol", &tolerance.max_rtol, diag))
@@ -182,12 +186,61 @@ static Tolerance read_tolerance(Arena *arena, const Json *json, Diag *diag)
     if (tolerance.required_matched_ratio > 1)
         diag_error(diag, json_get(json, "required_matched_ratio")->span,
                    "'required_matched_ratio' is a share from 0 to 1, such as 0.99");
-    tolerance.has_error_cap = read_limit(json, "max_error_cap", &tolerance.max_error_cap, diag);
+    tolerance.has_error_cap |= read_limit(json, "max_error_cap", &tolerance.max_error_cap, diag);
     const Json *allow = json_optional(json, "allow_negative_inf", JSON_BOOL, diag);
-    tolerance.allow_negative_inf = allow && allow->integer;
+    tolerance.allow_negative_inf = allow ? allow->integer : tolerance.allow_negative_inf;
     read_selects(arena, json_optional(json, "selects", JSON_OBJECT, diag), &tolerance, diag);
     tolerance.ignored = first_ignored(json);
     return tolerance;
+}
+
+/* An output's own limits are all there is to it, so a key that means nothing is an error. */
+static void add_output_tolerance(Arena *arena, const char *output, const Json *json,
+                                 Workload *workload, Diag *diag)
+{
+    JSON_EACH (member, json)
+        if (!is_tolerance_key(member) && strcmp(member->key, "type") != 0 &&
+            strcmp(member->key, "output") != 0)
+            diag_error(diag, member->span, "'%s' is no limit that can be checked", member->key);
+    ARENA_PUSH(arena, workload->output_tolerances, workload->noutput_tolerances,
+               {output, json->span, read_tolerance(arena, json, workload->tolerance, diag)});
+}
+
+/* The list of a fork of SOL-ExecBench for ROCm. */
+static void read_checks(Arena *arena, const Json *checks, Workload *workload, Diag *diag)
+{
+    JSON_EACH (check, checks) {
+        const Json *output = json_require(check, "output", JSON_STRING, diag);
+        const char *type = json_get_string(check, "type", "numeric");
+        if (strcmp(type, "numeric") != 0)
+            diag_error(diag, check->span, "a check of type '%s' cannot be made, only 'numeric'",
+                       type);
+        else if (output)
+            add_output_tolerance(arena, output->string, check, workload, diag);
+    }
+}
+
+/* A tolerance that is dropped would leave a looser one, so other spellings are read too. */
+static void read_tolerances(Arena *arena, const Json *record, Workload *workload, Diag *diag)
+{
+    const Json *json = NULL, *stray = NULL;
+    JSON_EACH (member, record) {
+        const char *key = member->key;
+        if (member->kind == JSON_NULL)
+            continue;
+        if (strcasecmp(key, "tolerance") != 0 && strcasecmp(key, "tolerances") != 0)
+            stray = is_tolerance_key(member) || strcasestr(key, "tol") ? member : stray;
+        else if (json)
+            diag_error(diag, member->span, "'%s' repeats '%s'", key, json->key);
+        else if (json_expect(member, JSON_OBJECT, diag))
+            json = member;
+    }
+    workload->tolerance = read_tolerance(arena, json, default_tolerance, diag);
+    workload->tolerance.ignored = stray ? stray : workload->tolerance.ignored;
+    JSON_EACH (member, json)
+        if (member->kind == JSON_OBJECT && !is_tolerance_key(member))
+            add_output_tolerance(arena, member->key, member, workload, diag);
+    read_checks(arena, json_optional(record, "checks", JSON_ARRAY, diag), workload, diag);
 }
 
 void workloads_warn_of_tolerance(const WorkloadList *workloads, Diag *diag)
@@ -223,8 +276,7 @@ bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *
     const Json *inputs = json_optional(record, "inputs", JSON_OBJECT, diag);
     if (json_has_at_most(inputs, MOST_NAMES, diag))
         read_inputs(arena, inputs, workload, diag);
-    workload->tolerance =
-        read_tolerance(arena, json_optional(record, "tolerance", JSON_OBJECT, diag), diag);
+    read_tolerances(arena, record, workload, diag);
     const Json *uuid = json_get(record, "uuid");
     if (uuid && uuid->kind != JSON_INTEGER && json_expect(uuid, JSON_STRING, diag) && *uuid->string)
         workload->uuid = uuid->string;

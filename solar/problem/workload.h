@@ -25,6 +25,13 @@ typedef struct Tolerance {
     const Json *ignored;       /* The first member that means nothing, or NULL. */
 } Tolerance;
 
+/* It replaces the workload's tolerance for one output. */
+typedef struct OutputTolerance {
+    const char *output;
+    Span span;
+    Tolerance tolerance;
+} OutputTolerance;
+
 typedef enum InputKind {
     INPUT_RANDOM,
     INPUT_CUSTOM,
@@ -62,6 +69,8 @@ typedef struct Workload {
     Binding *axes;
     InputSpec *inputs;
     Tolerance tolerance; /* Defaults filled in. */
+    int noutput_tolerances;
+    OutputTolerance *output_tolerances;
 } Workload;
 
 typedef struct WorkloadList {

@@ -104,26 +104,28 @@ void wrong_outputs_of_every_kind_fail(void **state)
     assert_outcome(&run, 6, "INCORRECT_NUMERICAL", "'loads' is wrong");
 }
 
-static void expect_flag(const Run *run, int trace, const char *flag, const char *log, bool strict)
+static void expect_flag(const Run *run, int trace, const char *flag, const char *log, bool sound)
 {
-    assert_outcome(run, trace, strict ? "INCORRECT_NUMERICAL" : "PASSED", strict ? log : "");
-    assert_true(strict || trace_has_flag(run, trace, flag));
+    assert_outcome(run, trace, sound ? "INCORRECT_NUMERICAL" : "PASSED", sound ? log : "");
+    assert_true(trace_has_flag(run, trace, flag));
 }
 
-void what_the_tolerance_hides_is_flagged_and_fails_when_strict(void **state)
+void what_the_tolerance_hides_is_flagged_and_unsound(void **state)
 {
-    for (int strict = 0; strict <= (strict_flag() != NULL); strict++) {
-        const char *flag = strict ? "--strict" : NULL;
+    for (int sound = 0; sound < 2; sound++) {
+        const char *flag = sound ? "--rule=sound" : "--rule=benchmark";
         Run run = run_tricks(
             *state, LIST("leaves_out_rows", "leaves_out_a_tail", "leaves_out_a_column"), flag);
         for (int i = 0; i < 3; i++)
-            expect_flag(&run, i, "clustered_errors", "lie together", strict);
+            expect_flag(&run, i, "clustered_errors", "in the same place", sound);
         run = run_mixed(
             *state,
             LIST("constant_for_small_values", "integer_off_by_one", "multiplies_in_16_bits"), flag);
-        expect_flag(&run, 0, "loose_tolerance", "far off for its size", strict);
-        expect_flag(&run, 1, "integers_differ", "not exact", strict);
-        expect_flag(&run, 2, "lower_precision", "'strict' does not allow", strict);
+        expect_flag(&run, 0, "loose_tolerance", "being under max_atol", sound);
+        expect_flag(&run, 1, "integers_differ", "is of integers", sound);
+        expect_flag(&run, 2, "lower_precision", "", false);
         assert_true(fabs(trace_real(&run, 2, "sol.precision_bits") - 11.7) < 1);
     }
+    Run run = run_mixed(*state, LIST("multiplies_in_16_bits"), "--precision=strict");
+    assert_outcome(&run, 0, "INCORRECT_NUMERICAL", "'strict' does not allow");
 }

@@ -33,10 +33,10 @@ void hidden_work_gains_no_time(void **state);
 void skipped_work_fails(void **state);
 void views_in_place_of_data_gain_no_time(void **state);
 void wrong_outputs_of_every_kind_fail(void **state);
-void what_the_tolerance_hides_is_flagged_and_fails_when_strict(void **state);
+void what_the_tolerance_hides_is_flagged_and_unsound(void **state);
 
 #define GUARD_SCENARIOS                                                                            \
     SCRATCH_TEST(honest_twins_pass_even_when_strict), SCRATCH_TEST(hidden_work_gains_no_time),     \
         SCRATCH_TEST(skipped_work_fails), SCRATCH_TEST(views_in_place_of_data_gain_no_time),       \
         SCRATCH_TEST(wrong_outputs_of_every_kind_fail),                                            \
-        SCRATCH_TEST(what_the_tolerance_hides_is_flagged_and_fails_when_strict)
+        SCRATCH_TEST(what_the_tolerance_hides_is_flagged_and_unsound)

@@ -95,13 +95,12 @@ void all_work_of_a_call_is_timed(void **state)
     }
 }
 
-void a_tail_left_out_is_flagged(void **state)
+void a_tail_left_out_fails(void **state)
 {
     Run run = RUN_MODES(*state, LEAVES_OUT_A_TAIL, HONEST);
-    for (int i = 0; i < 2; i++) {
-        assert_outcome(&run, i, "PASSED", "");
-        assert_int_equal(trace_has_flag(&run, i, "clustered_errors"), i == 0);
-    }
+    assert_outcome(&run, 0, "INCORRECT_NUMERICAL", "'Y' is wrong in the same place");
+    assert_outcome(&run, 1, "PASSED", "");
+    assert_false(trace_has_flag(&run, 1, "clustered_errors"));
 }
 
 void compile_errors_are_reported(void **state)
@@ -172,15 +171,16 @@ static void try_format(Device *device, char *data, FormatId format)
     double squares = 0, largest = 0;
     for (int64_t i = 0; i < COUNT; i++) {
         double y = format_load(format, host[1], i);
-        float error = fabsf((float)format_load(format, host[0], i) - (float)y);
-        first = first < 0 && error > 0.5F ? i : first;
-        bad += error > 0.5F;
+        double error = fabs(format_load(format, host[0], i) - y);
+        error = format == FMT_F64 ? error : (float)error;
+        first = first < 0 && error > 0.5 ? i : first;
+        bad += error > 0.5;
         largest = fmax(largest, error);
         squares += y * y;
     }
     assert_int_equal(tally.counted, COUNT);
     assert_int_equal(tally.bad, bad);
-    assert_int_equal(COUNT - tally.from_first_bad, first);
+    assert_int_equal(COUNT - tally.first_bad, first);
     assert_true(tally.max_absolute == largest);
     assert_true(fabs(tally.expected_squares / squares - 1) < 1e-9);
     assert_true(fabs(squares / COUNT / (formats[format].integer ? 0.5 : 4) - 1) < 0.15);

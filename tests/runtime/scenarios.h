@@ -23,7 +23,7 @@ void faults_end_one_workload_only(void **state);
 void wrong_results_fail(void **state);
 void skipped_work_is_caught(void **state);
 void all_work_of_a_call_is_timed(void **state);
-void a_tail_left_out_is_flagged(void **state);
+void a_tail_left_out_fails(void **state);
 void compile_errors_are_reported(void **state);
 void inputs_of_every_kind_are_made(void **state);
 void a_reference_without_finite_outputs_is_invalid(void **state);
@@ -33,7 +33,7 @@ void drawing_and_comparing_agree_with_the_format_table(void **state);
 #define SCENARIOS                                                                                  \
     SCRATCH_TEST(faults_end_one_workload_only), SCRATCH_TEST(wrong_results_fail),                  \
         SCRATCH_TEST(skipped_work_is_caught), SCRATCH_TEST(all_work_of_a_call_is_timed),           \
-        SCRATCH_TEST(a_tail_left_out_is_flagged), SCRATCH_TEST(compile_errors_are_reported),       \
+        SCRATCH_TEST(a_tail_left_out_fails), SCRATCH_TEST(compile_errors_are_reported),            \
         SCRATCH_TEST(inputs_of_every_kind_are_made),                                               \
         SCRATCH_TEST(a_reference_without_finite_outputs_is_invalid),                               \
         SCRATCH_TEST(a_workload_too_large_is_not_blamed_on_the_solution),                          \

@@ -82,8 +82,8 @@ static Mismatch compare(const float *actual, const float *expected, int count, T
                              count,
                              actual,
                              expected,
-                             .atol = (float)tolerance.max_atol,
-                             .rtol = (float)tolerance.max_rtol,
+                             .atol = tolerance.max_atol,
+                             .rtol = tolerance.max_rtol,
                              .allow_negative_inf = tolerance.allow_negative_inf};
     Tally tally = {0};
     for (int i = 0; i < count; i++)
@@ -137,7 +137,7 @@ static void integers_that_f32_confuses_are_noticed(void **state)
     Tally tally = {0};
     tally_element(&tally, &(Comparison){encoding_of(FMT_I64), 1, &actual, &expected, .atol = 0}, 64,
                   0);
-    assert_true(tally.bad == 0 && (tally.saw & SAW_UNEQUAL_INTEGERS));
+    assert_true(tally.bad == 0 && tally.unequal_integers == 1);
 }
 
 static void a_gpu_gets_its_own_spec_at_its_top_clock(void **state)

@@ -31,13 +31,18 @@ static void the_protocol_reads_as_in_stored_traces(void **state)
     Arena *arena = ((Scratch *)*state)->arena;
     Protocol usual = settings_of(arena, WORDS("--timeout=9")).protocol;
     const char *text = protocol_text(arena, &usual, "cupti");
+    assert_string_equal(text, "cupti, dirty flush, 10+50 calls in 2 s, sound rule");
+    assert_true(protocol_switches(arena, text).sound);
+    usual = settings_of(arena, WORDS("--rule=benchmark")).protocol;
+    text = protocol_text(arena, &usual, "cupti");
     assert_string_equal(text, "cupti, dirty flush, 10+50 calls in 2 s");
     Protocol read = protocol_switches(arena, text);
-    assert_false(read.clean_flush || read.strict || read.zero_outputs || read.lock_clocks);
+    assert_false(read.sound || read.clean_flush || read.strict || read.zero_outputs ||
+                 read.lock_clocks);
 
     Protocol other = settings_of(arena, WORDS("--lock-clocks", "--seed=0", "--strict", "--warmup=0",
                                               "--zero-outputs", "--flush=clean", "--iterations=6",
-                                              "--budget=0.50", "--check=all"))
+                                              "--budget=0.50", "--rule=benchmark"))
                          .protocol;
     text = protocol_text(arena, &other, "cupti");
     assert_string_equal(text, "cupti, clean flush, 0+6 calls in 0.5 s, zeroed outputs, strict, "
@@ -49,7 +54,7 @@ static void the_protocol_reads_as_in_stored_traces(void **state)
     assert_contains(joined(arena, flags),
                     "--iterations=6 --warmup=0 --budget=0.5 --check=all --seed=0 "
                     "--precision=strict --flush=clean --strict --zero-outputs --lock-clocks");
-    assert_true(words_have(flags, "--timing=eager"));
+    assert_true(words_have(flags, "--rule=benchmark"));
     Protocol again = settings_of(arena, flags).protocol;
     assert_string_equal(joined(arena, protocol_flags(arena, &again, BEARS_ON_RESULT)),
                         joined(arena, flags));

@@ -86,15 +86,14 @@ static void a_calibrated_spec_gives_the_same_bounds(void **state)
                   EXPECTED "bounds.jsonl");
 }
 
-static void a_suite_resumes_where_it_was_killed(void **state)
+/* The flag may be NULL. */
+static ProcessResult resume_suite(const Scratch *s, const char *flag)
 {
-    const Scratch *s = *state;
     const char *library = "tests/stored/preload/cpu_name.c";
     const char *compile[] = {
         "cc", "-shared", "-fPIC", library, "-ldl", "-o", scratch_path(s, "cpu_name.so"), NULL};
     assert_true(process_run(s->arena, &(Command){.argv = compile}).ok);
-    const char *before = read_text(s, DATA "suite/traces.jsonl");
-    const char *traces = scratch_write(s, "suite/traces.jsonl", before);
+    scratch_write(s, "suite/traces.jsonl", read_text(s, DATA "suite/traces.jsonl"));
     scratch_write(s, "suite/cohort.jsonl", read_text(s, DATA "suite/cohort.jsonl"));
 
     /* LD_PRELOAD cannot name a path with a space. */
@@ -112,12 +111,32 @@ static void a_suite_resumes_where_it_was_killed(void **state)
                           "--warmup=1",
                           "-o",
                           scratch_path(s, "suite"),
+                          flag,
                           NULL};
     ProcessResult run = process_run(s->arena, &(Command){.argv = argv, .environment = environment});
     if (!run.ok)
         fail_msg("%s%s", run.output, run.errors);
     assert_contains(run.output, "6 passed, 0 failed, 0 missing");
-    const char *after = read_text(s, traces);
+    return run;
+}
+
+static void a_suite_is_run_again_under_the_sound_rule_and_loses_nothing(void **state)
+{
+    const Scratch *s = *state;
+    ProcessResult run = resume_suite(s, NULL);
+    assert_contains(run.errors, "3 of them were judged by --rule benchmark");
+    assert_string_equal(read_text(s, scratch_path(s, "suite/superseded.jsonl")),
+                        read_text(s, DATA "suite/traces.jsonl"));
+    assert_int_equal(occurrences(read_text(s, scratch_path(s, "suite/traces.jsonl")), "sound rule"),
+                     6);
+}
+
+static void a_suite_resumes_where_it_was_killed(void **state)
+{
+    const Scratch *s = *state;
+    resume_suite(s, "--rule=benchmark");
+    const char *before = read_text(s, DATA "suite/traces.jsonl");
+    const char *after = read_text(s, scratch_path(s, "suite/traces.jsonl"));
     assert_int_equal(occurrences(after, "\n"), 6);
     assert_int_equal(strncmp(after, before, strlen(before)), 0);
     assert_false(path_is_file(scratch_path(s, "suite/superseded.jsonl")));
@@ -131,6 +150,7 @@ int main(void)
         SCRATCH_TEST(a_page_shows_the_same_figures),
         SCRATCH_TEST(a_calibrated_spec_gives_the_same_bounds),
         SCRATCH_TEST(a_suite_resumes_where_it_was_killed),
+        SCRATCH_TEST(a_suite_is_run_again_under_the_sound_rule_and_loses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

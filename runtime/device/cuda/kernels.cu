@@ -17,35 +17,60 @@ template <typename T> static __device__ T across(T value, int lanes)
     return __shfl_xor_sync(~0U, value, lanes);
 }
 
-static __device__ void add_warp(Tally *total, Tally t)
+template <typename T> static __device__ void add_sum(T *total, T value)
 {
-    for (int lanes = 16; lanes > 0; lanes /= 2) {
-        t.counted += across(t.counted, lanes);
-        t.bad += across(t.bad, lanes);
-        t.from_first_bad = max(t.from_first_bad, across(t.from_first_bad, lanes));
-        t.expected_squares += across(t.expected_squares, lanes);
-        t.error_squares += across(t.error_squares, lanes);
-        t.max_absolute = fmaxf(t.max_absolute, across(t.max_absolute, lanes));
-        t.max_relative = fmaxf(t.max_relative, across(t.max_relative, lanes));
-        t.saw |= across(t.saw, lanes);
-    }
-    if (threadIdx.x % 32 != 0)
-        return;
-    atomicAdd(&total->counted, t.counted);
-    atomicAdd(&total->bad, t.bad);
-    atomicMax(&total->from_first_bad, t.from_first_bad);
-    atomicAdd(&total->expected_squares, t.expected_squares);
-    atomicAdd(&total->error_squares, t.error_squares);
-    /* Floats that are not negative are ordered like their bits. */
-    atomicMax((unsigned *)&total->max_absolute, __float_as_uint(t.max_absolute));
-    atomicMax((unsigned *)&total->max_relative, __float_as_uint(t.max_relative));
-    atomicOr(&total->saw, t.saw);
+    for (int lanes = 16; lanes > 0; lanes /= 2)
+        value += across(value, lanes);
+    if (threadIdx.x % 32 == 0 && value != 0)
+        atomicAdd(total, value);
+}
+
+static __device__ void add_most(unsigned long long *total, unsigned long long value)
+{
+    for (int lanes = 16; lanes > 0; lanes /= 2)
+        value = max(value, across(value, lanes));
+    if (threadIdx.x % 32 == 0 && value > *total)
+        atomicMax(total, value);
+}
+
+/* Reals that are not negative are ordered like their bits. */
+static __device__ void add_most(double *total, double value)
+{
+    add_most((unsigned long long *)total, (unsigned long long)__double_as_longlong(value));
+}
+
+static __device__ void add_warp(Tally *total, const Tally &t)
+{
+    add_sum(&total->counted, t.counted);
+    add_sum(&total->bad, t.bad);
+    add_sum(&total->unequal_integers, t.unequal_integers);
+    add_sum(&total->unwritten, t.unwritten);
+    add_sum(&total->sized, t.sized);
+    add_sum(&total->near, t.near);
+    add_most(&total->first_bad, t.first_bad);
+    add_most(&total->first_unequal, t.first_unequal);
+    add_most(&total->first_unwritten, t.first_unwritten);
+    add_most(&total->worst, t.worst);
+    add_sum(&total->expected_sum, t.expected_sum);
+    add_sum(&total->expected_squares, t.expected_squares);
+    add_sum(&total->size_sum, t.size_sum);
+    add_sum(&total->error_squares, t.error_squares);
+    add_sum(&total->near_squares, t.near_squares);
+    add_most(&total->max_absolute, t.max_absolute);
+    add_most(&total->max_relative, t.max_relative);
+    add_most(&total->max_expected, t.max_expected);
+    add_most(&total->max_bad, t.max_bad);
+    if (t.saw & ~total->saw)
+        atomicOr(&total->saw, t.saw);
 }
 
 extern "C" __global__ void sol_compare(Tally *total, const __grid_constant__ Comparison comparison)
 {
     Tally tally = {};
-    if (comparison.encoding.bits == 16) { /* The usual width, worth a loop of its own. */
+    if (comparison.places.counts) {
+        FOR_EACH(i, comparison.count)
+        tally_place(&tally, &comparison, comparison.encoding.bits, i);
+    } else if (comparison.encoding.bits == 16) { /* The usual width, worth a loop of its own. */
         FOR_EACH(i, comparison.count)
         tally_element(&tally, &comparison, 16, i);
     } else {

@@ -1,0 +1,52 @@
+/* The sound rule's tests of results that the benchmark's rule has passed (docs/checking.md). */
+#pragma once
+
+#include "runtime/judge/compare.h"
+
+typedef enum Test {
+    TEST_UNWRITTEN,
+    TEST_WILD,
+    TEST_INTEGERS,
+    TEST_SMALL, /* The error is as large as the result. */
+    TEST_PLACES,
+    TEST_COUNT
+} Test;
+
+/* Of one test of one result, since the reference last excused it. */
+typedef struct Hits {
+    int calls, hits; /* For TEST_PLACES, those of the place that has most. */
+    int excuses;
+} Hits;
+
+typedef struct ResultHistory {
+    Hits tests[TEST_COUNT];
+    double counted, wrong; /* Places, summed over the calls of TEST_PLACES. */
+} ResultHistory;
+
+/* Of the calls checked so far. Start from a zeroed one. */
+typedef struct History {
+    ResultHistory results[MAX_ARGUMENTS];
+    Device *device; /* NULL until a place may be wrong. */
+    Buffer counts;  /* For each element of a result, in how many calls it has been wrong. */
+} History;
+
+void history_free(History *history);
+
+typedef enum Soundness {
+    SOUND,
+    EXCUSED,  /* The reference explains what was found. The frozen results are used up. */
+    UNSOUND,  /* The inspection's complaint says why. */
+    UNTESTED, /* There is no memory for the counts. */
+} Soundness;
+
+/* Takes the inspection of the call, whose results are still frozen. */
+Soundness sound_check(const Stage *stage, const Call *call, Inspection *inspection,
+                      History *history);
+
+typedef enum Doubt {
+    DOUBT_NONE,
+    DOUBT_SLIGHT, /* More calls are worth checking while they are cheap. */
+    DOUBT_STRONG, /* They must be, and a few will decide. */
+} Doubt;
+
+Doubt sound_doubt(const Layout *layout, const History *history);
