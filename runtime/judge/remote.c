@@ -177,8 +177,10 @@ static bool reach(Remote *remote, Verdict *verdict)
     if (pid > 0)
         return true;
     remote_stop(remote);
-    verdict_harness_fault(verdict, "%s", error ? error : "Python cannot fork a worker");
-    return false;
+    if (!error)
+        return verdict_harness_fault(verdict, "Python cannot fork a worker");
+    return verdict_harness_fault(verdict,
+                                 "%s. If it needs a variable, name that in SOL_CONFINE_ENV", error);
 }
 
 static double time_allowed(const Remote *remote, RequestKind kind)

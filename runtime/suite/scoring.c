@@ -31,9 +31,11 @@ bool scoring_check(const ScoringOptions *scoring, Diag *diag)
     return true;
 }
 
-static const char *workload_key(Arena *arena, const Trace *trace)
+/* The digest, which may be NULL, tells problems of one name apart. */
+static const char *workload_key(Arena *arena, const Trace *trace, const char *digest)
 {
-    return arena_printf(arena, "%s\n%s\n%s", trace->definition, trace->uuid, trace->axes);
+    return arena_printf(arena, "%s\n%s\n%s\n%s", trace->definition, trace->uuid, trace->axes,
+                        digest ? digest : "");
 }
 
 static bool keep_device(Arena *arena, const char *device, Results *results, Diag *diag)
@@ -65,10 +67,13 @@ static bool read_baselines(Scorer *scorer, Diag *diag)
     TraceList counted = results_counted(scorer->arena, results);
     for (int i = 0; i < counted.count; i++) {
         Trace *trace = counted.items[i];
-        Trace **best = (Trace **)table_slot(scorer->arena, &scorer->baselines,
-                                            workload_key(scorer->arena, trace));
-        if (trace->latency_ms < (*best ? (*best)->latency_ms : INFINITY))
-            *best = trace;
+        const char *digests[] = {trace->problem_digest, "any"};
+        for (int k = 0; k < COUNT_OF(digests); k++) {
+            Trace **best = (Trace **)table_slot(scorer->arena, &scorer->baselines,
+                                                workload_key(scorer->arena, trace, digests[k]));
+            if (trace->latency_ms < (*best ? (*best)->latency_ms : INFINITY))
+                *best = trace;
+        }
     }
     return true;
 }
@@ -127,7 +132,11 @@ static const char *take_baseline(const Scorer *scorer, Trace *trace)
         return isnan(trace->t_baseline_ms) ? "the trace has no time of a baseline: give --baseline"
                                            : NULL;
     }
-    const Trace *best = table_get(&scorer->baselines, workload_key(scorer->arena, trace));
+    const Trace *best = table_get(
+        &scorer->baselines,
+        workload_key(scorer->arena, trace, trace->problem_digest ? trace->problem_digest : "any"));
+    if (!best)
+        best = table_get(&scorer->baselines, workload_key(scorer->arena, trace, NULL));
     trace->t_baseline_ms = NAN;
     trace->baseline = scorer->scoring->baseline;
     if (!best)

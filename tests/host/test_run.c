@@ -142,6 +142,7 @@ static void wrong_settings_are_refused(void **state)
 {
     const char *settings[][2] = {{"SOL_CONFINE", "landlok"},
                                  {"SOL_CONFINE", "-"},
+                                 {"SOL_CONFINE_READ", "/usr:common"},
                                  {"SOL_CONFINE_MEMORY_MB", "4G"},
                                  {"SOL_CONFINE_MEMORY_MB", "0"}};
     for (int i = 0; i < COUNT_OF(settings); i++) {

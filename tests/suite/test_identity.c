@@ -53,6 +53,18 @@ static void one_name_does_not_make_one_solution_or_problem(void **state)
     assert_true(summary_real(&run, "problems") == 4 && summary_real(&run, "missing") == 4);
 }
 
+static void a_baseline_is_of_the_same_problem(void **state)
+{
+    const char *baselines = TRACES(*state, "b", {.ms = 2, .sol = "'problem_digest': '1'"},
+                                   {.ms = 4, .sol = "'problem_digest': '2'"});
+    const char *ours = TRACES(*state, "ours", {.ms = 1, .sol = "'problem_digest': '2'"});
+    Run run = SOLRUN(*state, "score", ours, "--baseline", baselines, "--json");
+    assert_close(summary_real(&run, "speedup"), 4);
+    run = SOLRUN(*state, "score", TRACES(*state, "theirs", {.ms = 1}), "--baseline", baselines,
+                 "--json");
+    assert_close(summary_real(&run, "speedup"), 2);
+}
+
 static void later_goes_by_the_timestamp(void **state)
 {
     const char *traces =
@@ -146,6 +158,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(flags_show_wherever_a_result_does),
         SCRATCH_TEST(one_name_does_not_make_one_solution_or_problem),
+        SCRATCH_TEST(a_baseline_is_of_the_same_problem),
         SCRATCH_TEST(later_goes_by_the_timestamp),
         SCRATCH_TEST(rank_refuses_other_tests),
         SCRATCH_TEST(a_page_has_a_row_for_each_trace_of_many_submissions),

@@ -77,6 +77,9 @@ const char *confine_setting_error(void)
     if (!parse_choice(&chosen))
         return "SOL_CONFINE must be 'all', 'none', or a list of landlock, mounts, network, "
                "processes, user, seccomp and limits, with '-' before those to leave out";
+    for (const char *rest = getenv("SOL_CONFINE_READ"); rest && *rest; rest += strcspn(rest, ":"))
+        if (*(rest += strspn(rest, ":")) && *rest != '/')
+            return "SOL_CONFINE_READ must be a list of absolute paths, separated by ':'";
     if (setting_memory_bytes() < 0)
         return "SOL_CONFINE_MEMORY_MB must be a positive whole number";
     return NULL;
