@@ -4,11 +4,17 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "einsum/support/store.h"
 #include "runtime/host/clock.h"
 
-enum { CALIBRATION_ROUNDS = 5, ASSUMED_MHZ = 3000 };
+enum { CALIBRATION_ROUNDS = 5, ASSUMED_MHZ = 3000, CONFIRMED_FOR_S = 3600 };
+
+typedef struct Bandwidth {
+    double bytes_per_s;
+    bool had_all_cores;
+} Bandwidth;
 
 typedef struct Stream {
     char *data;
@@ -24,8 +30,8 @@ static void *copy_half(void *object)
     return NULL;
 }
 
-/* Bytes a second, read and written, of the best of a few copies on all cores from cold caches. */
-static double calibrate_bandwidth(Arena *arena, const Device *device)
+/* Read and written, in the best of a few copies on all cores from cold caches. */
+static Bandwidth calibrate_bandwidth(Arena *arena, const Device *device)
 {
     size_t each = ((size_t)256 << 20) / (size_t)device->cores / 128 * 128;
     size_t bytes = each * (size_t)device->cores;
@@ -34,10 +40,11 @@ static double calibrate_bandwidth(Arena *arena, const Device *device)
         out_of_memory();
     memset(data, 1, bytes);
     Stream *streams = ARENA_ARRAY(arena, Stream, device->cores);
-    double best = 0;
+    Bandwidth best = {0};
     for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
         device->ops->evict((Device *)device, data, (int64_t)bytes);
         int64_t start = clock_ns();
+        clock_t cpu_start = clock();
         for (int i = 0; i < device->cores; i++) {
             streams[i] = (Stream){.data = data + (size_t)i * each, .bytes = each};
             streams[i].started = !pthread_create(&streams[i].thread, NULL, copy_half, &streams[i]);
@@ -48,13 +55,17 @@ static double calibrate_bandwidth(Arena *arena, const Device *device)
             else
                 copy_half(&streams[i]);
         }
-        best = fmax(best, (double)bytes / clock_seconds_since(start));
+        double seconds = clock_seconds_since(start);
+        double cores = (double)(clock() - cpu_start) / CLOCKS_PER_SEC / seconds;
+        if ((double)bytes / seconds > best.bytes_per_s)
+            best = (Bandwidth){(double)bytes / seconds, cores > 0.8 * device->cores};
     }
     free(data);
     return best;
 }
 
-/* Load only ever lowers a calibration, so the best of all is kept. */
+/* Load only ever lowers a calibration, so the best of all is kept. One that an idle machine has
+ * confirmed stands for a while, since a kernel whose writes stay in the caches beats any. */
 static Hardware *estimate_cpu(Arena *arena, const Device *device, bool again)
 {
     /* The clock is kept too, since a CPU's changes from moment to moment. */
@@ -63,10 +74,16 @@ static Hardware *estimate_cpu(Arena *arena, const Device *device, bool again)
     const char *entry = store_entry(arena, "calibrations", &key);
     const Json *found = store_get(arena, entry);
     double gb_per_s = json_get_real(found, "gb_per_s", 0), mhz = json_get_real(found, "mhz", 0);
-    if (again || !(gb_per_s > 0)) {
-        gb_per_s = fmax(gb_per_s, ceil(calibrate_bandwidth(arena, device) / 1e9));
+    bool confirmed = time(NULL) < json_get_integer(found, "confirmed_until", 0);
+    if ((again && !confirmed) || !(gb_per_s > 0)) {
+        Bandwidth bandwidth = calibrate_bandwidth(arena, device);
+        gb_per_s = fmax(gb_per_s, ceil(bandwidth.bytes_per_s / 1e9));
         mhz = fmax(mhz, fmax(device->top_mhz, ASSUMED_MHZ));
-        store_put(entry, arena_printf(arena, "{\"gb_per_s\": %.0f, \"mhz\": %.0f}", gb_per_s, mhz),
+        long long until = again && bandwidth.had_all_cores ? time(NULL) + CONFIRMED_FOR_S : 0;
+        store_put(entry,
+                  arena_printf(arena,
+                               "{\"gb_per_s\": %.0f, \"mhz\": %.0f, \"confirmed_until\": %lld}",
+                               gb_per_s, mhz, until),
                   NULL);
     }
     int lanes = strstr(device->features, " avx512f") ? 16

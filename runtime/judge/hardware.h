@@ -11,5 +11,5 @@ bool hardware_is_for(const Hardware *hardware, const char *device);
  * taken at the highest clock that the device may reach. Reports and returns NULL on failure. */
 Roof *device_roof(Arena *arena, const Device *device, const char *spec, Precision precision,
                   Diag *diag);
-/* Calibrates the CPU once more. Hold the device's lock. */
+/* Calibrates the CPU once more, unless it was lately while idle. Hold the device's lock. */
 Roof *cpu_roof_again(Arena *arena, const Device *device, const Roof *old);

@@ -56,9 +56,12 @@ static void a_calibration_that_is_beaten_is_made_again(void **state)
     const char *entry = path_join(arena, folder, *folder_list(arena, folder, NULL));
     store_put(entry, "{\"gb_per_s\": 1e-6, \"mhz\": 3000}", NULL);
     Run run = RUN_MODES(scratch, SLOW, HONEST);
+    double gb_per_s = json_get_real(store_get(arena, entry), "gb_per_s", 0);
+    store_put(entry, "{\"gb_per_s\": 1e-6, \"mhz\": 3000, \"confirmed_until\": 99999999999}", NULL);
+    Run confirmed = RUN_MODES(scratch, HONEST);
     setenv("SOL_CACHE_DIR", usual, 1);
 
-    double gb_per_s = json_get_real(store_get(arena, entry), "gb_per_s", 0);
+    assert_true(trace_real(&confirmed, 0, "sol.score") == 1);
     assert_true(gb_per_s >= 1);
     for (int i = 0; i < 2; i++)
         assert_float_equal(trace_real(&run, i, "sol.t_memory_ms") * 1e6, 8000 / gb_per_s, 0.01);
