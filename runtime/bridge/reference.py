@@ -17,6 +17,7 @@ from .arguments import Argument, Signature, Slot, share_memory
 from .guest import Failure, Guest, Reply, describe, set_environment
 from .memory import Form, copy_memory, overlap
 from .outputs import describe_outputs, fits, make_room, returned_slots, tensors_of
+from .weights import first_elements, plain_weights
 
 SURVEY_DRAWS, SURVEY_SECONDS = 16, 0.05  # To find outputs whose shape varies. One is always made.
 SAMPLED_ELEMENTS = 4096
@@ -115,15 +116,37 @@ class Reference(Guest):
     def _outputs(self, seed: int) -> dict[str, torch.Tensor]:
         return tensors_of(self._call(seed)[2])
 
+    def _first_call(self, seed: int) -> tuple[list[Slot], list[Any], Results]:
+        """A format that casts masks does so only where that changes no result."""
+        slots, tensors, results = self._call(seed)
+        if not self.program.may_cast_masks or all(s.get("dtype") != "bool" for s in slots):
+            return slots, tensors, results
+        first = {name: (t.dtype, _sample(t)) for name, t in tensors_of(results).items()}
+        del tensors, results
+        self.program.casts_masks = True
+        try:
+            cast = self._outputs(seed)
+            self.program.casts_masks = cast.keys() == first.keys() and not any(
+                t.dtype != first[name][0] or _differ(first[name][1], _sample(t))
+                for name, t in cast.items()
+            )
+            del cast
+        except Exception:
+            self.program.casts_masks = False
+        return self._call(seed)
+
     def plan(self, request: dict[str, Any]) -> Any:
         """Runs the reference, to see its outputs and which inputs it changes."""
         self.native, seed = request["native"], request["seed"]
         self.program.load(request["workload"], self.device)
-        slots, tensors, results = self._call(seed)
+        model = self.program.function
+        weights = {"weights": first_elements(model), "plain_weights": plain_weights(model)}
+        slots, tensors, results = self._first_call(seed)
         describe_outputs(results, slots, tensors)
         self.constants = results.constants
         for _, slot in returned_slots(slots):
             slot["declared"] = self.program.declared(slot["name"])
+            slot |= self.program.evaluation(slot["name"])
         surveys = not self.program.declares_outputs
         first = {s["name"]: _sample(tensors[i]) for i, s in returned_slots(slots) if surveys}
         del tensors, results
@@ -132,7 +155,7 @@ class Reference(Guest):
         self.signature = Signature(slots)
         self.rest()
         has_trees = any(isinstance(packed, str) for packed in self.packed.values())
-        return {"slots": slots, "constants": self.constants, "has_trees": has_trees}
+        return {"slots": slots, "constants": self.constants, "has_trees": has_trees} | weights
 
     def _place(self, i: int) -> torch.Tensor:
         device = torch.device("cpu") if self.on_host else self.device
@@ -209,9 +232,26 @@ class Reference(Guest):
                 there.copy_(here)
         return True
 
+    def _measure(self, slot: int, frozen: int, to: int) -> None:
+        """The two places are counted from the slot's own."""
+        form, address = self.signature.forms[slot], self.addresses[slot]
+        where = self._place(slot).device
+        inputs = [i for slots in self.signature.inputs.values() for i in slots]
+        tensors = {i: self._place(i).to(self.device) for i in inputs}
+        arguments = self.signature.arguments(tensors, self.packed)
+        named = dict(zip(self.signature.inputs, arguments, strict=True))
+        measures = Form.dense(torch.float32, [2, *form.shape]).at(address + to, where)
+        for row, start in zip(measures, (address + frozen, address), strict=True):
+            output = form.at(start, where).to(self.device)
+            row.copy_(self.program.measure(named, output).view(form.shape))
+
     def run(self, request: dict[str, Any]) -> Any:
         """Answers whether it could be done, if asked for more precision than the reference has."""
         self.on_host = request["on_host"]
-        done = self._run(request["precise"])
+        done = True
+        if "measure" in request:
+            self._measure(**request["measure"])
+        else:
+            done = self._run(request.get("precise", False))
         self.rest()
         return done

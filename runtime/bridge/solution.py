@@ -25,6 +25,7 @@ from .arguments import Signature, Slot
 from .guest import Failure, Guest, Reply, is_unavailable
 from .memory import overlap, share_elements, stored_elements
 from .outputs import fits, returned_slots
+from .weights import has_other_weights
 
 EXTENSION_MODULE = "benchmark_kernel"
 PACKAGE = "sol_solution"
@@ -136,7 +137,7 @@ class Solution(Guest):
                 self.runs_reference = self.solution["is_reference"]
             raise
 
-    def plan(self, request: dict[str, Any]) -> None:
+    def plan(self, request: dict[str, Any]) -> str | None:
         call = request.get("call", request)
         self.signature, self.constants = Signature(call["slots"]), call.get("constants")
         self.outputs = dict(returned_slots(call["slots"]))
@@ -158,9 +159,11 @@ class Solution(Guest):
             _check(call["slots"], output, declared["shape"], declared["dtype"], "is declared with")
         if any("shape_in" in output for output in self.outputs.values()):
             self.zero = torch.zeros(1, dtype=torch.cdouble, device=self.device)
+        differs = has_other_weights(self.function, call.get("weights", {}))
         if self.solution["compile"]:
             torch.compiler.reset()
             self.function = torch.compile(self.function, dynamic=False)
+        return "other weights" if differs else None
 
     def rest(self, _: Any = None) -> None:
         self.results: list[torch.Tensor] = []
@@ -198,7 +201,8 @@ class Solution(Guest):
         names = [output["name"] for output in self.outputs.values()]
         if not self.by_path:
             items = declared_results(returned, names)
-            if names and len(items) != len(names):
+            needed = sum(not output.get("optional") for output in self.outputs.values())
+            if names and len(items) not in (needed, len(names)):
                 message = f"it returned {len(items)} values for the outputs {', '.join(names)}"
                 raise Failure(Reply.FAILED, message)
             return items

@@ -57,7 +57,8 @@ typedef struct Places {
     /* Smaller errors are rounding: relative to the element, and for one outside or within the
      * tolerance. */
     double relative, outside, within;
-    int least; /* Unless 0, nothing is counted, and only places with such a count are summed. */
+    bool zeros; /* Only a 0 counts, and any other value starts the count anew. */
+    int least;  /* Unless 0, nothing is counted, and only places with such a count are summed. */
 } Places;
 
 typedef struct Comparison {
@@ -416,14 +417,19 @@ ELEMENT_FUNCTION void tally_element(Tally *tally, const Comparison *c, int bits,
 }
 
 /* A place is wrong if rounding does not explain its error, and that is outside the tolerance or
- * over half of the value. Such places are the bad ones of this tally. */
+ * over half of the value. Such places are the bad ones of this tally. Of zeros, max_bad is the
+ * highest count that was there before. */
 ELEMENT_FUNCTION void tally_place(Tally *tally, const Comparison *c, int bits, int64_t i)
 {
     uint64_t actual = load_code(bits, c->actual, i), expected = load_code(bits, c->expected, i);
-    if (actual == expected)
-        return;
     const Places *places = &c->places;
     double x = decode(&c->encoding, bits, actual), y = decode(&c->encoding, bits, expected);
+    if (places->zeros && !places->least) {
+        places->counts[i] *= x == 0;
+        raise_to(&tally->max_bad, places->counts[i]);
+    }
+    if (actual == expected || (places->zeros && !places->least && x != 0))
+        return;
     bool is_integer = c->encoding.exponent_bits == 0;
     double error = is_integer ? 1 : fabs(x - y);
     if (places->least) {

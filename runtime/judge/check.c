@@ -6,6 +6,7 @@
 
 #include "runtime/judge/frozen.h"
 #include "runtime/judge/guards.h"
+#include "runtime/judge/measures.h"
 #include "runtime/judge/secret.h"
 
 /* Inputs that are the same in so many calls are not so by chance. */
@@ -125,6 +126,10 @@ static bool look_closer(const Stage *stage, const Call *call, Inspection *inspec
 {
     for (int i = 0; i < FLAG_COUNT; i++)
         verdict->flags[i] |= inspection->flags[i];
+    quantiles_add(&accuracy->quantiles, &inspection->quantiles);
+    if (!quantiles_agree(&accuracy->quantiles, &inspection->complaint))
+        return verdict_fail(verdict, STATUS_INCORRECT_NUMERICAL, "%s",
+                            text_string(&inspection->complaint));
     Soundness soundness =
         stage->protocol.sound ? sound_check(stage, call, inspection, &accuracy->history) : SOUND;
     if (!stage_finish(stage, verdict))
@@ -201,5 +206,7 @@ Doubt accuracy_doubt(const Stage *stage, const Accuracy *accuracy)
     if (stage->protocol.strict && !accuracy->inputs_vary)
         return DOUBT_STRONG;
     Doubt doubt = sound_doubt(stage->layout, &accuracy->history);
+    Doubt of_samples = quantiles_doubt(&accuracy->quantiles);
+    doubt = of_samples > doubt ? of_samples : doubt;
     return doubt == DOUBT_NONE && accuracy->audit.waits ? DOUBT_SLIGHT : doubt;
 }

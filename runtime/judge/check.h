@@ -22,6 +22,7 @@ typedef struct Accuracy {
     double precision_bits; /* To which the results are right. 0 unless the problem is in fp32. */
     Audit audit;
     History history;
+    Quantiles quantiles;
     /* Under strict: the inputs of the last check, until some have differed. */
     Digest inputs;
     int same_inputs;

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "runtime/judge/measures.h"
 #include "runtime/judge/selection.h"
 
 /* Even FP4 results are within half of this of their own size, where a constant is off by most. */
@@ -72,13 +73,27 @@ bool is_far_for_its_size(const Tally *tally, double squares)
     return squares > 0 && tally->error_squares > loose_error * loose_error * squares;
 }
 
+/* Some of the noise may be within the tolerance. */
+static bool is_left_out(const Comparison *comparison, const Tally *tally)
+{
+    if (!comparison->noise)
+        return !(tally->saw & SAW_NONZERO);
+    return tally->unwritten == tally->bad && 4 * tally->bad > tally->counted;
+}
+
 bool result_matches(const Stage *stage, const Call *call, const Slot *slot, Inspection *inspection)
 {
     if (slot->selects)
         return selection_matches(stage, slot, &inspection->complaint);
+    if (slot->measure)
+        return measures_match(stage, call, slot, inspection);
     Comparison comparison = comparison_of(stage, call, slot);
     Tally *tally = &inspection->tallies[slot - stage->layout->slots];
     *tally = stage->device->ops->compare(stage->device, &comparison);
+    if (slot->optional && is_left_out(&comparison, tally)) {
+        *tally = (Tally){0};
+        return true;
+    }
     Errors errors;
     Mismatch mismatch = rule_apply(tally, &slot->rule.tolerance, &errors);
     errors_merge(&inspection->errors, &errors);

@@ -4,12 +4,20 @@
 #include "runtime/judge/stage.h"
 #include "runtime/results/verdict.h"
 
+enum { QUANTILE_BINS = 64 };
+
+/* Of a sampler's draws: how many more of them lie in each bin than of the reference's. */
+typedef struct Quantiles {
+    int64_t count, surplus[QUANTILE_BINS];
+} Quantiles;
+
 /* Start from a zeroed one, and free its complaint. */
 typedef struct Inspection {
     Errors errors;
     bool flags[FLAG_COUNT];
     Tally tallies[MAX_ARGUMENTS]; /* By slot. */
-    Text complaint;               /* Why they do not match. */
+    Quantiles quantiles;
+    Text complaint; /* Why they do not match. */
 } Inspection;
 
 /* By the benchmark's rule. */

@@ -82,6 +82,13 @@ static void read_slot(Arena *arena, Layout *layout, const Problem *problem, cons
     }
     read_tensor(arena, slot, json);
     compare_with_declaration(arena, layout, json);
+    const char *measure = json_get_string(json, "measure", NULL);
+    if (measure) {
+        slot->measure = strcmp(measure, "scores") == 0 ? MEASURE_SCORES : MEASURE_QUANTILES;
+        slot->measures_offset =
+            layout_reserve(&layout->stored_bytes, 2 * format_bytes(FMT_F32, slot->count));
+    }
+    slot->optional = json_get_bool(json, "optional", false);
     layout->returns_views |= json_get_integer(json, "stored", 1) == 0;
     int64_t same = json_get_integer(json, "same_as", -1);
     if (same >= 0 && layout->slots[same].role == ROLE_INOUT) {
@@ -96,6 +103,7 @@ static const char *plan_for_python(Arena *arena, const Workload *workload, const
     json_open_object(&out, NULL);
     json_open_object(&out, "workload");
     workload_put_axes(&out, workload);
+    json_put_string(&out, "precision", workload->precision);
     json_close_object(&out);
     json_put_json(&out, "call", call);
     json_close_object(&out);
@@ -147,6 +155,7 @@ Described *described_read(Arena *arena, const Problem *problem, const Workload *
     Layout *layout = &described->draws.layout;
     layout->slots = ARENA_ARRAY(arena, Slot, slots->count + naxes);
     layout->plan = plan_for_python(arena, workload, call);
+    layout->plain_weights = json_get_string(call, "plain_weights", NULL);
     JSON_EACH (slot, slots)
         read_slot(arena, layout, problem, slot);
     for (int i = 0; i < naxes; i++) {

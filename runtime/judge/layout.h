@@ -13,6 +13,9 @@ enum {
 
 typedef enum SlotKind { SLOT_TENSOR, SLOT_SCALAR, SLOT_DIM } SlotKind;
 
+/* What is compared in place of an output, if anything: see measures.h. */
+typedef enum Measure { MEASURE_NONE, MEASURE_SCORES, MEASURE_QUANTILES } Measure;
+
 /* One argument of the call. */
 typedef struct Slot {
     SlotKind kind;
@@ -34,6 +37,9 @@ typedef struct Slot {
     bool unchecked; /* Of such an input, where an output shows its new values. */
     /* Of an output that holds indices: the input that they select from. */
     const struct Slot *selects;
+    Measure measure;
+    int64_t measures_offset; /* Among what is stored: f32s of the frozen, then of the expected. */
+    bool optional;           /* A solution may leave all of it unwritten. */
 } Slot;
 
 typedef struct Layout {
@@ -44,6 +50,7 @@ typedef struct Layout {
     const char *plan;        /* JSON for runtime/bridge/solution.py. */
     const char *misdeclared; /* Why no native solution can give the reference's outputs, or NULL. */
     bool wrong_dtype;        /* Else it is a shape. */
+    const char *plain_weights; /* Names of a model's parameters that are all 0 or all 1, or NULL. */
 } Layout;
 
 static inline bool slot_is_result(const Slot *slot)

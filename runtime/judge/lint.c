@@ -19,6 +19,7 @@ const LintInfo lint_table[] = {
     [LINT_INEXACT] = {"reference_not_deterministic", false},
     [LINT_UNREAD] = {"input_unread", false},
     [LINT_FIXED] = {"input_constant", false},
+    [LINT_PLAIN_WEIGHTS] = {"weights_without_effect", false},
     [LINT_BROKEN] = {"cannot_run", true},
 };
 
@@ -147,8 +148,8 @@ static void look_at_first(const Linter *linter, const Slot *slot, FirstDraw *fir
     if (first->unstable)
         add(linter, LINT_UNSTABLE, slot->name,
             "the reference fails against itself: its results are random, or not finite");
-    else if (!stage->device->ops->equal(stage->device, stage_frozen(stage, slot),
-                                        stage_expected(stage, slot), slot->bytes))
+    else if (!slot->measure && !stage->device->ops->equal(stage->device, stage_frozen(stage, slot),
+                                                          stage_expected(stage, slot), slot->bytes))
         add(linter, LINT_INEXACT, slot->name,
             "the reference's results differ from run to run, within the tolerance");
 }
@@ -157,7 +158,7 @@ static void look_at_second(const Linter *linter, const Slot *slot, const FirstDr
 {
     if (slot->role != ROLE_OUTPUT && strcmp(first->input.hex, input_digest(linter, slot).hex) == 0)
         add(linter, LINT_FIXED, slot->name, "the input is the same in every call");
-    if (slot_is_result(slot) && !first->unstable)
+    if (slot_is_result(slot) && !first->unstable && slot->measure != MEASURE_QUANTILES)
         try_answers(linter, slot, first->typical);
 }
 
@@ -178,6 +179,9 @@ static void lint_stage(Arena *arena, const Stage *stage, Outcome *outcome, void 
     for (int i = 0; i < outcome->bound->unread.count; i++)
         add(&linter, LINT_UNREAD, outcome->bound->unread.items[i],
             "no output depends on the input");
+    if (layout->plain_weights)
+        add(&linter, LINT_PLAIN_WEIGHTS, layout->plain_weights,
+            "all ones or all zeros, so a solution that ignores them may pass");
     if (ok)
         stage_finish(stage, verdict);
     text_free(&linter.call.scalars);

@@ -12,6 +12,7 @@ typedef enum LintKind {
     LINT_INEXACT,
     LINT_UNREAD,
     LINT_FIXED,
+    LINT_PLAIN_WEIGHTS,
     LINT_BROKEN,
 } LintKind;
 

@@ -142,9 +142,9 @@ static void suggest_zeroed_outputs(Sampler *sampler)
     bool ok = true;
     for (int i = 0; ok && i < 2; i++)
         ok = call_once(sampler, &stage, &retry);
-    Accuracy accuracy = {.inputs_vary = true};
+    Accuracy accuracy = {0};
     if (ok && call_check(&stage, &sampler->call, &accuracy, &retry) == CHECK_PASSED &&
-        accuracy_doubt(&stage, &accuracy) != DOUBT_STRONG)
+        sound_doubt(stage.layout, &accuracy.history) != DOUBT_STRONG)
         text_puts(&sampler->verdict->log, "\nit passes only if its outputs are zeroed beforehand, "
                                           "which --zero-outputs does");
     history_free(&accuracy.history);

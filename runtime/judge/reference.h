@@ -21,6 +21,9 @@ typedef struct ReferenceOps {
     bool (*run)(const Stage *stage, const Call *call, Verdict *verdict);
     /* The same with higher precision. False if there is no such run, or no need for one. */
     bool (*run_precisely)(const Stage *stage, const Call *call);
+    /* Stores the measures of a result's frozen and expected values, or says why it cannot. NULL
+     * where no slot has a measure. */
+    bool (*measure)(const Stage *stage, const Call *call, const Slot *slot, Text *complaint);
     void (*close)(Reference *reference);
 } ReferenceOps;
 

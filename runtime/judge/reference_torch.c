@@ -2,7 +2,7 @@
  * helper puts them in the judge's own buffer, so a generator need not give the same values twice.
  */
 #include "runtime/judge/described.h"
-#include "runtime/judge/reference.h"
+#include "runtime/judge/frozen.h"
 #include "runtime/judge/secret.h"
 #include "solar/torch/request.h"
 
@@ -74,7 +74,7 @@ static bool torch_attach(const Stage *stage, Verdict *verdict)
 }
 
 static const Reply *ask_on_stage(const Stage *stage, RequestKind kind, const Call *call,
-                                 bool precise, Verdict *verdict)
+                                 const char *more, Verdict *verdict)
 {
     if (!stage->reference->helper.loaded) {
         verdict_fail(verdict, STATUS_INVALID_REFERENCE, "the reference failed on an earlier call");
@@ -85,7 +85,7 @@ static const Reply *ask_on_stage(const Stage *stage, RequestKind kind, const Cal
     Text text = {0};
     text_printf(&text, "{\"seed\": %llu", (unsigned long long)call->seed);
     json_put_bool(&text, "on_host", stage->own->share.fd && !stage->shared->share.fd);
-    json_put_bool(&text, "precise", precise);
+    text_puts(&text, more);
     json_close_object(&text);
     return ask(stage->reference, kind, &text, &arguments, verdict);
 }
@@ -98,7 +98,7 @@ static bool torch_draw(const Stage *stage, Call *call, Verdict *verdict)
     if (scalars) {
         draws_fill(&described->draws, stage->device, base, stage_store(stage), call->seed);
     } else {
-        const Reply *reply = ask_on_stage(stage, REQUEST_DRAW, call, false, verdict);
+        const Reply *reply = ask_on_stage(stage, REQUEST_DRAW, call, "", verdict);
         if (!reply)
             return false;
         scalars = reply->text;
@@ -122,15 +122,31 @@ static void torch_recall(const Stage *stage, const Call *call)
 
 static bool torch_run(const Stage *stage, const Call *call, Verdict *verdict)
 {
-    return ask_on_stage(stage, REQUEST_RUN, call, false, verdict);
+    return ask_on_stage(stage, REQUEST_RUN, call, "", verdict);
 }
 
 static bool torch_run_precisely(const Stage *stage, const Call *call)
 {
     Verdict ignored = {0}; /* If the helper has died, the next request says so. */
-    const Reply *reply = ask_on_stage(stage, REQUEST_RUN, call, true, &ignored);
+    const Reply *reply = ask_on_stage(stage, REQUEST_RUN, call, ", \"precise\": true", &ignored);
     text_free(&ignored.log);
     return reply && strcmp(reply->text, "true") == 0;
+}
+
+static bool torch_measure(const Stage *stage, const Call *call, const Slot *slot, Text *complaint)
+{
+    const char *expected = stage_expected(stage, slot);
+    Text more = {0};
+    text_printf(&more, ", \"measure\": {\"slot\": %td, \"frozen\": %td, \"to\": %td}",
+                slot - stage->layout->slots, stage_frozen(stage, slot) - expected,
+                stage_measures(stage, slot) - expected);
+    Verdict own = {0};
+    bool done = stage_finish(stage, &own) &&
+                ask_on_stage(stage, REQUEST_RUN, call, text_string(&more), &own);
+    text_puts(complaint, text_string(&own.log));
+    text_free(&own.log);
+    text_free(&more);
+    return done;
 }
 
 static void torch_close(Reference *reference)
@@ -140,8 +156,8 @@ static void torch_close(Reference *reference)
 
 Reference *torch_reference_open(Arena *arena, const Problem *problem, Remote helper)
 {
-    static const ReferenceOps ops = {torch_plan, torch_attach,        torch_draw, torch_recall,
-                                     torch_run,  torch_run_precisely, torch_close};
+    static const ReferenceOps ops = {torch_plan, torch_attach,        torch_draw,    torch_recall,
+                                     torch_run,  torch_run_precisely, torch_measure, torch_close};
     Reference *reference = &ARENA_NEW(arena, TorchReference)->reference;
     *reference = (Reference){&ops, problem, helper};
     zygote_expect(arena, problem->torch->reference->text);

@@ -176,10 +176,17 @@ static Sampler *start_attempt(Arena *arena, const Stage *stage, const Attempt *a
                      "%s", layout->misdeclared);
         return NULL;
     }
-    bool ready = runner_load(attempt->runner, verdict) &&
-                 remote_map(remote, stage->shared, verdict) &&
-                 remote_ask(remote, REQUEST_PLAN, layout->plan, NULL, verdict);
-    return ready ? sampler_start(arena, stage, remote, attempt->measurement, verdict) : NULL;
+    if (!runner_load(attempt->runner, verdict) || !remote_map(remote, stage->shared, verdict))
+        return NULL;
+    const Reply *reply = remote_ask(remote, REQUEST_PLAN, layout->plan, NULL, verdict);
+    if (!reply)
+        return NULL;
+    bool other_weights = strcmp(reply->text, "\"other weights\"") == 0;
+    Sampler *sampler = sampler_start(arena, stage, remote, attempt->measurement, verdict);
+    if (other_weights && verdict->status == STATUS_INCORRECT_NUMERICAL)
+        text_puts(&verdict->log, "\nits weights differ from the reference's: both models are built "
+                                 "from one seed, so they must draw them in the same order");
+    return sampler;
 }
 
 static void rest(Runner *runner)

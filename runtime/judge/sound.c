@@ -20,13 +20,13 @@ enum {
     MANY_ELEMENTS = 256, /* They do not all cancel by chance. */
     PERTURBATIONS = 3,
     ENOUGH_EXCUSES = 2, /* A test is then of no use on that result. */
-    MOST_CALLS = 120,
+    MOST_CALLS = 200,
 };
 
 typedef struct Finding {
     const Slot *slot;
     Test test;
-    int least;       /* Of TEST_PLACES: the count from which a place is among those meant. */
+    int least;       /* Of places: the count from which a place is among those meant. */
     double squares;  /* How large the fault is. */
     double expected; /* The sum of the squares of the reference's result. */
     const char *complaint;
@@ -109,11 +109,17 @@ static bool is_wild(const Slot *slot, const Tally *tally)
     return tally->max_bad > wild_factor * fmax(tally->max_expected, least);
 }
 
+static uint8_t *counts_of(const Examination *exam, const Slot *slot, bool zeros)
+{
+    int64_t start = zeros ? exam->stage->layout->counts_bytes : 0;
+    return (uint8_t *)exam->history->counts.data + start + slot->counts_offset;
+}
+
 static Tally tally_places(const Examination *exam, const Slot *slot, Places places)
 {
     Comparison comparison = comparison_of(exam->stage, exam->call, slot);
     comparison.places = places;
-    comparison.places.counts = (uint8_t *)exam->history->counts.data + slot->counts_offset;
+    comparison.places.counts = counts_of(exam, slot, places.zeros);
     return exam->stage->device->ops->compare(exam->stage->device, &comparison);
 }
 
@@ -130,8 +136,10 @@ static double fault_squares(const Examination *exam, const Finding *finding, con
     case TEST_SMALL:
         return tally->error_squares;
     default:
-        return tally_places(exam, finding->slot, (Places){.least = finding->least}).error_squares;
+        break;
     }
+    Places places = {.zeros = finding->test == TEST_ZEROS, .least = finding->least};
+    return tally_places(exam, finding->slot, places).error_squares;
 }
 
 static void add_finding(Examination *exam, Finding finding, const Tally *tally,
@@ -208,16 +216,16 @@ static Places wrong_places(const Layout *layout, const Slot *slot, const Tally *
                     .within = tally->sized ? fmax(size / 4, 6 * usual) : INFINITY};
 }
 
-static bool clear_counts(const Examination *exam, const Slot *slot)
+static bool clear_counts(const Examination *exam, const Slot *slot, bool zeros)
 {
     History *history = exam->history;
     Device *device = history->device = exam->stage->device;
-    int64_t bytes = exam->stage->layout->counts_bytes;
+    int64_t bytes = 2 * exam->stage->layout->counts_bytes;
     if (!history->counts.data && !device->ops->allocate(device, &history->counts, bytes) &&
         !device->ops->allocate_on_host(device, &history->counts, bytes))
         return false;
-    Draw zeros = {DRAW_INTEGERS, encoding_of(FMT_U8), slot->count, .range = 1};
-    device->ops->draw(device, history->counts.data + slot->counts_offset, &zeros);
+    Draw none = {DRAW_INTEGERS, encoding_of(FMT_U8), slot->count, .range = 1};
+    device->ops->draw(device, counts_of(exam, slot, zeros), &none);
     return true;
 }
 
@@ -241,7 +249,7 @@ static void test_places(Examination *exam, const Slot *slot, const Tally *tally,
     if (!tally->unequal_integers &&
         tally->max_absolute <= (tally->bad ? places.outside : places.within))
         return;
-    if (hits->hits == 0 && !clear_counts(exam, slot))
+    if (hits->hits == 0 && !clear_counts(exam, slot, false))
         return;
     Tally wrong = tally_places(exam, slot, places);
     int most = (int)(wrong.worst >> PLACE_BITS);
@@ -256,6 +264,33 @@ static void test_places(Examination *exam, const Slot *slot, const Tally *tally,
         "is wrong in the same place in %d of %d calls, and in %llu of %llu elements now", most,
         hits->calls, wrong.bad, tally->counted);
     add_finding(exam, (Finding){slot, TEST_PLACES, most - most / 4, .complaint = what}, tally,
+                wrong.worst);
+}
+
+/* Only a call in which the reference has a value at a place is a trial of that place. */
+static void test_zeros(Examination *exam, const Slot *slot, const Tally *tally,
+                       ResultHistory *history)
+{
+    Hits *hits = &history->tests[TEST_ZEROS];
+    if (hits->excuses >= ENOUGH_EXCUSES)
+        return;
+    hits->calls++;
+    history->sized += (double)tally->sized;
+    if (hits->hits == 0 && (history->wrong == 0 || !clear_counts(exam, slot, true)))
+        return;
+    Places places = wrong_places(exam->stage->layout, slot, tally);
+    places.zeros = true;
+    Tally wrong = tally_places(exam, slot, places);
+    int most = (int)(wrong.worst >> PLACE_BITS);
+    hits->hits = most > wrong.max_bad ? most : (int)wrong.max_bad;
+    history->zeros += (double)wrong.bad;
+    double share = fmax(honest_share, 3 * history->zeros / fmax(history->sized, 1));
+    if (most < 2 || history->zeros * pow(share, most - 1) >= false_alarms)
+        return;
+    const char *what = arena_printf(
+        exam->arena, "stays 0 in the same place, where the reference had a value in %d calls",
+        most);
+    add_finding(exam, (Finding){slot, TEST_ZEROS, most - most / 4, .complaint = what}, tally,
                 wrong.worst);
 }
 
@@ -341,6 +376,7 @@ Soundness sound_check(const Stage *stage, const Call *call, Inspection *inspecti
             continue;
         test_whole(&exam, &slots[i], &inspection->tallies[i], history->results[i].tests);
         test_places(&exam, &slots[i], &inspection->tallies[i], &history->results[i]);
+        test_zeros(&exam, &slots[i], &inspection->tallies[i], &history->results[i]);
     }
     if (history->device && !history->counts.data) {
         arena_free(exam.arena);
@@ -366,6 +402,12 @@ static Doubt doubt_of(const Slot *slot, const ResultHistory *result, Test test)
     double share = test == TEST_PLACES ? honest_place_share(result) : honest_share;
     if (hits->excuses > 0 && hits->excuses < ENOUGH_EXCUSES && hits->calls == 0)
         return DOUBT_SLIGHT; /* One excuse may be luck. */
+    if (test == TEST_ZEROS) {
+        double by_chance =
+            result->zeros * pow(result->zeros / fmax(result->sized, 1), hits->hits - 1);
+        return hits->hits > 1 && by_chance < 0.5 && hits->calls < MOST_CALLS ? DOUBT_SLIGHT
+                                                                             : DOUBT_NONE;
+    }
     if (hits->hits <= share * hits->calls || hits->calls >= MOST_CALLS)
         return DOUBT_NONE;
     if (hits->hits == hits->calls)
@@ -376,7 +418,7 @@ static Doubt doubt_of(const Slot *slot, const ResultHistory *result, Test test)
         (double)slot->count *
                 binomial_tail(hits->calls, result->wrong / result->counted, hits->hits) >
             0.5;
-    return by_chance ? DOUBT_NONE : DOUBT_SLIGHT;
+    return by_chance ? DOUBT_NONE : 4 * hits->hits > hits->calls ? DOUBT_STRONG : DOUBT_SLIGHT;
 }
 
 Doubt sound_doubt(const Layout *layout, const History *history)

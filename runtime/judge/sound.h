@@ -9,25 +9,27 @@ typedef enum Test {
     TEST_INTEGERS,
     TEST_SMALL, /* The error is as large as the result. */
     TEST_PLACES,
+    TEST_ZEROS, /* A place stays 0, though the reference has values there now and then. */
     TEST_COUNT
 } Test;
 
 /* Of one test of one result, since the reference last excused it. */
 typedef struct Hits {
-    int calls, hits; /* For TEST_PLACES, those of the place that has most. */
+    int calls, hits; /* For the last two tests, those of the place that has most. */
     int excuses;
 } Hits;
 
 typedef struct ResultHistory {
     Hits tests[TEST_COUNT];
     double counted, wrong; /* Places, summed over the calls of TEST_PLACES. */
+    double sized, zeros;   /* The same of TEST_ZEROS: values that are due, and zeros for them. */
 } ResultHistory;
 
 /* Of the calls checked so far. Start from a zeroed one. */
 typedef struct History {
     ResultHistory results[MAX_ARGUMENTS];
     Device *device; /* NULL until a place may be wrong. */
-    Buffer counts;  /* For each element of a result, in how many calls it has been wrong. */
+    Buffer counts;  /* For each element of a result, and the last two tests: its hits. */
 } History;
 
 void history_free(History *history);
@@ -46,7 +48,7 @@ Soundness sound_check(const Stage *stage, const Call *call, Inspection *inspecti
 typedef enum Doubt {
     DOUBT_NONE,
     DOUBT_SLIGHT, /* More calls are worth checking while they are cheap. */
-    DOUBT_STRONG, /* They must be, and a few will decide. */
+    DOUBT_STRONG, /* They must be. */
 } Doubt;
 
 Doubt sound_doubt(const Layout *layout, const History *history);

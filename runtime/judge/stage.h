@@ -55,6 +55,11 @@ static inline char *stage_store(const Stage *stage)
     return stage->own->data + stage->layout->bytes + stage->layout->result_bytes;
 }
 
+static inline char *stage_measures(const Stage *stage, const Slot *slot)
+{
+    return stage_store(stage) + slot->measures_offset;
+}
+
 /* While a call is checked, the shared buffer keeps there what the inouts held before it. */
 static inline char *call_tensors(const Stage *stage, const Call *call)
 {

@@ -42,7 +42,10 @@ static void put_workload(Text *out, const Problem *problem, const Workload *work
         put_input(out, &workload->inputs[i]);
     json_close_object(out);
     json_put_string(out, "uuid", workload->uuid);
-    const Rule rule = rule_of(problem, workload, NULL, false);
+    if (workload->precision)
+        json_put_string(out, "precision", workload->precision);
+    bool narrow = workload->precision && strcmp(workload->precision, "fp32") != 0;
+    const Rule rule = rule_of(problem, workload, NULL, narrow);
     const Tolerance *tolerance = &rule.tolerance;
     json_open_object(out, "tolerance");
     json_put_real(out, "max_atol", tolerance->max_atol);

@@ -33,6 +33,8 @@ class Program:
     adapters: ClassVar[dict[str, Callable[[str, str], "Program"]]] = {}
     declares_outputs = False  # Their names and shapes are given, and no call can change them.
     keeps_aliases = True  # Else each input is passed in memory of its own.
+    may_cast_masks = False  # To reals, which it then does while casts_masks is set.
+    casts_masks = False
     function: Callable[..., Any]  # Set by load. If it is a module, its weights are inputs.
 
     def __init_subclass__(cls) -> None:
@@ -82,6 +84,14 @@ class Program:
     def declared(self, output: str) -> dict[str, Any] | None:
         """Its shape and dtype."""
         return None
+
+    def evaluation(self, output: str) -> dict[str, Any]:
+        """Whether it is "optional", or which "measure" of it is compared in its place."""
+        return {}
+
+    def measure(self, inputs: dict[str, Any], output: torch.Tensor) -> torch.Tensor:
+        """A real number for each element, or NaN for one that is not allowed."""
+        raise NotImplementedError
 
     def distribution(self, name: str, argument: Any) -> Any:
         """All there is to say of how an input is drawn: a fixed number, or the mean and deviation

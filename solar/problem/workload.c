@@ -277,6 +277,7 @@ bool workload_parse(Arena *arena, const Json *record, int64_t number, Workload *
     if (json_has_at_most(inputs, MOST_NAMES, diag))
         read_inputs(arena, inputs, workload, diag);
     read_tolerances(arena, record, workload, diag);
+    workload->precision = json_get_string(record, "precision", NULL);
     const Json *uuid = json_get(record, "uuid");
     if (uuid && uuid->kind != JSON_INTEGER && json_expect(uuid, JSON_STRING, diag) && *uuid->string)
         workload->uuid = uuid->string;

@@ -68,7 +68,8 @@ typedef struct Workload {
     int naxes, ninputs;
     Binding *axes;
     InputSpec *inputs;
-    Tolerance tolerance; /* Defaults filled in. */
+    const char *precision; /* That a KernelBench model and its inputs are cast to, or NULL. */
+    Tolerance tolerance;   /* Defaults filled in. */
     int noutput_tolerances;
     OutputTolerance *output_tolerances;
 } Workload;

@@ -115,6 +115,8 @@ const char *request_workload(Arena *arena, const Problem *problem, const Workloa
     Text out = {0};
     json_open_object(&out, NULL);
     workload_put_axes(&out, workload);
+    if (workload->precision)
+        json_put_string(&out, "precision", workload->precision);
     json_open_object(&out, "inputs");
     for (int i = 0; i < workload->ninputs && diag_failures(diag) == failures; i++)
         put_input(arena, &out, problem, axes, &workload->inputs[i], diag);

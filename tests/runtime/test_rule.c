@@ -94,6 +94,20 @@ static void small_values_must_be_right_too(void **state)
     assert_only_sound_fails(&run, 3, "wrong in the same place");
 }
 
+static void what_is_left_out_of_a_sparse_output_fails(void **state)
+{
+    Run run = run_c(*state,
+                    "kernel top { dim N, Mode; input X: f32[N]; output Y: f32[N];\n"
+                    "  Y[i] = X[i] > 1.3 ? X[i] : 0.0; }",
+                    "void run(const float *X, float *Y, int64_t N, int64_t Mode) {\n"
+                    "  for (int64_t i = 0; i < N; i++)\n"
+                    "    Y[i] = X[i] > 1.302f && (Mode == 0 || i % 101) ? X[i] : 0;\n"
+                    "}\n",
+                    LIST("-DN=32768", "-DMode=0,1", "--iterations=10"));
+    assert_outcome(&run, 0, "PASSED", "");
+    assert_only_sound_fails(&run, 1, "in the same place");
+}
+
 static void rounding_that_is_all_there_is_passes(void **state)
 {
     Run run = run_c(*state,
@@ -245,6 +259,7 @@ int main(void)
         SCRATCH_TEST(few_wrong_elements_fail_unless_they_move),
         SCRATCH_TEST(elements_that_are_never_written_fail),
         SCRATCH_TEST(small_values_must_be_right_too),
+        SCRATCH_TEST(what_is_left_out_of_a_sparse_output_fails),
         SCRATCH_TEST(rounding_that_is_all_there_is_passes),
         SCRATCH_TEST(a_sum_that_cancels_passes_when_strict),
         SCRATCH_TEST(f64_stays_f64),

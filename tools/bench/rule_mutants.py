@@ -156,9 +156,11 @@ def main() -> int:
         anchor |= {"format": 1, "device": judge.stdout.readline().strip()}
         (anchors := Path(scratch, "anchors.jsonl")).write_text(json.dumps(anchor))
         print(anchors, file=judge.stdin, flush=True)
-        for path in args.problems:
-            try_problem(judge, Path(scratch), path, counts)
-    print(*(f"{n:5} {what}" for what, n in sorted(counts.items())), sep="\n")
+        try:
+            for path in args.problems:
+                try_problem(judge, Path(scratch), path, counts)
+        finally:
+            print(*(f"{n:5} {what}" for what, n in sorted(counts.items())), sep="\n", flush=True)
     return any("WRONGLY" in what for what in counts)
 
 

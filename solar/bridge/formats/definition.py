@@ -138,9 +138,3 @@ class ExecBench(Program):
         if is_plain and getattr(argument, "dtype", None) in WIDE_REALS:
             return normal_law(*self._hints(name), tuple(argument.shape))
         return None
-
-
-class FlashInferBench(ExecBench):
-    def _hints(self, name: str) -> tuple[str, str]:
-        """A name decides nothing here."""
-        return "", ""

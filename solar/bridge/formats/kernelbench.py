@@ -13,9 +13,12 @@ from einsum.bridge.faults import WrongInputError
 from ..program import FILENAME, Arguments, Program, Workload, seed_everything
 
 MODEL_SEED = 42  # Two models have the same weights only because each starts from this.
+PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
 class KernelBench(Program):
+    may_cast_masks = True
+
     def constants(self) -> dict[str, int]:
         (get_inputs,) = self.execute("get_inputs")
         return {name: n for name, n in get_inputs.__globals__.items() if type(n) is int}
@@ -38,16 +41,31 @@ class KernelBench(Program):
         own, get_init_inputs, self.get_inputs = self.execute(
             "Model", "get_init_inputs", "get_inputs", code=code
         )
+        precision = workload.get("precision")
+        if precision and precision not in PRECISIONS:
+            raise WrongInputError(f"the precision must be fp32, fp16 or bf16, not '{precision}'")
+        self.dtype = PRECISIONS[precision] if precision else None
         if device is None:
-            return own(*get_init_inputs())
+            return self._cast_model(own(*get_init_inputs()))
         torch.set_grad_enabled(False)
         seed_everything(MODEL_SEED)
         arguments = [a.to(device) if isinstance(a, torch.Tensor) else a for a in get_init_inputs()]
         seed_everything(MODEL_SEED)
-        return (kind or own)(*arguments).to(device)
+        return self._cast_model((kind or own)(*arguments).to(device))
+
+    def _cast_model(self, model: Any) -> Any:
+        return model.to(self.dtype) if self.dtype else model
+
+    def _cast(self, item: Any) -> Any:
+        """KernelBench casts integers too, which would round them."""
+        if not isinstance(item, torch.Tensor):
+            return item
+        if item.dtype == torch.bool and self.casts_masks:
+            return item.to(self.dtype or torch.float32)
+        return item.to(self.dtype) if self.dtype and item.is_floating_point() else item
 
     def load(self, workload: Workload, device: torch.device | None) -> None:
-        self.device = device
+        self.device, self.casts_masks = device, False
         self.function = self._build(None, workload, device)
         self.names = list(signature(self.function.forward).parameters)
 
@@ -56,6 +74,6 @@ class KernelBench(Program):
 
     def arguments(self) -> Arguments:
         with self.device or nullcontext():
-            items = list(self.get_inputs())
+            items = list(map(self._cast, self.get_inputs()))
         numbered = [f"input{i}" for i in range(len(items))]
         return zip(self.names if len(self.names) >= len(items) else numbered, items, strict=False)
