@@ -49,23 +49,23 @@ def _grouped_mm(
     return out
 
 
-def _kthvalue(x: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, ...]:
-    found = x.sort(stable=True, dim=dim)
-    found = [part.narrow(dim, k - 1, 1) if x.dim() else part for part in found]
-    return tuple((part if keepdim else part.squeeze(dim)).clone() for part in found)
+def _frexp(x: Tensor) -> tuple[Tensor, Tensor]:
+    is_plain = x.isfinite() & (x != 0)
+    exponent = torch.where(is_plain, x.double().abs().log2().floor() + 1, 0)
+    return (x / exponent.exp2()).to(x.dtype), exponent.int()
 
 
-def _median(x: Tensor, dim: int, keepdim: bool = False) -> tuple[Tensor, ...]:
-    return _kthvalue(x, (x.size(dim) + 1) // 2 if x.dim() else 1, dim, keepdim)
+def _nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
+    found = x.nonzero()[:size]
+    return torch.nn.functional.pad(found, (0, 0, 0, size - len(found)), value=fill_value).clone()
 
 
-def _histc(x: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
-    low, high = (min, max) if min != max else x.aminmax()
-    margin = (low == high) * 1.0
-    low, high = low - margin, high + margin
-    flat = x.flatten()
-    place = ((flat - low) * bins / (high - low)).long().clamp(0, bins - 1)
-    return x.new_zeros(bins).scatter_add_(0, place, ((flat >= low) & (flat <= high)).to(x.dtype))
+def _rrelu(
+    x: Tensor, noise: Tensor, low: float = 1 / 8, high: float = 1 / 3, *options: Any, **_: Any
+) -> Tensor:
+    if not (options and options[0]):
+        return torch.nn.functional.leaky_relu(x, (low + high) / 2)
+    return x * noise.copy_(torch.where(x > 0, 1, torch.empty_like(x).uniform_(low, high)))
 
 
 def _multinomial(odds: Tensor, count: int, replacement: bool = False, **_: Any) -> Tensor:
@@ -151,12 +151,14 @@ def for_each(operator: Operator, *args: Any, **kwargs: Any) -> Any:
     single = getattr(aten, operator.overloadpacket.__name__.removeprefix("_foreach_"), None)
     if single is None:
         return NotImplemented
-    if operator._schema.arguments[len(args) - 1].name == "value":  # A keyword of the single one.
-        args, kwargs = args[:-1], kwargs | {"value": args[-1]}
-    results = [
-        single(*(item[i] if isinstance(item, list) else item for item in args), **kwargs)
-        for i in range(len(args[0]))
+    calls = [
+        [item[i] if isinstance(item, list) else item for item in args] for i in range(len(args[0]))
     ]
+    if single.__name__.startswith("addc") and len(args) > 3:  # A keyword of the single one.
+        factors = map(float, args[3]) if torch.is_tensor(args[3]) else [call[3] for call in calls]
+        results = [single(*call[:3], value=n) for call, n in zip(calls, factors, strict=True)]
+    else:
+        results = [single(*call, **kwargs) for call in calls]
     return None if operator._schema.is_mutable else results
 
 
@@ -174,10 +176,9 @@ DECOMPOSITIONS: dict[Operator, Callable[..., Any]] = {
     aten._efficientzerotensor.default: torch.zeros,
     aten.hann_window.default: _hann_window,
     aten.hann_window.periodic: _hann_window,
-    aten.kthvalue.default: _kthvalue,
-    aten.median.dim: _median,
-    aten.median.default: lambda x: _median(x.flatten(), 0)[0],
-    aten.histc.default: _histc,
+    aten.frexp.Tensor: _frexp,
+    aten.nonzero_static.default: _nonzero_static,
+    aten.rrelu_with_noise.default: _rrelu,
     aten.multinomial.default: _multinomial,
     aten.index_reduce.default: _index_reduce,
     aten.put.default: _put,

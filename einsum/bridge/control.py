@@ -19,8 +19,8 @@ def _slices(xs: Any, dim: int) -> list[Any]:
 
 
 def _stacked(steps: list[Any], dim: int) -> Any:
-    def stack(*parts: Tensor | None) -> Tensor | None:
-        return None if parts[0] is None else torch.stack(parts, dim)  # type: ignore[arg-type]
+    def stack(*parts: Any) -> Tensor | None:
+        return None if parts[0] is None else torch.stack(parts, dim if dim <= parts[0].dim() else 0)
 
     return tree_map(stack, *steps)
 
@@ -40,7 +40,7 @@ def _scan(combine_fn: Function, init: Any, xs: Any, *, dim: int = 0, reverse: bo
     for x in _slices(xs, dim)[::order]:
         init, y = combine_fn(init, x)
         steps.append(y)
-    return init, _stacked(steps[::order], 0)
+    return init, _stacked(steps[::order], dim % tree_leaves(xs)[0].dim())
 
 
 def _associative_scan(

@@ -4,7 +4,8 @@ import re
 import traceback
 
 NO_KERNEL = re.compile(r"Meta' backend|[Mm]eta (tensor|kernel)|fake impl|data is not allocated")
-NO_DEVICE = re.compile(r"tensor subclass|CUDA enabled|NVIDIA driver|No CUDA GPUs|CUDA' backend")
+NO_RULE = re.compile(r"tensor subclass|HigherOrderOperator")
+NO_DEVICE = re.compile(r"CUDA enabled|NVIDIA driver|No CUDA GPUs|on CUDA|CUDA' backend")
 
 
 class WrongInputError(Exception):
@@ -47,4 +48,4 @@ def is_ours(error: Exception) -> bool:
     if is_slip and not isinstance(error, IndexError) and _calls(error, "__torch_dispatch__"):
         return True
     is_triton = frames[-1].f_globals.get("__name__", "").startswith("triton.")
-    return is_triton or bool(NO_KERNEL.search(str(error)) or NO_DEVICE.search(str(error)))
+    return is_triton or any(sign.search(str(error)) for sign in (NO_KERNEL, NO_RULE, NO_DEVICE))

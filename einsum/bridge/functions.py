@@ -15,7 +15,7 @@ from . import compositions, sequences
 from .faults import Refusal
 from .filling import fill
 from .library import plainly
-from .patching import replaced
+from .patching import redirected, replaced
 from .record import Traced, replace
 from .rewrites import decomposition
 from .tracer import Tracer, suspended
@@ -111,6 +111,7 @@ def intercepting_calls(tracer: Tracer) -> Iterator[None]:
     Calls that autograd follows are left to it. Some others are taken apart here, where autograd can
     follow the parts. It also tells the tracer which module is running."""
     plain_einsum = torch.einsum
+    plain_run_backward = vars(torch.autograd)["_engine_run_backward"]
     plain_attention = torch.nn.functional.scaled_dot_product_attention
 
     def can_keep(operator: Any, tensors: Any) -> bool:
@@ -137,15 +138,20 @@ def intercepting_calls(tracer: Tracer) -> Iterator[None]:
         operator = aten.grid_sampler_2d if images.dim() == 4 else aten.grid_sampler_3d
         return (decomposition(operator.default) or operator)(images, *args)
 
+    def run_backward(*args: Any, **kwargs: Any) -> Any:
+        with tracer.function_mode:  # For the Python of a gradient or a hook.
+            return plain_run_backward(*args, **kwargs)
+
     def call_module(module: torch.nn.Module, /, *args: Any, **kwargs: Any) -> Any:
         return tracer.call_in(module, module._call_impl, args, kwargs)
 
     with (
         replaced(torch.nn.Module, "__call__", call_module),
+        replaced(torch.autograd, "_engine_run_backward", run_backward),
         replaced(torch, "grid_sampler", grid_sampler),
         replaced(torch, "einsum", einsum),
         replaced(torch.nn.functional, "scaled_dot_product_attention", attention),
-        replaced(torch, "cdist", compositions.cdist),
+        redirected(torch.cdist, compositions.cdist),
         replaced(torch, "embedding_bag", compositions.embedding_bag),
         replaced(torch, "ctc_loss", sequences.ctc_loss),
         replaced(torch._VF, "_pack_padded_sequence", sequences.pack_padded),

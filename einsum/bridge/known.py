@@ -46,6 +46,8 @@ def _varies(data: torch.Tensor) -> bool:
 
 
 def _makes_mask(node: Node) -> bool:
+    if not node.operator and (data := node.written()[0].version.data) is not None:
+        return has_two_values(data)
     return node.stem in MASK_MAKERS or any(
         result.layout.dtype == torch.bool
         or result.layout.elements < result.version.storage.elements

@@ -29,6 +29,16 @@ def _changed(tensor: torch.Tensor, part: slice) -> torch.Tensor:
     return flat.view(tensor.shape)
 
 
+def _following_inputs(tracer: Tracer) -> set[Node]:
+    """The calls whose results follow from more than indices and constants."""
+    found = set(tracer.nodes[: tracer.first_node])
+    for node in tracer.nodes[tracer.first_node :]:
+        is_state = not node.operator and node.written()[0].version.storage in tracer.state
+        if is_state or any(operand.version.node in found for operand in node.operands):
+            found.add(node)
+    return found
+
+
 def _may_hide_work(window: Window, live: set[Node], first_node: int) -> bool:
     """A scalar input is a constant, and an integer that follows from integers is a size."""
     node = window.version.node
@@ -43,9 +53,11 @@ def _may_hide_work(window: Window, live: set[Node], first_node: int) -> bool:
 
 def with_reads(new_tracer: Callable[[], Tracer], attempt: Attempt) -> Capture:
     found = attempt(tracer := new_tracer())
-    live, lines = found.live() if tracer.reads else set(), dict[int, dict[int, int]]()
+    if not tracer.reads:
+        return found
+    live, following, lines = found.live(), _following_inputs(tracer), dict[int, dict[int, int]]()
     for place, (line, window) in enumerate(tracer.reads):
-        if _may_hide_work(window, live, tracer.first_node):
+        if window.version.node in following and _may_hide_work(window, live, tracer.first_node):
             lines.setdefault(line, {})[place] = window.layout.elements
 
     def effect(line: int, part: slice) -> tuple[bool, int]:

@@ -1,4 +1,4 @@
-"""Decompositions of antialiased resampling, and of sampling a volume at given points."""
+"""Decompositions of antialiased resampling, of sampling a volume, and of fractional pooling."""
 
 import math
 from collections.abc import Callable
@@ -76,7 +76,7 @@ def _coordinate(unit: Tensor, extent: int, padding: int, corners: bool) -> Tenso
     return (place + start).clamp(0, extent - 1) if padding else place + start
 
 
-def grid_sampler_3d(x: Tensor, grid: Tensor, mode: int, padding: int, corners: bool) -> Tensor:
+def _grid_sampler_3d(x: Tensor, grid: Tensor, mode: int, padding: int, corners: bool) -> Tensor:
     axes = []
     for unit, extent in zip(grid.unbind(-1)[::-1], x.shape[2:], strict=True):
         place = _coordinate(unit, extent, padding, corners)
@@ -92,9 +92,33 @@ def grid_sampler_3d(x: Tensor, grid: Tensor, mode: int, padding: int, corners: b
     return sum(terms[1:], terms[0]).movedim(-1, 1)
 
 
+def _fractional_max_pool(x: Tensor, kernel: list[int], size: list[int], draws: Tensor) -> Any:
+    """Each plane has a draw for each axis, which sets where its windows start."""
+    rank = len(size)
+    planes = x.flatten(-rank).flatten(0, -2)
+    draws = draws[: x.shape[0] if x.dim() > rank + 1 else 1].flatten(0, 1)
+    places = torch.zeros(len(planes), 1, 1, dtype=torch.int64)
+    for axis, (old, new, width) in enumerate(zip(x.shape[-rank:], size, kernel, strict=True)):
+        draw, step = (
+            draws[:, 1 - axis if rank == 2 else axis, None],
+            (old - width) / max(new - 1, 1),
+        )
+        starts = ((torch.arange(new) + draw) * step).long() - (draw * step).long()
+        starts = starts.masked_fill(torch.arange(new) == new - 1, old - width)
+        window = starts[:, None, :, None, None] + torch.arange(width)
+        places = (places[:, :, None, :, None] * old + window).flatten(3).flatten(1, 2)
+    largest, at = planes.gather(1, places.flatten(1)).view(places.shape).max(-1, True)
+    shape = (*x.shape[:-rank], *size)
+    return largest.view(shape), places.gather(-1, at).view(shape)
+
+
 DECOMPOSITIONS: dict[Operator, Callable[..., Any]] = {
     operator.default: partial(rule, kind)
     for name, kind in FILTERS.items()
     for suffix, rule in (("", _resize), ("_backward", _resize_backward))
     if (operator := getattr(aten, f"_upsample_{name}2d_aa{suffix}", None))
-} | {aten.grid_sampler_3d.default: grid_sampler_3d}
+} | {
+    aten.grid_sampler_3d.default: _grid_sampler_3d,
+    aten.fractional_max_pool2d.default: _fractional_max_pool,
+    aten.fractional_max_pool3d.default: _fractional_max_pool,
+}

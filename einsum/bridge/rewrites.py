@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import _decomp
 
-from . import attention, compositions, quantised, resampling
+from . import attention, compositions, quantised, resampling, statistics
 from .compositions import complex_product
 from .record import Operator, Traced, leaves
 
@@ -20,6 +20,7 @@ DECOMPOSITIONS = (
     | compositions.DECOMPOSITIONS
     | quantised.DECOMPOSITIONS
     | resampling.DECOMPOSITIONS
+    | statistics.DECOMPOSITIONS
 )
 BODY_KEYS = ("CompositeExplicitAutograd", "CPU", "CUDA")
 Indices = Sequence[torch.Tensor | None]

@@ -13,6 +13,12 @@ from .faults import Refusal
 from .record import Layout, Operator, Window, leaves, operator_name, replace
 
 aten = torch.ops.aten
+META_KEYS = (
+    "Meta",
+    "CompositeExplicitAutograd",
+    "CompositeExplicitAutogradNonFunctional",
+    "CompositeImplicitAutograd",
+)
 SHAPE_ONLY = frozenset(
     "zeros_like ones_like full_like empty_like new_zeros new_ones new_full new_empty".split()
 )
@@ -40,6 +46,29 @@ def untraceable_kind(tensor: torch.Tensor) -> str | None:
     return None if tensor.layout == torch.strided else str(tensor.layout).removeprefix("torch.")
 
 
+def _least_squares(a: torch.Tensor, b: torch.Tensor, *_: Any, driver: str | None = None) -> Any:
+    (*batch, rows, columns), driver = a.shape, driver or "gelsy"
+    sides = () if b.shape == a.shape[:-1] or b.dim() == 1 else b.shape[-1:]
+    batch = list(torch.broadcast_shapes(batch, b.shape[: -1 - len(sides)]))
+    return (
+        a.new_empty(*batch, columns, *sides),
+        a.new_empty((*batch, *(sides or [1])) if rows > columns and driver != "gelsy" else 0),
+        a.new_empty(0 if driver == "gels" else batch, dtype=torch.int64),
+        a.new_empty((*batch, min(rows, columns)) if driver in ("gelsd", "gelss") else 0),
+    )
+
+
+META_KERNELS: dict[Operator, Any] = {  # PyTorch has none for these.
+    aten.geqrf.default: lambda a: (a.clone(), a.new_empty(*a.shape[:-2], min(a.shape[-2:]))),
+    aten.linalg_lstsq.default: _least_squares,
+}
+
+
+def has_meta_kernel(operator: Operator) -> bool:
+    has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+    return any(has_kernel(operator.name(), key) for key in META_KEYS)
+
+
 def _call_meta(operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
     if operator is aten._convolution.default:  # PyTorch 2.10 has no meta kernel for it.
         operator, args = aten.convolution.default, args[:9]
@@ -47,7 +76,7 @@ def _call_meta(operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
         operator = aten.neg.default  # Their own kernels import SymPy, which is slow.
     kernel = _decomp.meta_table.get(operator) or _decomp.decomposition_table.get(operator)
     try:
-        return operator(*args, **kwargs)
+        return (META_KERNELS.get(operator) or operator)(*args, **kwargs)
     except (RuntimeError, IndexError):  # That of index_add trips over an empty source.
         if kernel is None:
             raise

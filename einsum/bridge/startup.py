@@ -13,6 +13,7 @@ from torch import _decomp, _meta_registrations
 
 from . import gpu_only
 from .patching import unchanged, unpatched
+from .shapes import has_meta_kernel
 from .tracer import suspended
 
 OLDEST_TORCH = "2.10"
@@ -34,12 +35,6 @@ COMPILER_HINTS = {
     **dict.fromkeys("disable allow_in_graph disallow_in_graph graph_break".split(), unchanged),
     "compiled_autograd": SimpleNamespace(_disable=nullcontext),
 }
-NATIVE_KEYS = (
-    "Meta",
-    "CompositeExplicitAutograd",
-    "CompositeExplicitAutogradNonFunctional",
-    "CompositeImplicitAutograd",
-)
 _kept: list[Any] = []  # A registration ends with its library, and a patch with its context.
 
 
@@ -54,10 +49,7 @@ def _prefer_native_meta_kernels() -> None:
     for operator, kernel in (_decomp.decomposition_table | _decomp.meta_table).items():
         if getattr(operator, "namespace", None) != "aten":
             continue
-        name = operator.name()
-        if torch._C._dispatch_has_kernel(name) and not any(
-            torch._C._dispatch_has_kernel_for_dispatch_key(name, key) for key in NATIVE_KEYS
-        ):
+        if torch._C._dispatch_has_kernel(operator.name()) and not has_meta_kernel(operator):
             library.impl(operator, kernel)
 
 

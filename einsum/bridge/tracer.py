@@ -42,6 +42,7 @@ CALL_LIMIT = 500_000
 SHAPE_FROM_DATA = frozenset(
     "nonzero bincount _unique _unique2 unique_dim unique_consecutive repeat_interleave".split()
 )
+OVERWRITING = (aten.fill_.Scalar, aten.zero_.default, aten.copy_.default)
 ALIASING_WITHOUT_SAYING = (aten._unsafe_view, aten.unsafe_split, aten.unsafe_split_with_sizes)
 
 _answers: dict[tuple[Any, ...], shapes.Answer] = {}
@@ -184,6 +185,8 @@ class Tracer(TorchDispatchMode):
             return self._as_strided
         if operator is aten.select.int:
             return self._select
+        if self.preparing and operator in OVERWRITING:
+            return self._overwrite
         plain = self._choose_plain_handler(operator)
         if operator in rewrites.ALWAYS:
             return partial(self._rewrite, rewrites.ALWAYS[operator], plain)
@@ -204,6 +207,8 @@ class Tracer(TorchDispatchMode):
         if operator.is_view and operator.namespace == "aten":
             return self.record
         has_out = any(argument.is_out for argument in operator._schema.arguments)
+        if operator in rewrites.DECOMPOSITIONS and not shapes.has_meta_kernel(operator):
+            return partial(self._rewrite, rewrites.DECOMPOSITIONS[operator], self._opaque)
         if operator.overloadpacket in ALIASING_WITHOUT_SAYING or (
             self.has_lowering(operator) and not has_out and operator.namespace in ("aten", "prims")
         ):
@@ -358,6 +363,16 @@ class Tracer(TorchDispatchMode):
             node.results.append(tensor.window())
         return tensor
 
+    def _overwrite(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
+        """What a storage held before has no part in a mask that is written over all of it."""
+        storage = (target := self.lift(args[0])).block
+        is_apart = all(getattr(item, "block", None) is not storage for item in args[1:])
+        if target.form == storage.layout and is_apart:
+            dtype, *place = storage.layout
+            node = self.new_node(aten.empty_strided.default, place, {"dtype": dtype}, [])
+            node.results.append(Window(Version(storage, node, None), storage.layout, 0))
+        return self.record(operator, args, kwargs)
+
     def _select(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
         """Loops select at ever new places, which would each be a new question about shapes."""
         base, axis, place = self.lift(args[0]), args[1], args[2]
@@ -380,14 +395,28 @@ class Tracer(TorchDispatchMode):
             raise RuntimeError("as_strided reaches outside the storage")
         return traced(base.block, layout, start)
 
+    def _resized(self, tensor: Traced, shape: Any) -> Traced:
+        layout, room = (
+            Layout.dense(tensor.form.dtype, tuple(shape)),
+            tensor.block.elements - tensor.start,
+        )
+        if 0 < layout.elements <= room:
+            return traced(tensor.block, layout, tensor.start)
+        grown: Traced = self.record(aten.empty.memory_format, (shape,), {"dtype": layout.dtype})
+        if 0 < room < layout.elements:
+            kept = Layout.dense(layout.dtype, (room,))
+            parts = traced(grown.block, kept, 0), traced(tensor.block, kept, tensor.start)
+            self.record(aten.copy_.default, parts, {})
+        return grown
+
     def _change_layout(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Traced:
         """In-place views, such as squeeze_, change the tensor object and no element."""
         tensor: Traced = args[0]
         if not isinstance(tensor, Traced):
             with suspended():
                 return operator(*args, **kwargs)
-        if operator is aten.resize_.default and tensor.form.elements == 0:
-            view = self.record(aten.empty.memory_format, (args[1],), {"dtype": tensor.form.dtype})
+        if operator in (aten.resize_.default, aten.resize_as_.default):
+            view = self._resized(tensor, args[1].shape if torch.is_tensor(args[1]) else args[1])
         elif twin := rewrites.functional_twin(operator):
             view = self._choose_handler(twin)(twin, args, kwargs)
         else:

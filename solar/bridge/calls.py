@@ -8,12 +8,16 @@ import torch
 from torch.nn.parameter import is_lazy
 
 from einsum.bridge.boundary import Call, flatten
+from einsum.bridge.faults import Refusal
 from einsum.bridge.record import replace
+from einsum.bridge.shapes import untraceable_kind
 
 from .program import Program, Workload
 
 
 def _storage(tensor: torch.Tensor) -> Any:
+    if kind := untraceable_kind(tensor):
+        raise Refusal(f"an input is a {kind} tensor, which is not traced")
     return getattr(tensor, "block", None) or tensor.untyped_storage().data_ptr()
 
 

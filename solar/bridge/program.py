@@ -3,6 +3,7 @@
 import linecache
 import random
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
 from typing import Any, ClassVar
@@ -11,11 +12,23 @@ import torch
 
 from einsum.bridge import boundary
 from einsum.bridge.faults import WrongInputError
+from einsum.bridge.patching import replaced
 
 FILENAME = "<reference>"
 MODULE = "sol_reference"
 Workload = dict[str, Any]
 Arguments = Iterator[tuple[str, Any]]
+
+_plain_open_library = torch.library.Library.__init__
+_libraries: list[Any] = []
+
+
+def _open_library(library: Any, *args: Any, **kwargs: Any) -> None:
+    """Notes those that the reference opens itself. A module that it imports runs only once."""
+    _plain_open_library(library, *args, **kwargs)
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
+    if next((f for f in files if f == FILENAME or "importlib._" in f), None) == FILENAME:
+        _libraries.append(library)
 
 
 def seed_everything(seed: int) -> None:
@@ -52,7 +65,10 @@ class Program:
     def execute(self, *wanted: str, code: CodeType | None = None) -> list[Any]:
         """Runs the module afresh, so that nothing lasts from one workload to the next."""
         module = sys.modules[MODULE] = ModuleType(MODULE)
-        exec(code or self.code, module.__dict__)
+        while _libraries:  # An operator can be defined only once.
+            _libraries.pop()._destroy()
+        with replaced(torch.library.Library, "__init__", _open_library):
+            exec(code or self.code, module.__dict__)
         for name in wanted:
             if not callable(getattr(module, name, None)):
                 raise WrongInputError(f"the reference does not define '{name}'")

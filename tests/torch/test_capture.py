@@ -12,9 +12,11 @@ if not importlib.util.find_spec("torch"):
     sys.exit(77)
 
 import torch
+from torch import _higher_order_ops as flows
 from torch import nn
 
 from einsum.bridge.capture import capture
+from einsum.bridge.control import STAND_INS
 from einsum.bridge.faults import Refusal
 
 PATCHED = [
@@ -219,6 +221,59 @@ class Arguments(unittest.TestCase):
             capture(torch.neg, (torch.eye(2).to_sparse(),))
         with self.assertRaisesRegex(TypeError, "not a tuple"):
             capture(torch.neg, torch.ones(2))
+
+
+def inputs_and_ops(*args, **kwargs):
+    graph = capture(*args, **kwargs).graph
+    return names(graph, "inputs"), [node["op"].partition(".")[0] for node in graph["nodes"]]
+
+
+class Training(unittest.TestCase):
+    def test_gradients_left_behind_are_outputs(self):
+        net = nn.Linear(4, 2)
+        net.bias.requires_grad_(False)
+        graph = capture(lambda x: net(x).square().sum().backward(), (torch.ones(3, 4),)).graph
+        self.assertEqual(names(graph, "outputs"), ["weight_grad"])
+        self.assertIsNone(net.weight.grad)
+
+    def test_step_changes_the_stand_ins_alone(self):
+        net, x = nn.Linear(4, 2, bias=False), torch.ones(3, 4)
+        optimizer = torch.optim.Adam(net.parameters())
+
+        def step(x):
+            optimizer.zero_grad()
+            net(x).square().sum().backward()
+            optimizer.step()
+
+        step(x)
+        held = [net.weight, net.weight.grad, *optimizer.state[net.weight].values()]
+        before = list(map(tensor_state, held))
+        inputs, ops = inputs_and_ops(step, (x,))
+        self.assertLessEqual({"state_exp_avg", "state_exp_avg_sq"}, set(inputs))
+        self.assertEqual((ops.count("mm"), ops.count("addcdiv_")), (2, 1))
+        self.assertEqual(list(map(tensor_state, held)), before)
+        self.assertIs(net.weight.grad, held[1])
+        self.assertIs(optimizer.param_groups[0]["params"][0], net.weight)
+
+
+class Values(unittest.TestCase):
+    def test_a_regular_mask_is_known_and_an_irregular_one_is_data(self):
+        x = torch.randn(32, 32)
+        self.assertEqual(inputs_and_ops(torch.mul, (x, torch.ones(32, 32).tril()))[0], ["input0"])
+        for other in (x > 0, x.relu(), torch.zeros(32, 32)):
+            self.assertEqual(inputs_and_ops(torch.mul, (x, other))[0], ["input0", "input1"])
+
+    def test_control_flow_gives_pytorchs_numbers(self):
+        xs = torch.randn(3, 4)
+        for flow, args, options in (
+            (flows.scan, (lambda c, x: (c / 2 + x, c * x), torch.ones(3), xs), {"dim": 1}),
+            (flows.scan, (lambda c, x: (c / 2 + x, c * x), torch.ones(4), xs), {"reverse": True}),
+            (flows.associative_scan, (torch.add, xs, 1, True, "generic"), {}),
+            (flows.map, (lambda x, y: x * y, xs, xs[0]), {}),
+        ):
+            with torch.compiler.set_stance("force_eager"):
+                right = flow(*args, **options)
+            torch.testing.assert_close(STAND_INS[flow](*args, **options), right)
 
 
 class Answers(unittest.TestCase):
