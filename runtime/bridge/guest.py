@@ -70,7 +70,7 @@ def describe(error: BaseException) -> tuple[Reply, str]:
     message = summary[:LONGEST_MESSAGE]
     message += "".join(traceback.format_list(theirs[:3] + theirs[3:][-3:]))
     message = message.replace(os.getcwd() + "/", "").rstrip()
-    if isinstance(error, (MemoryError, torch.OutOfMemoryError)):
+    if isinstance(error, (MemoryError, torch.OutOfMemoryError)) or "_ALLOC_FAILED" in str(error):
         return Reply.NO_MEMORY, message
     return Reply.UNBUILT if isinstance(error, SyntaxError) else Reply.FAILED, message
 

@@ -7,14 +7,19 @@ import torch
 MOST_NAMED, MOST_SAMPLED = 8, 64
 
 
+def _is_plain_tensor(p: torch.Tensor) -> bool:
+    is_dense = type(p) is torch.nn.Parameter and p.layout == torch.strided and not p.is_meta
+    return is_dense and p.is_floating_point() and p.element_size() > 1 and p.numel() > 0
+
+
 def _parameters(model: Any) -> dict[str, torch.Tensor]:
     named = model.named_parameters() if isinstance(model, torch.nn.Module) else ()
-    return {name: p for name, p in named if not torch.nn.parameter.is_lazy(p) and p.numel()}
+    return {name: p.detach() for name, p in named if _is_plain_tensor(p)}
 
 
 def first_elements(model: Any) -> dict[str, float]:
     some = list(_parameters(model).items())[:MOST_SAMPLED]
-    return {name: float(p[(0,) * p.dim()].detach().real.float().nan_to_num()) for name, p in some}
+    return {name: float(p[(0,) * p.dim()].float().nan_to_num()) for name, p in some}
 
 
 def has_other_weights(model: Any, reference: dict[str, float]) -> bool:

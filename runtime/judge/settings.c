@@ -74,7 +74,7 @@ static const Setting table[] = {
     {"keep-staging", NULL, TAKES_NOTHING, AT(keep_staging), .help = "say where sources are staged"},
     {"timing", "eager|queued", TAKES_TEXT, AT(protocol.queued), BEARS_ON_TIME,
      "queued holds the GPU until run returns, which leaves out launch gaps (eager)", 9, ", queued"},
-    {"rule", "benchmark|sound", TAKES_TEXT, AT(protocol.sound), BEARS_ON_RESULT,
+    {"rule", "benchmark|sound", TAKES_TEXT, AT(protocol.sound), BEARS_ON_TIME,
      "the benchmark's own rule alone, or also tests that find what it misses (sound)", 10,
      ", sound rule"},
 };

@@ -57,7 +57,8 @@ def program_of(path: Path) -> Program:
 
 
 def small_workload(path: Path) -> dict[str, Any] | None:
-    program, workload = program_of(path), {"axes": {}, "inputs": {}}
+    program = program_of(path)
+    workload: dict[str, Any] = {"axes": {}, "inputs": {}}
     if path.is_dir():
         workload = json.loads((path / "workload.jsonl").read_text().splitlines()[0])
     shrink.SMALL_ENOUGH, shrink.SEARCH_SECONDS = 1 << 22, 2
