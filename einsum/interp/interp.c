@@ -2,8 +2,26 @@
 #include <stdlib.h>
 
 #include "einsum/interp/machine.h"
+#include "einsum/work/changes.h"
 
 static void run_block(Machine *m, const Block *block);
+
+static bool changes_element(Machine *m, const Expr *test)
+{
+    if (test->kind == EXPR_CAST) {
+        const Expr *read = test->args[0];
+        int64_t subscripts[MAX_RANK];
+        for (int i = 0; i < read->nargs; i++)
+            subscripts[i] = machine_eval(m, read->args[i]).integer;
+        int64_t place = storage_locate(m, read->tensor, subscripts, true, read->span);
+        return place >= 0 &&
+               m->storage[read->tensor->id].last_writes[place].stmt != read->tensor->definition;
+    }
+    if (expr_is_guard(test))
+        return machine_eval(m, test).integer;
+    bool first = changes_element(m, test->args[0]);
+    return first == (test->function == FN_OR) ? first : changes_element(m, test->args[1]);
+}
 
 static void evaluate_point(Machine *m, void *context)
 {
@@ -14,6 +32,11 @@ static void evaluate_point(Machine *m, void *context)
     for (int i = 0; i < stmt->target->rank; i++)
         write.subscripts[i] = machine_eval(m, stmt->subscripts[i]).integer;
     write.value = machine_eval(m, stmt->value);
+    RunRecord *record = m->record;
+    const Expr *test = record ? m->change_tests[stmt->id] : NULL;
+    m->record = NULL; /* The test is no part of the kernel. */
+    write.changes = !test || changes_element(m, test);
+    m->record = record;
     if (m->nwrites == m->capacity) {
         m->capacity = 2 * m->capacity + 64;
         m->writes = memory_or_exit(realloc(m->writes, m->capacity * sizeof(HeldWrite)));
@@ -44,7 +67,7 @@ static void commit(Machine *m, const Stmt *stmt, const HeldWrite *write)
         return;
     ScalarValue value = write->value;
     FormatId type = stmt->value->type;
-    const LastWrite *last = &m->storage[target->id].last_writes[place];
+    LastWrite *last = &m->storage[target->id].last_writes[place];
     if (stmt->kind == STMT_ADD) {
         FormatId held = format_arithmetic(target->format);
         FormatId common = type_common(type_common(type, held), FMT_I64);
@@ -54,6 +77,7 @@ static void commit(Machine *m, const Stmt *stmt, const HeldWrite *write)
     } else if (last->stmt == stmt && last->tick == m->tick) {
         machine_fail(m, stmt->span, "'=' writes an element of '%s' more than once", target->name);
     }
+    last->changed |= write->changes;
     storage_store(m, stmt, target, place, value, type);
 }
 
@@ -93,7 +117,7 @@ static void finish_output(Machine *m, const Tensor *tensor)
 {
     const TensorStorage *storage = &m->storage[tensor->id];
     for (int64_t i = 0; i < storage->count && !m->failed; i++) {
-        if (storage->last_writes[i].stmt) {
+        if (storage->last_writes[i].changed) {
             record_resume(m->record, storage->last_writes[i].step);
             record_access(m->record, (RecordedAccess){.tensor = tensor,
                                                       .element = storage->first_id + i,
@@ -117,6 +141,11 @@ static bool run(const Sizes *sizes, void *const *data, RunRecord *record, Diag *
     for (int i = 0; i < kernel->ntensors; i++)
         if (!tensor_is_local(kernel->tensors[i]))
             storage_open_external(&m, kernel->tensors[i], data[i]);
+    const Dependence *deps = record ? dependence_new(arena, sizes) : NULL;
+    m.change_tests = record ? ARENA_ARRAY(arena, const Expr *, kernel->nstmts) : NULL;
+    for (int i = 0; record && i < kernel->nstmts; i++)
+        if (kernel->stmts[i]->target && kernel->stmts[i]->target->role == ROLE_INOUT)
+            m.change_tests[i] = change_test(deps, kernel->stmts[i]);
     run_block(&m, &kernel->body);
     for (int i = 0; i < kernel->ntensors; i++) {
         const Tensor *tensor = kernel->tensors[i];

@@ -14,6 +14,7 @@ typedef struct LastWrite {
     const Stmt *stmt; /* NULL if there was none. */
     int64_t tick;     /* Of the machine, at the time. */
     int step;         /* In the record. */
+    bool changed;     /* By this write or an earlier one; see change_test. */
 } LastWrite;
 
 /* An external tensor, or the current copy of a local. */
@@ -29,6 +30,7 @@ typedef struct HeldWrite {
     int64_t subscripts[MAX_RANK];
     ScalarValue value;
     int step;
+    bool changes;
 } HeldWrite;
 
 typedef struct Machine {
@@ -43,8 +45,9 @@ typedef struct Machine {
     int64_t next_id;
     HeldWrite *writes; /* Of the current statement, held back until all its reads are done. */
     size_t nwrites, capacity;
-    RunRecord *record;    /* NULL unless recording. */
-    IntegerReader reader; /* If set, it serves all reads in place of the storage. */
+    const Expr **change_tests; /* By Stmt.id; NULL unless recording. */
+    RunRecord *record;         /* NULL unless recording. */
+    IntegerReader reader;      /* If set, it serves all reads in place of the storage. */
 } Machine;
 
 /* storage.c */

@@ -82,7 +82,7 @@ static void mark_needed(RunRecord *record, const Kernel *kernel)
 }
 
 typedef struct Tuple {
-    int64_t items[MAX_INDICES];
+    int64_t items[MAX_PLACES + 1];
 } Tuple;
 
 static int compare_tuples(const void *a, const void *b)
@@ -110,6 +110,8 @@ typedef struct RecordMeter {
     Meter meter;
     const RunRecord *record;
     Tuple *tuples; /* Room for every visit or access. */
+    int nshared;
+    Tuple *shared; /* The terms counted so far, each with its hash last. */
 } RecordMeter;
 
 static Region *split(Meter *meter, Region *region, const Expr *site, bool side)
@@ -123,18 +125,23 @@ static Region *enter(Meter *meter, Region *region, const Expr *reduce)
     return split(meter, region, reduce, false);
 }
 
+static bool is_needed_at(const RecordMeter *self, const RecordedVisit *visit, const SiteRegion *at)
+{
+    const RecordedStep *step = &self->record->steps[visit->step];
+    return step->needed && step->stmt == self->meter.stmt && visit->site == at->site &&
+           visit->side == at->side;
+}
+
 static void measure(Meter *meter, Region *region, const Key *key, mpz_ptr points)
 {
     const RecordMeter *self = (const RecordMeter *)meter;
-    const SiteRegion *at = region;
     int count = 0;
     for (int i = 0; i < self->record->nvisits; i++) {
         const RecordedVisit *visit = &self->record->visits[i];
-        const RecordedStep *step = &self->record->steps[visit->step];
-        if (!step->needed || step->stmt != meter->stmt || visit->site != at->site ||
-            visit->side != at->side)
+        if (!is_needed_at(self, visit, region))
             continue;
         Tuple *tuple = &self->tuples[count++];
+        *tuple = (Tuple){0};
         for (int slot = 0; slot < MAX_INDICES; slot++)
             tuple->items[slot] =
                 key->mask >> slot & 1
@@ -142,6 +149,64 @@ static void measure(Meter *meter, Region *region, const Key *key, mpz_ptr points
                     : 0;
     }
     mpz_set_si(points, keep_distinct(self->tuples, count));
+}
+
+/* The value of an argument of a formula. */
+static int64_t value_at(const Dependence *deps, const Expr *expr, const int64_t *point)
+{
+    if (!expr->uses)
+        return sizes_integer(deps->sizes, expr);
+    if (expr->kind == EXPR_INDEX)
+        return point[deps->slots[expr->index->id]];
+    if (expr->kind == EXPR_READ) {
+        int64_t place = 0;
+        for (int i = 0; i < expr->nargs; i++)
+            place = place * sizes_extent(deps->sizes, expr->tensor, i) +
+                    value_at(deps, expr->args[i], point) -
+                    deps->sizes->indices[expr->tensor->axes[i]->id].lo;
+        return repeated_values(deps, expr->tensor)->data[place];
+    }
+    int64_t x = value_at(deps, expr->args[0], point);
+    if (expr->kind == EXPR_SELECT)
+        return value_at(deps, expr->args[x ? 1 : 2], point);
+    return functions[expr->function].integer(
+        x, expr->nargs > 1 ? value_at(deps, expr->args[1], point) : 0);
+}
+
+static Tuple term_at(const Dependence *deps, const ProductTerms *terms, const int64_t *point)
+{
+    Tuple term = {.items[MAX_PLACES] = (int64_t)terms->hash};
+    for (int i = 0; i < terms->count; i++) {
+        const Place *place = &terms->places[i];
+        term.items[i] = place->expr
+                            ? value_at(deps, place->expr, point)
+                            : functions[FN_FLOOR_DIV].integer(point[place->slot], place->grain);
+    }
+    Tuple swapped = term;
+    for (int i = 0; i < 2 * terms->nswapped; i++)
+        swapped.items[i] = term.items[(i + terms->nswapped) % (2 * terms->nswapped)];
+    return compare_tuples(&term, &swapped) <= 0 ? term : swapped;
+}
+
+static void measure_terms(Meter *meter, Region *region, const ProductTerms *terms, bool shares,
+                          mpz_ptr count)
+{
+    RecordMeter *self = (RecordMeter *)meter;
+    int distinct = 0, before = self->nshared;
+    for (int i = 0; i < self->record->nvisits; i++)
+        if (is_needed_at(self, &self->record->visits[i], region))
+            self->tuples[distinct++] =
+                term_at(meter->dependence, terms, self->record->visits[i].point);
+    distinct = keep_distinct(self->tuples, distinct);
+    for (int i = 0; shares && i < distinct; i++)
+        if (!before ||
+            !bsearch(&self->tuples[i], self->shared, (size_t)before, sizeof(Tuple), compare_tuples))
+            ARENA_PUSH(self->record->arena, self->shared, self->nshared, self->tuples[i]);
+    distinct = shares ? self->nshared - before : distinct;
+    if (self->nshared > before)
+        keep_distinct(self->shared, self->nshared);
+    if (mpz_cmp_si(count, distinct) > 0)
+        mpz_set_si(count, distinct);
 }
 
 static void count_work(RecordMeter *self)
@@ -167,8 +232,9 @@ static int64_t *count_elements(RecordMeter *self, const Stmt *stmt, bool writes)
     for (int i = 0; i < record->naccesses; i++) {
         const RecordedAccess *access = &record->accesses[i];
         const RecordedStep *step = &record->steps[access->step];
-        bool concerns = stmt ? step->stmt == stmt && !step->control
-                             : !tensor_is_local(access->tensor) && !access->writer;
+        bool concerns = stmt     ? step->stmt == stmt && !step->control
+                        : writes ? access->final
+                                 : !tensor_is_local(access->tensor) && !access->writer;
         if (concerns && step->needed && access->writes == writes &&
             !tensor_is_scalar(access->tensor))
             self->tuples[count++] = (Tuple){{access->tensor->id, access->element}};
@@ -184,15 +250,16 @@ RunCounts *record_counts(Arena *arena, RunRecord *record, const Sizes *sizes)
 {
     const Kernel *kernel = sizes->kernel;
     mark_needed(record, kernel);
-    RecordMeter self = {
-        {arena, dependence_new(arena, sizes), .enter = enter, .split = split, .measure = measure},
-        record,
-        ARENA_ARRAY(record->arena, Tuple, record->nvisits + record->naccesses)};
+    RecordMeter self = {{arena, dependence_new(arena, sizes), .enter = enter, .split = split,
+                         .measure = measure, .measure_terms = measure_terms},
+                        record,
+                        .tuples =
+                            ARENA_ARRAY(record->arena, Tuple, record->nvisits + record->naccesses)};
     RunCounts *counts = ARENA_NEW(arena, RunCounts);
     *counts = (RunCounts){ARENA_ARRAY(arena, Work, kernel->nstmts),
                           ARENA_ARRAY(arena, int64_t, kernel->nstmts),
                           count_elements(&self, NULL, false), count_elements(&self, NULL, true)};
-    for (int i = 0; i < kernel->nstmts; i++) {
+    for (int i = kernel->nstmts; i-- > 0;) { /* Equal work goes to the last, as in the counter. */
         counts->work[i] = work_new(arena);
         self.meter.stmt = kernel->stmts[i];
         self.meter.work = &counts->work[i];

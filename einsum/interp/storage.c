@@ -110,7 +110,8 @@ void storage_store(Machine *m, const Stmt *stmt, const Tensor *tensor, int64_t p
                    ScalarValue value, FormatId type)
 {
     TensorStorage *storage = &m->storage[tensor->id];
-    storage->last_writes[place] = (LastWrite){stmt, m->tick, record_current(m->record)};
+    storage->last_writes[place] =
+        (LastWrite){stmt, m->tick, record_current(m->record), storage->last_writes[place].changed};
     record_access(
         m->record,
         (RecordedAccess){.tensor = tensor, .element = storage->first_id + place, .writes = true});

@@ -69,6 +69,8 @@
     REAL(UNPACK_E2M1, "unpack_e2m1", 2, 0, SIG_REAL, 0, 0, \
          ((int)x >> (4 * (int)y) & 8 ? -0.5f : 0.5f) * \
              (float)(0xC8643210U >> (4 * ((int)x >> (4 * (int)y) & 7)) & 15)) \
+    /* A function of x that the language cannot compute, in y nominal operations. */ \
+    REAL(OPAQUE, "opaque", 2, 0, SIG_REAL, 0, 1, NAN) \
     /* An element times its block scale: a product that is no work. */ \
     REAL(BLOCK_SCALE, "block_scale", 2, 0, SIG_REAL, 0, 0, x * y)
 

@@ -33,17 +33,24 @@ FormatId format_wider(FormatId a, FormatId b)
     return a == ANY_FORMAT ? b : b == ANY_FORMAT || a > b ? a : b;
 }
 
-const Stmt *dependence_writer_within(const Dependence *deps, const Tensor *tensor, const Stmt *loop)
+int dependence_writes_before(const Dependence *deps, const Tensor *tensor, const Stmt *stmt)
 {
     const int *ids = deps->writers[tensor->id];
     int lo = 0, hi = deps->nwriters[tensor->id];
     while (lo < hi) {
         int middle = lo + (hi - lo) / 2;
-        if (ids[middle] < loop->id)
+        if (ids[middle] < stmt->id)
             lo = middle + 1;
         else
             hi = middle;
     }
+    return lo;
+}
+
+const Stmt *dependence_writer_within(const Dependence *deps, const Tensor *tensor, const Stmt *loop)
+{
+    const int *ids = deps->writers[tensor->id];
+    int lo = dependence_writes_before(deps, tensor, loop);
     const Stmt *writer =
         lo < deps->nwriters[tensor->id] ? deps->sizes->kernel->stmts[ids[lo]] : NULL;
     return stmt_within(writer, loop) ? writer : NULL;
@@ -202,6 +209,27 @@ FormatId dependence_format(const Dependence *deps, const Stmt *stmt, const Expr 
     }
 }
 
+typedef struct WideSearch {
+    const Dependence *deps;
+    bool found;
+} WideSearch;
+
+static bool find_f64(const Expr *expr, void *context)
+{
+    WideSearch *search = context;
+    search->found |= expr->kind == EXPR_READ && !tensor_is_scalar(expr->tensor) &&
+                     search->deps->formats[expr->tensor->id] == FMT_F64;
+    return !search->found && expr->uses & USES_DATA;
+}
+
+FormatId dependence_needed_format(const Dependence *deps, const Stmt *stmt, FormatId format)
+{
+    WideSearch search = {deps, false};
+    if (format == FMT_F64 && deps->needs_f64)
+        stmt_walk(stmt, find_f64, &search);
+    return format == FMT_F64 && !search.found ? FMT_F32 : format;
+}
+
 FormatId tensor_stored_format(const Tensor *tensor)
 {
     const Expr *value = tensor->role == ROLE_LET ? tensor->definition->value : NULL;
@@ -226,6 +254,7 @@ static void analyse_assignment(Arena *arena, Dependence *deps, const Stmt *stmt)
         return;
     FormatId format =
         stmt->kind == STMT_ADD ? target->format : dependence_format(deps, stmt, stmt->value);
+    format = dependence_needed_format(deps, stmt, format);
     deps->formats[target->id] =
         target->definition == stmt ? format : format_wider(format, deps->formats[target->id]);
     if (target->role == ROLE_LET) {
@@ -239,14 +268,20 @@ Dependence *dependence_new(Arena *arena, const Sizes *sizes)
 {
     const Kernel *kernel = sizes->kernel;
     Dependence *deps = ARENA_NEW(arena, Dependence);
-    *deps = (Dependence){sizes,
+    *deps = (Dependence){arena,
+                         sizes,
                          ARENA_ARRAY(arena, int, kernel->nindices),
                          ARENA_ARRAY(arena, Key *, kernel->ntensors),
                          ARENA_ARRAY(arena, FormatId, kernel->ntensors),
                          ARENA_ARRAY(arena, int *, kernel->ntensors),
-                         ARENA_ARRAY(arena, int, kernel->ntensors)};
-    for (int i = 0; i < kernel->ntensors; i++)
-        deps->formats[i] = kernel->tensors[i]->format;
+                         ARENA_ARRAY(arena, int, kernel->ntensors),
+                         .formulas = ARENA_NEW(arena, Formulas *)};
+    for (int i = 0; i < kernel->ntensors; i++) {
+        const Tensor *tensor = kernel->tensors[i];
+        deps->formats[i] = tensor->format;
+        deps->needs_f64 |= tensor->format == FMT_F64 &&
+                           (tensor->role == ROLE_OUTPUT || tensor->role == ROLE_INOUT);
+    }
     for (int i = 0; i < kernel->nstmts; i++) {
         const Tensor *target = kernel->stmts[i]->target;
         if (target)
@@ -264,6 +299,9 @@ Dependence *dependence_new(Arena *arena, const Sizes *sizes)
             analyse_assignment(arena, deps, stmt);
         } else if (stmt->kind == STMT_INTRINSIC && intrinsics[stmt->intrinsic].positions) {
             deps->formats[stmt->results[0]->id] = deps->formats[stmt->operands[0]->id];
+        } else if (stmt->kind == STMT_INTRINSIC &&
+                   deps->formats[stmt->operands[0]->id] != FMT_F64) {
+            deps->formats[stmt->results[0]->id] = deps->formats[stmt->results[1]->id] = FMT_F32;
         }
     }
     return deps;

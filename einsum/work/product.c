@@ -6,7 +6,8 @@
 typedef struct PartialProduct {
     Key key;
     FormatId format;
-    unsigned left; /* The subset that its last step took as one operand; 0 for a single factor. */
+    Formula formula; /* Of a single factor, or of the best order. */
+    unsigned left;   /* The subset that its last step took as one operand; 0 for a single factor. */
     bool sums, contracts;
     mpz_ptr flops, total, contraction; /* Of the last step; of all steps; of those that contract. */
 } PartialProduct;
@@ -38,6 +39,21 @@ static FormatId format_of_step(const OrderSearch *s, const PartialProduct *a,
     return b->format == ANY_FORMAT || key_coarser(&b->key, &a->key) ? a->format : s->type;
 }
 
+/* Counts the multiplications of a step, equal ones once. */
+static void measure_step(const OrderSearch *s, const PartialProduct *a, const PartialProduct *b,
+                         bool contracts, bool shares, mpz_ptr count)
+{
+    Meter *meter = s->meter;
+    ProductTerms terms;
+    Key key = a->key;
+    key_join(&key, &b->key);
+    meter->measure(meter, s->region, &key, count);
+    if (contracts &&
+        product_terms(meter->dependence, a->formula, b->formula, &key, s->summed, &terms) &&
+        (shares || !terms.plain || terms.nswapped))
+        meter->measure_terms(meter, s->region, &terms, shares, count);
+}
+
 /* Works out the step into trial, whose numbers are already allocated. */
 static void try_step(const OrderSearch *s, unsigned subset, unsigned left, PartialProduct *trial)
 {
@@ -49,11 +65,11 @@ static void try_step(const OrderSearch *s, unsigned subset, unsigned left, Parti
     trial->sums = (trial->key.mask & finished) != 0;
     trial->contracts = trial->sums && a->key.mask != b->key.mask;
     trial->format = format_of_step(s, a, b, trial->sums);
-    s->meter->measure(s->meter, s->region, &trial->key, trial->flops);
     trial->key.mask &= ~finished;
-    mpz_mul_2exp(trial->flops, trial->flops, trial->sums);
     if (s->all == 3)
         return; /* Two factors have one order. */
+    measure_step(s, a, b, trial->contracts, false, trial->flops);
+    mpz_mul_2exp(trial->flops, trial->flops, trial->sums);
     mpz_set(trial->total, trial->flops);
     mpz_mul_ui(trial->contraction, trial->flops, trial->contracts);
     for (const PartialProduct *part = a; part; part = part == a ? b : NULL) {
@@ -88,6 +104,10 @@ static void order_subset(const OrderSearch *s, unsigned subset, PartialProduct *
             *trial = beaten;
         }
     }
+    if (subset != s->all)
+        best->formula =
+            formula_product(s->meter->dependence, s->partials[best->left].formula,
+                            s->partials[subset ^ best->left].formula, (uint64_t)s->meter->stmt->id);
 }
 
 static void charge_steps(const OrderSearch *s, unsigned subset)
@@ -96,8 +116,12 @@ static void charge_steps(const OrderSearch *s, unsigned subset)
     if (!partial->left)
         return;
     Work *work = s->meter->work;
-    FormatId format =
-        format_wider(s->partials[partial->left].format, s->partials[subset ^ partial->left].format);
+    const PartialProduct *a = &s->partials[partial->left],
+                         *b = &s->partials[subset ^ partial->left];
+    measure_step(s, a, b, partial->contracts, true, partial->flops);
+    mpz_mul_2exp(partial->flops, partial->flops, partial->sums);
+    FormatId format = dependence_needed_format(s->meter->dependence, s->meter->stmt,
+                                               format_wider(a->format, b->format));
     if (format == ANY_FORMAT) /* Real ones come from a table of constants, such as FP4's. */
         format = formats[s->type].integer ? FMT_BOOL : FMT_E2M1;
     if (partial->contracts)
@@ -121,6 +145,7 @@ void meter_product(Meter *meter, Region *region, const Expr *const *factors, int
         PartialProduct *single = &s.partials[1U << i];
         dependence_key(meter->dependence, meter->stmt, factors[i], &single->key);
         single->format = dependence_format(meter->dependence, meter->stmt, factors[i]);
+        single->formula = formula_of(meter->dependence, meter->stmt, factors[i], summed);
         s.type = type_common(s.type, factors[i]->type);
     }
     PartialProduct trial = {0};

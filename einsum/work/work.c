@@ -62,6 +62,14 @@ static bool is_free(const Expr *expr)
     return !expr->uses || (!(expr->uses & USES_DATA) && formats[expr->type].integer);
 }
 
+/* A product with a fixed zero needs nothing, not even its other factor. */
+static bool vanishes(const Meter *meter, const Expr *expr)
+{
+    double value;
+    return meter->dependence->fixed && dependence_constant(meter->dependence, expr, &value) &&
+           value == 0;
+}
+
 static void meter_expr(Meter *meter, Region *region, const Expr *expr);
 
 /* A product taken apart. Scales are the factors that do not change with what is summed: they apply
@@ -134,9 +142,23 @@ static void meter_test(Meter *meter, Region *region, const Expr *test)
             meter_test(meter, region, test->args[i]);
 }
 
+static void charge_call(Meter *meter, Region *region, const Expr *call)
+{
+    const Function *row = &functions[call->function];
+    charge(meter, region, call, row->vector, row->special);
+    if (call->function != FN_OPAQUE || !meter->work || call->args[1]->uses)
+        return;
+    int64_t nominal = sizes_integer(meter->dependence->sizes, call->args[1]);
+    Key key = key_of(meter, call);
+    mpz_ptr points = arena_mpz(meter->arena);
+    meter->measure(meter, region, &key, points);
+    mpz_addmul_ui(meter->work->nominal, points, nominal > 0 ? (unsigned long)nominal : 0);
+}
+
 static void meter_expr(Meter *meter, Region *region, const Expr *expr)
 {
-    if (is_free(expr))
+    double truth;
+    if (is_free(expr) || (expr->kind != EXPR_READ && vanishes(meter, expr)))
         return;
     if (expr->kind == EXPR_READ) {
         if (meter->read)
@@ -148,12 +170,14 @@ static void meter_expr(Meter *meter, Region *region, const Expr *expr)
         for (int side = 1; side <= 2; side++)
             if (!is_free(expr->args[side]))
                 meter_expr(meter, meter->split(meter, region, expr, side == 1), expr->args[side]);
+    } else if (expr->kind == EXPR_SELECT && meter->dependence->fixed &&
+               dependence_constant(meter->dependence, expr->args[0], &truth)) {
+        meter_expr(meter, region, expr->args[truth != 0 ? 1 : 2]);
     } else {
         for (int i = 0; i < expr->nargs; i++)
             meter_expr(meter, region, expr->args[i]);
         if (expr->kind == EXPR_CALL)
-            charge(meter, region, expr, functions[expr->function].vector,
-                   functions[expr->function].special);
+            charge_call(meter, region, expr);
         else if (expr->kind == EXPR_SELECT)
             charge(meter, region, expr, 1, 0);
     }
@@ -184,7 +208,7 @@ static void meter_addition(Meter *meter, Region *region)
 
 void meter_assignment(Meter *meter, Region *region)
 {
-    if (meter->stmt->kind == STMT_ADD && meter->work)
+    if (meter->stmt->kind == STMT_ADD && meter->work && !vanishes(meter, meter->stmt->value))
         meter_addition(meter, region);
     else
         meter_expr(meter, region, meter->stmt->value);

@@ -2,7 +2,7 @@
  * counter measures in closed form, the interpreter by what it did. */
 #pragma once
 
-#include "einsum/work/dependence.h"
+#include "einsum/work/repeats.h"
 
 /* FLOPs. A multiply-add is two. */
 typedef struct Work {
@@ -33,6 +33,10 @@ struct Meter {
     Region *(*split)(Meter *meter, Region *region, const Expr *select, bool side);
     /* Counts the distinct values that the key takes in the region. */
     void (*measure)(Meter *meter, Region *region, const Key *key, mpz_ptr points);
+    /* Lowers count to the number of distinct terms in the region, if that is less. If shares is
+     * set, it leaves out those of the earlier calls that had it set. */
+    void (*measure_terms)(Meter *meter, Region *region, const ProductTerms *terms, bool shares,
+                          mpz_ptr count);
     /* Told of each read in the value but those inside subscripts, bounds and guards. May be NULL.
      */
     void (*read)(Meter *meter, Region *region, const Expr *read);

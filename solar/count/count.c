@@ -1,6 +1,7 @@
 /* The counter's table of contents: check the rules, demand the outputs, go backwards, add up. */
 #include <string.h>
 
+#include "einsum/work/changes.h"
 #include "solar/count/counter.h"
 
 #ifdef SOL_FUZZ
@@ -70,27 +71,69 @@ static void open_counter(Counter *c)
             c->ops[i] = (OpCost){.work = work_new(c->arena), .unfused = arena_mpz(c->arena)};
 }
 
+static void find_fixed_values(Counter *c)
+{
+    const Kernel *kernel = c->sizes->kernel;
+    FixedValues *fixed = ARENA_ARRAY(c->z.lasting, FixedValues, kernel->ntensors);
+    for (int i = 0; c->source.fixed && i < kernel->ntensors; i++)
+        if (kernel->tensors[i]->role == ROLE_INPUT)
+            fixed[i] = c->source.fixed(c->source.context, kernel->tensors[i]);
+    dependence_fix(c->dependence, fixed);
+}
+
+/* The points at which a read of a var gets what a statement before this one wrote. */
+static Set overwritten_points(Counter *c, const Stmt *stmt, Set points, const Expr *read)
+{
+    const Tensor *var = read->tensor;
+    Set elements = {0};
+    for (int i = 1; i < dependence_writes_before(c->dependence, var, stmt); i++) {
+        const Stmt *writer = c->sizes->kernel->stmts[c->dependence->writers[var->id][i]];
+        Access written = access_of(c, var, writer->subscripts);
+        elements = set_union(&c->z, elements, points_image(c, stmt_points(c, writer), &written));
+    }
+    Access access = access_of(c, var, read->args);
+    return points_preimage(c, points, &access, elements);
+}
+
+static Set changing_points(Counter *c, const Stmt *stmt, Set points, const Expr *test)
+{
+    if (test->kind == EXPR_CAST)
+        return overwritten_points(c, stmt, points, test->args[0]);
+    if (expr_is_guard(test)) {
+        points_partition(c, points, test, &points, NULL);
+        return points;
+    }
+    Set first = changing_points(c, stmt, points, test->args[0]);
+    if (test->function == FN_AND)
+        return changing_points(c, stmt, first, test->args[1]);
+    return set_union(&c->z, first, changing_points(c, stmt, points, test->args[1]));
+}
+
 /* All of an output is needed, and of an inout what the kernel changes. */
 static void demand_results(Counter *c)
 {
     const Kernel *kernel = c->sizes->kernel;
+    for (int i = 0; i < kernel->ntensors; i++)
+        c->tensors[i].intact = kernel->tensors[i]->role == ROLE_INOUT;
     for (int i = 0; i < kernel->nstmts; i++) {
         const Stmt *stmt = kernel->stmts[i];
         if (!stmt->target || stmt->target->role != ROLE_INOUT)
             continue;
         TensorState *state = &c->tensors[stmt->target->id];
         Access access = access_of(c, stmt->target, stmt->subscripts);
+        const Expr *changes = change_test(c->dependence, stmt);
         Set points = stmt_points(c, stmt);
+        points = changes ? changing_points(c, stmt, points, changes) : points;
+        state->intact &= !changes;
         state->written = set_union(&c->z, state->written, points_image(c, points, &access));
         if (!access_is_known(c, &access))
             access_raise_least(c, points, &access, &state->least_written);
     }
     for (int i = 0; i < kernel->ntensors; i++) {
         const Tensor *tensor = kernel->tensors[i];
-        c->tensors[i].intact = tensor->role == ROLE_INOUT;
         if (tensor->role == ROLE_INOUT || tensor->role == ROLE_OUTPUT)
             demand_set(c, tensor,
-                       c->tensors[i].intact ? c->tensors[i].written : tensor_box(c, tensor));
+                       tensor->role == ROLE_INOUT ? c->tensors[i].written : tensor_box(c, tensor));
     }
 }
 
@@ -116,6 +159,7 @@ static Cost *count(Counter *c)
     check_rules(c);
     if (!c->diag->errors) {
         grant_budget(c);
+        find_fixed_values(c);
         mark_input_dependent(c);
         demand_results(c);
         demand_block(c, &kernel->body, set_box(&c->z, NULL, 0));

@@ -10,6 +10,8 @@
 typedef struct ValueSource {
     const Values *(*get)(void *context, const Tensor *tensor);
     void *context;
+    /* What the workload fixes of an input for every call. May be NULL. */
+    FixedValues (*fixed)(void *context, const Tensor *input);
 } ValueSource;
 
 /* Also checks the rules that need sizes: accesses stay inside their tensors, = hits no element

@@ -6,6 +6,7 @@
  * operands. */
 #pragma once
 
+#include "einsum/support/table.h"
 #include "solar/count/count.h"
 #include "solar/sets/set.h"
 
@@ -49,7 +50,7 @@ typedef struct SavedDemand {
 typedef struct Counter {
     Arena *arena; /* Of the result. */
     const Sizes *sizes;
-    const Dependence *dependence;
+    Dependence *dependence;
     ValueSource source;
     bool refuses_samples;
     Diag *diag;
@@ -57,6 +58,7 @@ typedef struct Counter {
     TensorState *tensors; /* By Tensor.id. */
     OpCost *ops;          /* By Stmt.id. */
     bool unproved_order;
+    HashTable products; /* Those counted so far, by the hash of their terms. */
 
     /* Inside a scan, statements only gather their live points, to be counted when it is done. */
     int scan_depth;
@@ -103,6 +105,10 @@ void visit_index_reads(Counter *c, Set points, const Expr *expr, ReadVisitor vis
 /* Like points_of_domain, and visits the reads of each bound and guard wherever it is evaluated. */
 Set visit_domain_reads(Counter *c, Set outer, const Domain *domain, ReadVisitor visit,
                        void *context);
+
+/* terms.c: as Meter.measure_terms. Returns the basis of what it found. */
+Basis count_new_terms(Counter *c, Set points, const ProductTerms *terms, bool shares,
+                      mpz_ptr count);
 
 /* rules.c and independence.c: report what is proved wrong. */
 void check_rules(Counter *c);

@@ -20,7 +20,7 @@ typedef struct SetMeter {
     Basis basis;
     ReadVisitor visit;
     void *context;
-    bool masked;
+    bool masked, repeats;
     SetRegion *deepest;
 } SetMeter;
 
@@ -124,6 +124,19 @@ static void measure(Meter *meter, Region *own, const Key *key, mpz_ptr points)
     }
 }
 
+static void measure_terms(Meter *meter, Region *region, const ProductTerms *terms, bool shares,
+                          mpz_ptr count)
+{
+    SetMeter *self = (SetMeter *)meter;
+    if (!mpz_sgn(count))
+        return;
+    mpz_ptr all = arena_mpz(self->c->z.arena);
+    mpz_set(all, count);
+    Basis basis = count_new_terms(self->c, ((SetRegion *)region)->points, terms, shares, count);
+    self->basis = basis_weaker(self->basis, basis);
+    self->repeats |= shares && mpz_cmp(count, all) < 0;
+}
+
 static void report_read(Meter *meter, Region *region, const Expr *expr)
 {
     SetMeter *self = (SetMeter *)meter;
@@ -141,6 +154,8 @@ static const char *explain(const SetMeter *self, const SetRegion *own)
                      ->indices[(i < nouter ? indices[i] : stmt->domain.indices[i - nouter])->id];
     if (!own->points.count)
         return "never needed";
+    if (self->repeats)
+        return "equal products count once";
     if (self->masked)
         return "masked";
     if (!set_holds_box(own->points, box, rank))
@@ -155,7 +170,7 @@ void visit_stmt_reads(Counter *c, const Stmt *stmt, Set points, OpCost *op, Read
                       void *context)
 {
     SetMeter self = {{c->arena, c->dependence, stmt, op ? &op->work : NULL, false, enter, split,
-                      measure, report_read},
+                      measure, measure_terms, report_read},
                      c,
                      BASIS_EXACT,
                      .visit = visit,

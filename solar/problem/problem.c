@@ -123,6 +123,19 @@ static const Values *supply_values(void *context, const Tensor *tensor)
                           supply->diag);
 }
 
+static FixedValues supply_fixed(void *context, const Tensor *tensor)
+{
+    const ValueSupply *supply = context;
+    const InputSpec *input = workload_input(supply->workload, tensor->name);
+    if (input && input->kind == INPUT_SCALAR)
+        return (FixedValues){true, .constant = input->value.real};
+    if (input && input->kind == INPUT_VALUES)
+        return (FixedValues){.values = supply->listed[tensor->id]};
+    if (tensor->generator.kind != GEN_CONSTANT || (input && input->kind == INPUT_SAFETENSORS))
+        return (FixedValues){0};
+    return (FixedValues){true, .constant = sizes_real(supply->sizes, tensor->generator.args[0])};
+}
+
 /* Checks what the workload gives, whether the counter will ask for it or not. */
 static void check_given(ValueSupply *supply, const Tensor *tensor)
 {
@@ -160,7 +173,8 @@ Cost *problem_cost(Arena *arena, const Problem *problem, const Workload *workloa
         check_given(&supply, kernel->tensors[i]);
     Cost *cost = NULL;
     if (diag_failures(diag) == failures)
-        cost = count_kernel(arena, sizes, (ValueSource){supply_values, &supply}, diag);
+        cost =
+            count_kernel(arena, sizes, (ValueSource){supply_values, &supply, supply_fixed}, diag);
     if (cost && diag_failures(diag) == failures)
         return cost;
     problem_name_workload(workload, diag);

@@ -71,7 +71,7 @@ static const Values *get_values(void *context, const Tensor *tensor)
 
 ValueSource data_source(Data *data)
 {
-    return (ValueSource){get_values, data};
+    return (ValueSource){get_values, .context = data};
 }
 
 static Verdict worse(Verdict a, Verdict b)
