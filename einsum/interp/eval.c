@@ -51,8 +51,21 @@ static ScalarValue eval_read(Machine *m, const Expr *read)
     return place < 0 ? (ScalarValue){0} : storage_load(m, read->tensor, place);
 }
 
+static ScalarValue eval_unrecorded(Machine *m, const Expr *expr)
+{
+    RunRecord *record = m->record;
+    m->record = NULL;
+    ScalarValue value = machine_eval(m, expr);
+    m->record = record;
+    return value;
+}
+
 static ScalarValue eval_select(Machine *m, const Expr *select)
 {
+    double truth;
+    if (m->record && !expr_splits(select) &&
+        dependence_constant(m->record->dependence, select->args[0], &truth))
+        return eval_as(m, select->args[truth != 0 ? 1 : 2], select->type);
     bool side = eval_as(m, select->args[0], FMT_BOOL).integer;
     if (expr_splits(select))
         record_visit(m->record, select, side, m->point);
@@ -104,6 +117,8 @@ static ScalarValue eval_reduce(Machine *m, const Expr *reduce)
 
 ScalarValue machine_eval(Machine *m, const Expr *expr)
 {
+    if (m->record && expr->uses && dependence_vanishes(m->record->dependence, expr))
+        return eval_unrecorded(m, expr);
     switch (expr->kind) {
     case EXPR_INTEGER:
     case EXPR_DIM:

@@ -33,7 +33,7 @@ static void evaluate_point(Machine *m, void *context)
         write.subscripts[i] = machine_eval(m, stmt->subscripts[i]).integer;
     write.value = machine_eval(m, stmt->value);
     RunRecord *record = m->record;
-    const Expr *test = record ? m->change_tests[stmt->id] : NULL;
+    const Expr *test = record ? record->change_tests[stmt->id] : NULL;
     m->record = NULL; /* The test is no part of the kernel. */
     write.changes = !test || changes_element(m, test);
     m->record = record;
@@ -141,11 +141,6 @@ static bool run(const Sizes *sizes, void *const *data, RunRecord *record, Diag *
     for (int i = 0; i < kernel->ntensors; i++)
         if (!tensor_is_local(kernel->tensors[i]))
             storage_open_external(&m, kernel->tensors[i], data[i]);
-    const Dependence *deps = record ? dependence_new(arena, sizes) : NULL;
-    m.change_tests = record ? ARENA_ARRAY(arena, const Expr *, kernel->nstmts) : NULL;
-    for (int i = 0; record && i < kernel->nstmts; i++)
-        if (kernel->stmts[i]->target && kernel->stmts[i]->target->role == ROLE_INOUT)
-            m.change_tests[i] = change_test(deps, kernel->stmts[i]);
     run_block(&m, &kernel->body);
     for (int i = 0; i < kernel->ntensors; i++) {
         const Tensor *tensor = kernel->tensors[i];
@@ -166,6 +161,13 @@ bool interpret(const Sizes *sizes, void *const *data, Diag *diag)
 RunCounts *interpret_and_count(Arena *arena, const Sizes *sizes, void *const *data, Diag *diag)
 {
     RunRecord record = {.arena = arena_new()};
+    const Kernel *kernel = sizes->kernel;
+    record.dependence = dependence_new(record.arena, sizes);
+    dependence_fix(record.dependence, ARENA_ARRAY(record.arena, FixedValues, kernel->ntensors));
+    record.change_tests = ARENA_ARRAY(record.arena, const Expr *, kernel->nstmts);
+    for (int i = 0; i < kernel->nstmts; i++)
+        if (kernel->stmts[i]->target && kernel->stmts[i]->target->role == ROLE_INOUT)
+            record.change_tests[i] = change_test(record.dependence, kernel->stmts[i]);
     record_step(&record, NULL, true);
     RunCounts *counts =
         run(sizes, data, &record, diag) ? record_counts(arena, &record, sizes) : NULL;

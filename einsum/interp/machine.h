@@ -45,9 +45,8 @@ typedef struct Machine {
     int64_t next_id;
     HeldWrite *writes; /* Of the current statement, held back until all its reads are done. */
     size_t nwrites, capacity;
-    const Expr **change_tests; /* By Stmt.id; NULL unless recording. */
-    RunRecord *record;         /* NULL unless recording. */
-    IntegerReader reader;      /* If set, it serves all reads in place of the storage. */
+    RunRecord *record;    /* NULL unless recording. */
+    IntegerReader reader; /* If set, it serves all reads in place of the storage. */
 } Machine;
 
 /* storage.c */

@@ -250,7 +250,7 @@ RunCounts *record_counts(Arena *arena, RunRecord *record, const Sizes *sizes)
 {
     const Kernel *kernel = sizes->kernel;
     mark_needed(record, kernel);
-    RecordMeter self = {{arena, dependence_new(arena, sizes), .enter = enter, .split = split,
+    RecordMeter self = {{arena, record->dependence, .enter = enter, .split = split,
                          .measure = measure, .measure_terms = measure_terms},
                         record,
                         .tuples =

@@ -27,6 +27,8 @@ typedef struct RecordedVisit {
 
 typedef struct RunRecord {
     Arena *arena;
+    Dependence *dependence;
+    const Expr **change_tests; /* By Stmt.id. */
     int current;
     int nsteps, naccesses, nvisits;
     RecordedStep *steps; /* Step 0 is the call. */

@@ -9,7 +9,7 @@
 static const OperatorRule *const tables[] = {
     elementwise_rules, formula_rules,   random_rules,  creation_rules, layout_rules,
     indexing_rules,    reduction_rules, norm_rules,    product_rules,  sliding_rules,
-    resample_rules,    order_rules,     complex_rules, solve_rules};
+    resample_rules,    order_rules,     complex_rules, solve_rules,    opaque_rules};
 
 /* Files a rule under each name, and returns the names, ended by NULL. */
 static const char **index_rules(Arena *arena, HashTable *index)
@@ -94,6 +94,8 @@ static void enter_version(Lowering *l, StorageVersion *version)
     version->storage->version = version;
     version->storage->lookup = NULL;
     mask_resolve(l, version->storage);
+    if (version->is_applied && !(version->storage->contents && version->storage->contents->listed))
+        keep_untouched_region(l, version->storage);
 }
 
 static void apply_rule(Lowering *l, const GraphNode *node)
@@ -153,17 +155,20 @@ static Lowered *lower_all(Lowering *l, const Json *graph, const Source *source)
         enter_node(l, json, source);
         read_node(l, json, find_rule(l, &index));
     }
-    add_operands(l, &(GraphNode){0}, outputs, "");
+    GraphNode caller = {0};
+    add_operands(l, &caller, outputs, "");
 
     l->builder.span = l->builder.kernel->span;
     lower_inputs(l, graph_member(l, graph, "inputs", JSON_ARRAY), lowered);
-    find_masks(l);
+    find_masks(l, &caller);
     for (int i = 0; i < l->nstorages; i++)
         enter_version(l, &l->storages[i].passed);
     for (l->node = 0; l->node < nodes->count; l->node++) {
         const GraphNode *node = &l->nodes[l->node];
         enter_node(l, node->json, source);
+        l->terms->gain = node->gain;
         apply_rule(l, node);
+        l->terms->gain = 0;
         for (int i = 0; i < node->nresults; i++)
             enter_version(l, node->results[i]);
         note_module(l, lowered, json_get_integer(node->json, "module", -1));

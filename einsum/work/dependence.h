@@ -60,3 +60,5 @@ FormatId tensor_stored_format(const Tensor *tensor);
 void dependence_fix(Dependence *deps, FixedValues *fixed);
 /* True if the expression has the same known value everywhere, as a product with 0 has. */
 bool dependence_constant(const Dependence *deps, const Expr *expr, double *value);
+/* True for work whose result is known to be 0. It needs nothing, not even its operands. */
+bool dependence_vanishes(const Dependence *deps, const Expr *expr);

@@ -53,6 +53,13 @@ bool dependence_constant(const Dependence *deps, const Expr *expr, double *value
     }
 }
 
+bool dependence_vanishes(const Dependence *deps, const Expr *expr)
+{
+    double value;
+    return deps->fixed && expr->kind != EXPR_READ && dependence_constant(deps, expr, &value) &&
+           value == 0;
+}
+
 void dependence_fix(Dependence *deps, FixedValues *fixed)
 {
     const Kernel *kernel = deps->sizes->kernel;

@@ -62,14 +62,6 @@ static bool is_free(const Expr *expr)
     return !expr->uses || (!(expr->uses & USES_DATA) && formats[expr->type].integer);
 }
 
-/* A product with a fixed zero needs nothing, not even its other factor. */
-static bool vanishes(const Meter *meter, const Expr *expr)
-{
-    double value;
-    return meter->dependence->fixed && dependence_constant(meter->dependence, expr, &value) &&
-           value == 0;
-}
-
 static void meter_expr(Meter *meter, Region *region, const Expr *expr);
 
 /* A product taken apart. Scales are the factors that do not change with what is summed: they apply
@@ -158,7 +150,7 @@ static void charge_call(Meter *meter, Region *region, const Expr *call)
 static void meter_expr(Meter *meter, Region *region, const Expr *expr)
 {
     double truth;
-    if (is_free(expr) || (expr->kind != EXPR_READ && vanishes(meter, expr)))
+    if (is_free(expr) || dependence_vanishes(meter->dependence, expr))
         return;
     if (expr->kind == EXPR_READ) {
         if (meter->read)
@@ -208,7 +200,8 @@ static void meter_addition(Meter *meter, Region *region)
 
 void meter_assignment(Meter *meter, Region *region)
 {
-    if (meter->stmt->kind == STMT_ADD && meter->work && !vanishes(meter, meter->stmt->value))
+    if (meter->stmt->kind == STMT_ADD && meter->work &&
+        !dependence_vanishes(meter->dependence, meter->stmt->value))
         meter_addition(meter, region);
     else
         meter_expr(meter, region, meter->stmt->value);

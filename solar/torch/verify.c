@@ -172,6 +172,23 @@ static bool compare_all(Verifier *check, const Lowered *lowered)
     return same;
 }
 
+static bool find_opaque(const Expr *expr, void *found)
+{
+    if (expr->kind == EXPR_CALL && expr->function == FN_OPAQUE)
+        *(const Expr **)found = expr;
+    return true;
+}
+
+static bool can_run(const Kernel *kernel, Diag *diag)
+{
+    const Expr *opaque = NULL;
+    for (int i = 0; i < kernel->nstmts && !opaque; i++)
+        stmt_walk(kernel->stmts[i], find_opaque, (void *)&opaque);
+    if (opaque)
+        diag_unsupported(diag, opaque->span, "this operator is counted, but cannot be computed");
+    return !opaque;
+}
+
 static bool check_graph(Verifier *check, const Json *graph, const Source *reference,
                         const Oracle *oracle)
 {
@@ -179,7 +196,8 @@ static bool check_graph(Verifier *check, const Json *graph, const Source *refere
     const Lowered *lowered = lower_graph(arena, graph, reference, oracle, check->diag);
     check->sizes = lowered ? sizes_bind(arena, lowered->kernel, NULL, 0, check->diag) : NULL;
     check->tolerance = tolerance_of(graph);
-    return lowered && check->sizes && prepare_files(check, lowered) &&
+    return lowered && check->sizes && can_run(lowered->kernel, check->diag) &&
+           prepare_files(check, lowered) &&
            native_run(arena, lowered->kernel, check->files, check->stem, check->diag) &&
            compare_all(check, lowered);
 }

@@ -4,9 +4,12 @@
  * backwards what is applied to data. Whether a mask needs its values shows once it is lowered. */
 #include "einsum/lower/graph/graph.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { LARGEST_KNOWN_INPUT = 1 << 22 }; /* Elements of an integer input that masks are made from. */
+
+enum { LARGEST_WEIGHTS = 1 << 22 }; /* Elements of a table that is searched for zeros. */
 
 static bool is_bool(const StorageVersion *version)
 {
@@ -56,7 +59,11 @@ static void follow_node(const GraphNode *node)
         bool changes = !is_bool(node->results[0]) || size_of(node->results[0]) > size_of(operand);
         node->operands[i].is_mask =
             operand->is_pattern && (all.origin == FROM_DATA || (is_bool(operand) && changes));
-        if (node->operands[i].is_mask)
+        operand->is_weight |= node->rule->traits & MULTIPLIES && all.origin == FROM_DATA &&
+                              operand->origin == FROM_INDICES && !operand->is_pattern &&
+                              type_is_real(node->results[0]->storage->format) &&
+                              size_of(operand) <= LARGEST_WEIGHTS;
+        if (node->operands[i].is_mask || operand->is_weight)
             operand->want = "mask";
     }
     for (int i = 0; i < node->nresults; i++)
@@ -104,7 +111,57 @@ static void note_labels(const GraphNode *node)
         node->operands[i].version->storage->is_label |= !is_flag;
 }
 
-void find_masks(Lowering *l)
+/* Each of the names stands between spaces. */
+static bool is_among(const char *name, const char *names)
+{
+    size_t length = strlen(name);
+    for (const char *at = names; length && (at = strstr(at + 1, name));)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
+/* The gain that a node gives to an operand. */
+static double gain_through(const GraphNode *node, const NodeOperand *operand)
+{
+    const char *name = node->rule->name;
+    const Json *args = json_get(node->json, "args");
+    bool is_self = strcmp(operand->name, "self") == 0;
+    if (is_either(name, "mul", "div") && !json_get(args, "rounding_mode")) {
+        double factor = fmax(json_get_real(args, "other", 0), 0);
+        return factor == 0 ? 0 : name[0] == 'm' ? node->gain * factor : node->gain / factor;
+    }
+    if (is_either(name, "add", "sub"))
+        return node->gain * (is_self ? 1 : fabs(json_get_real(args, "alpha", 1)));
+    if (strcmp(name, "scaled_dot_product_attention") == 0)
+        return strcmp(operand->name, "attn_mask") == 0;
+    return is_among(name,
+                    " _softmax _safe_softmax exp clone _to_copy masked_fill where repeat amax max ")
+               ? node->gain
+               : 0;
+}
+
+/* In an exponent a modest fill already masks. */
+static void find_gains(Lowering *l, const GraphNode *caller)
+{
+    for (const GraphNode *node = l->nodes; node < l->nodes + l->nnodes; node++)
+        for (int i = 0; i < node->nresults; i++)
+            node->results[i]->gain = node->results[i]->storage->tensor ? 0 : INFINITY;
+    for (int i = 0; i < caller->noperands; i++)
+        caller->operands[i].version->gain = 0;
+    for (GraphNode *node = l->nodes + l->nnodes; node-- > l->nodes;) {
+        node->gain = node->nresults ? node->results[0]->gain : 0;
+        if (is_among(node->rule->name, " _softmax _safe_softmax exp scaled_dot_product_attention "))
+            node->gain = 1;
+        for (int i = 0; i < node->noperands; i++) {
+            StorageVersion *operand = node->operands[i].version;
+            operand->gain = fmin(operand->gain, gain_through(node, &node->operands[i]));
+        }
+        node->gain = isinf(node->gain) ? 0 : node->gain;
+    }
+}
+
+void find_masks(Lowering *l, const GraphNode *caller)
 {
     for (Storage *s = l->storages; s < l->storages + l->nstorages; s++) {
         s->is_integer_input = s->tensor && (s->format == FMT_I32 || s->format == FMT_I64) &&
@@ -113,6 +170,7 @@ void find_masks(Lowering *l)
     }
     for (int i = 0; i < l->nnodes; i++)
         note_labels(&l->nodes[i]);
+    find_gains(l, caller);
     for (const GraphNode *node = l->nodes; node < l->nodes + l->nnodes; node++) {
         if (node->nresults)
             follow_node(node);

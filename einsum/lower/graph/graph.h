@@ -28,9 +28,13 @@ typedef struct StorageVersion {
     int node;
     ValueOrigin origin;
     bool is_pattern;   /* Known truth values, or a few constants that such values choose among. */
+    bool is_weight;    /* No pattern, but made from indices and multiplied with data. */
     bool is_applied;   /* It reaches an operator in which a mask can spare work. */
     bool needs_values; /* It is no test on indices, or on masks that are listed already. */
-    const char *want;  /* The question that lists it as a mask, if this is the place to. */
+    /* If it is needed only in exponents, as by a softmax: the least factor that it gets on the way
+     * there. 0 if it is not, and infinite if nothing needs it. */
+    double gain;
+    const char *want; /* The question that lists it as a mask, if this is the place to. */
 } StorageVersion;
 
 struct Storage {
@@ -43,6 +47,10 @@ struct Storage {
     bool is_read;          /* By a node, or as an output. */
     bool is_integer_input; /* Or a copy of one. */
     bool is_label;         /* It is compared with something other than 0 and 1. */
+
+    Term *start;    /* What its var held at first; NULL if nothing. */
+    Term **written; /* The elements of its var that statements write. */
+    int nwritten, nhit_masks;
 
     StorageVersion passed, *version;
     Term *lookup; /* What subscripts read, with the known values; made on first use. */
@@ -77,6 +85,7 @@ enum {
     SCATTERS = 1 << 7,
     TAKES_MASK = 1 << 8,  /* A constant region of an operand spares work on data. */
     PASSES_MASK = 1 << 9, /* A constant region of data stays one. */
+    MULTIPLIES = 1 << 10, /* Zeros in any known operand spare work, though it is no pattern. */
 };
 
 typedef struct OperatorRule {
@@ -92,6 +101,7 @@ typedef struct GraphNode {
     int noperands, nresults;
     NodeOperand *operands;
     StorageVersion **results;
+    double gain; /* That of what it computes; see Terms. */
 } GraphNode;
 
 struct Lowering {
@@ -231,16 +241,27 @@ Term *bits_reinterpret(Lowering *l, const GraphValue *value, Term *contents);
 
 /* find_masks.c */
 
-/* Fills in the versions of all storages. The inputs are bound, and no node is lowered yet. */
-void find_masks(Lowering *l);
+/* Fills in the versions of all storages. The inputs are bound, and no node is lowered yet. The
+ * operands of caller are the outputs. */
+void find_masks(Lowering *l, const GraphNode *caller);
 
 /* masks.c: masks that are no tests on indices. */
 
+/* Defines a bool let with known runs, and returns the structural test that reads it. */
+Term *define_mask(Lowering *l, const char *name, const Point *axes, Term *holds, Values runs);
 /* If the storage now holds such a mask, asks where it holds and makes it a structural test. */
 void mask_resolve(Lowering *l, Storage *storage);
 /* The structural test that a test on masks holds all along the variable. Unless it is plain that
  * this never happens, the count assumes so, which spares such rows all work. */
 Term *mask_covers_row(Lowering *l, Term *test, Term *along);
+
+/* places.c: scatters at known places. */
+
+/* The structural test that no later point of the domain writes the same element. */
+Term *write_survives(Lowering *l, const GraphValue *value, const Point *domain,
+                     const Point *subscripts);
+/* If the storage's var began as a constant, makes a constant region of what no write has hit. */
+void keep_untouched_region(Lowering *l, Storage *storage);
 
 /* outputs.c */
 

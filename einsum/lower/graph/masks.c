@@ -22,12 +22,23 @@ static Values read_runs(Lowering *l, const Json *answer, Basis basis, int64_t le
     return values;
 }
 
-static Term *define_mask(Lowering *l, const char *name, const Point *axes, Term *holds,
-                         Values values)
+Term *define_mask(Lowering *l, const char *name, const Point *axes, Term *holds, Values runs)
 {
     Tensor *mask = define_local(l, name, ROLE_LET, axes, holds);
-    mask->values = arena_copy(l->builder.arena, &values, 1, sizeof values);
+    mask->values = arena_copy(l->builder.arena, &runs, 1, sizeof runs);
     return term_read_mask(l->terms, mask, axes->at);
+}
+
+/* A fixed mask that holds in one run, or in none, is a test on indices. NULL for any other. */
+static Term *single_run(Lowering *l, const Storage *storage, const Values *runs)
+{
+    if (storage->version->origin != FROM_INDICES || runs->basis != BASIS_EXACT || runs->count > 3)
+        return NULL;
+    if (runs->count < 2)
+        return term_bool(l->terms, false);
+    Point formals = window_formals(l->terms, &storage->layout);
+    return term_within(l->terms, window_offset(l->terms, &storage->layout, &formals), runs->data[0],
+                       runs->data[0] + runs->data[1]);
 }
 
 void mask_resolve(Lowering *l, Storage *storage)
@@ -37,8 +48,8 @@ void mask_resolve(Lowering *l, Storage *storage)
     Term *contents = storage->contents;
     if (!contents)
         return;
-    version->needs_values =
-        contents->data || contents->size > LARGEST_TEST || storage->npatches > MOST_TESTED_PATCHES;
+    version->needs_values = version->is_weight || contents->data || contents->size > LARGEST_TEST ||
+                            storage->npatches > MOST_TESTED_PATCHES;
     /* Masks that are joined are listed as one, which shows the rows that it covers. */
     for (int i = 0; l->node >= 0 && i < l->nodes[l->node].noperands; i++) {
         const NodeOperand *operand = &l->nodes[l->node].operands[i];
@@ -49,13 +60,14 @@ void mask_resolve(Lowering *l, Storage *storage)
         return;
     Basis basis;
     const Json *answer = graph_ask(l, version->want, version, &basis);
-    if (!answer || (basis == BASIS_LEAST && !contents->data))
+    if (!answer || (basis == BASIS_LEAST && (version->is_weight || !contents->data)))
         return;
     Values values = read_runs(l, answer, basis, window_size(&storage->layout));
     Term *fill = term_cast(t, storage->format, graph_constant(l, json_get(answer, "fill")));
     Term *holds = contents->type == FMT_BOOL ? contents : term_call(t, FN_NE, contents, fill);
     Point formals = window_formals(t, &storage->layout), axes = variables_of(&formals);
-    Term *test = define_mask(l, "mask", &axes, holds, values);
+    Term *test = single_run(l, storage, &values);
+    test = test ? test : define_mask(l, "mask", &axes, holds, values);
     if (json_get(answer, "other"))
         contents = term_cast(t, storage->format, graph_constant(l, json_get(answer, "other")));
     storage->contents = contents->type == FMT_BOOL ? test : term_select(t, test, contents, fill);

@@ -184,9 +184,15 @@ Term *value_element(Lowering *l, const GraphValue *value, const Point *subscript
         Term *zero = term_number(t, format_arithmetic(storage->format), 0);
         storage->tensor = define_local(l, l->name, ROLE_VAR, &formals,
                                        storage->contents ? storage->contents : zero);
+        storage->start = storage->contents;
+        storage->nwritten = 0;
+        storage->written = NULL;
     }
     Term *element = term_read(t, storage->tensor, storage->format, formals.at, 0);
-    return at_point(l, value, seen_through(l, value, element), subscripts);
+    element = at_point(l, value, seen_through(l, value, element), subscripts);
+    if (storage->start)
+        ARENA_PUSH(l->scratch, storage->written, storage->nwritten, element);
+    return element;
 }
 
 void value_scatter(Lowering *l, const GraphValue *value, StmtKind kind, const Point *domain,
@@ -195,7 +201,10 @@ void value_scatter(Lowering *l, const GraphValue *value, StmtKind kind, const Po
     if (window_size(&value->window) == 0)
         return;
     Term *element = value_element(l, value, subscripts);
-    define_store(l, NULL, kind, domain, element, term_cast(l->terms, value->format, term));
+    term = term_cast(l->terms, value->format, term);
+    if (kind == STMT_ASSIGN && subscripts != domain)
+        term = term_select(l->terms, write_survives(l, value, domain, subscripts), term, element);
+    define_store(l, NULL, kind, domain, element, term);
     storage_reload(l, value->storage);
 }
 

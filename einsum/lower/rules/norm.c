@@ -32,7 +32,7 @@ static Term *with_infinite_masks(Lowering *l, Term *x, Term *along)
     Term *masked = term_bool(t, false), *infinite = masked;
     int count = term_regions(x, constants);
     for (int i = 0; i < count; i++) {
-        if (!term_is_masking(constants[i]))
+        if (!term_is_masking(t, constants[i]))
             continue;
         Term *region = term_region(t, x, constants[i]);
         masked = term_or(t, masked, region);

@@ -273,14 +273,14 @@ static void lower_scaled_mm(Lowering *l, UNUSED int variant)
 }
 
 const OperatorRule product_rules[] = {
-    {"mm bmm", lower_matmul, MM, TAKES_MASK},
-    {"_int_mm", lower_matmul, MM, REAL_ONLY},
-    {"mv", lower_matmul, MV, TAKES_MASK},
-    {"dot", lower_matmul, DOT, REAL_ONLY},
-    {"addmm", lower_matmul, ADDMM, TAKES_MASK},
-    {"addmv", lower_matmul, ADDMV, REAL_ONLY},
-    {"baddbmm", lower_matmul, BADDBMM, TAKES_MASK},
-    {"einsum", lower_einsum, 0, TAKES_MASK},
+    {"mm bmm", lower_matmul, MM, TAKES_MASK | MULTIPLIES},
+    {"_int_mm", lower_matmul, MM, TAKES_MASK | MULTIPLIES},
+    {"mv", lower_matmul, MV, TAKES_MASK | MULTIPLIES},
+    {"dot", lower_matmul, DOT, TAKES_MASK | MULTIPLIES},
+    {"addmm", lower_matmul, ADDMM, TAKES_MASK | MULTIPLIES},
+    {"addmv", lower_matmul, ADDMV, TAKES_MASK | MULTIPLIES},
+    {"baddbmm", lower_matmul, BADDBMM, TAKES_MASK | MULTIPLIES},
+    {"einsum", lower_einsum, 0, TAKES_MASK | MULTIPLIES},
     {"scaled_dot_product_attention", lower_attention, 0, TAKES_MASK},
     {"_scaled_mm", lower_scaled_mm, 0, TAKES_MASK},
     {0},

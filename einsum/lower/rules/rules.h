@@ -9,7 +9,8 @@
 /* Each ends with a row that has no name. */
 extern const OperatorRule elementwise_rules[], formula_rules[], random_rules[], creation_rules[],
     layout_rules[], indexing_rules[], reduction_rules[], norm_rules[], product_rules[],
-    sliding_rules[], resample_rules[], order_rules[], complex_rules[], solve_rules[];
+    sliding_rules[], resample_rules[], order_rules[], complex_rules[], solve_rules[],
+    opaque_rules[];
 
 /* For an operator on complex tensors whose own rule knows only reals. */
 void lower_complex_arithmetic(Lowering *l, const char *name);

@@ -369,7 +369,7 @@ static void lower_adaptive_pool_backward(Lowering *l, int naxes)
 }
 
 const OperatorRule sliding_rules[] = {
-    {"convolution", lower_convolution, 0, TAKES_MASK},
+    {"convolution", lower_convolution, 0, TAKES_MASK | MULTIPLIES},
     {"_convolution", lower_convolution, 0, REAL_ONLY},
     {"convolution_backward", lower_convolution_backward, 0, REAL_ONLY},
     {"avg_pool2d", lower_average_pool, 2, REAL_ONLY},

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { LONGEST_UNROLLED = 10 };
+enum { LONGEST_UNROLLED = 10, LARGEST_SHARED_REGION = 48, LEAST_UNMASKED = -16 };
 
 static FormatId operand_type(FunctionId function, const Term *x, const Term *y)
 {
@@ -39,13 +39,16 @@ static bool is_all_constant(const Term *term)
 /* The result where one operand is a constant that decides it; NULL if it does not. */
 static Term *decided(Terms *t, FunctionId function, Term *constant, Term *other, bool first)
 {
+    if (function == FN_EXP && term_is_masking(t, constant))
+        return term_number(t, constant->type, 0);
     if (!other || other->kind == TERM_CONSTANT)
         return first ? fold(t, function, constant, other) : fold(t, function, other, constant);
     bool zero = term_is(constant, 0);
     if (zero && (function == FN_MUL || function == FN_BLOCK_SCALE || (function == FN_DIV && first)))
         return constant;
-    if (term_is_masking(constant) && (function == FN_ADD || (function == FN_SUB && first)))
-        return constant;
+    Term *addend = function == FN_SUB && !first ? fold(t, FN_NEG, constant, NULL) : constant;
+    if ((function == FN_ADD || function == FN_SUB) && term_is_masking(t, addend))
+        return addend;
     /* A scale that is not positive would make the softmax that follows NaN. */
     bool scales = function == FN_MUL || (function == FN_DIV && first);
     return scales && term_is(constant, -INFINITY) && !term_splits(other) ? constant : NULL;
@@ -55,6 +58,14 @@ static Term *decided(Terms *t, FunctionId function, Term *constant, Term *other,
 static Term *call_with(Terms *t, FunctionId function, Term *operand, Term *other, bool first)
 {
     return first ? term_call(t, function, operand, other) : term_call(t, function, other, operand);
+}
+
+/* True if all entries of a table, times the sign, lie so far below zero that none stands out. */
+static bool is_offset(const Terms *t, const Term *table, double sign)
+{
+    if (term_splits(table))
+        return is_offset(t, table->args[1], sign) && is_offset(t, table->args[2], sign);
+    return table->kind == TERM_CONSTANT && sign * term_value(table) * t->gain < LEAST_UNMASKED;
 }
 
 /* Moves a constant region of an operand to the outside of the call. NULL if none decides it. */
@@ -69,7 +80,11 @@ static Term *lift(Terms *t, FunctionId function, Term *operand, Term *other, boo
                            call_with(t, function, operand->args[2], other, first));
     Term *constants[MAX_REGIONS], *others[MAX_REGIONS];
     int count = term_regions(operand, constants), nothers = other ? term_regions(other, others) : 0;
+    bool is_bias = (function == FN_ADD || function == FN_SUB) &&
+                   is_offset(t, operand, function == FN_SUB && !first ? -1 : 1);
     for (int i = 0; i < count; i++) {
+        if (is_bias && fabs(term_value(constants[i])) < -MASKING_LEVEL)
+            continue;
         Term *region = term_region(t, operand, constants[i]), *partner = other;
         Term *result = decided(t, function, constants[i], other, first);
         for (int j = 0; !result && j < nothers; j++)
@@ -83,6 +98,19 @@ static Term *lift(Terms *t, FunctionId function, Term *operand, Term *other, boo
                 call_with(t, function, term_outside(t, operand, constants[i]), partner, first));
     }
     return NULL;
+}
+
+/* A sum is 0 where both operands are. NULL if that is nowhere, or too intricate to be of use. */
+static Term *lift_shared_zeros(Terms *t, FunctionId function, Term *x, Term *y)
+{
+    if ((function != FN_ADD && function != FN_SUB) || !term_splits(x) || !term_splits(y) ||
+        !type_is_real(x->type))
+        return NULL;
+    Term *zero = term_number(t, x->type, 0);
+    Term *region = term_and(t, term_region(t, x, zero), term_region(t, y, zero));
+    if (term_is(region, false) || region->size > LARGEST_SHARED_REGION)
+        return NULL;
+    return term_select(t, region, zero, term_plain_call(t, function, x, y));
 }
 
 /* A call that leaves an operand as it is, or is a product with 0. NULL for any other. */
@@ -202,6 +230,8 @@ Term *term_call(Terms *t, FunctionId function, Term *x, Term *y)
         result = lift(t, function, x, y, true);
     if (!result && y)
         result = lift(t, function, y, x, false);
+    if (!result && y)
+        result = lift_shared_zeros(t, function, x, y);
     if (!result)
         result = structural_call(t, function, x, y);
     return result ? result : term_plain_call(t, function, x, y);

@@ -3,8 +3,10 @@
  * decide stays a constant region. */
 #include "einsum/lower/term/term.h"
 
-/* The weakest mask in common use. After a softmax it leaves exactly 0, even in f64. */
-#define MASKING_LEVEL (-9984.0) /* -10000 in bf16 */
+/* e^-64 is lost in a sum with any weight of ordinary data. */
+#define VANISHING_EXPONENT (-64.0)
+
+enum { LARGEST_SEARCHED = 64 };
 
 static bool is_compound(const Term *x)
 {
@@ -46,12 +48,22 @@ static Term *join_bounds(Terms *t, bool either, Term *x, Term *y)
     return NULL;
 }
 
+/* True if whole is part, or joins it with others by the function. */
+static bool has_part(const Term *whole, FunctionId function, const Term *part)
+{
+    return whole == part ||
+           (whole->kind == TERM_CALL && whole->op == (int)function &&
+            whole->size <= LARGEST_SEARCHED &&
+            (has_part(whole->args[0], function, part) || has_part(whole->args[1], function, part)));
+}
+
 /* x or y if either is set, else x and y. */
 static Term *join(Terms *t, bool either, Term *x, Term *y)
 {
-    if (x == y || term_is(x, either) || term_is(y, !either))
+    FunctionId opposite = either ? FN_AND : FN_OR;
+    if (has_part(y, opposite, x) || term_is(x, either) || term_is(y, !either))
         return x;
-    if (term_is(y, either) || term_is(x, !either))
+    if (has_part(x, opposite, y) || term_is(y, either) || term_is(x, !either))
         return y;
     Term *decided = term_bool(t, either);
     for (int side = 0; side < 2; side++) {
@@ -118,7 +130,8 @@ static Term *lift_from_select(Terms *t, Term *test, Term *then, Term *otherwise)
         Term *fill = side ? otherwise : then, *other = side ? then : otherwise;
         int count = fill->kind == TERM_CONSTANT ? term_regions(other, constants) : 0;
         for (int i = 0; i < count; i++) {
-            if (constants[i] != fill && !(term_is_masking(fill) && term_is_masking(constants[i])))
+            if (constants[i] != fill &&
+                !(term_is_masking(t, fill) && term_is_masking(t, constants[i])))
                 continue;
             Term *rest = term_outside(t, other, constants[i]);
             if (rest)
@@ -203,7 +216,8 @@ Term *term_outside(Terms *t, Term *term, const Term *constant)
     return then ? then : otherwise;
 }
 
-bool term_is_masking(const Term *term)
+bool term_is_masking(const Terms *t, const Term *term)
 {
-    return term->kind == TERM_CONSTANT && type_is_real(term->type) && term->real <= MASKING_LEVEL;
+    return term->kind == TERM_CONSTANT && type_is_real(term->type) &&
+           (term->real <= MASKING_LEVEL || term->real * t->gain <= VANISHING_EXPONENT);
 }

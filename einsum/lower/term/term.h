@@ -53,6 +53,8 @@ typedef struct Terms {
     /* Does not return. For a divisor below 1, which only shapes that contradict each other give. */
     void (*refuse)(void *context);
     void *context;
+    double
+        gain; /* If the terms being made are needed only in exponents, their factor there; or 0. */
 } Terms;
 
 /* Subscripts, or the variables of a domain. */
@@ -122,6 +124,9 @@ Term *term_or(Terms *t, Term *x, Term *y);
 Term *term_within(Terms *t, Term *x, int64_t begin, int64_t end);
 Term *term_select(Terms *t, Term *test, Term *then, Term *otherwise);
 
+/* A fill from here down is taken to swamp whatever is added to it. */
+#define MASKING_LEVEL (-9984.0) /* -10000 in bf16 */
+
 enum { MAX_REGIONS = 4 };
 /* Stores the first few constants that the term has regions of, and returns their number. */
 int term_regions(Term *term, Term *constants[MAX_REGIONS]);
@@ -129,8 +134,9 @@ int term_regions(Term *term, Term *constants[MAX_REGIONS]);
 Term *term_region(Terms *t, Term *term, const Term *constant);
 /* A term that equals this one outside the region of a constant; NULL if nothing is outside. */
 Term *term_outside(Terms *t, Term *term, const Term *constant);
-/* True for -inf, and for a constant so far below zero that only a mask would use it. */
-bool term_is_masking(const Term *term);
+/* True for a constant so far below zero that only a mask would use it, or that its weight vanishes
+ * in the exponent that it is for. */
+bool term_is_masking(const Terms *t, const Term *term);
 
 /* call.c: functions, casts and reductions. */
 
