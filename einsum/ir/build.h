@@ -47,6 +47,8 @@ void build_loop_end(Builder *b);
 /* An expression from a local's definition, without reductions, at the given subscripts of that
  * local. */
 Expr *build_at(Builder *b, Expr *expr, const Tensor *tensor, Expr *const *subscripts);
+/* For c ? x : 0 or c ? 0 : x on indices alone, the operand that x is; else 0. */
+int expr_unmasked_side(const Expr *expr);
 /* A term of a sum is 0 wherever an index mask makes one of its factors 0. Adds those masks to the
  * sum's domain as guards, and returns the term without them. build_reduce does this for every sum.
  */

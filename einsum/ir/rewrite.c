@@ -29,8 +29,7 @@ static bool is_zero(const Expr *expr)
     return expr->kind == EXPR_REAL ? expr->real == 0 : expr->kind == EXPR_INTEGER && !expr->integer;
 }
 
-/* For c ? x : 0 or c ? 0 : x on indices alone, the operand that x is; else 0. */
-static int unmasked_side(const Expr *expr)
+int expr_unmasked_side(const Expr *expr)
 {
     return !expr_splits(expr) ? 0 : is_zero(expr->args[2]) ? 1 : is_zero(expr->args[1]) ? 2 : 0;
 }
@@ -52,7 +51,7 @@ static void guard_masked_let(Builder *b, Domain *domain, const Expr *read)
 {
     const Tensor *tensor = read->tensor;
     const Expr *value = tensor->role == ROLE_LET ? tensor->definition->value : NULL;
-    int side = value ? unmasked_side(value) : 0;
+    int side = value ? expr_unmasked_side(value) : 0;
     for (int i = 0; i < read->nargs; i++)
         side = read->args[i]->uses & USES_DATA ? 0 : side;
     if (side)
@@ -61,7 +60,7 @@ static void guard_masked_let(Builder *b, Domain *domain, const Expr *read)
 
 Expr *build_unmasked(Builder *b, Domain *domain, Expr *term)
 {
-    int side = unmasked_side(term);
+    int side = expr_unmasked_side(term);
     if (side) {
         add_guard(b, domain, term->args[0], side);
         Expr *rest = build_unmasked(b, domain, term->args[side]);

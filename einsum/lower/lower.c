@@ -94,7 +94,7 @@ static void enter_version(Lowering *l, StorageVersion *version)
     version->storage->version = version;
     version->storage->lookup = NULL;
     mask_resolve(l, version->storage);
-    if (version->is_applied && !(version->storage->contents && version->storage->contents->listed))
+    if (version->is_applied && !version->want)
         keep_untouched_region(l, version->storage);
 }
 
@@ -188,6 +188,7 @@ static void refuse_shapes(void *context)
 static Lowered *lower_or_fail(Lowering *l, const Json *graph, const Source *source)
 {
     l->terms->refuse = refuse_shapes;
+    l->terms->project = mask_project;
     l->terms->context = l;
     if (setjmp(l->failure))
         return NULL;

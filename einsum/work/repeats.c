@@ -285,6 +285,20 @@ static Formula walk_formula(const Dependence *deps, const Stmt *stmt, const Expr
                      arena_copy(deps->arena, w.args, (size_t)w.nargs + !w.nargs, sizeof(Expr *))};
 }
 
+/* A sum leaves out the terms in which a mask makes a factor 0, so there the mask is no part of it.
+ */
+static const Expr *without_mask(Builder *b, const Expr *factor)
+{
+    const Tensor *let =
+        factor->kind == EXPR_READ && factor->tensor->role == ROLE_LET ? factor->tensor : NULL;
+    const Expr *select = let && let->definition->target ? let->definition->value : factor;
+    int side = expr_unmasked_side(select);
+    if (!side || (let && select->args[side]->uses & USES_REDUCE))
+        return factor;
+    return without_mask(b, let ? build_at(b, select->args[side], let, factor->args)
+                               : select->args[side]);
+}
+
 Formula formula_of(const Dependence *deps, const Stmt *stmt, const Expr *expr, uint32_t summed)
 {
     Formulas *known = formulas_of(deps);
@@ -297,7 +311,7 @@ Formula formula_of(const Dependence *deps, const Stmt *stmt, const Expr *expr, u
         if (tensor->role == ROLE_LET && definition->target && !tensor->values)
             known->lets[tensor->id] = walk_formula(deps, definition, definition->value, 0);
     }
-    return walk_formula(deps, stmt, expr, summed);
+    return walk_formula(deps, stmt, without_mask(&(Builder){.arena = deps->arena}, expr), summed);
 }
 
 Formula formula_product(const Dependence *deps, Formula a, Formula b, uint64_t mark)

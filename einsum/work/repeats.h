@@ -32,7 +32,8 @@ typedef struct ProductTerms {
     bool plain; /* The places plainly tell apart all that the product's key does. */
 } ProductTerms;
 
-/* Of an expression in the statement, as a function of all indices but those in the summed slots. */
+/* Of a factor of a sum in the statement, as a function of all indices but those in the summed
+ * slots. */
 Formula formula_of(const Dependence *deps, const Stmt *stmt, const Expr *expr, uint32_t summed);
 /* Of a product of the two. mark tells it apart from other products of the same factors. */
 Formula formula_product(const Dependence *deps, Formula a, Formula b, uint64_t mark);

@@ -4,10 +4,10 @@
 
 enum { ROWS = 12, COLUMNS = 8, POINTS = ROWS * COLUMNS, STEPS = 14 };
 
-typedef struct Formula {
+typedef struct Sample {
     Term *term;
     int64_t table[POINTS];
-} Formula;
+} Sample;
 
 static int64_t evaluate(const Term *term, const int64_t *variables)
 {
@@ -31,15 +31,15 @@ static int64_t evaluate(const Term *term, const int64_t *variables)
     }
 }
 
-static Formula constant(Terms *t, int64_t value)
+static Sample constant(Terms *t, int64_t value)
 {
-    Formula f = {.term = term_integer(t, value)};
+    Sample f = {.term = term_integer(t, value)};
     for (int p = 0; p < POINTS; p++)
         f.table[p] = value;
     return f;
 }
 
-static Formula combine(Terms *t, const Formula *pool, int count, uint64_t *seed)
+static Sample combine(Terms *t, const Sample *pool, int count, uint64_t *seed)
 {
     static const FunctionId choices[] = {
         FN_ADD, FN_ADD, FN_ADD, FN_SUB, FN_MUL, FN_MUL,   FN_FLOOR_DIV, FN_FLOOR_DIV,
@@ -48,11 +48,11 @@ static Formula combine(Terms *t, const Formula *pool, int count, uint64_t *seed)
     static const int64_t numbers[] = {2, 3, 4, 6, 8, 12, 24, 1, 0, -1, -5};
     FunctionId function = choices[draw(seed, COUNT_OF(choices))];
     bool divides = function == FN_FLOOR_DIV || function == FN_MOD;
-    Formula x = pool[draw(seed, count)], y = pool[draw(seed, count)], f;
+    Sample x = pool[draw(seed, count)], y = pool[draw(seed, count)], f;
     if (divides || function == FN_MUL || draw(seed, 3) == 0)
         y = constant(t, numbers[draw(seed, divides ? 7 : COUNT_OF(numbers))]);
     if (function == FN_COUNT) {
-        Formula z = draw(seed, 2) ? pool[draw(seed, count)] : constant(t, draw(seed, 2));
+        Sample z = draw(seed, 2) ? pool[draw(seed, count)] : constant(t, draw(seed, 2));
         f.term = term_select(t, x.term, y.term, z.term);
         for (int p = 0; p < POINTS; p++)
             f.table[p] = x.table[p] ? y.table[p] : z.table[p];
@@ -64,7 +64,7 @@ static Formula combine(Terms *t, const Formula *pool, int count, uint64_t *seed)
     return f;
 }
 
-static void check_values(const Formula *f, int trial)
+static void check_values(const Sample *f, int trial)
 {
     for (int p = 0; p < POINTS; p++) {
         int64_t value = evaluate(f->term, (int64_t[]){p / COLUMNS, p % COLUMNS});
@@ -73,7 +73,7 @@ static void check_values(const Formula *f, int trial)
     }
 }
 
-static void check_split(Terms *t, const Formula *f, int trial)
+static void check_split(Terms *t, const Sample *f, int trial)
 {
     Term *term = f->term;
     Axes axes = term_axes(term);
@@ -93,8 +93,8 @@ static void simplified_terms_keep_their_values(void **state)
     Terms t = {.arena = ((Graph *)*state)->arena};
     for (int trial = 0; trial < 4000; trial++) {
         uint64_t seed = trial;
-        Formula pool[3 + STEPS] = {{.term = term_variable(&t, 0, ROWS)},
-                                   {.term = term_variable(&t, 1, COLUMNS)}};
+        Sample pool[3 + STEPS] = {{.term = term_variable(&t, 0, ROWS)},
+                                  {.term = term_variable(&t, 1, COLUMNS)}};
         pool[2].term = term_add_scaled(&t, pool[1].term, pool[0].term, COLUMNS);
         for (int p = 0; p < POINTS; p++) {
             pool[0].table[p] = p / COLUMNS;

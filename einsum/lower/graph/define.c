@@ -101,8 +101,7 @@ Term *held_work(Lowering *l, const Term *read)
     return work && !work->bound ? term_at(l->terms, work, &at) : NULL;
 }
 
-/* The term with a read in place of everything but its constant regions. */
-static Term *keep_regions(Terms *t, Term *term, Term *read)
+Term *keep_regions(Terms *t, Term *term, Term *read)
 {
     if (!term_splits(term))
         return term->kind == TERM_CONSTANT ? term : read;

@@ -161,6 +161,15 @@ static void find_gains(Lowering *l, const GraphNode *caller)
     }
 }
 
+/* The writes of such nodes are followed together, in keep_untouched_region. */
+static bool scatters_in_place(const GraphNode *node)
+{
+    for (int i = 0; i < node->noperands; i++)
+        if (is_either(node->operands[i].name, "index", "indices"))
+            return node->operands[0].version->storage == node->results[0]->storage;
+    return false;
+}
+
 void find_masks(Lowering *l, const GraphNode *caller)
 {
     for (Storage *s = l->storages; s < l->storages + l->nstorages; s++) {
@@ -185,7 +194,9 @@ void find_masks(Lowering *l, const GraphNode *caller)
         const GraphNode *node = &l->nodes[n];
         const StorageVersion *result = node->nresults ? node->results[0] : NULL;
         bool on_data = result && result->origin == FROM_DATA;
-        bool passes = on_data ? node->rule->traits & PASSES_MASK : result && result->is_pattern;
+        bool passes =
+            on_data ? node->rule->traits & (PASSES_MASK | KEEPS_PATTERN) && !scatters_in_place(node)
+                    : result && result->is_pattern;
         for (int i = 0; i < node->noperands; i++)
             node->operands[i].version->is_applied |=
                 (on_data && node->rule->traits & TAKES_MASK) || (passes && result->is_applied);

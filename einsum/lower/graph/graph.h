@@ -9,6 +9,7 @@
 
 #include "einsum/lower/graph/lowered.h"
 #include "einsum/lower/term/term.h"
+#include "einsum/support/table.h"
 
 /* Strides and offsets count real elements: a complex window has a last axis of 2. */
 typedef struct Window {
@@ -48,8 +49,8 @@ struct Storage {
     bool is_integer_input; /* Or a copy of one. */
     bool is_label;         /* It is compared with something other than 0 and 1. */
 
-    Term *start;    /* What its var held at first; NULL if nothing. */
-    Term **written; /* The elements of its var that statements write. */
+    Term *start;    /* What it last held that had constant regions, or NULL. */
+    Term **written; /* The elements that statements have written since. */
     int nwritten, nhit_masks;
 
     StorageVersion passed, *version;
@@ -84,7 +85,7 @@ enum {
     COMPARES = 1 << 6,
     SCATTERS = 1 << 7,
     TAKES_MASK = 1 << 8,  /* A constant region of an operand spares work on data. */
-    PASSES_MASK = 1 << 9, /* A constant region of data stays one. */
+    PASSES_MASK = 1 << 9, /* A constant region of data stays one, as under KEEPS_PATTERN. */
     MULTIPLIES = 1 << 10, /* Zeros in any known operand spare work, though it is no pattern. */
 };
 
@@ -117,8 +118,9 @@ struct Lowering {
     Storage *storages;
     GraphNode *nodes;
     int ndefinitions;
-    Term **definitions; /* By Tensor.id: the term of a let that hold defined, or NULL. */
-    int64_t states;     /* How many states of changing tensors were told apart so far. */
+    Term **definitions;    /* By Tensor.id: the term of a let that hold defined, or NULL. */
+    HashTable projections; /* Those that mask_project has made. */
+    int64_t states;        /* How many states of changing tensors were told apart so far. */
 
     int node, line;
     const char *op;   /* With its overload. */
@@ -194,6 +196,8 @@ Term *fresh_axis(Lowering *l, int64_t extent);
 /* Returns a cheap term for the same value, defining a let unless the term is cheap already. Its
  * constant regions stay in sight. */
 Term *hold(Lowering *l, const char *name, Term *term);
+/* The term with a read in place of everything but its constant regions. */
+Term *keep_regions(Terms *t, Term *term, Term *read);
 /* Returns a bare read of a let. */
 Term *hold_whole(Lowering *l, const char *name, Term *term);
 /* The work behind a read of a let that hold defined; NULL for any other term. */
@@ -251,16 +255,22 @@ void find_masks(Lowering *l, const GraphNode *caller);
 Term *define_mask(Lowering *l, const char *name, const Point *axes, Term *holds, Values runs);
 /* If the storage now holds such a mask, asks where it holds and makes it a structural test. */
 void mask_resolve(Lowering *l, Storage *storage);
+/* Serves as Terms.project. */
+Term *mask_project(void *lowering, Term *test, uint64_t variables);
 /* The structural test that a test on masks holds all along the variable. Unless it is plain that
  * this never happens, the count assumes so, which spares such rows all work. */
 Term *mask_covers_row(Lowering *l, Term *test, Term *along);
 
 /* places.c: scatters at known places. */
 
+/* The runs of so many truth values. */
+Values runs_of(Lowering *l, const bool *holds, int64_t count, Basis basis);
+/* A test on known values as a structural one; false if they are not known. */
+Term *known_test(Lowering *l, Term *test);
 /* The structural test that no later point of the domain writes the same element. */
 Term *write_survives(Lowering *l, const GraphValue *value, const Point *domain,
                      const Point *subscripts);
-/* If the storage's var began as a constant, makes a constant region of what no write has hit. */
+/* Restores a constant region of the storage where no statement has written since. */
 void keep_untouched_region(Lowering *l, Storage *storage);
 
 /* outputs.c */

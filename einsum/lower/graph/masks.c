@@ -2,8 +2,11 @@
  * let with those runs as its known values, and reading that is a structural test like any other. */
 #include "einsum/lower/graph/graph.h"
 
+#include <string.h>
+
 /* Beyond these, the counter is quicker with runs. */
 enum { MOST_TESTED_PATCHES = 100, LARGEST_TEST = 4096 };
+enum { MOST_PROJECTED_ROWS = 1 << 22 };
 
 static Values read_runs(Lowering *l, const Json *answer, Basis basis, int64_t left)
 {
@@ -71,6 +74,74 @@ void mask_resolve(Lowering *l, Storage *storage)
     if (json_get(answer, "other"))
         contents = term_cast(t, storage->format, graph_constant(l, json_get(answer, "other")));
     storage->contents = contents->type == FMT_BOOL ? test : term_select(t, test, contents, fill);
+}
+
+/* Marks the places on the kept axes at which the mask has the truth, a part of a row at a time. */
+static void mark_projection(const Tensor *mask, bool truth, unsigned kept, bool *found)
+{
+    const Values *runs = mask->values;
+    int last = mask->rank - 1;
+    int64_t width = mask->axes[last]->hi->integer, end = 0;
+    for (int64_t run = 0; run < runs->count; run++) {
+        int64_t at = end;
+        for (end += runs->data[run]; run % 2 == truth && at < end;) {
+            int64_t length = MIN(end - at, width - at % width), place = 0, stride = 1, rest = at;
+            for (int i = last; i >= 0; rest /= mask->axes[i--]->hi->integer)
+                if (kept >> i & 1) {
+                    place += rest % mask->axes[i]->hi->integer * stride;
+                    stride *= mask->axes[i]->hi->integer;
+                }
+            memset(found + place, true, kept >> last & 1 ? (size_t)length : 1);
+            at += length;
+        }
+    }
+}
+
+/* A term in the mask's own axes. */
+static Term *define_projection(Lowering *l, Tensor *mask, bool truth, unsigned kept)
+{
+    Terms *t = l->terms;
+    Point all = {0}, axes = {0}, over = {0};
+    int64_t size = 1, total = 1, listed = 0;
+    for (int i = 0; i < mask->rank; i++) {
+        Point *part = kept >> i & 1 ? &axes : &over;
+        int64_t extent = mask->axes[i]->hi->integer;
+        part->at[part->rank++] = all.at[all.rank++] = term_variable(t, i, extent);
+        size *= part == &axes ? extent : 1;
+        total *= extent;
+    }
+    for (int64_t run = 0; run < mask->values->count; run++)
+        listed += mask->values->data[run];
+    if (listed != total || size > MOST_PROJECTED_ROWS ||
+        total / mask->axes[mask->rank - 1]->hi->integer > MOST_PROJECTED_ROWS)
+        return term_bool(t, true);
+    bool *found = ARENA_ARRAY(l->scratch, bool, size);
+    mark_projection(mask, truth, kept, found);
+    if (!memchr(found, false, (size_t)size))
+        return term_bool(t, true);
+    Term *holds = term_read(t, mask, FMT_BOOL, all.at, 0);
+    holds = term_reduce(t, RED_ANY, &over, NULL, truth ? holds : term_not(t, holds));
+    return define_mask(l, "somewhere", &axes, holds, runs_of(l, found, size, mask->values->basis));
+}
+
+Term *mask_project(void *lowering, Term *test, uint64_t variables)
+{
+    Lowering *l = lowering;
+    const Term *read = term_is_mask(test) ? test : test->args[0];
+    Point at = {.rank = read->nargs};
+    unsigned kept = 0;
+    for (int i = 0; i < read->nargs; i++) {
+        at.at[i] = read->args[i];
+        kept |= (unsigned)!(read->args[i]->variables & variables) << i;
+    }
+    if (!kept || l->builder.loop)
+        return term_bool(l->terms, true);
+    void **known =
+        table_slot(l->scratch, &l->projections,
+                   arena_printf(l->scratch, "%d %d %u", read->tensor->id, read == test, kept));
+    if (!*known)
+        *known = define_projection(l, read->tensor, read == test, kept);
+    return term_at(l->terms, *known, &at);
 }
 
 static bool leaves_every_row(const Term *test, const Term *along)

@@ -102,7 +102,7 @@ static Values list_places(Arena *arena, Term *place, int64_t limit)
     return (Values){data, places.count, .basis = e.basis};
 }
 
-static Values runs_of(Lowering *l, const bool *holds, int64_t count, Basis basis)
+Values runs_of(Lowering *l, const bool *holds, int64_t count, Basis basis)
 {
     int64_t *lengths = NULL;
     int nruns = 0;
@@ -112,6 +112,22 @@ static Values runs_of(Lowering *l, const bool *holds, int64_t count, Basis basis
         lengths[nruns - 1]++;
     }
     return (Values){lengths, nruns, basis, true};
+}
+
+Term *known_test(Lowering *l, Term *test)
+{
+    if (!test->data)
+        return test;
+    Values truths = list_places(l->scratch, test, 2);
+    if (truths.basis == BASIS_LEAST)
+        return term_bool(l->terms, false);
+    bool *holds = ARENA_ARRAY(l->scratch, bool, truths.count);
+    for (int64_t n = 0; n < truths.count; n++)
+        holds[n] = truths.data[n];
+    Values runs = runs_of(l, holds, truths.count, truths.basis);
+    Point axes = term_axes(test).variables;
+    return runs.count < 2 ? term_bool(l->terms, false)
+                          : define_mask(l, "region", &axes, test, runs);
 }
 
 /* The row-major place among the elements on some of a window's axes. Stores their number. */
@@ -240,9 +256,9 @@ void keep_untouched_region(Lowering *l, Storage *storage)
     Terms *t = l->terms;
     Term *constants[MAX_REGIONS] = {storage->start};
     if (!storage->tensor || !storage->start ||
-        (storage->start->kind != TERM_CONSTANT && !term_regions(storage->start, constants)) ||
-        storage->nhit_masks++ >= MOST_HIT_MASKS)
+        (storage->nhit_masks++ >= MOST_HIT_MASKS && storage->last_write != l->node))
         return;
+    term_regions(storage->start, constants);
     unsigned axes = 0;
     for (int w = 0; w < storage->nwritten; w++) {
         Term *const *at = storage->written[w]->args;
@@ -252,7 +268,7 @@ void keep_untouched_region(Lowering *l, Storage *storage)
     }
     int64_t size;
     place_on(t, &storage->layout, window_formals(t, &storage->layout).at, axes, &size);
-    if (size > LARGEST_HIT_MASK)
+    if (size > LARGEST_HIT_MASK || !axes)
         return;
     bool *hits = ARENA_ARRAY(l->scratch, bool, size);
     Basis basis = mark_hits(l, storage, axes, hits);

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* The number of patches keeps the printed mask within the depth that the parser takes. */
-enum { LARGEST_PATCHWORK = 12000, MOST_PATCHES = 400 };
+enum { LARGEST_PATCHWORK = 12000, MOST_PATCHES = 400, LARGEST_KEPT_REGIONS = 1024 };
 
 static void check_format(Lowering *l, const GraphValue *value)
 {
@@ -99,9 +99,13 @@ Term *value_gather(Lowering *l, const GraphValue *value, const Point *point)
         looked_up |= (uint64_t)point->at[i]->data << i;
     /* A select on a looked-up subscript would not split, and so would read outside its operands. */
     Term *term = seen_through(l, value, value->storage->contents);
-    if (term->kind == TERM_SELECT && (term->variables & looked_up))
-        term = hold_whole(l, "table", term);
-    return at_point(l, value, term, point);
+    if (term->kind != TERM_SELECT || !(term->variables & looked_up))
+        return at_point(l, value, term, point);
+    Term *constants[MAX_REGIONS], *read = at_point(l, value, hold_whole(l, "table", term), point);
+    if (!l->nodes[l->node].results[0]->is_applied || !term_regions(term, constants))
+        return read;
+    Term *region = at_point(l, value, term_region(l->terms, term, constants[0]), point);
+    return term_select(l->terms, known_test(l, region), constants[0], read);
 }
 
 /* NULL if they are not known. */
@@ -174,6 +178,13 @@ static Term *unheld_choice(Lowering *l, Term *term, const Term *now)
                                   : term;
 }
 
+static bool has_regions(Term *term)
+{
+    Term *constants[MAX_REGIONS];
+    return term->size <= LARGEST_KEPT_REGIONS &&
+           (term->kind == TERM_CONSTANT || term_regions(term, constants));
+}
+
 Term *value_element(Lowering *l, const GraphValue *value, const Point *subscripts)
 {
     Terms *t = l->terms;
@@ -184,6 +195,9 @@ Term *value_element(Lowering *l, const GraphValue *value, const Point *subscript
         Term *zero = term_number(t, format_arithmetic(storage->format), 0);
         storage->tensor = define_local(l, l->name, ROLE_VAR, &formals,
                                        storage->contents ? storage->contents : zero);
+        storage->start = NULL;
+    }
+    if (storage->contents && has_regions(storage->contents)) {
         storage->start = storage->contents;
         storage->nwritten = 0;
         storage->written = NULL;
@@ -236,10 +250,12 @@ void value_write(Lowering *l, const GraphValue *value, const Point *point, Term 
     term = term_cast(t, value->format, term);
     bool whole = window_size(&value->window) == window_size(&storage->layout);
     bool external = storage->tensor && !tensor_is_local(storage->tensor);
-    if (external || !(whole || is_patch(l, storage, term))) {
+    bool stores = external || !(whole || is_patch(l, storage, term));
+    if (stores) {
         term = external ? unheld_choice(l, term, value_read(l, value, point)) : term;
         value_scatter(l, value, STMT_ASSIGN, point, point, term);
-        return;
+        if (!has_regions(term))
+            return;
     }
     Point subscripts;
     Term *inside = window_invert(t, &value->window, &storage->layout, &subscripts);
@@ -247,6 +263,11 @@ void value_write(Lowering *l, const GraphValue *value, const Point *point, Term 
     for (int i = 0; i < subscripts.rank; i++)
         if (point->at[i]->kind == TERM_VARIABLE)
             images[point->at[i]->op] = subscripts.at[i];
+    if (stores) {
+        term = keep_regions(t, term_substitute(t, term, images), storage->contents);
+        storage->contents = whole ? term : term_select(t, inside, term, storage->contents);
+        return;
+    }
     term = term_substitute(t, hold(l, l->name, term), images);
     storage->contents = whole ? term : term_select(t, inside, term, storage->contents);
     storage->npatches += !whole;

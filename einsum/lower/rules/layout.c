@@ -200,14 +200,14 @@ static void lower_triangle(Lowering *l, int keep)
 }
 
 const OperatorRule layout_rules[] = {
-    {"clone _to_copy", lower_copy, 0, COMPLEX_TOO | PASSES_MASK},
+    {"clone _to_copy", lower_copy, 0, COMPLEX_TOO},
     {"copy", lower_copy, 0, COMPLEX_TOO},
     {"cat", lower_join, false, COMPLEX_TOO},
     {"stack", lower_join, true, COMPLEX_TOO},
     {"constant_pad_nd", lower_pad, FILL, COMPLEX_TOO},
     {"reflection_pad1d reflection_pad2d reflection_pad3d", lower_pad, REFLECT, COMPLEX_TOO},
     {"replication_pad1d replication_pad2d replication_pad3d", lower_pad, REPLICATE, COMPLEX_TOO},
-    {"repeat", lower_repeat, 0, COMPLEX_TOO | PASSES_MASK},
+    {"repeat", lower_repeat, 0, COMPLEX_TOO},
     {"flip", lower_flip, 0, COMPLEX_TOO},
     {"roll", lower_roll, 0, REAL_ONLY},
     {"tril", lower_triangle, FN_LE, COMPLEX_TOO},

@@ -5,7 +5,12 @@
 
 #include <math.h>
 
-enum { LONGEST_UNROLLED = 10, LARGEST_SHARED_REGION = 48, LEAST_UNMASKED = -16 };
+enum {
+    LONGEST_UNROLLED = 10,
+    LARGEST_SHARED_REGION = 48,
+    LARGEST_PROJECTED = 1024,
+    LEAST_UNMASKED = -16
+};
 
 static FormatId operand_type(FunctionId function, const Term *x, const Term *y)
 {
@@ -286,17 +291,42 @@ static void separate(Terms *t, Term *guard, uint64_t variables, Term **inner, Te
     *side = term_and(t, *side, guard);
 }
 
-/* False only where a guard that reads a mask holds at no point of a short sum: a token's weight for
- * an expert is 0 unless one of its picks is that expert. */
-static Term *somewhere(Terms *t, Term *guard, Term *variable)
+/* An upper or a lower bound on a structural integer, without the variables. */
+static Term *limit_over(Terms *t, Term *x, uint64_t variables, bool upper)
 {
-    const Term *read = guard->kind == TERM_CALL && guard->op == FN_NOT ? guard->args[0] : guard;
-    if (!term_is_mask(read) || variable->integer > LONGEST_UNROLLED)
-        return term_bool(t, true);
-    Term *found = term_bool(t, false);
-    for (int64_t i = 0; i < variable->integer; i++)
-        found = term_or(t, found, term_replace(t, guard, variable, term_integer(t, i)));
-    return found;
+    if (!(x->variables & variables))
+        return x;
+    if (x->kind == TERM_CALL && x->op == FN_FLOOR_DIV)
+        return term_quotient(t, limit_over(t, x->args[0], variables, upper), x->args[1]->integer);
+    if (x->kind != TERM_LINEAR)
+        return term_integer(t, upper ? x->most : x->least);
+    Term *sum = term_integer(t, x->integer);
+    for (int i = 0; i < x->nargs; i++)
+        sum = term_add_scaled(t, sum,
+                              limit_over(t, x->args[i], variables, upper == (x->factors[i] > 0)),
+                              x->factors[i]);
+    return sum;
+}
+
+/* A test without the variables, false only where the guard holds for none of their values: a row
+ * that is masked throughout sums to 0. */
+static Term *somewhere(Terms *t, Term *guard, Term *const *over, int count, uint64_t variables)
+{
+    if (!(guard->variables & variables))
+        return guard;
+    if (guard->kind == TERM_CALL && (guard->op == FN_AND || guard->op == FN_OR))
+        return term_call(t, guard->op, somewhere(t, guard->args[0], over, count, variables),
+                         somewhere(t, guard->args[1], over, count, variables));
+    if (term_is_mask(guard->kind == TERM_CALL && guard->op == FN_NOT ? guard->args[0] : guard)) {
+        if (count > 1 || over[0]->integer > LONGEST_UNROLLED)
+            return t->project ? t->project(t->context, guard, variables) : term_bool(t, true);
+        Term *found = term_bool(t, false);
+        for (int64_t i = 0; i < over[0]->integer; i++)
+            found = term_or(t, found, term_replace(t, guard, over[0], term_integer(t, i)));
+        return found;
+    }
+    Term *most = guard->op == FN_GE ? limit_over(t, guard->args[0], variables, true) : NULL;
+    return most && term_is_bounded(most) ? term_nonnegative(t, most) : term_bool(t, true);
 }
 
 Term *term_reduce(Terms *t, ReductionId reduction, const Point *over, Term *guard, Term *body)
@@ -323,8 +353,8 @@ Term *term_reduce(Terms *t, ReductionId reduction, const Point *over, Term *guar
             variables |= over->at[i]->variables;
         }
     separate(t, guard, variables, &args[1], &outer);
-    if (nargs == 3)
-        outer = term_and(t, outer, somewhere(t, args[1], args[2]));
+    if (!position && args[1]->size <= LARGEST_PROJECTED)
+        outer = term_and(t, outer, somewhere(t, args[1], args + 2, nargs - 2, variables));
     Term *result = position ? neutral : body;
     if (variables)
         result = term_intern(

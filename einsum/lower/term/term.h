@@ -52,6 +52,9 @@ typedef struct Terms {
     int count, nbuckets;
     /* Does not return. For a divisor below 1, which only shapes that contradict each other give. */
     void (*refuse)(void *context);
+    /* For a mask or its negation: a structural test without the variables, which holds wherever
+     * that one does for some of their values. May be NULL. */
+    Term *(*project)(void *context, Term *test, uint64_t variables);
     void *context;
     double
         gain; /* If the terms being made are needed only in exponents, their factor there; or 0. */
