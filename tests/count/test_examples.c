@@ -376,6 +376,63 @@ static void a_set_without_a_closed_form_gives_a_lower_count(void **state)
     assert_int_equal(cost->nnotes, 1);
 }
 
+static void equal_products_count_once(void **state)
+{
+    static const char *const cases[][2] = {
+        {"Y[m, n] = sum(A[m % 4, k] * B[k, n] for k in 8);", "512"},
+        {"let R[m in 8, k in 8] = relu(A[min(m, 2), k]);"
+         "Y[m, n] = sum(R[m, k] * B[k, n] for k in 8);",
+         "384"},
+        {"Y[m, n] = sum(A[m, k] * B[k, n] for k in 8) * tanh(sum(B[j, n] * A[m, j] for j in 8));",
+         "1024"},
+        {"let P[m in 8, n in 8] = sum(A[m, k] * B[k, n] for k in 8);"
+         "let Q[n in 8, m in 8] = sum(A[m, k] * B[k, n] for k in 8);"
+         "Y[m, n] = sum(P[m, k] * B[k, n] for k in 8) + sum(Q[k, m] * B[k, n] for k in 8);",
+         "2048"},
+        {"Y[m, n] = sum(A[m, k] * A[n, k] for k in 8) + B[m, n];", "576"},
+        {"Y[m, n] = sum(A[m, k] * A[k, n] for k in 8) + B[m, n];", "1024"},
+        {"Y[m, n] = sum((m < 4 ? A[m, k] : A[m - 4, k]) * B[k, n] for k in 8);", "512"},
+        {"let r[m in 8] = i64(m * m % 5); known r = exact[0, 1, 4, 4, 1, 0, 1, 4];"
+         "Y[m, n] = sum(A[r[m], k] * B[k, n] for k in 8);",
+         "384"},
+        /* What a var holds after a write is another operand. */
+        {"var V[m in 8, k in 8] = A[m, k]; let P[m in 8, n in 8] = sum(V[m, k] * B[k, n] for k in "
+         "8);"
+         "V[m, k] += 1; Y[m, n] = P[m, n] + sum(V[m, k] * B[k, n] for k in 8);",
+         "2048"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const char *text = arena_printf(
+            *state, "kernel k { input A, B: bf16[8, 8]; output Y: f32[8, 8]; %s }", cases[i][0]);
+        assert_count(count(*state, text, "")->work.contraction, cases[i][1]);
+    }
+}
+
+static void an_element_left_as_it_was_is_not_written(void **state)
+{
+    static const char *const cases[][3] = {
+        {"C[t, d] = t == 5 ? X[d] : C[t, d];", "16", "16"},
+        {"C[t, d] += t == 5 ? X[d] : 0;", "32", "16"},
+        {"C[t, d] = C[t, d] * (t < 2 ? X[d] : 1);", "48", "32"},
+        {"let N[t in 8, d in 4] = t != 5 ? C[t, d] : X[d]; C[t, d] = N[t, d];", "16", "16"},
+        {"var V[t in 8, d in 4] = C[t, d]; V[5, d] = X[d]; C[t, d] = V[t, d];", "16", "16"},
+        {"var G[t in 8, d in 4] = 0.0; G[5, d] += X[d]; C[t, d] = C[t, d] - 2 * G[t, d];", "32",
+         "16"},
+        {"C[t, d] = t < 7 ? C[min(t, 5), d] : X[d];", "32", "32"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        Diag diag = diag_to_stderr();
+        const char *text = arena_printf(
+            *state, "kernel k { input X: f32[4]; inout C: f32[8, 4]; %s }", cases[i][0]);
+        const Cost *cost = count(*state, text, "");
+        assert_count(cost->read, cases[i][1]);
+        assert_count(cost->written, cases[i][2]);
+        const Sizes *sizes = bind_dims(*state, compile_text(*state, text), "", &diag);
+        Data data = data_new(*state, sizes, &(Random){1});
+        assert_int_equal(hold_against_run(*state, sizes, &data, false), VERDICT_EQUAL);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -387,6 +444,8 @@ int main(void)
         ARENA_TEST(only_what_outputs_need_is_counted),
         ARENA_TEST(a_mask_written_as_a_zero_is_still_a_mask),
         ARENA_TEST(repeated_work_counts_once),
+        ARENA_TEST(equal_products_count_once),
+        ARENA_TEST(an_element_left_as_it_was_is_not_written),
         ARENA_TEST(contractions_are_told_from_vector_work),
         ARENA_TEST(three_operands_take_their_cheapest_order),
         ARENA_TEST(operands_keep_the_format_that_they_were_rounded_in),

@@ -29,9 +29,9 @@ static void an_unknown_operator_is_named_at_its_line(void **state)
     Graph *g = *state;
     View x = input(g, "x", "float32", SHAPE(4, 4));
     x = node(g, "exp.default", "float32", x.window, "'self': %s", x.json);
-    output(g, node(g, "linalg_inv_ex.default", "float32", x.window, "'A': %s", x.json));
+    output(g, node(g, "no_such_thing.default", "float32", x.window, "'A': %s", x.json));
     assert_refused(g, true,
-                   "ref.py:2:1: unsupported: cannot lower linalg_inv_ex.default: there is no rule");
+                   "ref.py:2:1: unsupported: cannot lower no_such_thing.default: there is no rule");
 }
 
 static void an_unknown_dtype_is_named(void **state)

@@ -45,6 +45,33 @@ static const void *fixed_data(Fixture *f, const char *type, const char *given)
     return input_fixed_data(f->arena, c.problem, c.workload, c.sizes, c.x, &f->diag);
 }
 
+static void test_fixed_values_spare_work(void **state)
+{
+    static const struct {
+        const char *x, *value, *given;
+        long flops, read;
+    } cases[] = {
+        {"f32 = 0.0", "x * A[m, 0]", "{'type': 'random'}", 0, 0},
+        {"f32 = 0.0", "x * A[m, 0]", "{'type': 'scalar', 'value': 2}", 0, 16},
+        {"f32", "(1 - x) * sum(A[m, k] * A[k, 0] for k in 4)", "{'type': 'scalar', 'value': 1}", 0,
+         0},
+        {"f32", "x > 0 ? A[m, 0] : A[m, 1]", "{'type': 'scalar', 'value': 1}", 0, 16},
+        {"i32[4] in 4", "sum(A[x[m], k] * A[k, 0] for k in 4)",
+         "{'type': 'values', 'values': [1, 1, 2, 1]}", 16, 56},
+    };
+    Fixture *f = *state;
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        Case c = load(f,
+                      arena_printf(f->arena,
+                                   "input x: %s; input A: f32[4, 4]; output Y: f32[4]; Y[m] = %s;",
+                                   cases[i].x, cases[i].value),
+                      cases[i].given);
+        const Cost *cost = MUST(problem_cost(f->arena, c.problem, c.workload, false, &f->diag));
+        assert_int_equal(mpz_get_si(cost->work.contraction), cases[i].flops);
+        assert_int_equal(mpz_get_si(cost->read), cases[i].read);
+    }
+}
+
 static void test_given_values(void **state)
 {
     Fixture *f = *state;
@@ -223,9 +250,13 @@ static void test_freedom(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        FIXTURE_TEST(test_given_values), FIXTURE_TEST(test_wrong_values),
-        FIXTURE_TEST(test_safetensors),  FIXTURE_TEST(test_broken_safetensors),
-        FIXTURE_TEST(test_draws),        FIXTURE_TEST(test_offsets),
+        FIXTURE_TEST(test_fixed_values_spare_work),
+        FIXTURE_TEST(test_given_values),
+        FIXTURE_TEST(test_wrong_values),
+        FIXTURE_TEST(test_safetensors),
+        FIXTURE_TEST(test_broken_safetensors),
+        FIXTURE_TEST(test_draws),
+        FIXTURE_TEST(test_offsets),
         FIXTURE_TEST(test_freedom),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

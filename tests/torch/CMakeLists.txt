@@ -3,3 +3,8 @@ sol_add_tests(solar)
 add_test(NAME torch_capture WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
          COMMAND sh -c "exec \"\${SOL_PYTHON:-python3}\" -B -m tests.torch.test_capture")
 set_tests_properties(torch_capture PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+
+add_test(NAME torch_generated WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+         COMMAND sh -c "exec \"\${SOL_PYTHON:-python3}\" -B tests/torch/generated.py $<TARGET_FILE:solarc>")
+set_tests_properties(torch_generated PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
+                     ENVIRONMENT "SOL_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")

@@ -135,7 +135,7 @@ class Program:
             [
                 f"{x}.repeat(2, 1)",
                 f"torch.cat([{x}, {x}])",
-                f"torch.stack([{x}] * 2).flatten(0, 1)",
+                f"torch.stack([{x}, {x}]).flatten(0, 1)",
             ],
             [f"torch.cat([{x}, {y}])", f"torch.cat([{x}.T, {y}.T], 1).T"],
             [f"F.pad({x}, (0, 0, 1, 0))", f"torch.cat([{x}.new_zeros(1, {columns}), {x}])"],

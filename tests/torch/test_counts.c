@@ -66,6 +66,126 @@ static const Case cases[] = {
      .flops = 134479872,
      .read = 786432,
      .written = 262144},
+    /* Each output lies exactly on one input, and the other taps weigh 0. */
+    {{"bilinear_third", "x:float32[1,2,12,12]",
+      .body = "return F.interpolate(x, size=4, mode='bilinear')"},
+     .flops = 0,
+     .read = 128,
+     .written = 128},
+    {{"bicubic_fifth", "x:float32[1,2,20,20]",
+      .body = "return F.interpolate(x, size=4, mode='bicubic')"},
+     .flops = 0,
+     .read = 128,
+     .written = 128},
+    /* 2080 live pairs, in two products of depth 64. */
+    {{"mask_subtracted", "q:float32[64,64] k:float32[64,64] v:float32[64,64]",
+      .body = "m = torch.ones(64, 64).triu(1)\n"
+              "return (q @ k.T - 1e9 * m).softmax(-1) @ v"},
+     .flops = 532480,
+     .read = 49152,
+     .written = 16384},
+    {{"modest_fill", "q:float32[64,64] k:float32[64,64] v:float32[64,64]",
+      .body = "m = torch.ones(64, 64).triu(1)\n"
+              "return (q @ k.T / 8).masked_fill(m > 0, -9000).softmax(-1) @ v"},
+     .flops = 532480,
+     .read = 49152,
+     .written = 16384},
+    {{"modest_addend", "q:float32[64,64] k:float32[64,64] v:float32[64,64]",
+      .body = "m = torch.ones(64, 64).triu(1)\n"
+              "s = (q @ k.T - 1000 * m) / 8\n"
+              "e = (s - s.amax(-1, True)).exp()\n"
+              "return e / e.sum(-1, True) @ v"},
+     .flops = 532480,
+     .read = 49152,
+     .written = 16384},
+    {{"bias_outside_an_exponent", "x:float32[8,8]",
+      .body = "return x - 100 * torch.ones(8, 8).triu(1)"},
+     .flops = 0,
+     .read = 256,
+     .written = 256},
+    {{"bias_on_all_scores", "x:float32[8,8]",
+      .body = "return x.add(torch.ones(8, 8).triu(1) - 101).softmax(-1)"},
+     .flops = 0,
+     .read = 256,
+     .written = 256},
+    /* Two rows of a change. */
+    {{"copied_back", "a:float32[64,64] y:float32[1,64]",
+      .body = "t = a.clone()\n"
+              "t[[5, 9]] = y\n"
+              "a.copy_(t)\n"
+              "return y * 2"},
+     .flops = 0,
+     .read = 256,
+     .written = 768},
+    /* 136 weights are read, and the other 120 written. */
+    {{"masked_in_place", "x:float32[4,16] w:float32[16,16]",
+      .body = "w.mul_(torch.ones(16, 16).tril())\n"
+              "return x @ w"},
+     .flops = 1088,
+     .read = 800,
+     .written = 736},
+    {{"listed_rows", "a:float32[2,8] w:float32[8,4]", .body = "return a[[0, 0, 1, 1, 0]] @ w"},
+     .flops = 128,
+     .read = 192,
+     .written = 80},
+    /* Rows 0, 1 and 4. */
+    {{"computed_rows", "a:float32[5,8] w:float32[8,4]",
+      .body = "return a[torch.arange(32) ** 2 % 5] @ w"},
+     .flops = 192,
+     .read = 224,
+     .written = 512},
+    /* 36 pairs of rows. */
+    {{"gram", "a:float32[8,16]", .body = "return a @ a.T"},
+     .flops = 1152,
+     .read = 512,
+     .written = 256},
+    {{"piece_twice", "a:float32[4,8] c:float32[4,8] w:float32[8,4]",
+      .body = "return torch.cat([a, c, a]).relu() @ w"},
+     .flops = 512,
+     .read = 384,
+     .written = 192},
+    {{"part_again", "a:float32[4,8] w:float32[8,4]", .body = "return a @ w, w.T @ a[:2].T",
+      .outputs = 2},
+     .flops = 256,
+     .read = 256,
+     .written = 96},
+    {{"widened_inside", "a:float32[4,8] w:float32[8,4]",
+      .body = "return (a.double().tanh() @ w.double()).float()"},
+     .flops = 256,
+     .read = 256,
+     .written = 64,
+     .format = "f32"},
+    {{"f64_throughout", "a:float64[4,8] w:float64[8,4]", .body = "return a.tanh() @ w"},
+     .flops = 256,
+     .read = 512,
+     .written = 128,
+     .format = "f64"},
+    /* The first two rows of x are overwritten. */
+    {{"ring_buffer", "c:float32[4,3] x:float32[6,3]",
+      .body = "c[torch.arange(6) % 4] = x\n"
+              "return c"},
+     .flops = 0,
+     .read = 48,
+     .written = 48},
+    {{"scattered_to_one_place", "x:float32[4,2]",
+      .body = "return x.new_zeros(4, 8).scatter_(1, torch.zeros(4, 2).long(), x)"},
+     .flops = 0,
+     .read = 16,
+     .written = 128},
+    /* Two rows of 32 go through both products. */
+    {{"scattered_rows", "y:float32[3,8] w:float32[8,16] v:float32[16,4]",
+      .body = "g = y.new_zeros(32, 8).index_add(0, torch.tensor([3, 7, 3]), y)\n"
+              "return (g @ w).relu() @ v"},
+     .flops = 768,
+     .read = 864,
+     .written = 512},
+    /* 6 rows by 16 columns are live, so 6 columns of v are. */
+    {{"rows_masked_throughout", "w:float32[16,32] x:float32[32,4] v:float32[5,16]",
+      .body = "i = torch.arange(32) ** 2\n"
+              "return v @ ((w * (i[:16, None] % 3 + i % 2 == 0)) @ x)"},
+     .flops = 1008,
+     .read = 760,
+     .written = 80},
     {{"conv_depthwise", "x:bfloat16[1,64,34,34] w:bfloat16[64,1,3,3]",
       .body = "return F.conv2d(x, w, groups=64)"},
      .flops = 1179648,
@@ -430,6 +550,30 @@ static void all_give_pytorchs_numbers(void **state)
     assert_contains(run.output, arena_printf(arena, "%d passed", COUNT_OF(cases)));
 }
 
+/* Forward and both gradients, each over the 4 rows that have a label. */
+static void ignored_labels_cost_no_products(void **state)
+{
+    (void)state;
+    write_problem(".", &(Sketch){"ignored", "x:float32[8,4] w:float32[4,6] y:int64[8]",
+                                 "return F.cross_entropy(x @ w, y)",
+                                 .made = "y=torch.tensor([1, -100, -100, 5, 0, -100, 2, -100])"});
+    ProcessResult run = SOLARC("ignored", "--backward", "--json");
+    assert_int_equal(flops_of(result_of(&run, "ignored")), 3 * 2 * 4 * 4 * 6);
+}
+
+/* A triangle of a, and one column of y. The work is n^3 / 3, and 2 n^2 for that column. */
+static void a_factorisation_has_its_bytes_and_nominal_work(void **state)
+{
+    (void)state;
+    write_problem(
+        ".", &(Sketch){"solved", "a:float32[2,6,6] y:float32[2,6,3]",
+                       .body = "return torch.cholesky_solve(y, torch.linalg.cholesky(a))[..., 0]"});
+    ProcessResult run = SOLARC("solved", "--json");
+    const Json *result = result_of(&run, "solved");
+    assert_counts(result, &(Case){.read = 216, .written = 48});
+    assert_int_equal(json_get_integer(result, "nominal_flops", 0), 2 * (72 + 72));
+}
+
 static void counts_do_not_overflow(void **state)
 {
     (void)state;
@@ -444,11 +588,14 @@ int main(void)
 {
     if (!fixture_begin())
         return SKIPPED;
-    struct CMUnitTest tests[COUNT_OF(cases) + 2] = {cmocka_unit_test(all_give_pytorchs_numbers),
-                                                    cmocka_unit_test(counts_do_not_overflow)};
+    struct CMUnitTest tests[COUNT_OF(cases) + 4] = {
+        cmocka_unit_test(all_give_pytorchs_numbers),
+        cmocka_unit_test(ignored_labels_cost_no_products),
+        cmocka_unit_test(a_factorisation_has_its_bytes_and_nominal_work),
+        cmocka_unit_test(counts_do_not_overflow)};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         write_problem("cases", &cases[i].sketch);
-        tests[i + 2] = (struct CMUnitTest){.name = cases[i].sketch.name,
+        tests[i + 4] = (struct CMUnitTest){.name = cases[i].sketch.name,
                                            .test_func = has_its_counts,
                                            .initial_state = (void *)&cases[i]};
     }

@@ -213,8 +213,29 @@ static const Group groups[] = {
      .made = INDICES, .backward = true},
 };
 
+/* These are counted, but not computed. */
+static const Group opaque = {
+    "opaque", "a:float32[2,4,4] y:float32[2,4,3] i:int64[4]",
+    .results =
+        "torch.cat([t.flatten().real for t in (*(getattr(torch.special, n)(a) for n in 'gammaln "
+        "digamma erfinv i0 i0e i1 i1e erfcx "
+        "ndtri airy_ai bessel_j0 bessel_j1 bessel_y0 bessel_y1 spherical_bessel_j0 "
+        "modified_bessel_i0 modified_bessel_i1 modified_bessel_k0 modified_bessel_k1 "
+        "scaled_modified_bessel_k0 scaled_modified_bessel_k1'.split()), "
+        "*(getattr(torch.special, n)(a, a[0]) for n in dir(torch.special) if 'polynomial' in n), "
+        "torch.special.zeta(2, a), a.polygamma(1), a.igamma(a), a.igammac(a), a.nextafter(a[0]), "
+        "i.gcd(i), i.lcm(i), a.cholesky(), a.cholesky_inverse(), y.cholesky_solve(a), "
+        "L.cholesky(a), L.ldl_solve(*L.ldl_factor(a), y), *L.lu(a), "
+        "L.lu_solve(*L.lu_factor(a), y), *torch.lu_unpack(*L.lu_factor(y)), L.solve(a, y), "
+        "L.solve(a, y[..., 0]), L.solve(a, y.mT, left=False), L.inv(a), L.det(a), *L.slogdet(a), "
+        "*L.qr(y), L.householder_product(*y.geqrf()), torch.ormqr(*a.geqrf(), y), "
+        "L.lstsq(a, y)[0], *L.eigh(a), *L.svd(y), L.svdvals(y), L.pinv(y), *L.eig(a), "
+        "aten._linalg_eigvals(a), L.matrix_exp(a))])"};
+
 static const char *folder_of(const Group *group)
 {
+    if (group == &opaque)
+        return ".";
     return group->backward ? "all/smooth" : "all";
 }
 
@@ -225,7 +246,9 @@ static void write_group(const Group *group)
     for (char *semicolon; (semicolon = strchr(results, ';')); count++)
         *semicolon = ',';
     const char *body = arena_printf(
-        arena, "aten, attend = torch.ops.aten, F.scaled_dot_product_attention\nreturn %s", results);
+        arena,
+        "aten, attend, L = torch.ops.aten, F.scaled_dot_product_attention, torch.linalg\nreturn %s",
+        results);
     write_problem(folder_of(group),
                   &(Sketch){group->name, group->inputs, body, group->made, .outputs = count});
 }
@@ -251,6 +274,14 @@ static void all_can_be_counted(void **state)
     ProcessResult forward = SOLARC("all"), backward = SOLARC("all/smooth", "--backward");
     assert_status(&forward, 0);
     assert_status(&backward, 0);
+}
+
+static void opaque_operators_are_counted_and_not_verified(void **state)
+{
+    (void)state;
+    ProcessResult counted = SOLARC("opaque", "--json"), verified = SOLARC("verify", "opaque");
+    assert_int_equal(read_of(result_of(&counted, "opaque")), 4 * (32 + 24) + 8 * 4);
+    assert_status(&verified, 3);
 }
 
 /* Appends " name " for each operator in the group's graph. */
@@ -287,6 +318,7 @@ static void no_rule_is_left_out(void **state)
     ForkServer *server = trace_server_start(arena, true);
     for (int i = 0; i < COUNT_OF(groups); i++)
         list_operators(&used, server, &groups[i]);
+    list_operators(&used, server, &opaque);
     const char *names = text_finish(&used, arena);
     for (const char **rule = lower_operators(arena); *rule; rule++)
         if (!strstr(names, arena_printf(arena, " %s ", *rule)) &&
@@ -301,10 +333,12 @@ int main(void)
         return SKIPPED;
     for (int i = 0; i < COUNT_OF(groups); i++)
         write_group(&groups[i]);
+    write_group(&opaque);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_are_pytorchs),
         cmocka_unit_test(gradients_are_pytorchs),
         cmocka_unit_test(all_can_be_counted),
+        cmocka_unit_test(opaque_operators_are_counted_and_not_verified),
         cmocka_unit_test(no_rule_is_left_out),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
