@@ -50,7 +50,7 @@ static void measure_step(const OrderSearch *s, const PartialProduct *a, const Pa
     meter->measure(meter, s->region, &key, count);
     if (contracts &&
         product_terms(meter->dependence, a->formula, b->formula, &key, s->summed, &terms) &&
-        (shares || !terms.plain || terms.nswapped))
+        (shares || terms.doubtful || terms.nswapped))
         meter->measure_terms(meter, s->region, &terms, shares, count);
 }
 

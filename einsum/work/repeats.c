@@ -363,6 +363,8 @@ bool product_terms(const Dependence *deps, Formula a, Formula b, const Key *key,
         terms->hash = mix(terms->hash, (uint64_t)key->grain[slot]);
     }
     terms->nswapped = a.hash == b.hash && a.nargs == b.nargs ? a.nargs : 0;
-    terms->plain = shown == key->mask;
+    terms->key = key;
+    terms->nfirst = sides[0]->nargs;
+    terms->doubtful = key->mask & ~shown;
     return true;
 }

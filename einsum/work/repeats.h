@@ -24,12 +24,13 @@ typedef struct Place {
 /* What tells apart the terms of a summed product of two operands. */
 typedef struct ProductTerms {
     uint64_t hash;
-    int count;
+    const Key *key;
+    int count, nfirst;        /* Of all places, and of the first operand's. */
     Place places[MAX_PLACES]; /* The arguments of each operand, then the summed indices. */
     /* If the operands have one formula, as in a @ a.T, its number of arguments: exchanging the
      * first so many places with the next gives the same term. Otherwise 0. */
     int nswapped;
-    bool plain; /* The places plainly tell apart all that the product's key does. */
+    uint32_t doubtful; /* The slots of the key whose values the places do not plainly tell apart. */
 } ProductTerms;
 
 /* Of a factor of a sum in the statement, as a function of all indices but those in the summed

@@ -83,6 +83,55 @@ static Set squares_among(Counter *c, Set terms, int count, int nswapped)
     return points_preimage(c, points_image(c, terms, &single), &doubled, terms);
 }
 
+static bool may_be_symmetric(const Counter *c, const ProductTerms *terms)
+{
+    for (int i = 0; i < terms->nswapped; i++) {
+        Interval own = sizes_interval(c->sizes, terms->places[i].expr);
+        Interval other = sizes_interval(c->sizes, terms->places[terms->nswapped + i].expr);
+        if (!may_meet(&own, &other, 1))
+            return false;
+    }
+    return terms->nswapped > 0;
+}
+
+/* The slots that some arguments use, if they tell apart all their values in the box; else none. */
+static uint32_t slots_told_apart(Counter *c, Set box, const Place *places, int count,
+                                 const Key *key)
+{
+    Key used = {0};
+    Access arguments = access_of_places(places, count), slots = {0};
+    for (int i = 0; i < count; i++)
+        dependence_key(c->dependence, NULL, places[i].expr, &used);
+    if (used.mask & ~key->mask)
+        return 0;
+    FOR_VARS (slot, used.mask)
+        slots.axes[slots.rank++] = (Subscript){NULL, (int)slot, key->grain[slot]};
+    mpz_ptr distinct = arena_mpz(c->z.arena), all = arena_mpz(c->z.arena);
+    set_count(&c->z, points_image(c, box, &arguments), distinct);
+    return set_count(&c->z, points_image(c, box, &slots), all) == BASIS_EXACT &&
+                   mpz_cmp(distinct, all) == 0
+               ? used.mask
+               : 0;
+}
+
+/* A reshape repeats nothing. That is far quicker seen an operand at a time, and without masks. */
+static bool is_one_to_one(Counter *c, Set points, const ProductTerms *terms)
+{
+    if (!terms->doubtful)
+        return true;
+    Interval ranges[MAX_AXES];
+    int rank = points.cells[0]->rank, end = terms->nfirst;
+    for (int i = 0; i < rank; i++)
+        ranges[i] = set_range(points, i);
+    while (end < terms->count && terms->places[end].expr)
+        end++;
+    Set box = set_box(&c->z, ranges, rank);
+    uint32_t left =
+        terms->doubtful & ~slots_told_apart(c, box, terms->places, terms->nfirst, terms->key);
+    return !left || !(left & ~slots_told_apart(c, box, terms->places + terms->nfirst,
+                                               end - terms->nfirst, terms->key));
+}
+
 Basis count_new_terms(Counter *c, Set points, const ProductTerms *terms, bool shares, mpz_ptr count)
 {
     Arena *arena = c->z.lasting;
@@ -104,7 +153,7 @@ Basis count_new_terms(Counter *c, Set points, const ProductTerms *terms, bool sh
         if (!fresh.count)
             break;
     }
-    if (!started && terms->plain && !terms->nswapped)
+    if (!started && !may_be_symmetric(c, terms) && is_one_to_one(c, points, terms))
         return BASIS_EXACT;
     fresh = started ? fresh : terms_of(c, own, terms->nswapped);
     mpz_ptr distinct = arena_mpz(c->z.arena), squares = arena_mpz(c->z.arena);

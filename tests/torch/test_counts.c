@@ -379,7 +379,7 @@ static const Case cases[] = {
      .written = 64},
     {{"asks_for_cuda", "x:float32[8]",
       .body = "y = x.cuda().to('cuda:0') + torch.tensor([1.0] * 8, device='cuda')\n"
-              "return y * torch.arange(8, device=torch.device('cuda'))"},
+              "return y * torch.arange(1, 9, device=torch.device('cuda'))"},
      .flops = 0,
      .read = 32,
      .written = 32},

@@ -102,7 +102,9 @@ Term *value_gather(Lowering *l, const GraphValue *value, const Point *point)
     if (term->kind != TERM_SELECT || !(term->variables & looked_up))
         return at_point(l, value, term, point);
     Term *constants[MAX_REGIONS], *read = at_point(l, value, hold_whole(l, "table", term), point);
-    if (!l->nodes[l->node].results[0]->is_applied || !term_regions(term, constants))
+    const StorageVersion *gathered = l->nodes[l->node].results[0];
+    /* Constants that data picks from a table, as the codes of packed weights do, are data. */
+    if (!gathered->is_applied || !term->data || !term_regions(term, constants))
         return read;
     Term *region = at_point(l, value, term_region(l->terms, term, constants[0]), point);
     return term_select(l->terms, known_test(l, region), constants[0], read);
