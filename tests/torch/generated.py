@@ -298,15 +298,16 @@ def solarc(program, *arguments):
     return {row["problem"]: row for row in map(json.loads, done.stdout.splitlines())}, done.stderr
 
 
-def check(command, batches, folder):
+def check(command, batches, folder, every=1):
     """Yields each program that has a fault, with its faults."""
     paths = [folder / f"p{programs[0].seed}_{len(programs)}.py" for programs in batches]
     spans = [write_file(*pair) for pair in zip(paths, batches, strict=True)]
     results, errors = solarc(command, *paths)
-    verdicts, more_errors = solarc(command, "verify", *paths)
+    verdicts, more_errors = solarc(command, "verify", *paths[::every])
     suspects = []
     for path, programs, own in zip(paths, batches, spans, strict=True):
-        if path.stem in results and verdicts.get(path.stem, {}).get("outcome") == "passed":
+        passed = verdicts.get(path.stem, {}).get("outcome") == "passed"
+        if path.stem in results and (passed or path not in paths[::every]):
             found = ((p, list(faults_of(p, results[path.stem], own))) for p in programs)
             yield from (pair for pair in found if pair[1])
         elif len(programs) > 1:
@@ -323,6 +324,7 @@ def main():
     parser.add_argument("solarc")
     parser.add_argument("--seed", type=int, default=0, help="of the first program")
     parser.add_argument("--programs", type=int, default=100)
+    parser.add_argument("--verify-every", type=int, default=1, help="file; that takes longest")
     arguments = parser.parse_args()
     torch.set_default_dtype(torch.float64)
     torch.set_num_threads(1)
@@ -333,7 +335,8 @@ def main():
         programs = [Program(seed) for seed in seeds[start : start + each * FILES_IN_A_COMMAND]]
         batches = [programs[i : i + each] for i in range(0, len(programs), each)]
         with tempfile.TemporaryDirectory() as folder, torch.no_grad():
-            for program, faults in check(arguments.solarc, batches, Path(folder)):
+            found = check(arguments.solarc, batches, Path(folder), arguments.verify_every)
+            for program, faults in found:
                 findings += 1
                 print(f"seed {program.seed}: {program.inputs}", *faults, sep="\n  ")
                 print("", *program.lines(0), "", *program.lines(1), sep="\n    ", flush=True)

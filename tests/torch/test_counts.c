@@ -574,6 +574,17 @@ static void a_factorisation_has_its_bytes_and_nominal_work(void **state)
     assert_int_equal(json_get_integer(result, "nominal_flops", 0), 2 * (72 + 72));
 }
 
+static void opaque_results_are_no_equal_work(void **state)
+{
+    (void)state;
+    write_problem(
+        ".",
+        &(Sketch){"several", "a:float32[4,4] w:float32[4,4]",
+                  .body = "return sum(t @ w for t in (a.inverse(), a.lgamma(), a.digamma()))"});
+    ProcessResult run = SOLARC("several", "--json");
+    assert_int_equal(flops_of(result_of(&run, "several")), 3 * 128);
+}
+
 static void counts_do_not_overflow(void **state)
 {
     (void)state;
@@ -588,14 +599,15 @@ int main(void)
 {
     if (!fixture_begin())
         return SKIPPED;
-    struct CMUnitTest tests[COUNT_OF(cases) + 4] = {
+    struct CMUnitTest tests[COUNT_OF(cases) + 5] = {
         cmocka_unit_test(all_give_pytorchs_numbers),
         cmocka_unit_test(ignored_labels_cost_no_products),
         cmocka_unit_test(a_factorisation_has_its_bytes_and_nominal_work),
+        cmocka_unit_test(opaque_results_are_no_equal_work),
         cmocka_unit_test(counts_do_not_overflow)};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         write_problem("cases", &cases[i].sketch);
-        tests[i + 4] = (struct CMUnitTest){.name = cases[i].sketch.name,
+        tests[i + 5] = (struct CMUnitTest){.name = cases[i].sketch.name,
                                            .test_func = has_its_counts,
                                            .initial_state = (void *)&cases[i]};
     }

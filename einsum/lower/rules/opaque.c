@@ -10,6 +10,25 @@ static Term *opaque(Lowering *l, Term *x, double nominal)
     return binary(l, FN_OPAQUE, x, number(l, floor(fmin(nominal, 0x1p60))));
 }
 
+/* An element of a result that needs x. The number that is mixed in tells it from the elements of
+ * other operators, results and places, lest work on them be taken for equal work. */
+static Term *opaque_element(Lowering *l, Term *x, int result, Term *place)
+{
+    uint32_t mark = (uint32_t)result;
+    for (const char *letter = l->op; *letter; letter++)
+        mark = 31 * mark + (uint8_t)*letter;
+    JSON_EACH (argument, l->args)
+        if (argument->kind == JSON_INTEGER || argument->kind == JSON_REAL)
+            mark = 31 * mark + (uint32_t)fmod(fabs(argument->real) * 1000, 0x1p31);
+    return opaque(l, binary(l, FN_MAX, x, term_shift(l->terms, place, mark % (1 << 20))), 0);
+}
+
+static Term *place_in(Lowering *l, const GraphValue *value, const Point *point)
+{
+    Window dense = window_row_major(&value->window);
+    return window_offset(l->terms, &dense, point);
+}
+
 static void lower_special(Lowering *l, UNUSED int variant)
 {
     Point point = value_point(l, result(l, 0));
@@ -21,7 +40,7 @@ static void lower_special(Lowering *l, UNUSED int variant)
         }
     if (!operands)
         lower_unsupported(l, "it has no tensor");
-    value_write(l, result(l, 0), &point, opaque(l, operands, 0));
+    value_write(l, result(l, 0), &point, opaque_element(l, operands, 0, integer(l, 0)));
 }
 
 /* The elements of a matrix that are read, or that may be other than 0. */
@@ -145,6 +164,7 @@ static void lower_factorisation(Lowering *l, int variant)
         x = hold(l, "factors", opaque(l, x, f->thirds * m * n * fmin(m, n) / 3));
         if (side)
             x = hold(l, "solution", opaque(l, binary(l, FN_MAX, x, side), 2 * m * n));
+        x = opaque_element(l, x, r, place_in(l, out, &point));
         value_write(l, out, &point,
                     choose(l, in_part(l, r < 3 ? f->results[r] : WHOLE, &point), x, number(l, 0)));
     }
@@ -161,8 +181,9 @@ static void lower_lu_unpack(Lowering *l, UNUSED int variant)
         axis_of(l, out, -2);
         Term *x =
             r ? value_read(l, arg_tensor(l, "LU_data"), &point)
-              : opaque(l, all_of(l, arg_tensor(l, "LU_pivots"), 1, &point, point.rank - 2, WHOLE),
-                       0);
+              : opaque_element(
+                    l, all_of(l, arg_tensor(l, "LU_pivots"), 1, &point, point.rank - 2, WHOLE), 0,
+                    place_in(l, out, &point));
         if (r == 1)
             x = choose(l, in_part(l, BELOW_DIAGONAL, &point), x, in_part(l, LOWER, &point));
         value_write(l, out, &point,
