@@ -186,6 +186,12 @@ static const Case cases[] = {
      .flops = 1008,
      .read = 760,
      .written = 80},
+    /* 20 terms make a triangle of 10 elements, each of which meets 4 of x. */
+    {{"triangle_of_triangles", "a:float32[4,4] c:float32[4,4] x:float32[4,4]",
+      .body = "return a.tril() @ c.tril() @ x"},
+     .flops = 120,
+     .read = 144,
+     .written = 64},
     {{"conv_depthwise", "x:bfloat16[1,64,34,34] w:bfloat16[64,1,3,3]",
       .body = "return F.conv2d(x, w, groups=64)"},
      .flops = 1179648,

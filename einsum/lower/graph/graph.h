@@ -165,6 +165,7 @@ GraphValue *result_if_read(Lowering *l, int i);
 /* window.c: between a window's subscripts and a storage's coordinates. */
 
 int64_t window_size(const Window *window);
+bool window_equal(const Window *a, const Window *b);
 /* 1 for an axis beyond the rank. */
 int64_t window_extent(const Window *window, int axis);
 /* Without axes of stride 0 or length 1, and by falling stride. */

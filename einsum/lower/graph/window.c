@@ -84,7 +84,7 @@ Term *window_offset(Terms *t, const Window *window, const Point *point)
     return flat;
 }
 
-static bool same_window(const Window *a, const Window *b)
+bool window_equal(const Window *a, const Window *b)
 {
     if (a->rank != b->rank || a->offset != b->offset)
         return false;
@@ -107,7 +107,7 @@ Point window_unravel(Terms *t, const Window *window, Term *position)
 Point window_coordinates(Terms *t, const Window *window, const Window *layout)
 {
     Point formals = window_formals(t, window);
-    if (same_window(window, layout))
+    if (window_equal(window, layout))
         return formals;
     return window_unravel(t, layout, window_offset(t, window, &formals));
 }

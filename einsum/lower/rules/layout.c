@@ -94,15 +94,33 @@ static bool joins_by_selects(Lowering *l, const Json *pieces)
     return structural || pieces->count <= MOST_INLINED_PIECES;
 }
 
+/* True if each piece is the first again, so that the result repeats it. */
+static bool repeats_one_piece(Lowering *l, const Json *pieces)
+{
+    JSON_EACH (item, pieces) {
+        const GraphValue *piece = graph_value(l, item), *first = graph_value(l, pieces->items);
+        if (piece->storage != first->storage || piece->format != first->format ||
+            !window_equal(&piece->window, &first->window))
+            return false;
+    }
+    return pieces->count > 1;
+}
+
 static void lower_join(Lowering *l, int stacks)
 {
     GraphValue *out = result(l, 0);
     const Json *pieces = graph_member(l, l->args, "tensors", JSON_ARRAY);
     Joint joint = {out, value_point(l, out), axis_of(l, out, arg_integer(l, "dim", 0)), stacks};
-    if (joins_by_selects(l, pieces))
+    if (repeats_one_piece(l, pieces)) {
+        const GraphValue *piece = graph_value(l, pieces->items);
+        Term *along =
+            term_remainder(l->terms, joint.point.at[joint.axis], piece_length(&joint, piece));
+        value_write(l, out, &joint.point, read_piece(l, &joint, piece, along));
+    } else if (joins_by_selects(l, pieces)) {
         join_by_selects(l, &joint, pieces);
-    else
+    } else {
         join_by_stores(l, &joint, pieces);
+    }
 }
 
 enum { FILL, REFLECT, REPLICATE };

@@ -7,7 +7,7 @@
 
 enum {
     LONGEST_UNROLLED = 10,
-    LARGEST_SHARED_REGION = 48,
+    LARGEST_LISTED_REGION = 128,
     LARGEST_PROJECTED = 1024,
     LEAST_UNMASKED = -16
 };
@@ -113,7 +113,8 @@ static Term *lift_shared_zeros(Terms *t, FunctionId function, Term *x, Term *y)
         return NULL;
     Term *zero = term_number(t, x->type, 0);
     Term *region = term_and(t, term_region(t, x, zero), term_region(t, y, zero));
-    if (term_is(region, false) || region->size > LARGEST_SHARED_REGION)
+    if (term_is(region, false) ||
+        region->size > (region->listed ? LARGEST_LISTED_REGION : LARGEST_PROJECTED))
         return NULL;
     return term_select(t, region, zero, term_plain_call(t, function, x, y));
 }
@@ -308,15 +309,35 @@ static Term *limit_over(Terms *t, Term *x, uint64_t variables, bool upper)
     return sum;
 }
 
+/* What a bound in x and one in y say of the other variables: i >= k and
+ * k >= j give i >= j. So a product of triangular matrices is triangular. */
+static Term *bounds_meet(Terms *t, Term *x, Term *y, uint64_t variables)
+{
+    for (int side = 0; side < 2; side++) {
+        Term *both = side ? y : x, *other = side ? x : y;
+        if (both->kind == TERM_CALL && both->op == FN_AND)
+            return term_and(t, bounds_meet(t, both->args[0], other, variables),
+                            bounds_meet(t, both->args[1], other, variables));
+    }
+    if (x->kind != TERM_CALL || x->op != FN_GE || y->kind != TERM_CALL || y->op != FN_GE)
+        return term_bool(t, true);
+    Term *sum = term_add_scaled(t, x->args[0], y->args[0], 1);
+    return sum->variables & variables || !term_is_bounded(sum) ? term_bool(t, true)
+                                                               : term_nonnegative(t, sum);
+}
+
 /* A test without the variables, false only where the guard holds for none of their values: a row
  * that is masked throughout sums to 0. */
 static Term *somewhere(Terms *t, Term *guard, Term *const *over, int count, uint64_t variables)
 {
     if (!(guard->variables & variables))
         return guard;
-    if (guard->kind == TERM_CALL && (guard->op == FN_AND || guard->op == FN_OR))
-        return term_call(t, guard->op, somewhere(t, guard->args[0], over, count, variables),
-                         somewhere(t, guard->args[1], over, count, variables));
+    if (guard->kind == TERM_CALL && (guard->op == FN_AND || guard->op == FN_OR)) {
+        Term *x = guard->args[0], *y = guard->args[1];
+        Term *each = term_call(t, guard->op, somewhere(t, x, over, count, variables),
+                               somewhere(t, y, over, count, variables));
+        return guard->op == FN_AND ? term_and(t, each, bounds_meet(t, x, y, variables)) : each;
+    }
     if (term_is_mask(guard->kind == TERM_CALL && guard->op == FN_NOT ? guard->args[0] : guard)) {
         if (count > 1 || over[0]->integer > LONGEST_UNROLLED)
             return t->project ? t->project(t->context, guard, variables) : term_bool(t, true);
