@@ -194,11 +194,11 @@ void find_masks(Lowering *l, const GraphNode *caller)
         const GraphNode *node = &l->nodes[n];
         const StorageVersion *result = node->nresults ? node->results[0] : NULL;
         bool on_data = result && result->origin == FROM_DATA;
-        bool passes =
-            on_data ? node->rule->traits & (PASSES_MASK | KEEPS_PATTERN) && !scatters_in_place(node)
-                    : result && result->is_pattern;
+        bool passes = on_data ? node->rule->traits & (PASSES_MASK | KEEPS_PATTERN)
+                              : result && result->is_pattern;
         for (int i = 0; i < node->noperands; i++)
             node->operands[i].version->is_applied |=
-                (on_data && node->rule->traits & TAKES_MASK) || (passes && result->is_applied);
+                (on_data && node->rule->traits & TAKES_MASK) ||
+                (passes && result->is_applied && (i > 0 || !scatters_in_place(node)));
     }
 }

@@ -38,6 +38,12 @@ typedef struct StorageVersion {
     const char *want; /* The question that lists it as a mask, if this is the place to. */
 } StorageVersion;
 
+/* A statement's write to a storage's tensor. */
+typedef struct StorageWrite {
+    Term *element;
+    Term *nonzero; /* The structural test that what it writes or adds may be other than 0. */
+} StorageWrite;
+
 struct Storage {
     FormatId format;
     Window layout;         /* Row-major; variable number i is the coordinate on axis i. */
@@ -49,8 +55,8 @@ struct Storage {
     bool is_integer_input; /* Or a copy of one. */
     bool is_label;         /* It is compared with something other than 0 and 1. */
 
-    Term *start;    /* What it last held that had constant regions, or NULL. */
-    Term **written; /* The elements that statements have written since. */
+    Term *start;           /* What it last held that had constant regions, or NULL. */
+    StorageWrite *written; /* Since then. */
     int nwritten, nhit_masks;
 
     StorageVersion passed, *version;

@@ -214,15 +214,21 @@ Term *write_survives(Lowering *l, const GraphValue *value, const Point *domain,
                                 runs_of(l, last, places.count, places.basis)));
 }
 
-/* Marks the places on the axes that the writes to a storage's var hit, and returns the basis. */
-static Basis mark_hits(Lowering *l, const Storage *storage, unsigned axes, bool *hits)
+/* Marks the places on the axes that a storage's writes hit, and returns the basis. If by_value is
+ * set, writes of 0 go to a spare last place. */
+static Basis mark_hits(Lowering *l, const Storage *storage, unsigned axes, bool by_value,
+                       bool *hits)
 {
     Arena *scratch = arena_new();
     Basis basis = BASIS_EXACT;
     for (int w = 0; w < storage->nwritten && basis != BASIS_LEAST; w++) {
         int64_t size;
-        Term *place = place_on(l->terms, &storage->layout, storage->written[w]->args, axes, &size);
-        Values places = list_places(scratch, place, size);
+        Term *place =
+            place_on(l->terms, &storage->layout, storage->written[w].element->args, axes, &size);
+        if (by_value)
+            place = term_select(l->terms, storage->written[w].nonzero, place,
+                                term_integer(l->terms, size));
+        Values places = list_places(scratch, place, size + by_value);
         basis = MAX(basis, places.basis);
         for (int64_t n = 0; basis != BASIS_LEAST && n < places.count; n++)
             hits[places.data[n]] = true;
@@ -232,7 +238,8 @@ static Basis mark_hits(Lowering *l, const Storage *storage, unsigned axes, bool 
     return basis;
 }
 
-static Term *define_hits(Lowering *l, const Storage *storage, unsigned axes, Values runs)
+static Term *define_hits(Lowering *l, const Storage *storage, unsigned axes, bool by_value,
+                         Values runs)
 {
     Terms *t = l->terms;
     Point formals = window_formals(t, &storage->layout), own = {0};
@@ -243,10 +250,12 @@ static Term *define_hits(Lowering *l, const Storage *storage, unsigned axes, Val
     for (int w = 0; w < storage->nwritten; w++) {
         Point at = {.rank = formals.rank};
         for (int i = 0; i < at.rank; i++)
-            at.at[i] = storage->written[w]->args[i];
+            at.at[i] = storage->written[w].element->args[i];
         Term *element = term_at(t, hits, &at);
-        Point domain = term_axes(element).variables;
-        define_store(l, NULL, STMT_ADD, &domain, element, term_integer(t, 1));
+        Term *count =
+            term_cast(t, FMT_I64, by_value ? storage->written[w].nonzero : term_bool(t, true));
+        Point domain = term_axes(term_plain_call(t, FN_ADD, element, count)).variables;
+        define_store(l, NULL, STMT_ADD, &domain, element, count);
     }
     return define_mask(l, "hit", &own, term_call(t, FN_GT, hits, term_integer(t, 0)), runs);
 }
@@ -259,23 +268,27 @@ void keep_untouched_region(Lowering *l, Storage *storage)
         (storage->nhit_masks++ >= MOST_HIT_MASKS && storage->last_write != l->node))
         return;
     term_regions(storage->start, constants);
+    bool by_value = term_is(constants[0], 0) && window_size(&storage->layout) <= LARGEST_HIT_MASK;
     unsigned axes = 0;
     for (int w = 0; w < storage->nwritten; w++) {
-        Term *const *at = storage->written[w]->args;
+        Term *const *at = storage->written[w].element->args;
         axes |= indexed_axes(at, storage->layout.rank);
+        uint64_t deciding = by_value ? storage->written[w].nonzero->variables : 0;
         for (int i = 0; i < storage->layout.rank; i++)
-            axes |= (unsigned)(at[i]->most != storage->layout.shape[i] - 1 || at[i]->least) << i;
+            axes |= (unsigned)(at[i]->most != storage->layout.shape[i] - 1 || at[i]->least ||
+                               at[i]->variables & deciding)
+                    << i;
     }
     int64_t size;
     place_on(t, &storage->layout, window_formals(t, &storage->layout).at, axes, &size);
     if (size > LARGEST_HIT_MASK || !axes)
         return;
-    bool *hits = ARENA_ARRAY(l->scratch, bool, size);
-    Basis basis = mark_hits(l, storage, axes, hits);
+    bool *hits = ARENA_ARRAY(l->scratch, bool, size + 1);
+    Basis basis = mark_hits(l, storage, axes, by_value, hits);
     Values runs = runs_of(l, hits, size, basis);
     if (basis == BASIS_LEAST || (runs.count == 2 && runs.data[0] == 0))
         return;
-    Term *missed = term_not(t, define_hits(l, storage, axes, runs));
+    Term *missed = term_not(t, define_hits(l, storage, axes, by_value, runs));
     storage->contents =
         term_select(t, term_and(t, missed, term_region(t, storage->start, constants[0])),
                     constants[0], storage->contents);

@@ -207,7 +207,8 @@ Term *value_element(Lowering *l, const GraphValue *value, const Point *subscript
     Term *element = term_read(t, storage->tensor, storage->format, formals.at, 0);
     element = at_point(l, value, seen_through(l, value, element), subscripts);
     if (storage->start)
-        ARENA_PUSH(l->scratch, storage->written, storage->nwritten, element);
+        ARENA_PUSH(l->scratch, storage->written, storage->nwritten,
+                   (StorageWrite){element, term_bool(t, true)});
     return element;
 }
 
@@ -218,6 +219,10 @@ void value_scatter(Lowering *l, const GraphValue *value, StmtKind kind, const Po
         return;
     Term *element = value_element(l, value, subscripts);
     term = term_cast(l->terms, value->format, term);
+    Storage *storage = value->storage;
+    if (storage->start)
+        storage->written[storage->nwritten - 1].nonzero =
+            term_not(l->terms, term_region(l->terms, term, term_number(l->terms, term->type, 0)));
     if (kind == STMT_ASSIGN && subscripts != domain)
         term = term_select(l->terms, write_survives(l, value, domain, subscripts), term, element);
     define_store(l, NULL, kind, domain, element, term);
