@@ -118,13 +118,11 @@ static const char *definition_with(const Scratch *scratch, const char *body)
 
 static void a_failing_or_unbounded_reference_is_not_the_solutions_fault(void **state)
 {
-    const char *problem = definition_with(
-        *state,
-        "  if len(x) == 1: raise KeyError('one')\\n"
-        "  if len(x) == 2: os.abort()\\n"
-        "  if len(x) == 3: raise MemoryError\\n"
-        "  x, draws = x.sort().values[None, None], torch.zeros(1, 1, 2)\\n"
-        "  return torch.ops.aten.fractional_max_pool2d(x, [1, 1], x.shape[1:], draws)[0][0, 0]");
+    const char *problem =
+        definition_with(*state, "  if len(x) == 1: raise KeyError('one')\\n"
+                                "  if len(x) == 2: os.abort()\\n"
+                                "  if len(x) == 3: raise MemoryError\\n"
+                                "  return torch.linalg.eigvalsh(x.diag().cfloat())");
     const char *solution = scratch_write(*state, "sort.py", "def run(x): return x.sort().values\n");
     Run run =
         SOLRUN(*state, problem, "--solution", solution, "--device=cpu", "-DN=1,2,3,9", "--json");

@@ -50,14 +50,14 @@ static void what_cannot_be_counted_is_refused_by_name(void **state)
     (void)state;
     write_problem("refused",
                   &(Sketch){"unknown", "x:float32[4,4]",
-                            .body = "x = x + 1\nreturn F.fractional_max_pool2d(x[None], 2, 2)"});
+                            .body = "x = x + 1\nreturn torch.linalg.matrix_exp(x.cfloat())"});
     write_problem("refused", &(Sketch){"endless", VECTOR,
                                        .body = "while True:\n    try: x.detach()\n"
                                                "    except Exception: pass"});
     ProcessResult run = SOLARC("refused");
     assert_status(&run, 3);
     assert_contains(run.errors, "unknown/definition.json(reference):5:1: unsupported:");
-    assert_contains(run.errors, "fractional_max_pool2d");
+    assert_contains(run.errors, "linalg_matrix_exp");
     assert_contains(run.errors, "more than 500000 operator calls");
 }
 
