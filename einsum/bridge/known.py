@@ -15,6 +15,7 @@ from .tracer import Tracer
 LARGEST_TESTED = 1 << 18  # Elements. A larger tensor is judged by the operators that make it.
 GLANCE = 1 << 10  # Elements that are enough to tell most data from a mask.
 LEAST_MASKED = 1 / 8  # Of a tensor that has more than two values.
+KEEP_ONE_NUMBER = frozenset("empty zeros ones full fill_ zero_ clone _to_copy".split())
 MASK_MAKERS = frozenset("tril tril_ triu triu_ eye".split())
 
 
@@ -85,7 +86,7 @@ def is_table(version: Version, tracer: Tracer) -> bool:
 def is_mask(version: Version, tracer: Tracer) -> bool:
     """For what is passed to it."""
     nodes = _fixed_makers(version, tracer)
-    if not nodes:
+    if all(node.stem in KEEP_ONE_NUMBER and not _makes_mask(node) for node in nodes):
         return False
     if version.data is None and version.storage.elements > LARGEST_TESTED:
         return any(map(_makes_mask, nodes))

@@ -367,7 +367,9 @@ class Tracer(TorchDispatchMode):
         """What a storage held before has no part in a mask that is written over all of it."""
         storage = (target := self.lift(args[0])).block
         is_apart = all(getattr(item, "block", None) is not storage for item in args[1:])
-        if target.form == storage.layout and is_apart:
+        maker = storage.latest.node
+        is_constant = maker.operator and not maker.operands and not maker.is_random
+        if target.form == storage.layout and is_apart and not is_constant:
             dtype, *place = storage.layout
             node = self.new_node(aten.empty_strided.default, place, {"dtype": dtype}, [])
             node.results.append(Window(Version(storage, node, None), storage.layout, 0))
