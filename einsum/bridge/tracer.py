@@ -14,9 +14,9 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import rewrites, shapes, values
+from . import custom, rewrites, shapes, values
 from .compositions import for_each
-from .faults import Refusal, summary
+from .faults import Refusal
 from .record import (
     Basis,
     Layout,
@@ -31,7 +31,6 @@ from .record import (
     operator_name,
     replace,
     traced,
-    written_arguments,
 )
 
 aten = torch.ops.aten
@@ -159,7 +158,7 @@ class Tracer(TorchDispatchMode):
         finally:
             self._module = outer
 
-    def _site(self) -> Site:
+    def site(self) -> Site:
         frame: FrameType | None = sys._getframe(2)
         while frame is not None and frame.f_code.co_filename != self.filename:
             frame = frame.f_back
@@ -193,22 +192,23 @@ class Tracer(TorchDispatchMode):
         return plain
 
     def _choose_plain_handler(self, operator: Operator) -> Handler:
+        opaque = partial(custom.record_opaque, self)
         composite = torch._C._dispatch_has_kernel_for_dispatch_key(
             operator.name(), "CompositeImplicitAutograd"
         )
         if composite:
             return partial(self._rewrite, operator.decompose, self.record)
         if body := rewrites.python_body(operator):
-            return partial(self._rewrite, partial(self._enter, operator, body), self._opaque)
+            return partial(self._rewrite, partial(custom.enter, self, operator, body), opaque)
         if operator.overloadpacket.__name__.startswith("_foreach_"):
-            return partial(self._rewrite, partial(for_each, operator), self._opaque)
+            return partial(self._rewrite, partial(for_each, operator), opaque)
         if operator.overloadpacket.__name__ in SHAPE_FROM_DATA:
             return self._run_for_real
         if operator.is_view and operator.namespace == "aten":
             return self.record
         has_out = any(argument.is_out for argument in operator._schema.arguments)
         if operator in rewrites.DECOMPOSITIONS and not shapes.has_meta_kernel(operator):
-            return partial(self._rewrite, rewrites.DECOMPOSITIONS[operator], self._opaque)
+            return partial(self._rewrite, rewrites.DECOMPOSITIONS[operator], opaque)
         if operator.overloadpacket in ALIASING_WITHOUT_SAYING or (
             self.has_lowering(operator) and not has_out and operator.namespace in ("aten", "prims")
         ):
@@ -217,67 +217,10 @@ class Tracer(TorchDispatchMode):
             return partial(
                 self._rewrite,
                 lambda *args, **kwargs: rewrites.through_twin(operator, twin, args, kwargs),
-                self._opaque,
+                opaque,
             )
         rule = rewrites.decomposition(operator)
-        return partial(self._rewrite, rule, self._opaque) if rule else self._opaque
-
-    def _enter(self, operator: Operator, body: Any, *args: Any, **kwargs: Any) -> Any:
-        """A body that leaves Python, for a kernel of its own, fails on tensors without data."""
-        outer, self.in_custom_operator = self.in_custom_operator, True
-        try:
-            with self.function_mode:
-                return body(*args, **kwargs)
-        except (Exception, Refusal) as error:
-            if self.opaque or self.preparing or self.lowered is None:
-                return NotImplemented
-            raise Refusal(
-                f"the operator '{operator_name(operator)}' cannot be entered ({summary(error)}); "
-                "--opaque bytes leaves it out"
-            ) from error
-        finally:
-            self.in_custom_operator = outer
-
-    def _opaque(self, operator: Operator, args: Any, kwargs: dict[str, Any]) -> Any:
-        """For an operator that has neither a lowering nor parts. Nothing proves that it reads an
-        operand or changes an input; only that what it makes is data."""
-        written = [self.lift(tensor) for tensor in written_arguments(operator, args, kwargs)]
-        before, first = [tensor.block.latest for tensor in written], len(self.nodes)
-        if not self.opaque or self.preparing:
-            returned = self.record(operator, args, kwargs)
-            for tensor, version in zip(written, before, strict=True):
-                if tensor.block.latest is version:
-                    Version(tensor.block, self.nodes[-1], version)
-                    self.nodes[-1].results.append(tensor.window())
-            return returned
-        returned = self.record(operator, args, kwargs)
-        del self.nodes[first:]
-        for version in before:
-            version.storage.latest = version
-        for tensor in written:
-            if not self._is_from_before(tensor.block):
-                self.record(aten.copy_.default, (tensor, self._unknown(tensor)), {})
-        text = f"'{operator_name(operator)}' is opaque, so what it reads and does is not counted"
-        self.note(Basis.LEAST, self._site()[0], text)
-        return replace(
-            returned,
-            Traced,
-            lambda t: self._unknown(t) if t.block.latest.node.operator is operator else t,
-        )
-
-    def _is_from_before(self, storage: Storage) -> bool:
-        version = storage.latest
-        while version.previous:
-            version = version.previous
-        return version.node.index < self.first_node or storage in self.foreign
-
-    def _unknown(self, like: Traced) -> Traced:
-        with suspended():
-            blank = torch.empty(like.form.shape, dtype=like.form.dtype, device="meta")
-        window = values.add_result(self.new_node(None, (), {}, []), blank)
-        self.unknown.add(storage := window.version.storage)
-        self.state[storage] = "opaque"
-        return self.record(aten.clone.default, (traced(storage, window.layout, 0),), {})  # type: ignore[no-any-return]
+        return partial(self._rewrite, rule, opaque) if rule else opaque
 
     def _rewrite(
         self, rule: Any, otherwise: Handler, operator: Operator, args: Any, kwargs: dict[str, Any]
@@ -316,7 +259,7 @@ class Tracer(TorchDispatchMode):
     def new_node(
         self, operator: Operator, args: Any, kwargs: dict[str, Any], operands: list[Window]
     ) -> Node:
-        node = Node(operator, tuple(args), kwargs, operands, len(self.nodes), *self._site())
+        node = Node(operator, tuple(args), kwargs, operands, len(self.nodes), *self.site())
         for operand in operands:
             operand.version.node.is_open = False
             effort = operand.version.node.effort + math.prod(operand.layout.shape)
@@ -469,7 +412,7 @@ class Tracer(TorchDispatchMode):
         with suspended():
             if (is_stored := self.needed_reads.get(len(self.reads))) is not None:
                 self.needed.append(Needed(self._snapshot(lifted), is_stored))
-            self.reads.append((line := self._site()[0], lifted.window()))
+            self.reads.append((line := self.site()[0], lifted.window()))
             real = self.on_read(line, real)
             if real.is_floating_point() and real.numel() > 1:
                 self._exported.append((lifted.window(), real))
@@ -483,7 +426,7 @@ class Tracer(TorchDispatchMode):
         windows = [self.lift(tensor).window() for tensor in tensors]
         with suspended():
             real = [values.compute(window, self.assume) for window in windows]
-        self.note_use(windows, use, self._site()[0])
+        self.note_use(windows, use, self.site()[0])
         return real
 
     def note_use(self, windows: list[Window], use: str, line: int) -> None:
