@@ -4,6 +4,7 @@
 
 /* With more, one that has nothing for a problem gets no rows there. */
 enum { FEW_SUBMISSIONS = 10 };
+enum { SHOWN_STANDINGS = 50 };
 
 static bool is_rate(double value)
 {
@@ -172,7 +173,7 @@ static const char *make_leaderboard(Arena *arena, const Leaderboard *board)
     }
     Text out = {0};
     text_puts(&out, "<section class=card id=leaderboard><h2>Leaderboard</h2>");
-    html_table(&out, &table);
+    html_folded_table(&out, &table, SHOWN_STANDINGS);
     text_puts(&out, "</section>\n");
     return text_finish(&out, arena);
 }

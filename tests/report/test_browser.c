@@ -76,6 +76,31 @@ static void four_thousand_workloads_can_be_filtered_and_opened(void **state)
                     "4000 then 1, 1 shown; first kernel 0.6; true");
 }
 
+static void a_crowded_page_shows_some_at_a_time_and_finds_all(void **state)
+{
+    Scratch *scratch = *state;
+    Text traces = {0};
+    for (int i = 0; i < 5100; i++)
+        put_made_up(
+            &traces,
+            (MadeUp){.definition = i < 4600 ? arena_printf(scratch->arena, "p%d", i) : "long",
+                     .m = i + 1,
+                     .slowness = i == 3000 ? 9 : 2});
+    const char *path = scratch_write(scratch, "many.jsonl", text_finish(&traces, scratch->arena));
+    const char *page = scratch_path(scratch, "many.html");
+    assert_int_equal(SOLRUN(scratch, "report", path, "-o", page).code, 0);
+    const char *script =
+        "const seen = [all('.group').length, all('#roofline a').length < 1000];"
+        "one('#more').click(); seen.push(all('.group').length);"
+        "one('#sorting input').click(); seen.push(one('.group b').innerText);"
+        "const moved = after(window, 'hashchange'); location.hash = 'w4000'; await moved;"
+        "seen.push(one('#w4000').innerText.includes('M=4001'));"
+        "one('#filter').value = 'long m=5100'; one('#filter').oninput();"
+        "seen.push(one('#shown').value, all('.row:not([hidden])').length, all('.row').length);"
+        "return seen.join(' ');";
+    assert_contains(visit(scratch, page, false, script), "200 true 1200 p3000 true 1 shown 1 100");
+}
+
 static void the_lowest_score_can_come_first(void **state)
 {
     Scratch *scratch = *state;
@@ -115,6 +140,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_theme_follows_the_system_and_the_switch),
         SCRATCH_TEST(four_thousand_workloads_can_be_filtered_and_opened),
+        SCRATCH_TEST(a_crowded_page_shows_some_at_a_time_and_finds_all),
         SCRATCH_TEST(the_lowest_score_can_come_first),
         SCRATCH_TEST(names_and_logs_stay_text),
     };

@@ -96,6 +96,15 @@ static void an_unknown_device_gets_the_roof_of_its_bounds(void **state)
     assert_contains(html, "<h4>Operations");
 }
 
+/* The solid roof ends at the right edge, just before its name. */
+static void the_solid_roof_is_that_of_the_formats_in_use(void **state)
+{
+    const char *page = scratch_path(*state, "gemm.html");
+    assert_int_equal(SOLARC(*state, "problems/gemm", "--hw=b200", "--html", page).code, 0);
+    const char *level = strstr(strstr(read_text(*state, page), "DRAM"), "class=roof");
+    assert_true(strstr(level, "bf16") < strstr(level, "</text>"));
+}
+
 static void tables_come_only_from_the_problem_that_was_run(void **state)
 {
     const char *traces = write_made_up(*state, "t.jsonl", (MadeUp){.slowness = 2}, 1);
@@ -174,6 +183,7 @@ int main(void)
         SCRATCH_TEST(submissions_are_ranked_over_one_cohort),
         SCRATCH_TEST(a_suite_is_reported_with_its_whole_cohort),
         SCRATCH_TEST(an_unknown_device_gets_the_roof_of_its_bounds),
+        SCRATCH_TEST(the_solid_roof_is_that_of_the_formats_in_use),
         SCRATCH_TEST(tables_come_only_from_the_problem_that_was_run),
         SCRATCH_TEST(wrong_input_leaves_no_page),
         SCRATCH_TEST(the_causes_add_up_to_the_time),

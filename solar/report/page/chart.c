@@ -9,6 +9,7 @@
 
 enum { HEIGHT = 400, LEFT = 58, TOP = 12, BOTTOM = 44, MOST_LABELS = 9 };
 enum { ROOFLINE_WIDTH = 680, NAMES_WIDTH = 102, EFFICIENCY_WIDTH = 440, LINE = 12, CROWD = 300 };
+enum { CELL = 4 }; /* Pixels. On a crowded page, each square of that side gets one mark. */
 
 typedef struct Axis {
     double least, most; /* On a logarithmic axis, exponents of ten. */
@@ -22,6 +23,7 @@ typedef struct Plot {
     Axis x, y;
     int width;
     double radius;
+    bool *taken; /* By cell; NULL unless the page is crowded. */
 } Plot;
 
 typedef const char *Labeller(Arena *arena, double value);
@@ -48,14 +50,18 @@ static double place(const Axis *axis, double value)
 
 static Plot plot_new(Text *out, int width, int margin, int count)
 {
+    Arena *arena = arena_new();
     return (Plot){out,
-                  arena_new(),
+                  arena,
                   {INFINITY, -INFINITY, LEFT, width - margin, false},
                   {INFINITY, -INFINITY, HEIGHT - BOTTOM, TOP, false},
                   width,
                   count > 10 * CROWD ? 1.8
                   : count > CROWD    ? 2.6
-                                     : 3.8};
+                                     : 3.8,
+                  count > CROWDED_ROWS
+                      ? ARENA_ARRAY(arena, bool, (size_t)width *HEIGHT / CELL / CELL)
+                      : NULL};
 }
 
 static void put_segment(const Plot *plot, const char *class, double x1, double y1, double x2,
@@ -108,6 +114,15 @@ static void plot_close(Plot *plot)
     arena_free(plot->arena);
 }
 
+static bool take_cell(const Plot *plot, double x, double y)
+{
+    if (!plot->taken)
+        return true;
+    bool *cell = &plot->taken[(int)x / CELL * (HEIGHT / CELL) + (int)y / CELL], was_free = !*cell;
+    *cell = true;
+    return was_free;
+}
+
 static void open_mark(const Plot *plot, const Mark *mark)
 {
     const PageRow *row = mark->row;
@@ -151,13 +166,26 @@ typedef struct Level {
 
 typedef struct Roofs {
     double slope; /* TB/s; 0 if unknown. */
-    double top;   /* TFLOP/s; 0 without levels. */
+    double top;   /* TFLOP/s of the solid roof; 0 without levels. */
     int count;
     Level levels[UNIT_COUNT];
 } Roofs;
 
+/* The solid roof is the lowest level that is above every bound. Vector work that runs beside the
+ * products may lift a bound a little over their unit's rate. */
+static void choose_top(Roofs *roofs, const Mark *marks, int count)
+{
+    double needed = 0;
+    for (const Mark *mark = marks; mark < marks + count; mark++)
+        if (drawable(mark->row->flops / mark->row->compute_ms))
+            needed = fmax(needed, mark->row->flops / mark->row->compute_ms / 1e9 / 1.25);
+    for (int i = 0; needed > 0 && i < roofs->count; i++)
+        if (roofs->levels[i].tflops >= needed)
+            roofs->top = fmin(roofs->top, roofs->levels[i].tflops);
+}
+
 /* Units of one rate share a level. */
-static Roofs roofs_of_spec(Arena *arena, const Roof *roof)
+static Roofs roofs_of_spec(Arena *arena, const Roof *roof, const Mark *marks, int count)
 {
     Roofs roofs = {.slope = roof->hardware->dram_gb_per_s / 1e3};
     for (MathUnit unit = UNIT_FP32; unit < UNIT_SFU; unit++) {
@@ -171,6 +199,7 @@ static Roofs roofs_of_spec(Arena *arena, const Roof *roof)
             roofs.levels[roofs.count++] = (Level){unit_names[unit], tflops};
         roofs.top = fmax(roofs.top, tflops);
     }
+    choose_top(&roofs, marks, count);
     return roofs;
 }
 
@@ -210,6 +239,11 @@ static void put_roofs(const Plot *plot, const Roofs *roofs)
         double y = place(&plot->y, level->tflops);
         put_segment(plot, level->tflops == top ? "roof" : "ceiling",
                     place(&plot->x, level->tflops / slope), y, plot->x.to, y);
+        if (level->tflops > top) {
+            put_segment(plot, "ceiling", x2, y2, place(&plot->x, level->tflops / slope), y);
+            x2 = place(&plot->x, level->tflops / slope);
+            y2 = y;
+        }
         free_y = fmin(y + 4, free_y - LINE);
         put_label(plot, "halo", plot->x.to + 6, free_y,
                   arena_printf(plot->arena, "%s: %.*f", level->name, level->tflops < 10 ? 2 : 0,
@@ -250,8 +284,8 @@ static double fit_roofline(Plot *plot, const Roofs *roofs, const Mark *marks, in
 void chart_roofline(Text *out, const Page *page, const Mark *marks, int count)
 {
     Plot plot = plot_new(out, ROOFLINE_WIDTH, NAMES_WIDTH, count);
-    Roofs roofs =
-        page->roof ? roofs_of_spec(plot.arena, page->roof) : roofs_of_bounds(marks, count);
+    Roofs roofs = page->roof ? roofs_of_spec(plot.arena, page->roof, marks, count)
+                             : roofs_of_bounds(marks, count);
     double lane = fit_roofline(&plot, &roofs, marks, count);
     plot_open(&plot, "roofline", "FLOPs per byte", "TFLOP/s");
     put_grid(&plot, &plot.x, label_plain);
@@ -264,7 +298,8 @@ void chart_roofline(Text *out, const Page *page, const Mark *marks, int count)
         double flops = flops_of(mark->row, lane), x = place(&plot.x, flops / mark->row->bytes);
         double bound = flops / mark->row->sol_ms / 1e9,
                reached = flops / mark->row->kernel_ms / 1e9;
-        if (!drawable(flops / mark->row->bytes) || (!drawable(bound) && !drawable(reached)))
+        if (!drawable(flops / mark->row->bytes) || (!drawable(bound) && !drawable(reached)) ||
+            !take_cell(&plot, x, place(&plot.y, drawable(reached) ? reached : bound)))
             continue;
         open_mark(&plot, mark);
         if (drawable(bound) && drawable(reached) && count <= CROWD)
@@ -309,7 +344,8 @@ void chart_efficiency(Text *out, const Page *page, const Mark *marks, int count)
     for (const Mark *mark = marks; mark < marks + count; mark++) {
         const PageRow *row = mark->row;
         double share = row->sol_ms / (page->measured ? row->kernel_ms : row->attainable_ms);
-        if (!drawable(share) || !drawable(row->sol_ms))
+        if (!drawable(share) || !drawable(row->sol_ms) ||
+            !take_cell(&plot, place(&plot.x, row->sol_ms), place(&plot.y, share)))
             continue;
         open_mark(&plot, mark);
         put_circle(&plot, page->measured ? "dot" : "ring", place(&plot.x, row->sol_ms),

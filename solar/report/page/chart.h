@@ -3,7 +3,8 @@
 
 #include "solar/report/page/page.h"
 
-enum { COLOURS = 10 }; /* The classes c0 to c9. */
+enum { CROWDED_ROWS = 5000 }; /* With more, a page shows some at a time and thins out its marks. */
+enum { COLOURS = 10 };        /* The classes c0 to c9. */
 
 typedef struct Mark {
     const PageGroup *group;

@@ -37,23 +37,41 @@ static void put_cell(Text *out, Arena *arena, const char *tag, Cell cell, Align 
     html_text(out, right ? unpadded(arena, cell.text) : cell.text);
 }
 
-void html_table(Text *out, const Table *table)
+static void put_cells(Text *out, const Table *table, const int *widths, int first, int end)
 {
-    if (table->ncells == 0)
-        return;
-    const int *widths = table_widths(table);
     text_puts(out, "<div class=scroll><table><tr>");
     for (int c = 0; c < table->ncolumns; c++)
         if (widths[c])
             put_cell(out, table->arena, "th", (Cell){table->columns[c].title, STYLE_PLAIN},
                      table->columns[c].align);
-    for (int i = 0; i < table->ncells; i++) {
+    for (int i = first; i < end; i++) {
         int c = i % table->ncolumns;
         text_puts(out, c ? "" : "\n<tr>");
         if (widths[c])
             put_cell(out, table->arena, "td", table->cells[i], table->columns[c].align);
     }
     text_puts(out, "</table></div>\n");
+}
+
+void html_table(Text *out, const Table *table)
+{
+    if (table->ncells)
+        put_cells(out, table, table_widths(table), 0, table->ncells);
+}
+
+void html_folded_table(Text *out, const Table *table, int shown)
+{
+    enum { FOLD_ROWS = 500 };
+    const int *widths = table_widths(table);
+    int columns = table->ncolumns, rows = table->ncells / columns;
+    put_cells(out, table, widths, 0, (shown < rows ? shown : rows) * columns);
+    for (int first = shown, end; first < rows; first = end) {
+        end = (first / FOLD_ROWS + 1) * FOLD_ROWS;
+        end = end < rows ? end : rows;
+        text_printf(out, "<details class=fold><summary>Rows %d to %d</summary>", first + 1, end);
+        put_cells(out, table, widths, first * columns, end * columns);
+        text_puts(out, "</details>\n");
+    }
 }
 
 void html_tile(Text *out, const char *figure, const char *caption)

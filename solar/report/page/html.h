@@ -10,6 +10,8 @@ void html_text(Text *out, const char *text);
 void html_element(Text *out, const char *tag, const char *text);
 /* Leaves out a column whose cells are all empty, and a table without rows. */
 void html_table(Text *out, const Table *table);
+/* Of a table that has rows. Those after the first so many are folded away. */
+void html_folded_table(Text *out, const Table *table, int shown);
 /* A large figure with its caption. */
 void html_tile(Text *out, const char *figure, const char *caption);
 /* A bar of a class that fills this share of its box. */

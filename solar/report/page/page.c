@@ -1,5 +1,7 @@
 /* Lays out the page. Problems and workloads are <details>, so that a browser lays out only what is
- * open. The style sheet and the script are page.css and page.js, which the assembler takes in. */
+ * open. On a crowded page each problem is also within <noscript>, which a browser that runs the
+ * script takes as mere text. The style sheet and the script are page.css and page.js, which the
+ * assembler takes in. */
 #include <math.h>
 
 #include "solar/report/page/chart.h"
@@ -14,6 +16,8 @@ extern const char page_js[] __attribute__((visibility("hidden")));
 
 enum {
     OPEN_ROWS = 60,   /* With no more than these, all problems start open. */
+    PART_ROWS = 200,  /* On a crowded page, a longer problem comes in parts. */
+    MOST_KEYS = 30,   /* With more, each colour stands for too many to need a legend. */
     PARSED_ROWS = 500 /* The details of later rows stay unparsed until they are opened. */
 };
 
@@ -107,9 +111,11 @@ static void put_charts(const PageWriter *writer)
                 calibrated ? " The dashed line is a plain copy." : "");
     chart_efficiency(out, page, writer->marks, writer->nmarks);
     text_puts(out, "</figure><div class=legend>");
-    for (int i = 0; i < writer->nkeys; i++)
+    for (int i = 0; writer->nkeys <= MOST_KEYS && i < writer->nkeys; i++)
         html_element(out, arena_printf(writer->arena, "span class=\"key c%d\"", i % COLOURS),
                      writer->keys[i]);
+    if (writer->nmarks > CROWDED_ROWS)
+        html_element(out, "p class=note", "Of marks that would cover one another, one is drawn.");
     text_puts(out, "</div></section>\n");
 }
 
@@ -195,18 +201,24 @@ static void put_row(const PageWriter *writer, const Mark *mark, Arena *arena)
                 row->details ? row->details : "");
 }
 
-static void put_group(const PageWriter *writer, const PageGroup *group, int first, Arena *arena)
+/* Its rows from that one on, as many as count. Their marks start at first. */
+static void put_group(const PageWriter *writer, const PageGroup *group, int from, int count,
+                      int first, Arena *arena)
 {
     Text *out = writer->out;
     const Page *page = writer->page;
     int workloads = page->nseries > 1 ? group->nworkloads : group->nrows;
-    text_printf(out, "<details class=group%s><summary>",
-                writer->nmarks <= OPEN_ROWS || page->ngroups == 1 ? " open" : "");
+    bool crowded = writer->nmarks > CROWDED_ROWS;
+    text_printf(out, "%s<details class=group%s><summary>", crowded ? "<noscript>" : "",
+                writer->nmarks <= OPEN_ROWS || (page->ngroups == 1 && from == 0) ? " open" : "");
     html_element(out, "b", group->name);
     html_element(out, "span class=faint", group->remark);
     put_status(out, group->status, group->passed, group->flags);
-    text_printf(out, "<span class=\"r faint\">%d workload%s</span>", workloads,
-                workloads == 1 ? "" : "s");
+    if (count < group->nrows)
+        text_printf(out, "<span class=\"r faint\">%d\u2013%d</span>", from + 1, from + count);
+    else
+        text_printf(out, "<span class=\"r faint\">%d workload%s</span>", workloads,
+                    workloads == 1 ? "" : "s");
     if (page->measured) {
         text_puts(out, "<span class=meter>");
         html_bar(out, "kernel", group->score);
@@ -215,9 +227,9 @@ static void put_group(const PageWriter *writer, const PageGroup *group, int firs
     }
     text_printf(out, "</summary><div class=columns>%s</div>\n",
                 page->measured ? measured_columns : bounded_columns);
-    for (int i = 0; i < group->nrows; i++)
-        put_row(writer, &writer->marks[first + i], arena);
-    text_puts(out, "</details>\n");
+    for (int i = 0; i < count; i++)
+        put_row(writer, &writer->marks[first + from + i], arena);
+    text_puts(out, crowded ? "</details></noscript>\n" : "</details>\n");
 }
 
 static void put_groups(const PageWriter *writer)
@@ -231,11 +243,17 @@ static void put_groups(const PageWriter *writer)
               "<div class=scroll><div class=list>\n");
     Arena *scratch = arena_new();
     for (int i = 0, first = 0; i < page->ngroups; first += page->groups[i++].nrows) {
-        put_group(writer, &page->groups[i], first, scratch);
+        int rows = page->groups[i].nrows, from = 0;
+        do {
+            int count =
+                writer->nmarks > CROWDED_ROWS && rows - from > PART_ROWS ? PART_ROWS : rows - from;
+            put_group(writer, &page->groups[i], from, count, first, scratch);
+            from += count;
+        } while (from < rows);
         arena_reset(scratch);
     }
     arena_free(scratch);
-    text_puts(writer->out, "</div></div></section></main>\n");
+    text_puts(writer->out, "</div></div><button id=more hidden></button></section></main>\n");
 }
 
 bool page_write(const Page *page, const char *path, Diag *diag)

@@ -20,8 +20,81 @@ function unpack(row) {
 }
 document.addEventListener("toggle", (event) => unpack(event.target), true);
 
+// A crowded page carries its problems as unparsed markup too, and shows some at a time.
+const STEP = 200;
+const list = document.querySelector(".list");
+const more = document.getElementById("more");
+const sorting = document.getElementById("sorting");
+const crowded = list.firstElementChild?.matches("noscript");
+const groups = [...list.children].map((node) => ({ node }));
+let limit = crowded ? STEP : Infinity;
+let shown = null; // The ids of the rows that the filter lets through; null without a filter.
+
+const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: " " };
+const wordsOf = (markup) =>
+  markup
+    .replace(/<[^>]*>/g, " ")
+    .replace(/&([#\w]+);/g, (whole, name) => ENTITIES[name] ?? whole)
+    .toLowerCase();
+
+// Its name, score and rows, from the markup of its summaries.
+function indexOf(group) {
+  if (group.index) return group.index;
+  const markup = group.node.matches("noscript") ? group.node.textContent : group.node.outerHTML;
+  const [head, ...rows] = markup.matchAll(/(?:id="?(w\d+)[^>]*>)?<summary>(.*?)<\/summary>/gs);
+  return (group.index = {
+    name: wordsOf(head[2].split("</span>")[0]),
+    score: parseFloat(head[2].match(/([^>]*)<\/span>$/)[1]) || 0,
+    rows: rows.map(([, id, cells]) => ({ id, words: wordsOf(cells) })),
+  });
+}
+
+function elementOf(group) {
+  if (group.node.matches("noscript"))
+    group.node = document.createRange().createContextualFragment(group.node.textContent).firstChild;
+  for (const row of all(".row", group.node)) row.hidden = shown !== null && !shown.has(row.id);
+  return group.node;
+}
+
+function show() {
+  const chosen = groups.filter((group) => !group.hidden);
+  if (sorting.firstChild.checked) chosen.sort((a, b) => indexOf(a).score - indexOf(b).score);
+  list.replaceChildren(...chosen.slice(0, limit).map(elementOf));
+  more.hidden = chosen.length <= limit;
+  more.textContent = `Show more (${chosen.length - limit} left)`;
+}
+if (crowded) show();
+
+more.onclick = () => {
+  limit += 5 * STEP;
+  show();
+};
+sorting.hidden = !document.body.matches(".measured") || groups.length < 2;
+sorting.onchange = show;
+
+filter.oninput = () => {
+  const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const fits = (text) => words.every((word) => text.includes(word));
+  shown = words.length ? new Set() : null;
+  for (const group of groups) {
+    const { name, rows } = indexOf(group);
+    const found = rows.filter((row) => fits(`${name} ${row.words}`));
+    for (const row of found) shown?.add(row.id);
+    group.hidden = rows.length ? !found.length : !fits(name);
+  }
+  for (const mark of all("svg a"))
+    mark.classList.toggle("out", shown !== null && !shown.has(mark.getAttribute("href").slice(1)));
+  document.getElementById("shown").value = shown ? `${shown.size} shown` : "";
+  show();
+};
+
 function reveal() {
-  const row = document.getElementById(location.hash.slice(1));
+  const id = location.hash.slice(1);
+  if (/^w\d+$/.test(id) && !document.getElementById(id)) {
+    const group = groups.find((group) => indexOf(group).rows.some((row) => row.id === id));
+    if (group) list.prepend(elementOf(group));
+  }
+  const row = document.getElementById(id);
   if (!row?.matches(".row")) return;
   unpack(row);
   row.open = row.parentNode.open = true;
@@ -29,33 +102,3 @@ function reveal() {
 }
 addEventListener("hashchange", reveal);
 reveal();
-
-const sorting = document.getElementById("sorting");
-const given = all(".group");
-const scoreOf = (group) => parseFloat(group.firstChild.lastChild.textContent) || 0;
-sorting.hidden = !document.body.matches(".measured") || given.length < 2;
-sorting.onchange = ({ target }) => {
-  const ordered = target.checked ? [...given].sort((a, b) => scoreOf(a) - scoreOf(b)) : given;
-  document.querySelector(".list").append(...ordered);
-};
-
-const wordsOf = (cells) => cells.map((cell) => cell.textContent).join(" ").toLowerCase();
-
-filter.oninput = () => {
-  const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const shown = new Set();
-  for (const group of all(".group")) {
-    const name = wordsOf([...group.firstChild.children].slice(0, 2));
-    const rows = all(".row", group);
-    for (const row of rows) {
-      const text = `${name} ${wordsOf([...row.firstChild.children])}`;
-      row.hidden = !words.every((word) => text.includes(word));
-      if (!row.hidden) shown.add(`#${row.id}`);
-    }
-    group.hidden = rows.length
-      ? rows.every((row) => row.hidden)
-      : !words.every((word) => name.includes(word));
-  }
-  for (const mark of all("svg a")) mark.classList.toggle("out", !shown.has(mark.getAttribute("href")));
-  document.getElementById("shown").value = words.length ? `${shown.size} shown` : "";
-};
