@@ -31,6 +31,7 @@ static const CacheUsage kinds[CACHE_KINDS] = {
     {.folder = "homes", .holds = "what workers compile"},
     {.folder = "counts", .holds = "counts of PyTorch problems"},
     {.folder = "baselines", .holds = "baselines' times"},
+    {.folder = "digests", .holds = "digests of large files"},
     {.folder = "calibrations", .holds = "the CPU's spec"},
     {.folder = "python-folders", .holds = "where Python's packages lie"},
 };

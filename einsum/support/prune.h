@@ -5,7 +5,7 @@
 
 #include "einsum/support/diag.h"
 
-enum { CACHE_KINDS = 9 };
+enum { CACHE_KINDS = 10 };
 
 typedef struct CacheUsage {
     const char *folder, *holds;

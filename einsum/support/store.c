@@ -17,9 +17,9 @@
 #include "einsum/support/prune.h"
 
 enum { SEAL_LENGTH = sizeof(Digest), ABANDONED_AFTER_S = 6 * 3600, LOCK_POLL_US = 10000 };
-enum { STAMP_BYTES = 72, SETTLED_AFTER_S = 3 };
+enum { STAMP_BYTES = 72, SETTLED_AFTER_S = 3, LARGE_BYTES = 1 << 20 };
 
-bool file_digest(const char *path, Digest *digest)
+static bool hash_file(const char *path, Digest *digest)
 {
     Arena *arena = arena_new();
     size_t length = 0;
@@ -86,6 +86,27 @@ static bool stamp_of(const char *path, char stamp[STAMP_BYTES])
              (unsigned long long)s.st_size, (unsigned long long)s.st_ctime,
              (unsigned long)s.st_ctim.tv_nsec);
     return true;
+}
+
+bool file_digest(const char *path, Digest *digest)
+{
+    struct stat status;
+    char stamp[STAMP_BYTES], after[STAMP_BYTES];
+    if (stat(path, &status) != 0 || status.st_size <= LARGE_BYTES || !stamp_of(path, stamp))
+        return hash_file(path, digest);
+    Arena *arena = arena_new();
+    Hash key = {0};
+    hash_string(&key, path_absolute(arena, path));
+    hash_string(&key, stamp);
+    const char *entry = store_entry(arena, "digests", &key);
+    const Json *known = json_get(entry ? read_sealed(arena, entry) : NULL, "value");
+    bool ok = known || hash_file(path, digest);
+    if (known)
+        snprintf(digest->hex, sizeof digest->hex, "%s", known->string);
+    else if (ok && stamp_of(path, after) && strcmp(stamp, after) == 0)
+        store_put(entry, arena_printf(arena, "\"%s\"", digest->hex), NULL);
+    arena_free(arena);
+    return ok;
 }
 
 static bool is_unchanged(const char *path, const char *noted)

@@ -27,7 +27,8 @@ const char *store_scratch(Arena *arena, Diag *diag);
 /* Removes all but the most recently changed files of a folder that have the suffix. */
 void store_trim(Arena *arena, const char *folder, const char *suffix, int most);
 
-/* Of a file's bytes. False if it cannot be read. */
+/* Of a file's bytes. A large one is not read again while its size, date and inode stand. False if
+ * it cannot be read. */
 bool file_digest(const char *path, Digest *digest);
 /* Adds what changes when a file is replaced: its size and time. */
 void hash_file_version(Hash *hash, const char *path);

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from enum import IntEnum
 from itertools import count, takewhile
 from typing import Any, NoReturn
@@ -17,9 +18,13 @@ import torch
 
 from einsum.bridge.faults import Refusal, WrongInputError
 from solar.bridge import bytecode
+from solar.bridge.depends import Dependencies
+from solar.bridge.server import CHANNEL_FD
 
 REQUESTS = ("load", "map", "plan", "call", "rest", "draw", "run", "start", "prepare")
 OWN_FILES = ("<bridge ", "<frozen ", os.path.dirname(importlib.__file__))
+TORCH_FILES = os.path.join(os.path.dirname(torch.__file__), "")
+READS_FD = CHANNEL_FD + 1
 OS_FILES = ("<frozen os>", os.__file__)
 LONGEST_MESSAGE = 4000
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # CuTe DSL colours its errors even off a terminal.
@@ -65,7 +70,7 @@ def describe(error: BaseException) -> tuple[Reply, str]:
     if isinstance(error, (Refusal, WrongInputError)):
         return Reply.FAILED, str(error)
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith(OWN_FILES)]
+    theirs = [frame for frame in frames if not frame.filename.startswith((*OWN_FILES, TORCH_FILES))]
     summary = COLOUR.sub("", "".join(traceback.format_exception_only(type(error), error)))
     message = summary[:LONGEST_MESSAGE]
     message += "".join(traceback.format_list(theirs[:3] + theirs[3:][-3:]))
@@ -93,6 +98,15 @@ def set_environment(entries: Iterable[bytes]) -> None:
     os.environb.clear()
     os.environb.update({name: value for name, _, value in parts if name})
     tempfile.tempdir = None
+
+
+def _tell_read(name: str, state: str) -> None:
+    """For remote_add_dependencies in runtime/judge/remote.c."""
+    try:
+        os.write(READS_FD, os.fsencode(f"{name}\0{state}\0"))
+    except OSError:
+        with suppress(OSError):
+            os.lseek(READS_FD, 0, os.SEEK_END)
 
 
 def _python_paths() -> list[str]:
@@ -127,6 +141,10 @@ class Guest:
         # Python keeps a copy of the environment, which the worker's C code has since changed.
         entries = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.CDLL(None), "environ")
         set_environment(takewhile(bool, (entries[i] for i in count())))
+        os.set_inheritable(READS_FD, False)
+        dependencies = Dependencies(_tell_read, self.home)
+        if not self.home:  # It would add to a worker's times.
+            dependencies.follow_reads()
         if self.device.type == "cpu":
             return
         if not torch.cuda.is_available():
@@ -155,7 +173,7 @@ class Guest:
 
     def serve(self, home: str | None, terms: list[str]) -> NoReturn:
         cuda, folder = self.device.type == "cuda", os.fsencode(home) if home else None
-        paths = _python_paths()
+        self.home, paths = home, _python_paths()
         words = [os.fsencode(term) for term in (*terms, *(f"read={path}" for path in paths))]
         array = (ctypes.c_char_p * (len(words) + 1))(*words)
         self.library.worker_main(cuda, self.device.index or 0, folder, array, Callback(self._serve))

@@ -6,16 +6,14 @@
 
 #include "einsum/support/files.h"
 #include "runtime/cli/command.h"
+#include "runtime/cli/watch.h"
 #include "runtime/host/confine.h"
 #include "runtime/host/journal.h"
 #include "runtime/report/explain.h"
 #include "runtime/report/ncu.h"
 #include "runtime/report/scoreboard.h"
 #include "runtime/solution/access.h"
-#include "runtime/solution/toolchain.h"
 #include "runtime/suite/progress.h"
-
-enum { POLL_US = 25000 };
 
 typedef struct RunState {
     RunOptions *options;
@@ -26,6 +24,7 @@ typedef struct RunState {
     bool broken;              /* Results cannot be written, so there is no use in going on. */
     Text explanations;
     Profiles profiles;
+    Watch watch;
     Diag *diag;
 } RunState;
 
@@ -43,6 +42,8 @@ static void record(Arena *arena, RunState *run, Scoreboard *board, int number,
     if (run->options->explain)
         explain_print(&run->explanations, trace_parse(arena, (Slice){line, strlen(line)}),
                       roof_launch_ms(run->judge->roof), stream_takes_colour(prose_stream(run)));
+    if (run->options->watch)
+        watch_outcome(&run->watch, submission, outcome);
     if (run->options->ncu)
         profiles_add(&run->profiles, candidate_origin(submission->runner->candidate), number,
                      outcome);
@@ -114,50 +115,59 @@ static bool open_output(RunState *run)
     return !run->broken;
 }
 
-/* Returns once the version is another, and has stayed so for a moment. Polling also sees files that
- * an editor replaces, and those on network file systems. */
-static void files_await_change(WordList paths, Digest version)
+/* Returns NULL after reporting. The problem lies in the arena. */
+static LoadedProblem *load_again(Arena *arena, RunState *run)
 {
-    for (Digest last = version;;) {
-        usleep(POLL_US);
-        Digest now = files_version(paths);
-        if (strcmp(now.hex, version.hex) != 0 && strcmp(now.hex, last.hex) == 0)
-            return;
-        last = now;
-    }
+    WorkloadChoice choice = run->options->choice;
+    choice.workloads = (WorkloadList){0};
+    if (choice_load(arena, &choice, run->diag) != FLAGS_READ)
+        return NULL;
+    LoadedProblem *loaded = judge_load(run->judge, choice.problem, choice.workloads);
+    if (loaded)
+        run->options->choice = choice;
+    return loaded;
 }
 
-/* Returns only if results can no longer be written. The version is that of the files which the
- * submission was read from. A version that cannot be read is reported and passed over. */
-static void watch(RunState *run, Submission *submission, Digest version)
+/* Returns only if results can no longer be written. A version that cannot be read is reported and
+ * passed over. */
+static void watch(RunState *run, Submission *submission)
 {
     const char *name = run->options->solutions.items[0];
-    LoadedProblem *loaded = submission->loaded;
-    Arena *sources = NULL;
+    Arena *sources = NULL, *problem = NULL; /* Of the submission; NULL while they are the first. */
+    bool outdated = false;                  /* Its problem is. */
     while (!run->broken) {
-        WordList paths = submission->runner->solution->paths;
         submission_await_revision(submission);
         diag_note(run->diag, NOWHERE, "watching '%s'; Ctrl-C ends", name);
-        files_await_change(paths, version);
-        version = files_version(paths);
-        Arena *next_sources = arena_new();
+        outdated |= watch_await_change(&run->watch);
+        Arena *next_sources = arena_new(), *next_problem = outdated ? arena_new() : NULL;
+        LoadedProblem *old = submission->loaded, *loaded = NULL;
         Candidate saved;
-        if (!candidate_load(next_sources, name, loaded->problem, &saved, run->diag) ||
-            !candidate_runs_on(saved, run->judge->device->id.kind, run->diag)) {
+        if (candidate_load(next_sources, name, old->problem, &saved, run->diag) &&
+            candidate_runs_on(saved, run->judge->device->id.kind, run->diag))
+            loaded = outdated ? load_again(next_problem, run) : old;
+        if (!loaded) {
             arena_free(next_sources);
+            arena_free(next_problem);
             continue;
         }
-        version = files_version(saved.solution->paths);
         Submission *next = judge_submit(loaded, saved, submission);
         submission_close(submission);
         arena_free(sources);
+        if (outdated) {
+            judge_unload(old);
+            arena_free(problem);
+            problem = next_problem;
+        }
         submission = next;
         sources = next_sources;
+        outdated = false;
+        watch_submission(&run->watch, submission, run->options->choice.workloads_path);
         if (open_output(run))
             try_submission(run, submission);
     }
-    submission_close(submission);
+    judge_unload(submission->loaded);
     arena_free(sources);
+    arena_free(problem);
 }
 
 /* All is submitted before the device is opened, so that the slow starts overlap. */
@@ -172,6 +182,8 @@ static bool submit_all(Arena *arena, RunState *run)
     bool ok = loaded != NULL;
     for (int i = 0; loaded && i < options->solutions.count; i++)
         ok &= (run->submissions[i] = judge_submit(loaded, run->candidates[i], NULL)) != NULL;
+    if (ok && options->watch)
+        watch_submission(&run->watch, run->submissions[0], options->choice.workloads_path);
     return ok && judge_start(run->judge);
 }
 
@@ -224,16 +236,16 @@ int run_main(Arena *arena, RunOptions *options, Diag *diag)
     run.profiles = (Profiles){.arena = arena, .ncu = options->ncu ? ncu_find(arena, diag) : NULL};
     if (options->ncu && !run.profiles.ncu)
         return EXIT_FAILED;
-    Digest version = files_version(watched ? watched->paths : (WordList){0});
     run.printed = options->json ? journal_open_stdout("the traces") : NULL;
     bool started = start_judge(arena, &run);
     bool passed = started && open_output(&run) && try_solutions(&run);
     if (watched && started)
-        watch(&run, run.submissions[0], version);
+        watch(&run, run.submissions[0]);
     passed &= judge_close(run.judge);
     passed &= journal_close(run.saved, diag);
     passed &= journal_close(run.printed, diag);
     passed &= profiles_run(&run.profiles, options, diag);
     text_free(&run.explanations);
+    arena_free(run.watch.arena);
     return passed && !run.broken ? EXIT_PASSED : confine_setting_error() ? EXIT_USAGE : EXIT_FAILED;
 }

@@ -2,6 +2,7 @@
 
 #include "einsum/support/files.h"
 #include "einsum/support/store.h"
+#include "runtime/host/environment.h"
 #include "solar/problem/inputs.h"
 
 static void hash_number(Hash *hash, double real, int64_t integer)
@@ -31,10 +32,10 @@ static void hash_workload(Hash *key, const Problem *problem, const Workload *wor
             hash_number(key, input->values[k].real, input->values[k].integer);
         const char *file =
             input->kind == INPUT_SAFETENSORS ? input_locate(arena, problem, input, NULL) : NULL;
-        if (file) {
-            hash_string(key, path_absolute(arena, file));
+        Digest digest;
+        if (file && file_digest(file, &digest)) {
+            hash_string(key, digest.hex);
             hash_string(key, input->tensor_key);
-            hash_file_version(key, file);
         }
     }
     arena_free(arena);
@@ -59,6 +60,10 @@ static const char *entry_of(Arena *arena, const Runner *runner, const Workload *
     for (int i = 0; i < flags.count; i++)
         hash_string(&key, flags.items[i]);
     hash_workload(&key, problem, workload);
+    bool python = problem->torch || !runner_is_native(runner);
+    const char *program = python ? python_program(arena) : NULL;
+    hash_string(&key, program ? program : "");
+    hash_environment(&key, python);
     return store_entry(arena, "baselines", &key);
 }
 
@@ -76,7 +81,9 @@ static const Json *recall(Arena *arena, const Runner *runner, const Workload *wo
 {
     if (!runner->build || runner->loaded->judge->settings.fresh_baseline)
         return NULL;
-    return store_get(arena, entry_of(arena, runner, workload));
+    const Json *stored = store_get(arena, entry_of(arena, runner, workload));
+    return dependencies_hold(arena, json_get(stored, "dependencies"), &(HashTable){0}) ? stored
+                                                                                       : NULL;
 }
 
 /* A baseline on one workload. */
@@ -86,6 +93,7 @@ typedef struct BaselineRun {
     bool cached; /* Then it has only a median and flags. */
     Measurement measurement;
     Verdict verdict;
+    Dependencies dependencies;
 } BaselineRun;
 
 static void remember(const char *entry, const BaselineRun *run)
@@ -97,6 +105,7 @@ static void remember(const char *entry, const BaselineRun *run)
     json_put_bool(&json, "timed_eagerly", run->verdict.flags[FLAG_TIMED_EAGERLY]);
     /* Then it is timed again as soon as the GPU is not. */
     json_put_bool(&json, "gpu_was_shared", run->verdict.flags[FLAG_GPU_SHARED]);
+    json_put_dependencies(&json, "dependencies", &run->dependencies);
     json_close_object(&json);
     store_put(entry, json.data, NULL);
     text_free(&json);
@@ -144,15 +153,19 @@ static void look_up(Arena *arena, BaselineRun *run, const Stage *stage, const Wo
     run->cached = strcmp(json_get_string(stored, "versions", ""), run->versions.hex) == 0 &&
                   (!json_get_bool(stored, "gpu_was_shared", false) || gpu_is_shared(stage));
     if (run->cached) {
+        dependencies_add_json(arena, &run->dependencies, json_get(stored, "dependencies"));
         run->measurement.median_ms = json_get_real(stored, "ms", 0);
         run->verdict.flags[FLAG_TIMED_EAGERLY] = json_get_bool(stored, "timed_eagerly", false);
     }
 }
 
-static void take_result(Arena *arena, const BaselineRun *run, Outcome *outcome)
+static void take_result(Arena *arena, BaselineRun *run, Outcome *outcome)
 {
     Verdict *verdict = &outcome->verdict;
     const char *origin = candidate_origin(run->runner->candidate);
+    runner_add_dependencies(arena, run->runner, &run->dependencies);
+    remote_add_dependencies(arena, &run->runner->loaded->reference->helper, &run->dependencies);
+    dependencies_add_all(arena, &outcome->dependencies, &run->dependencies);
     verdict->flags[FLAG_BASELINE_CACHED] |= run->cached;
     verdict->flags[FLAG_GPU_SHARED] |= run->verdict.flags[FLAG_GPU_SHARED];
     if (run->verdict.status != STATUS_PASSED) {

@@ -73,6 +73,7 @@ typedef struct Outcome {
     const char *baseline; /* Where T_b came from, or would have; NULL if none was asked for. */
     const char *no_score; /* Why there is no score, or NULL. A failure scores 0. */
     double score;
+    Dependencies dependencies; /* Of the solution, the reference and the baselines. */
 } Outcome;
 
 /* Comes first in main. The judge starts its program again as a worker, as a compiler's launcher or

@@ -151,7 +151,7 @@ static bool torch_measure(const Stage *stage, const Call *call, const Slot *slot
 
 static void torch_close(Reference *reference)
 {
-    remote_stop(&reference->helper);
+    remote_close(&reference->helper);
 }
 
 Reference *torch_reference_open(Arena *arena, const Problem *problem, Remote helper)

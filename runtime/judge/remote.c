@@ -18,16 +18,48 @@
 #include "runtime/host/environment.h"
 #include "runtime/judge/secret.h"
 
-enum { PRINTED_BYTES = 2048 };
+enum { PRINTED_BYTES = 2048, READS_BYTES = 1 << 19 };
 
 /* A fresh worker makes its context before it answers. */
 static const double start_allowance_s = 30;
 
+/* Its size is fixed, since a worker writes it. */
+static int reads_file(void)
+{
+    int file = memfd_create("reads", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (file > 0 && ftruncate(file, READS_BYTES) == 0 &&
+        fcntl(file, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) == 0)
+        return file;
+    if (file > 0)
+        close(file);
+    return 0;
+}
+
+/* Names and states in turn, each ended by a NUL. Its offset is at the end if some did not fit. */
+void remote_add_dependencies(Arena *arena, const Remote *remote, Dependencies *all)
+{
+    char *text = remote->reads ? calloc(READS_BYTES + 2, 1) : NULL;
+    if (!text)
+        return;
+    off_t length = lseek(remote->reads, 0, SEEK_CUR);
+    if (length >= READS_BYTES || pread(remote->reads, text, (size_t)length, 0) != length)
+        dependencies_add(arena, all, "", STATE_UNKNOWN);
+    for (const char *name = text, *state; name < text + READS_BYTES && *name;
+         name = state + strlen(state) + 1) {
+        state = name + strlen(name) + 1;
+        dependencies_add(arena, all, name, state);
+    }
+    free(text);
+}
+
 static void launch(Remote *remote, int channel, int output)
 {
     if (remote->zygote) {
-        zygote_fork(remote->zygote, remote->device, remote->home, remote->terms, channel, output);
-        remote->started = true;
+        remote->reads = remote->reads ? remote->reads : reads_file();
+        remote->started = remote->reads != 0;
+        if (remote->started)
+            zygote_fork(remote->zygote, remote->device, remote->home, remote->terms, channel,
+                        output, remote->reads);
         return;
     }
     Arena *arena = arena_new();
@@ -144,6 +176,14 @@ void remote_stop(Remote *remote)
 {
     if (remote->started)
         end_worker(remote, NULL, false);
+}
+
+void remote_close(Remote *remote)
+{
+    remote_stop(remote);
+    if (remote->reads)
+        close(remote->reads);
+    remote->reads = 0;
 }
 
 bool remote_is_overdue(const Remote *remote)

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "einsum/support/dependency.h"
 #include "runtime/judge/reply.h"
 #include "runtime/judge/settings.h"
 #include "runtime/judge/zygote.h"
@@ -26,6 +27,7 @@ typedef struct Remote {
     bool warm; /* The last request was a call too. */
     pid_t pid; /* 0 until it is known. */
     int channel, output;
+    int reads;    /* A memory file in which Python notes what it reads, or 0. It outlasts a stop. */
     Text printed; /* The end of what it printed. */
     Request *request;
     Reply *reply;
@@ -38,6 +40,10 @@ void remote_pause(Remote *remote);
 /* Starts to end the worker; remote_stop waits for that. */
 void remote_kill(Remote *remote);
 void remote_stop(Remote *remote);
+/* Stops it, and forgets what it has read. */
+void remote_close(Remote *remote);
+/* Adds what its Python has read so far. A worker can say what it likes, so only compare these. */
+void remote_add_dependencies(Arena *arena, const Remote *remote, Dependencies *all);
 bool remote_is_overdue(const Remote *remote);
 
 /* The reply lasts until the next request. NULL, with a verdict, on failure. The arguments may be

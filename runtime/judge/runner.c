@@ -19,6 +19,7 @@ static void take_over(Runner *runner, Runner *earlier)
     if (!earlier->remote.loaded && earlier->remote.zygote == runner->remote.zygote) {
         runner->remote = earlier->remote;
         earlier->remote.started = false;
+        earlier->remote.reads = 0;
     }
     remote_stop(&earlier->remote);
 }
@@ -48,7 +49,7 @@ Runner *runner_new(LoadedProblem *loaded, Candidate candidate, Runner *earlier)
 void runner_free(Runner *runner)
 {
     LIST_UNLINK(runner->loaded->judge->runners, runner);
-    remote_stop(&runner->remote);
+    remote_close(&runner->remote);
     home_close(runner->home);
     text_free(&runner->unloadable.log);
     arena_free(runner->arena);
@@ -57,6 +58,13 @@ void runner_free(Runner *runner)
 bool runner_is_native(const Runner *runner)
 {
     return runner->solution->calling == CALLING_NATIVE;
+}
+
+void runner_add_dependencies(Arena *arena, const Runner *runner, Dependencies *all)
+{
+    if (runner->build && !runner->build->running)
+        dependencies_add_all(arena, all, &runner->build->dependencies);
+    remote_add_dependencies(arena, &runner->remote, all);
 }
 
 static Prototype prototype_of_layout(Arena *arena, const Layout *layout)

@@ -27,6 +27,8 @@ Runner *runner_new(LoadedProblem *loaded, Candidate candidate, Runner *earlier);
 void runner_free(Runner *runner);
 
 bool runner_is_native(const Runner *runner);
+/* What its build and its worker have read so far, beside its own sources. */
+void runner_add_dependencies(Arena *arena, const Runner *runner, Dependencies *all);
 /* The build of a native solution needs the call's arguments: from the problem, or else from a
  * layout. Without either these do nothing. */
 void runner_plan_build(Runner *runner, const Layout *layout);

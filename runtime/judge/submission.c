@@ -52,7 +52,7 @@ void submission_start(Submission *submission)
 
 void submission_await_revision(Submission *submission)
 {
-    remote_stop(&submission->runner->remote);
+    remote_close(&submission->runner->remote);
     buffers_trim(submission->loaded->judge);
     remote_start(&submission->runner->remote);
 }
@@ -150,5 +150,7 @@ const Outcome *submission_run(Submission *submission, int workload)
     Outcome *outcome = stage_visit(arena, submission->loaded, workload, runner,
                                    (StageVisitor){time_workload, runner});
     score(arena, submission->loaded, outcome);
+    runner_add_dependencies(arena, runner, &outcome->dependencies);
+    remote_add_dependencies(arena, &submission->loaded->reference->helper, &outcome->dependencies);
     return outcome;
 }

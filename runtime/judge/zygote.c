@@ -67,7 +67,7 @@ void zygote_put_environment(Text *out)
 }
 
 void zygote_fork(ForkServer *zygote, DeviceId device, const char *home, const char *const *terms,
-                 int channel, int output)
+                 int channel, int output, int reads)
 {
     Text request = {0};
     json_open_object(&request, NULL);
@@ -79,6 +79,6 @@ void zygote_fork(ForkServer *zygote, DeviceId device, const char *home, const ch
         json_put_string(&request, NULL, *terms);
     json_close_array(&request);
     json_close_object(&request);
-    fork_server_fork(zygote, request.data, channel, output);
+    fork_server_fork(zygote, request.data, channel, output, reads);
     text_free(&request);
 }

@@ -14,4 +14,4 @@ void zygote_expect(Arena *arena, const char *reference);
 void zygote_put_environment(Text *out);
 /* Asks for a worker_main, as fork_server_fork does. */
 void zygote_fork(ForkServer *zygote, DeviceId device, const char *home, const char *const *terms,
-                 int channel, int output);
+                 int channel, int output, int reads);

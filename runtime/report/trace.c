@@ -234,6 +234,7 @@ static void put_sol(Arena *arena, Text *out, const Submission *submission, const
     Candidate candidate = submission->runner->candidate;
     json_put_string(out, "origin", candidate_origin(candidate));
     json_put_string(out, "solution_digest", solution_digest(arena, candidate.solution));
+    json_put_dependencies(out, "dependencies", &outcome->dependencies);
     json_put_string(out, "timer", judge->device->timer);
     json_put_string(out, "protocol", protocol_text(arena, protocol, judge->device->timer));
     json_open_array(out, "options");

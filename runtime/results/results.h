@@ -15,6 +15,9 @@ typedef struct Entry {
     const char *uuid, *axes;
     Trace *trace; /* NULL if the workload has no result. */
     Trace *fault; /* Without one, the trace of a run that the harness failed; or NULL. */
+    /* Only in a suite that is being run: a digest of what a result depends on, but its task's
+     * digest leaves out, since another shard may lack it: data files, tools and variables. */
+    const char *setup;
 } Entry;
 
 /* Of two results the later stays, which without timestamps is the one given last. */

@@ -90,8 +90,11 @@ static const Field sol_fields[] = {
     NUMBER("t_attainable_ms", t_attainable_ms),
     {0},
 };
-static const Field suite_fields[] = {
-    STRING("problem", task), NUMBER("workload", number), STRING("digest", digest), {0}};
+static const Field suite_fields[] = {STRING("problem", task),
+                                     NUMBER("workload", number),
+                                     STRING("digest", digest),
+                                     STRING("setup", setup),
+                                     {0}};
 static const Field trace_fields[] = {
     STRING("definition", definition),
     OBJECT("workload", workload_fields),

@@ -38,7 +38,7 @@ typedef struct Trace {
     double sm_mhz, sm_max_mhz, locked_mhz; /* From "clocks". */
 
     /* From "suite": the problem's name there, the workload's number from 1, and what was run. */
-    const char *task, *digest;
+    const char *task, *digest, *setup;
     double number;
 
     Slice text;    /* The whole record, for trace_json. */

@@ -18,8 +18,12 @@ static void add_neighbour(const BareLoader *loader, const char *folder, const ch
 {
     const char *path = path_normal(loader->arena, path_join(loader->arena, folder, name));
     const char *on_disk = path_join(loader->arena, loader->home, path);
-    if (name[0] == '/' || solution_file(loader->solution, path) || !path_is_file(on_disk))
+    if (name[0] == '/' || solution_file(loader->solution, path))
         return;
+    if (!path_is_file(on_disk)) {
+        words_add(loader->arena, &loader->solution->paths, on_disk);
+        return;
+    }
     const Source *source =
         solution_read(loader->arena, loader->solution, on_disk, false, loader->diag);
     if (source)

@@ -52,11 +52,15 @@ static void plan_library(Build *build, const Prototype *prototype, const Device 
     if (!build->graph)
         return;
     build->key = build->graph->link.key;
-    build->ok = step_is_cached(build->arena, &build->graph->link);
+    dependencies_add_all(build->arena, &build->dependencies, &build->graph->sought);
+    Dependencies read = {0};
+    build->ok = step_is_cached(build->arena, &build->graph->link, NULL);
     for (int i = 0; build->ok && i < build->graph->nunits; i++)
-        build->ok = step_is_cached(build->arena, &build->graph->units[i].compile);
-    if (build->ok)
-        take_library(build);
+        build->ok = step_is_cached(build->arena, &build->graph->units[i].compile, &read);
+    if (!build->ok)
+        return;
+    dependencies_add_all(build->arena, &build->dependencies, &read);
+    take_library(build);
 }
 
 Build *build_plan(Arena *arena, const Solution *solution, const Prototype *prototype,
@@ -105,7 +109,7 @@ static Compilation compile_unit(const TranslationUnit *unit, double timeout_s)
 {
     Arena *arena = arena_new();
     BuildStep step = unit->compile;
-    const char *header = unit->header.product && !step_is_cached(arena, &step)
+    const char *header = unit->header.product && !step_is_cached(arena, &step, NULL)
                              ? precompile(arena, &unit->header, timeout_s)
                              : NULL;
     if (header) {
@@ -170,6 +174,7 @@ static void record(Build *build, const BuildStep *step, const StepResult *result
         text_printf(&build->log, "%s%c", step->command.items[i],
                     i + 1 < step->command.count ? ' ' : '\n');
     text_printf(&build->log, "%.*s", 128 * LOG_BYTES, result->output);
+    dependencies_add_all(build->arena, &build->dependencies, &result->dependencies);
     if (result->ok || build->error)
         return;
     const char *shown = from_first_error(result->output);

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "einsum/support/hash.h"
+#include "einsum/support/dependency.h"
 #include "runtime/solution/prototype.h"
 #include "runtime/solution/solution.h"
 
@@ -17,9 +17,10 @@ typedef struct Build {
     bool ok;
     const char *library; /* NULL for Python. */
     const char *error;
-    bool harness_fault; /* The error is not the source's. */
-    int compiled;       /* How many files were, since they were not in the cache. */
-    Text log;           /* The commands that were run, and what they printed. */
+    bool harness_fault;        /* The error is not the source's. */
+    int compiled;              /* How many files were, since they were not in the cache. */
+    Dependencies dependencies; /* Headers that are neither its own nor a toolkit's. */
+    Text log;                  /* The commands that were run, and what they printed. */
 
     Arena *arena; /* Its own, since it is used by the thread. */
     const struct BuildGraph *graph;

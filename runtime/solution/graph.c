@@ -4,6 +4,7 @@
 #include "runtime/solution/graph.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "einsum/support/files.h"
@@ -22,6 +23,7 @@ typedef struct BuildPlanner {
     const Solution *solution;
     BuildCommands commands;
     Hash toolchain;
+    WordList searched;
     const char *objects, *headers; /* Folders of the cache. */
     bool *shared;                  /* By file: every step gets it. */
 } BuildPlanner;
@@ -77,7 +79,7 @@ static void add_reachable(const BuildPlanner *p, BuildStep *step, int source)
 
 static BuildStep step_of(const BuildPlanner *p, WordList command, const char *folder)
 {
-    BuildStep step = {.folder = folder};
+    BuildStep step = {.folder = folder, .searched = p->searched};
     words_add_all(p->arena, &step.command, command);
     words_add_all(p->arena, &step.readable, p->commands.readable);
     return step;
@@ -164,10 +166,50 @@ static void plan_link(const BuildPlanner *p, BuildGraph *graph, const char *cach
     name_product(p, link, cache, ".so");
 }
 
+/* A relative folder is among the solution's own files. */
+static WordList searched_folders(Arena *arena, const Solution *solution)
+{
+    static const char *const variables[] = {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"};
+    WordList flags = {0}, folders = {0};
+    words_add_all(arena, &flags, solution->host_flags);
+    words_add_all(arena, &flags, solution->cuda_flags);
+    for (int i = 0; i < flags.count; i++) {
+        const char *flag = flags.items[i], *before = i ? flags.items[i - 1] : "";
+        if (strncmp(flag, "-I/", 3) == 0)
+            words_add(arena, &folders, flag + 2);
+        else if (*flag == '/' && words_have(WORDS("-I", "-isystem", "-iquote"), before))
+            words_add(arena, &folders, flag);
+    }
+    for (int i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        char *rest = value ? arena_strdup(arena, value) : NULL;
+        for (const char *folder; (folder = strsep(&rest, ":"));)
+            if (*folder == '/')
+                words_add(arena, &folders, folder);
+    }
+    return folders;
+}
+
+/* A new header may hide the one that was read, of which a dependency file says nothing. */
+static void seek_headers(BuildPlanner *p, Dependencies *sought)
+{
+    WordList includes = p->solution->includes;
+    for (int i = 0; i < p->searched.count; i++) {
+        for (int k = 0; k < includes.count; k++) {
+            const char *path = path_join(p->arena, p->searched.items[i], includes.items[k] + 1);
+            if (path_is_file(path))
+                hash_string(&p->toolchain, path);
+            else
+                dependencies_add(p->arena, sought, path, STATE_ABSENT);
+        }
+    }
+}
+
 const BuildGraph *build_graph_for(Arena *arena, const Solution *solution, const char *entry_source,
                                   const Device *device, Diag *diag)
 {
-    BuildPlanner p = {.arena = arena, .solution = solution};
+    BuildPlanner p = {
+        .arena = arena, .solution = solution, .searched = searched_folders(arena, solution)};
     if (!commands_for(arena, solution, device, &p.commands, diag) ||
         !(p.objects = cache_folder(arena, "builds/objects", diag)) ||
         !(p.headers = cache_folder(arena, "builds/headers", diag)))
@@ -182,6 +224,7 @@ const BuildGraph *build_graph_for(Arena *arena, const Solution *solution, const 
         p.shared[i] = solution->nfiles > MOST_TRACED || is_orphan(solution, &solution->files[i]);
 
     BuildGraph *graph = ARENA_NEW(arena, BuildGraph);
+    seek_headers(&p, &graph->sought);
     for (int i = 0; i < solution->nfiles; i++)
         if (solution->files[i].compiled)
             ARENA_PUSH(arena, graph->units, graph->nunits, unit_of(&p, i));

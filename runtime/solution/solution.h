@@ -40,7 +40,7 @@ typedef struct Solution {
     const char *function;
     int npackages;
     Package *packages;
-    WordList paths; /* The files on disk that it was read from. */
+    WordList paths; /* The files on disk that it was read from, or would be if they existed. */
 
     const char *folder; /* Among the files' paths: where the compiler runs. */
     int nfiles;

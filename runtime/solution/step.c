@@ -20,6 +20,7 @@
 #include "runtime/solution/access.h"
 #include "runtime/solution/depfile.h"
 #include "runtime/solution/staging.h"
+#include "runtime/solution/toolchain.h"
 #include "runtime/worker/terms.h"
 
 /* About what nvcc takes for a file that includes PyTorch's headers. */
@@ -102,24 +103,56 @@ static bool changed_after(const char *path, struct timespec start)
            (s.st_ctim.tv_sec == start.tv_sec && s.st_ctim.tv_nsec > start.tv_nsec);
 }
 
+static bool is_in_any(WordList folders, const char *path)
+{
+    for (int i = 0; i < folders.count; i++)
+        if (path_contains(folders.items[i], path))
+            return true;
+    return false;
+}
+
+static bool is_installed(Arena *arena, const BuildStep *step, const char *path)
+{
+    const char *prefix = program_prefix(arena, step->command.items[0]),
+               *real = path_absolute(arena, path);
+    WordList system =
+        WORDS("/usr/include", "/usr/lib", "/usr/lib64", path_join(arena, prefix, "include"),
+              path_join(arena, prefix, "lib"), path_join(arena, prefix, "targets"));
+    return !is_in_any(step->searched, path) &&
+           (is_in_any(system, real) || is_in_any(step->readable, path));
+}
+
 /* The entry lists the product and all that was read beside the sources. If one of those changed
  * meanwhile, the product serves this run only. */
-static void put_entry(Arena *arena, const BuildStep *step, const char *scratch,
-                      struct timespec start)
+static void record_reads(Arena *arena, const BuildStep *step, const char *scratch,
+                         struct timespec start, StepResult *result)
 {
     WordList files = depfile_read(arena, path_join(arena, scratch, DEPFILE),
                                   path_folder(arena, path_folder(arena, scratch)),
                                   arena_printf(arena, "%s/src/%s", scratch, step->folder));
     int nread = files.count;
-    words_add_all(arena, &files, step->objects);
-    words_add_all(arena, &files, WORDS(step->large ? NULL : step->product, NULL));
-    struct stat status = {0};
-    stat(step->product, &status);
-    store_put(step->entry, arena_printf(arena, "%lld", (long long)status.st_size), files.items);
     for (int i = 0; i < nread; i++)
-        if (changed_after(files.items[i], start))
+        if (!is_installed(arena, step, files.items[i]))
+            dependencies_add_file(arena, &result->dependencies, files.items[i]);
+    if (result->ok) {
+        words_add_all(arena, &files, step->objects);
+        words_add_all(arena, &files, WORDS(step->large ? NULL : step->product, NULL));
+        struct stat status = {0};
+        stat(step->product, &status);
+        Text value = {0};
+        json_open_object(&value, NULL);
+        json_put_integer(&value, "size", status.st_size);
+        json_put_dependencies(&value, "dependencies", &result->dependencies);
+        json_close_object(&value);
+        store_put(step->entry, text_finish(&value, arena), files.items);
+        cache_account(step->product);
+    }
+    for (int i = 0; i < nread; i++) {
+        if (changed_after(files.items[i], start)) {
             unlink(step->entry);
-    cache_account(step->product);
+            dependencies_add(arena, &result->dependencies, files.items[i], STATE_UNKNOWN);
+        }
+    }
 }
 
 /* Moves what the compiler made into the store, if it is a plain file. */
@@ -139,11 +172,14 @@ static bool keep(const char *made, const BuildStep *step, Diag *diag)
     return kept;
 }
 
-bool step_is_cached(Arena *arena, const BuildStep *step)
+bool step_is_cached(Arena *arena, const BuildStep *step, Dependencies *dependencies)
 {
-    const Json *size = store_get(arena, step->entry);
+    const Json *stored = store_get(arena, step->entry), *size = json_get(stored, "size");
     struct stat status;
-    return size && stat(step->product, &status) == 0 && status.st_size == size->integer;
+    bool cached = size && stat(step->product, &status) == 0 && status.st_size == size->integer;
+    if (cached && dependencies)
+        dependencies_add_json(arena, dependencies, json_get(stored, "dependencies"));
+    return cached;
 }
 
 static StepResult make(Arena *arena, const BuildStep *step, const char *scratch, double timeout_s,
@@ -162,8 +198,7 @@ static StepResult make(Arena *arena, const BuildStep *step, const char *scratch,
                           .ran = true,
                           .harness_fault = !run.ok && is_harness_fault(&run),
                           .output = run.output};
-    if (result.ok)
-        put_entry(arena, step, scratch, start);
+    record_reads(arena, step, scratch, start, &result);
     if (!run.ok)
         result.summary = arena_printf(
             arena, "%s %s%s", path_name(arena, step->command.items[0]), run.summary,
@@ -174,14 +209,14 @@ static StepResult make(Arena *arena, const BuildStep *step, const char *scratch,
 StepResult step_run(Arena *arena, const BuildStep *step, double timeout_s)
 {
     StepResult result = {.ok = true, .output = ""};
-    if (step_is_cached(arena, step))
+    if (step_is_cached(arena, step, &result.dependencies))
         return result;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up);
     while (!step->brief && sem_wait(&free_slots) != 0)
         continue;
     int lock = store_lock(arena, step->entry, timeout_s);
-    if (!step_is_cached(arena, step)) {
+    if (!step_is_cached(arena, step, &result.dependencies)) {
         Diag diag = {0};
         const char *scratch = store_scratch(arena, &diag);
         result = scratch ? make(arena, step, scratch, timeout_s, &diag)

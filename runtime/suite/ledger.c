@@ -6,7 +6,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "einsum/support/table.h"
+#include "einsum/support/dependency.h"
 #include "runtime/host/journal.h"
 #include "runtime/judge/settings.h"
 #include "runtime/results/summary.h"
@@ -89,21 +89,48 @@ static bool is_provisional(const Trace *trace)
     return found;
 }
 
-/* A result that is to be made again loses its digest, so that nothing takes it up again. */
-static void retire(Arena *arena, const Results *results, Reuse reuse, TraceList stored)
+static bool is_wanted_again(const Trace *trace, Reuse reuse)
 {
-    HashTable tasks = {0};
+    return reuse == REUSE_NONE || reuse == (trace_passed(trace) ? REUSE_FAILED : REUSE_PASSED) ||
+           (reuse != REUSE_ALL && is_provisional(trace));
+}
+
+/* Whether it was made from what is there now. A merge cannot tell, and so prefers its shards.
+ * Release 0.1.0 recorded no setup. */
+static bool is_current(Arena *arena, HashTable *checked, const Entry *entry, const Trace *trace)
+{
+    if (!trace->setup)
+        return true;
+    if (!entry->setup)
+        return !entry->trace;
+    Arena *scratch = arena_new();
+    const Json *read = json_get(json_get(trace_json(scratch, trace), "sol"), "dependencies");
+    bool current =
+        strcmp(entry->setup, trace->setup) == 0 && dependencies_hold(arena, read, checked);
+    arena_free(scratch);
+    return current;
+}
+
+/* Returns the stored results that apply. One that is to be made again loses its digest, so that
+ * nothing takes it up again. */
+static TraceList sift(Arena *arena, const Results *results, Reuse reuse, TraceList stored)
+{
+    HashTable tasks = {0}, checked = {0};
     for (int i = 0; i < results->ntasks; i++)
-        if (results->tasks[i].digest && shard_has(results, i))
+        if (results->tasks[i].digest)
             *table_slot(arena, &tasks, results->tasks[i].digest) = &results->tasks[i];
+    TraceList kept = {0};
     for (int i = 0; i < stored.count; i++) {
-        const Trace *trace = stored.items[i];
+        Trace *trace = stored.items[i];
         const Task *task = trace->digest ? table_get(&tasks, trace->digest) : NULL;
-        if (task && trace->number <= task->nentries &&
-            (reuse == REUSE_NONE || (reuse == REUSE_PASSED && !trace_passed(trace)) ||
-             (reuse != REUSE_ALL && is_provisional(trace))))
+        if (!task || !(trace->number >= 1 && trace->number <= task->nentries))
+            continue;
+        if (shard_has(results, (int)(task - results->tasks)) && is_wanted_again(trace, reuse))
             stored.items[i] = amended(arena, trace, "{\"digest\": null}");
+        else if (is_current(arena, &checked, &task->entries[(int)trace->number - 1], trace))
+            ARENA_PUSH(arena, kept.items, kept.count, trace);
     }
+    return kept;
 }
 
 /* Returns whether the trace's text is new to the table, which then has it. */
@@ -161,9 +188,9 @@ static bool take_up(Ledger *ledger, Reuse reuse, Diag *diag)
     if (path_is_file(ledger->traces_path) &&
         !traces_read(arena, ledger->traces_path, &stored, diag))
         return false;
-    retire(arena, results, reuse, stored);
     TraceList given = results->traces;
-    results->traces = stored;
+    results_attach(results);
+    results->traces = sift(arena, results, reuse, stored);
     results_attach(results);
     results->traces = given;
     results_attach(results);
@@ -206,6 +233,7 @@ bool ledger_add(Ledger *ledger, Task *task, int index, const Trace *trace, Diag 
     json_put_string(&text, "problem", task->name);
     json_put_integer(&text, "workload", index + 1);
     json_put_string(&text, "digest", task->digest);
+    json_put_string(&text, "setup", task->entries[index].setup);
     json_close_object(&text);
     Trace *stamped = amended(ledger->arena, trace, text_string(&text));
     text_clear(&text);

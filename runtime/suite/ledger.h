@@ -5,9 +5,9 @@
 
 typedef struct Ledger Ledger;
 
-/* Each takes up fewer results than the last. One is not settled if its baseline failed, or if it
- * may have failed for want of a module, a file or a variable. */
-typedef enum Reuse { REUSE_ALL, REUSE_SETTLED, REUSE_PASSED, REUSE_NONE } Reuse;
+/* Which stored results are taken up. All but the first leave out those that are not settled: whose
+ * baseline failed, or that may have failed for want of a module, a file or a variable. */
+typedef enum Reuse { REUSE_ALL, REUSE_SETTLED, REUSE_PASSED, REUSE_FAILED, REUSE_NONE } Reuse;
 
 /* Reports and returns false if the folder has a file of that name, but is not a suite's. */
 bool ledger_may_replace(Arena *arena, const char *folder, const char *name, Diag *diag);

@@ -1,19 +1,29 @@
 /* Each task gets a digest of everything that its results depend on, but of no path, so that a suite
- * can be resumed or merged from another place. A result counts only under its task's digest. */
+ * can be resumed or merged from another place. A result counts only under its task's digest. What
+ * depends on the machine goes into each entry's setup, which only resuming looks at. */
 #include "runtime/suite/plan.h"
 
 #include "einsum/support/files.h"
+#include "einsum/support/store.h"
 #include "einsum/support/table.h"
+#include "runtime/host/confine.h"
+#include "runtime/host/environment.h"
 #include "runtime/judge/candidate.h"
 #include "runtime/judge/hardware.h"
 #include "runtime/judge/settings.h"
 #include "runtime/report/identity.h"
 #include "runtime/results/anchors.h"
 #include "runtime/results/cohort.h"
+#include "runtime/solution/commands.h"
 #include "runtime/solution/toolchain.h"
 #include "runtime/suite/catalogue.h"
+#include "solar/problem/inputs.h"
+#include "solar/torch/fork_server.h"
 
 enum { DIGEST_DIGITS = 24, MOST_GPUS = 64 };
+
+/* The oldest release whose results still stand. Raising it has every stored suite run again. */
+static const char results_since[] = "0.1.0";
 
 static bool add_device(Arena *arena, Plan *plan, DeviceId id, Diag *diag)
 {
@@ -79,6 +89,27 @@ static const Solution *hash_solution(Arena *arena, Hash *hash, const char *path,
     return solution;
 }
 
+/* A set of tools has a bit for each Compiler, and this. */
+enum { USES_PYTHON = 1 << (COMPILER_CUDA + 1) };
+
+static unsigned tools_of(const Solution *solution)
+{
+    unsigned tools = solution && solution->calling != CALLING_NATIVE ? USES_PYTHON : 0;
+    for (int i = 0; solution && i < solution->nfiles; i++)
+        if (solution->files[i].compiled)
+            tools |= 1u << compiler_of_file(solution->files[i].path);
+    return tools;
+}
+
+/* A task's digest has the named file alone. */
+static void add_baseline(Arena *arena, Plan *plan, const char *path)
+{
+    const Solution *solution = hash_solution(arena, &plan->baselines, path, NULL);
+    plan->baseline_tools |= tools_of(solution);
+    if (solution)
+        words_add_all(arena, &plan->option_files, solution->paths);
+}
+
 static bool hash_anchors(Arena *arena, Hash *hash, const char *path, const Plan *plan, Diag *diag)
 {
     const Anchors *anchors = anchors_read(arena, path, diag);
@@ -90,7 +121,7 @@ static bool hash_anchors(Arena *arena, Hash *hash, const char *path, const Plan 
 
 static bool hash_settings(Arena *arena, Hash *hash, Plan *plan, Diag *diag)
 {
-    hash_string(hash, SOL_VERSION);
+    hash_string(hash, results_since);
     hash_string(hash, plan->device_name);
     WordList flags = plan->options->run_flags;
     bool sound = true;
@@ -106,6 +137,8 @@ static bool hash_settings(Arena *arena, Hash *hash, Plan *plan, Diag *diag)
             continue;
         if (path_is_file(equals + 1))
             words_add(arena, &plan->option_files, equals + 1);
+        if (strcmp(name, "--baseline") == 0 && path_is_file(equals + 1))
+            add_baseline(arena, plan, equals + 1);
         if (strcmp(name, "--anchors") == 0) {
             if (!hash_anchors(arena, hash, equals + 1, plan, diag))
                 return false;
@@ -124,6 +157,9 @@ static bool hash_settings(Arena *arena, Hash *hash, Plan *plan, Diag *diag)
 static void hash_problem(Arena *arena, Hash *hash, SuiteJob *job, const Plan *plan)
 {
     const Problem *problem = job->subject->problem;
+    bool cuda = plan->devices[0].kind == DEVICE_CUDA;
+    job->tools = plan->baseline_tools |
+                 (problem->torch ? USES_PYTHON : 1u << (cuda ? COMPILER_CUDA : COMPILER_C));
     hash_string(hash, job->subject->name);
     hash_file(hash, problem->path);
     hash_file(hash, problem->workloads);
@@ -136,9 +172,13 @@ static void hash_problem(Arena *arena, Hash *hash, SuiteJob *job, const Plan *pl
         const Solution *solution = hash_solution(scratch, hash, baseline, NULL);
         for (int i = 0; solution && i < solution->paths.count; i++)
             words_add(arena, &job->files, arena_strdup(arena, solution->paths.items[i]));
+        job->tools |= tools_of(solution);
         arena_free(scratch);
         job->baseline = baseline;
     }
+    const WorkloadList *workloads = &job->subject->workloads;
+    for (int i = 0; i < workloads->count; i++)
+        words_add_all(arena, &job->files, workload_files(arena, problem, &workloads->items[i]));
     job->version = files_version(job->files);
 }
 
@@ -165,6 +205,7 @@ static void enter_solution(Arena *arena, SuiteJob *job, Hash hash, int index)
         job->solution_digest = solution_digest(arena, solution);
         task->absent = diag_gist(arena, &collected);
         job->compiled |= solution && solution->calling != CALLING_PYTHON;
+        job->tools |= tools_of(solution);
         arena_free(scratch);
     }
     Digest digest = hash_digest(&hash);
@@ -202,6 +243,42 @@ static void add_subject(Arena *arena, Plan *plan, Catalogue *catalogue, const Su
     }
 }
 
+static void hash_contents(Hash *hash, const char *path)
+{
+    Digest digest;
+    hash_string(hash, path && file_digest(path, &digest) ? digest.hex : "");
+}
+
+static Hash hash_tools(Arena *arena, const Plan *plan, unsigned tools)
+{
+    Hash hash = plan->baselines;
+    hash_string(&hash, confine_names(confine_probe()).text);
+    hash_environment(&hash, tools & USES_PYTHON);
+    for (Compiler compiler = COMPILER_C; compiler <= COMPILER_CUDA; compiler++)
+        hash_contents(&hash, tools & 1u << compiler ? compiler_find(arena, compiler, NULL) : NULL);
+    const char *python = tools & USES_PYTHON ? python_program(arena) : NULL;
+    hash_string(&hash, python ? python : "");
+    return hash;
+}
+
+static void set_setups(Arena *arena, const Plan *plan)
+{
+    Hash by_tools[2 * USES_PYTHON] = {0};
+    for (const SuiteJob *job = plan->jobs; job != plan->jobs + plan->njobs; job++) {
+        if (!by_tools[job->tools].started)
+            by_tools[job->tools] = hash_tools(arena, plan, job->tools);
+        for (int i = 0; i < job->task->nentries; i++) {
+            Hash hash = by_tools[job->tools];
+            WordList files =
+                workload_files(arena, job->subject->problem, &job->subject->workloads.items[i]);
+            for (int k = 0; k < files.count; k++)
+                hash_contents(&hash, files.items[k]);
+            Digest digest = hash_digest(&hash);
+            job->task->entries[i].setup = arena_strndup(arena, digest.hex, DIGEST_DIGITS);
+        }
+    }
+}
+
 Plan *plan_make(Arena *arena, const SuiteOptions *options, Diag *diag)
 {
     Plan *plan = ARENA_NEW(arena, Plan);
@@ -231,5 +308,6 @@ Plan *plan_make(Arena *arena, const SuiteOptions *options, Diag *diag)
         if (!job.task->absent && shard_has(&plan->results, i))
             plan->jobs[plan->njobs++] = job;
     }
+    set_setups(arena, plan);
     return plan;
 }

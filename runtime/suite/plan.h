@@ -21,7 +21,8 @@ typedef struct SuiteJob {
     const char *solution; /* A path, or "reference". */
     const char *baseline; /* The problem's own file, or NULL. */
     const char *log_name;
-    bool compiled; /* It has something to build ahead. */
+    bool compiled;  /* It has something to build ahead. */
+    unsigned tools; /* The compilers, and the Python, that it needs. */
     /* What the task's digest was made from. */
     const char *solution_digest;
     WordList files; /* The others: of the problem, the baseline and the options. */
@@ -38,6 +39,8 @@ typedef struct Plan {
     DeviceId *devices;
     SuiteJob *jobs; /* Of this shard. */
     WordList option_files;
+    Hash baselines; /* Those of --baseline. */
+    unsigned baseline_tools;
     Results results;
 } Plan;
 

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "einsum/support/dependency.h"
 #include "einsum/support/files.h"
 #include "einsum/support/process.h"
 #include "einsum/support/store.h"
@@ -43,6 +44,7 @@ struct Bounder {
     BounderOptions options;
     const char *python;
     HashTable pending; /* By key, until the cost is taken. */
+    HashTable checked; /* The dependencies that were found to hold. */
     int nproblems, npending, ntaken, nthreads;
     double last_progress;
     ForkServer *server;
@@ -69,12 +71,12 @@ static void count_traced(Arena *arena, TraceJob *job, const Source *reference, P
     const Cost *cost =
         graph ? graph_cost(arena, graph, reference, trace_job_oracle(job), diag) : NULL;
     if (cost) {
-        const Json *depends = json_get(graph, "depends");
-        const char **files = ARENA_ARRAY(arena, const char *, depends->count + 1);
-        JSON_EACH (file, depends)
-            files[file - depends->items] = file->string;
         cost_put_json(&pending->cost, cost);
-        store_put(pending->entry, pending->cost.data, files);
+        Text value = {0};
+        text_printf(&value, "{\"cost\": %s", pending->cost.data);
+        json_put_json(&value, "dependencies", json_get(graph, "depends"));
+        json_close_object(&value);
+        store_put(pending->entry, text_finish(&value, arena), NULL);
     }
     arena_reset(arena);
 }
@@ -154,11 +156,20 @@ static Hash key_of(Bounder *bounder, const Problem *problem, const char *workloa
         bounder->python = python_program(bounder->arena);
     Hash key = store_key();
     hash_string(&key, bounder->python ? bounder->python : "");
+    hash_variables(&key, "PYTHON*", INERT_PYTHON_VARIABLES);
     hash_string(&key, bounder->options.backward ? "backward" : "forward");
     hash_string(&key, bounder->options.opaque ? "opaque" : "");
     hash_string(&key, problem->torch->digest.hex);
     hash_string(&key, workload);
     return key;
+}
+
+static const Json *recall(Arena *arena, Bounder *bounder, const Hash *key)
+{
+    const Json *stored = store_get(arena, store_entry(arena, "counts", key));
+    return dependencies_hold(bounder->arena, json_get(stored, "dependencies"), &bounder->checked)
+               ? json_get(stored, "cost")
+               : NULL;
 }
 
 static Pending *add_pending(Bounder *bounder, const Hash *key, const char *workload)
@@ -197,14 +208,17 @@ void bounder_expect(Bounder *bounder, const Problem *problem, const WorkloadList
 {
     Arena *scratch = arena_new();
     Pending **missing = NULL; /* A wrong workload is reported when it is asked for. */
-    int count = 0;
+    int count = 0, current = -1;
     for (int i = 0; problem->torch && i < workloads->count; i++) {
         const char *workload = request_workload(scratch, problem, &workloads->items[i], NULL);
         if (!workload)
             continue;
         Hash key = key_of(bounder, problem, workload);
         const char *entry = store_entry(scratch, "counts", &key);
-        if (!(entry && path_is_file(entry)) && !table_get(&bounder->pending, hash_digest(&key).hex))
+        bool stored = entry && path_is_file(entry);
+        if (stored && current < 0) /* One entry tells if a module of the problem has changed. */
+            current = recall(scratch, bounder, &key) != NULL;
+        if (!(stored && current) && !table_get(&bounder->pending, hash_digest(&key).hex))
             ARENA_PUSH(scratch, missing, count, add_pending(bounder, &key, workload));
     }
     /* The first problem may be the only one, so all threads share it. */
@@ -269,7 +283,7 @@ Cost *bounder_cost(Arena *arena, Bounder *bounder, const Problem *problem, const
     Hash key = key_of(bounder, problem, request);
     Digest name = hash_digest(&key);
     Pending *pending = table_get(&bounder->pending, name.hex);
-    const Json *cost = pending ? NULL : store_get(arena, store_entry(arena, "counts", &key));
+    const Json *cost = pending ? NULL : recall(arena, bounder, &key);
     if (!cost && !pending) {
         pending = add_pending(bounder, &key, request);
         add_batch(bounder, problem, &pending, 1);

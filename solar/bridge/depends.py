@@ -1,48 +1,172 @@
-"""Notes the files that a reference reads, so that a cached count is dropped when one changes."""
+"""Notes what a process reads, so that a stored result is dropped when some of that changes.
 
+Each thing is noted just before it is read, with a state as einsum/support/dependency.h has it. An
+installed package is known by its first file and its metadata, and not file by file.
+"""
+
+import glob
+import hashlib
+import importlib
 import os
 import site
+import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib.machinery import ModuleSpec
+from types import FrameType
 from typing import Any
 
-import torch.version
-
 from . import bytecode
+from .program import FILENAME
 
+ABSENT, DIGITS, LARGE_BYTES = "absent", 24, 1 << 20
 SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/")
+CACHES = ("/__pycache__/", "/torchinductor_", "/.triton/")
+# The frames that stand between a program and what it asks for.
+PLUMBING = ("<frozen ", os.path.dirname(importlib.__file__), os.__file__, f"<bridge {__name__}>")
+SECRETS = ("KEY", "TOKEN", "SECRET", "PASSW", "CREDENTIAL", "AUTH")
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:DIGITS]
+
+
+def _state(path: str) -> str:
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return ABSENT
+    if not stat.S_ISREG(status.st_mode):
+        return ABSENT
+    if status.st_size > LARGE_BYTES:
+        return f"{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"
+    with open(path, "rb") as file:
+        return _digest(file.read())
+
+
+def _caller() -> str:
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_filename.startswith(PLUMBING):
+        frame = frame.f_back
+    return frame.f_code.co_filename if frame else ""
 
 
 class Dependencies:
-    """Make one a process: an audit hook cannot be removed."""
+    """Make one a process. It follows imports, which costs nothing while there are none."""
 
-    def __init__(self) -> None:
-        installed = (
-            sys.prefix,
-            sys.base_prefix,
+    def __init__(self, tell: Callable[[str, str], object], home: str | None = None) -> None:
+        self._tell, self._start = tell, os.getcwd()
+        self._seen: set[str] = set()
+        folders = [
+            os.path.dirname(os.__file__),
             *site.getsitepackages(),
-            bytecode.folder or sys.prefix,
-        )
-        self._ignored = (*SYSTEM_FOLDERS, *(os.path.join(folder, "") for folder in installed))
-        self._modules = set(sys.modules)
-        self._opened: set[str] = set()
-        self._known: set[str | None] = set()
+            site.getusersitepackages(),
+        ]
+        for name, module in list(sys.modules.items()):
+            if "." not in name:
+                folders += getattr(module, "__dict__", {}).get("__path__", ())
+        self._installed = tuple(os.path.join(f, "") for f in (*folders, bytecode.folder) if f)
+        self._ignored = SYSTEM_FOLDERS + ((home, os.path.realpath(home)) if home else ())
+        for name in ("torch.version", "triton"):
+            if path := getattr(sys.modules.get(name), "__file__", None):
+                self._note(path)
+        sys.meta_path.insert(0, self)
+
+    def follow_reads(self) -> None:
+        """Files and variables too. This slows all Python a little, and cannot be undone."""
+        environ: Any = type(os.environ)
+        get, put = environ.__getitem__, environ.__setitem__
+
+        def reading(mapping: Any, name: Any) -> Any:
+            with suppress(TypeError):
+                self._note_variable(os.fsdecode(name), get)
+            return get(mapping, name)
+
+        def writing(mapping: Any, name: Any, value: Any) -> None:
+            put(mapping, name, value)
+            if self._is_users(_caller()):
+                self._seen.add(f"${os.fsdecode(name)}")
+
+        environ.__getitem__, environ.__setitem__ = reading, writing
         sys.addaudithook(self._audit)
 
+    def _is_users(self, file: str) -> bool:
+        return file == FILENAME or (file.startswith("/") and not file.startswith(self._installed))
+
+    def _note(self, path: str) -> None:
+        if path not in self._seen and not path.startswith(self._ignored):
+            self._seen.add(path)
+            with suppress(OSError, ValueError):  # What cannot be read has no effect.
+                self._tell(path, _state(path))
+
+    def _note_variable(self, name: str, get: Callable[[Any, str], str]) -> None:
+        if f"${name}" in self._seen or not self._is_users(_caller()):
+            return
+        self._seen.add(f"${name}")
+        if not any(word in name for word in SECRETS):  # A digest of one could be guessed at.
+            try:
+                self._tell(f"${name}", _digest(os.fsencode(get(os.environ, name))))
+            except KeyError:
+                self._tell(f"${name}", ABSENT)
+
+    def _note_file(self, given: str, written: bool = False) -> None:
+        """A relative path stays so, since another run may start in another folder."""
+        path = os.path.abspath(given)
+        if path.startswith(self._installed + self._ignored) or any(c in path for c in CACHES):
+            return
+        if not os.path.isabs(given) and os.getcwd() == self._start:
+            path = os.path.join(".", given)
+        if written:
+            self._seen.add(path)
+        else:
+            self._note(path)
+
     def _audit(self, event: str, details: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(details[0], (str, os.PathLike)):
-            if details[2] & os.O_ACCMODE == os.O_RDONLY:
-                self._opened.add(os.fsdecode(details[0]))
+        if event == "open" and not isinstance(details[0], int):
+            # The inputs' files, which are all that we open ourselves, are part of the workload.
+            if not sys._getframe(1).f_code.co_filename.startswith("<bridge "):
+                is_new = details[2] & (os.O_TRUNC | os.O_EXCL | os.O_WRONLY)
+                self._note_file(os.fsdecode(details[0]), written=bool(is_new))
+        elif event == "exec" and getattr(details[0], "co_filename", "").startswith("/"):
+            self._note_file(details[0].co_filename)  # Only its bytecode may have been opened.
+        elif event == "ctypes.dlopen" and "/" in str(details[0]):
+            self._note_file(os.fsdecode(details[0]))
 
-    def ignore(self, paths: Iterable[str | None]) -> None:
-        """Files that the caller knows of."""
-        self._known.update(paths)
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: Any = None
+    ) -> ModuleSpec | None:
+        others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
+        spec = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
+        origin = spec.origin if spec and spec.has_location else None
+        if origin and path is None:
+            self._note_package(name, origin)
+        if origin:
+            self._note_file(origin)
+        if (origin or not spec) and self._is_users(_caller()):
+            self._note_search(name.rpartition(".")[2], sys.path if path is None else path, origin)
+        return spec
 
-    def paths(self) -> list[str]:
-        imported = (sys.modules[name].__dict__ for name in set(sys.modules) - self._modules)
-        files = (self._opened - self._known) | {module.get("__file__") or "" for module in imported}
-        paths = {os.path.abspath(path) for path in files if os.path.isfile(path)}
-        return [
-            torch.version.__file__,
-            *sorted(p for p in paths if not p.startswith(self._ignored)),
-        ]
+    def _note_package(self, name: str, origin: str) -> None:
+        if name in sys.stdlib_module_names:
+            return
+        is_package = os.path.basename(origin).startswith("__init__.")
+        own = os.path.dirname(origin) if is_package else origin
+        pattern = os.path.join(glob.escape(os.path.dirname(own)), f"{name}-*.dist-info/METADATA")
+        metadata = glob.glob(pattern)
+        if metadata:
+            self._installed += (os.path.join(own, "") if is_package else own,)
+        if self._is_users(_caller()):
+            for file in (origin, *metadata):
+                self._note(file)
+
+    def _note_search(self, name: str, folders: Sequence[str], origin: str | None) -> None:
+        """The places where a new module would be found first."""
+        for folder in map(os.path.abspath, folders):
+            files = [os.path.join(folder, name, "__init__.py"), os.path.join(folder, f"{name}.py")]
+            is_installed = os.path.join(folder, "").startswith(self._installed)
+            for file in files:
+                if file == origin:
+                    return
+                if not (is_installed and origin) and os.path.isdir(folder):
+                    self._note(file)

@@ -107,7 +107,9 @@ def serve(_: None) -> None:
     os.set_inheritable(CHANNEL_FD, False)  # Or a child of the reference would hide our end.
     os.register_at_fork(after_in_child=partial(os.closerange, CHANNEL_FD, CHANNEL_FD + 1))
     requests, answers = (open(CHANNEL_FD, mode, closefd=False) for mode in ("rb", "wb"))
-    job, dependencies = json.loads(requests.readline()), Dependencies()
+    job = json.loads(requests.readline())
+    depends: dict[str, str] = {}
+    Dependencies(depends.__setitem__).follow_reads()
     _limit_memory()
     collected_at = _data_bytes()
     capture: Any = None
@@ -121,11 +123,8 @@ def serve(_: None) -> None:
                 if _data_bytes() > collected_at + GARBAGE_LIMIT:
                     gc.collect()
                     collected_at = _data_bytes()
-                dependencies.ignore(
-                    spec.get("path") for spec in request["trace"]["inputs"].values()
-                )
                 capture = _trace_on_either_device(job, request["trace"])
-                answer = capture.graph | {"depends": dependencies.paths()}
+                answer = capture.graph | {"depends": depends}
         except BaseException as error:  # Also SystemExit: the reference cannot end the job.
             answer = describe(error)
         signal.alarm(0)

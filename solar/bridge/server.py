@@ -24,7 +24,7 @@ LONGEST_REQUEST = 1 << 17
 OLDEST_TORCH = "2.10"
 
 
-def _become(serve: Callable[[], None], parent: int, channel: int, output: int) -> None:
+def _become(serve: Callable[[], None], parent: int, channel: int, output: int, *extra: int) -> None:
     while os.getppid() != parent:  # Only then can it be tied to that one's life.
         os.kill(parent, 0)
         time.sleep(0.0002)
@@ -32,7 +32,9 @@ def _become(serve: Callable[[], None], parent: int, channel: int, output: int) -
     os.dup2(output, 1)
     os.dup2(output, 2)
     os.dup2(channel, CHANNEL_FD)
-    os.closerange(CHANNEL_FD + 1, os.sysconf("SC_OPEN_MAX"))
+    for fd in extra:
+        os.dup2(fd, CHANNEL_FD + 1)
+    os.closerange(CHANNEL_FD + 1 + len(extra), os.sysconf("SC_OPEN_MAX"))
     serve()
 
 
@@ -79,12 +81,12 @@ def main(finder: Any, cache: str, role: str, *arguments: str) -> None:
         module, versions = _prepare(finder, role, arguments)
     gc.freeze()
     control.send(json.dumps(versions).encode())
-    while (message := socket.recv_fds(control, LONGEST_REQUEST, 2))[0]:
-        channel, output = message[1]
+    while (message := socket.recv_fds(control, LONGEST_REQUEST, 3))[0]:
+        fds = message[1]
         serve = partial(module.serve, json.loads(os.fsdecode(message[0])))
-        pid = _fork_orphan(partial(_become, serve, parent, channel, output))
+        pid = _fork_orphan(partial(_become, serve, parent, *fds))
         with suppress(OSError):
-            os.write(channel, struct.pack("q", pid))
-        os.close(channel)
-        os.close(output)
+            os.write(fds[0], struct.pack("q", pid))
+        for fd in fds:
+            os.close(fd)
     os._exit(0)

@@ -63,10 +63,16 @@ static void load_python(Arena *arena, Problem draft, ProblemList *problems, Diag
     add_traced(arena, draft, draft.source, draft.source->text, problems);
 }
 
+/* A solution may have get_inputs too, beside its ModelNew. */
 static bool is_kernelbench(Arena *arena, const Source *file)
 {
     (void)arena;
-    return strstr(file->text, "class Model") && strstr(file->text, "def get_inputs");
+    bool has_model = false;
+    for (const char *at = file->text; !has_model && (at = strstr(at, "class Model"));) {
+        at += strlen("class Model");
+        has_model = *at && strchr("(:[ \t", *at);
+    }
+    return (has_model || strstr(file->text, "\nModel =")) && strstr(file->text, "def get_inputs");
 }
 
 static bool is_definition(Arena *arena, const Source *file)

@@ -156,6 +156,19 @@ const char *input_locate(Arena *arena, const Problem *problem, const InputSpec *
     return NULL;
 }
 
+WordList workload_files(Arena *arena, const Problem *problem, const Workload *workload)
+{
+    WordList files = {0};
+    for (int i = 0; i < workload->ninputs; i++) {
+        const InputSpec *input = &workload->inputs[i];
+        const char *path =
+            input->kind == INPUT_SAFETENSORS ? input_locate(arena, problem, input, NULL) : NULL;
+        if (path)
+            words_add(arena, &files, path);
+    }
+    return files;
+}
+
 static bool load_stored(Arena *arena, const Problem *problem, Fixed *fixed)
 {
     const InputSpec *input = &fixed->input;

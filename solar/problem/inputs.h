@@ -1,6 +1,7 @@
 /* The data of a workload's inputs, as far as the counter and a run must agree on it. */
 #pragma once
 
+#include "einsum/support/words.h"
 #include "solar/problem/problem.h"
 
 /* True if the workload supplies the input (a scalar, inline values, safetensors) or the problem
@@ -35,3 +36,5 @@ typedef enum Freedom {
 } Freedom;
 
 Freedom input_freedom(const Kernel *kernel, const Tensor *tensor);
+/* Those of its data files that can be found. */
+WordList workload_files(Arena *arena, const Problem *problem, const Workload *workload);

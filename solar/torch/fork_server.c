@@ -190,18 +190,19 @@ const Json *fork_server_versions(const ForkServer *server)
     return server ? server->versions : NULL;
 }
 
-void fork_server_fork(ForkServer *server, const char *request, int channel, int output)
+void fork_server_fork(ForkServer *server, const char *request, int channel, int output, int extra)
 {
-    int fds[] = {channel, output};
+    int fds[] = {channel, output, extra};
+    size_t size = (extra ? 3 : 2) * sizeof *fds;
     union {
         struct cmsghdr header;
         char bytes[CMSG_SPACE(sizeof fds)];
     } control = {.bytes = {0}};
-    control.header = (struct cmsghdr){CMSG_LEN(sizeof fds), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(&control.header), fds, sizeof fds);
+    control.header = (struct cmsghdr){CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(&control.header), fds, size);
     struct msghdr message = {.msg_iov = &(struct iovec){(void *)request, strlen(request)},
                              .msg_iovlen = 1,
                              .msg_control = &control,
-                             .msg_controllen = sizeof control};
+                             .msg_controllen = CMSG_SPACE(size)};
     sendmsg(server->control, &message, MSG_NOSIGNAL); /* A failure shows as the channel's end. */
 }

@@ -28,5 +28,6 @@ const Json *fork_server_versions(const ForkServer *server);
 
 /* Asks for a process that calls serve with the request, a short JSON value. The channel becomes its
  * CHANNEL_FD, and the output its stdout and stderr. The first thing to arrive on the channel is the
- * process's number, as an int64_t, unless the server has failed. */
-void fork_server_fork(ForkServer *server, const char *request, int channel, int output);
+ * process's number, as an int64_t, unless the server has failed. Unless extra is 0, it is given as
+ * the descriptor after the channel. */
+void fork_server_fork(ForkServer *server, const char *request, int channel, int output, int extra);

@@ -129,7 +129,7 @@ TraceJob *trace_job_start(Arena *arena, ForkServer *server, const char *request)
     if (!job->channel)
         out_of_memory();
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    fork_server_fork(server, "null", ends[1], nowhere);
+    fork_server_fork(server, "null", ends[1], nowhere, 0);
     close(nowhere);
     close(ends[1]);
     return job;

@@ -158,6 +158,15 @@ void assert_same_suite(const Scratch *scratch, const char *one, const char *othe
     assert_string_equal(cohort_of(scratch, one), cohort_of(scratch, other));
 }
 
+const char *spec_flag(const Scratch *scratch)
+{
+    const char *spec =
+        "{'name': 'any', 'sms': 1, 'flops_per_sm_clock': {'fp64': 512, 'fp32': 1024},"
+        "'memory': {'dram_gb_per_s': 9000, 'l2_mib': 1}, 'clocks_mhz': {'device': 3000},"
+        "'default_clock': 'device'}";
+    return arena_printf(scratch->arena, "--hw=%s", write_quoted(scratch, "spec.json", spec));
+}
+
 #define NEG_DEFINITION                                                                             \
     "{'name': 'neg', 'op_type': 'map', 'axes': {'N': {'type': 'var'}}, 'inputs': {'x': {'shape': " \
     "['N'], 'dtype': 'float32'}},"                                                                 \

@@ -44,6 +44,9 @@ extern const char tree_verdicts[];
 /* The same verdicts, and the same cohort to the byte. */
 void assert_same_suite(const Scratch *scratch, const char *one, const char *other);
 
+/* The flag for a spec that suits any CPU, so that an empty cache costs no calibration. */
+const char *spec_flag(const Scratch *scratch);
+
 /* Under "all": a FlashInfer-Bench "set", a SOL-ExecBench tree "data" and a KernelBench tree "kb",
  * each with one problem, and with solutions where its users keep them. */
 void write_benchmarks(const Scratch *scratch);

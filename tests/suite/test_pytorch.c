@@ -37,6 +37,70 @@ static void traces_of_a_pytorch_problem_get_its_bound(void **state)
     assert_true(summary_real(&run, "score") == 0.5);
 }
 
+static const char importing_model[] =
+    "import os, torch, sizes\n"
+    "class Model(torch.nn.Module):\n    def forward(self, x):\n        return x + x\n"
+    "def get_inputs():\n"
+    "    return [torch.randn(sizes.N + int(open(sizes.FILE).read()) + int(os.getenv('MORE', 0)))]\n"
+    "def get_init_inputs():\n    return []\n";
+
+static void write_sizes(const Scratch *s, const char *name, int n)
+{
+    scratch_write(s, name, arena_printf(s->arena, "N = %d\nFILE = '%s/n.txt'\n", n, s->folder));
+}
+
+/* Resumes the suite, whose result must be of n elements. */
+static void assert_resumed(const Scratch *s, int n, const char *status, bool baseline_cached)
+{
+    SUITE(s, "out", spec_flag(s));
+    const char *trace = scratch_read(s, "out/traces.jsonl");
+    assert_contains(trace, arena_printf(s->arena, "\"bytes\": %d", 8 * n));
+    assert_contains(trace, status);
+    assert_int_equal(count_of(trace, "baseline_cached"), baseline_cached);
+}
+
+static void what_python_has_read_is_part_of_counts_baselines_and_results(void **state)
+{
+    const Scratch *s = *state;
+    scratch_write(s, "problems/m.py", importing_model);
+    scratch_write(s, "solutions/m.py",
+                  "import torch, factor\nclass ModelNew(torch.nn.Module):\n"
+                  "    def forward(self, x):\n        return factor.F * x\n"
+                  "def get_inputs():\n    return []\n");
+    scratch_write(s, "problems/no_problem.py", scratch_read(s, "solutions/m.py"));
+    scratch_write(s, "late/factor.py", "F = 2\n");
+    scratch_write(s, "early/unused.py", "");
+    scratch_write(s, "n.txt", "0");
+    write_sizes(s, "late/sizes.py", 100);
+    write_sizes(s, "other/sizes.py", 700);
+    const char *before = getenv("PYTHONPATH");
+    before = before ? arena_printf(s->arena, ":%s", before) : "";
+    const char *path = arena_printf(s->arena, "%s/early:%s/late%s", s->folder, s->folder, before);
+    setenv("PYTHONPATH", path, 1);
+    assert_resumed(s, 100, "PASSED", false);
+    assert_string_equal(verdicts(s, "out"), "m: PASSED\n");
+    const char *first = scratch_read(s, "out/traces.jsonl");
+    assert_resumed(s, 100, "PASSED", false);
+    assert_string_equal(scratch_read(s, "out/traces.jsonl"), first);
+
+    scratch_write(s, "late/factor.py", "import torch\ntorch.nn.Linear(2, 2)(torch.ones(3))\n");
+    assert_resumed(s, 100, "RUNTIME_ERROR", false);
+    assert_contains(scratch_read(s, "out/traces.jsonl"), "factor.py\\\", line 2");
+    assert_null(strstr(scratch_read(s, "out/traces.jsonl"), "linear.py"));
+    scratch_write(s, "late/factor.py", "F = 2.0\n");
+    assert_resumed(s, 100, "PASSED", true);
+    write_sizes(s, "late/sizes.py", 2000);
+    assert_resumed(s, 2000, "PASSED", false);
+    write_sizes(s, "early/sizes.py", 300);
+    assert_resumed(s, 300, "PASSED", false);
+    scratch_write(s, "n.txt", "1");
+    assert_resumed(s, 301, "PASSED", false);
+    setenv("MORE", "10", 1);
+    assert_resumed(s, 311, "PASSED", false);
+    setenv("PYTHONPATH", arena_printf(s->arena, "%s/other:%s", s->folder, path), 1);
+    assert_resumed(s, 711, "PASSED", false);
+}
+
 int main(void)
 {
     Arena *arena = arena_new();
@@ -51,6 +115,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(one_suite_takes_every_kind_under_one_protocol),
         SCRATCH_TEST(traces_of_a_pytorch_problem_get_its_bound),
+        SCRATCH_TEST(what_python_has_read_is_part_of_counts_baselines_and_results),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

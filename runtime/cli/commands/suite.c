@@ -169,6 +169,16 @@ static Results own_share(Arena *arena, const Results *whole)
     return share;
 }
 
+/* A baseline is timed beside each solution that passes. */
+static Reuse reuse_of(const SuiteOptions *o)
+{
+    bool retime =
+        words_have(o->run_flags, "--fresh-baseline") && !words_mention(o->run_flags, "--anchors=");
+    if (o->rerun || (retime && o->retry_failed))
+        return REUSE_NONE;
+    return retime ? REUSE_FAILED : o->retry_failed ? REUSE_PASSED : REUSE_SETTLED;
+}
+
 static int run_here(Arena *arena, const SuiteRequest *r, Diag *diag)
 {
     const SuiteOptions *o = &r->suite;
@@ -183,8 +193,7 @@ static int run_here(Arena *arena, const SuiteRequest *r, Diag *diag)
         if (!ledger_may_replace(arena, o->output, path_join(arena, "logs", plan->jobs[i].log_name),
                                 diag))
             return EXIT_FAILED;
-    Reuse reuse = o->rerun ? REUSE_NONE : o->retry_failed ? REUSE_PASSED : REUSE_SETTLED;
-    Ledger *ledger = ledger_open(arena, o->output, &plan->results, reuse, diag);
+    Ledger *ledger = ledger_open(arena, o->output, &plan->results, reuse_of(o), diag);
     if (!ledger || !schedule_run(arena, plan, ledger, diag) || !ledger_finish(ledger, diag))
         return EXIT_FAILED;
     Results share = own_share(arena, &plan->results);
