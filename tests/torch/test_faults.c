@@ -128,7 +128,7 @@ static void the_cache_is_used_unless_stale_or_damaged(void **state)
 
     Diag diag = diag_to_stderr();
     char *entry = arena_strdup(arena, source_read(arena, cached_entry("own"), &diag)->text);
-    strstr(entry, "\"read\": 12")[strlen("\"read\": ")] = '9';
+    strstr(entry, " 12,")[1] = '9';
     write_file(cached_entry("own"), entry);
     assert_traces_and_bytes(2, 12, "b200");
 
