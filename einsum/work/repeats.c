@@ -6,8 +6,8 @@
 #include "einsum/ir/build.h"
 
 /* Beyond these a formula takes the indices themselves as its arguments. */
-enum { MOST_ARGUMENTS = 10, LARGEST_ARGUMENT = 256 };
-enum { MOST_PIECES = 16 };
+enum { MOST_ARGUMENTS = 10, LARGEST_ARGUMENT = 512 };
+enum { MOST_PIECES = 32 };
 
 struct Formulas {
     int nready;           /* The tensors before this one have their formulas. */
@@ -308,7 +308,7 @@ Formula formula_of(const Dependence *deps, const Stmt *stmt, const Expr *expr, u
         const Stmt *definition = tensor->definition;
         if (definition && definition->id >= stmt->id)
             break;
-        if (tensor->role == ROLE_LET && definition->target && !tensor->values)
+        if (definition && tensor->role == ROLE_LET && definition->target && !tensor->values)
             known->lets[tensor->id] = walk_formula(deps, definition, definition->value, 0);
     }
     return walk_formula(deps, stmt, without_mask(&(Builder){.arena = deps->arena}, expr), summed);

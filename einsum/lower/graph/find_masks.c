@@ -121,8 +121,11 @@ static bool is_among(const char *name, const char *names)
     return false;
 }
 
+static const char exponents[] =
+    " _softmax _safe_softmax exp sigmoid logsumexp scaled_dot_product_attention ";
+
 /* The gain that a node gives to an operand. */
-static double gain_through(const GraphNode *node, const NodeOperand *operand)
+static double gain_through(const Lowering *l, const GraphNode *node, const NodeOperand *operand)
 {
     const char *name = node->rule->name;
     const Json *args = json_get(node->json, "args");
@@ -131,12 +134,17 @@ static double gain_through(const GraphNode *node, const NodeOperand *operand)
         double factor = fmax(json_get_real(args, "other", 0), 0);
         return factor == 0 ? 0 : name[0] == 'm' ? node->gain * factor : node->gain / factor;
     }
-    if (is_either(name, "add", "sub"))
-        return node->gain * (is_self ? 1 : fabs(json_get_real(args, "alpha", 1)));
+    if (is_either(name, "add", "sub")) {
+        /* What is subtracted does not vanish, unless it is the shift of a softmax. */
+        int source = operand->version->node;
+        bool shifts = source >= 0 && is_either(l->nodes[source].rule->name, "amax", "max");
+        double factor = json_get_real(args, "alpha", 1) * (name[0] == 'a' || shifts ? 1 : -1);
+        return is_self ? node->gain : factor > 0 ? node->gain * factor : 0;
+    }
     if (strcmp(name, "scaled_dot_product_attention") == 0)
         return strcmp(operand->name, "attn_mask") == 0;
-    return is_among(name,
-                    " _softmax _safe_softmax exp clone _to_copy masked_fill where repeat amax max ")
+    return is_among(name, exponents) ||
+                   is_among(name, " minimum clone _to_copy masked_fill where repeat amax max ")
                ? node->gain
                : 0;
 }
@@ -151,11 +159,11 @@ static void find_gains(Lowering *l, const GraphNode *caller)
         caller->operands[i].version->gain = 0;
     for (GraphNode *node = l->nodes + l->nnodes; node-- > l->nodes;) {
         node->gain = node->nresults ? node->results[0]->gain : 0;
-        if (is_among(node->rule->name, " _softmax _safe_softmax exp scaled_dot_product_attention "))
+        if (is_among(node->rule->name, exponents))
             node->gain = 1;
         for (int i = 0; i < node->noperands; i++) {
             StorageVersion *operand = node->operands[i].version;
-            operand->gain = fmin(operand->gain, gain_through(node, &node->operands[i]));
+            operand->gain = fmin(operand->gain, gain_through(l, node, &node->operands[i]));
         }
         node->gain = isinf(node->gain) ? 0 : node->gain;
     }

@@ -81,6 +81,7 @@ static void mark_projection(const Tensor *mask, bool truth, unsigned kept, bool 
 {
     const Values *runs = mask->values;
     int last = mask->rank - 1;
+    INVARIANT(last >= 0 && last < MAX_RANK);
     int64_t width = mask->axes[last]->hi->integer, end = 0;
     for (int64_t run = 0; run < runs->count; run++) {
         int64_t at = end;
@@ -102,6 +103,7 @@ static Term *define_projection(Lowering *l, Tensor *mask, bool truth, unsigned k
 {
     Terms *t = l->terms;
     Point all = {0}, axes = {0}, over = {0};
+    INVARIANT(mask->rank > 0);
     int64_t size = 1, total = 1, listed = 0;
     for (int i = 0; i < mask->rank; i++) {
         Point *part = kept >> i & 1 ? &axes : &over;
@@ -112,8 +114,9 @@ static Term *define_projection(Lowering *l, Tensor *mask, bool truth, unsigned k
     }
     for (int64_t run = 0; run < mask->values->count; run++)
         listed += mask->values->data[run];
+    double width = (double)mask->axes[mask->rank - 1]->hi->integer;
     if (listed != total || size > MOST_PROJECTED_ROWS ||
-        total / mask->axes[mask->rank - 1]->hi->integer > MOST_PROJECTED_ROWS)
+        (double)total > width * MOST_PROJECTED_ROWS)
         return term_bool(t, true);
     bool *found = ARENA_ARRAY(l->scratch, bool, size);
     mark_projection(mask, truth, kept, found);

@@ -2,7 +2,7 @@
  * whatever reads the result. */
 #include "einsum/lower/rules/rules.h"
 
-enum { MOST_INLINED_PIECES = 8, MOST_INLINED_MASKS = 256 };
+enum { MOST_INLINED_PIECES = 8, MOST_REPEATING_PIECES = 32, MOST_INLINED_MASKS = 256 };
 
 static void lower_copy(Lowering *l, UNUSED int variant)
 {
@@ -84,6 +84,14 @@ static void join_by_stores(Lowering *l, const Joint *joint, const Json *pieces)
     }
 }
 
+static bool same_piece(Lowering *l, const Json *one, const Json *other)
+{
+    const GraphValue *a = graph_value(l, one), *b = graph_value(l, other);
+    return a->storage == b->storage && a->format == b->format &&
+           window_equal(&a->window, &b->window);
+}
+
+/* Selects also keep it in sight that a piece occurs twice. */
 static bool joins_by_selects(Lowering *l, const Json *pieces)
 {
     bool structural = pieces->count <= MOST_INLINED_MASKS;
@@ -91,16 +99,18 @@ static bool joins_by_selects(Lowering *l, const Json *pieces)
         const Term *contents = graph_value(l, piece)->storage->contents;
         structural &= !contents || !contents->data;
     }
-    return structural || pieces->count <= MOST_INLINED_PIECES;
+    bool repeats = false;
+    for (int i = 0; i < pieces->count && pieces->count <= MOST_REPEATING_PIECES; i++)
+        for (int j = 0; j < i; j++)
+            repeats |= same_piece(l, &pieces->items[i], &pieces->items[j]);
+    return structural || repeats || pieces->count <= MOST_INLINED_PIECES;
 }
 
 /* True if each piece is the first again, so that the result repeats it. */
 static bool repeats_one_piece(Lowering *l, const Json *pieces)
 {
     JSON_EACH (item, pieces) {
-        const GraphValue *piece = graph_value(l, item), *first = graph_value(l, pieces->items);
-        if (piece->storage != first->storage || piece->format != first->format ||
-            !window_equal(&piece->window, &first->window))
+        if (!same_piece(l, item, pieces->items))
             return false;
     }
     return pieces->count > 1;

@@ -44,7 +44,7 @@ static bool is_all_constant(const Term *term)
 /* The result where one operand is a constant that decides it; NULL if it does not. */
 static Term *decided(Terms *t, FunctionId function, Term *constant, Term *other, bool first)
 {
-    if (function == FN_EXP && term_is_masking(t, constant))
+    if ((function == FN_EXP || function == FN_SIGMOID) && term_is_masking(t, constant))
         return term_number(t, constant->type, 0);
     if (!other || other->kind == TERM_CONSTANT)
         return first ? fold(t, function, constant, other) : fold(t, function, other, constant);
@@ -54,6 +54,8 @@ static Term *decided(Terms *t, FunctionId function, Term *constant, Term *other,
     Term *addend = function == FN_SUB && !first ? fold(t, FN_NEG, constant, NULL) : constant;
     if ((function == FN_ADD || function == FN_SUB) && term_is_masking(t, addend))
         return addend;
+    if (function == FN_MIN && term_is_masking(t, constant))
+        return constant;
     /* A scale that is not positive would make the softmax that follows NaN. */
     bool scales = function == FN_MUL || (function == FN_DIV && first);
     return scales && term_is(constant, -INFINITY) && !term_splits(other) ? constant : NULL;
