@@ -221,10 +221,10 @@ static ProcessResult runs[COUNT_OF(flags)];
 
 static int run_of(const Program *program)
 {
-    int run = 0;
-    while (program->flag && strcmp(program->flag, flags[run]) != 0)
-        run++;
-    return run;
+    for (int run = 0; run < COUNT_OF(flags); run++)
+        if (program->flag && strcmp(program->flag, flags[run]) == 0)
+            return run;
+    return 0;
 }
 
 static void put_body(Text *text, const char *body)
