@@ -102,11 +102,12 @@ static void names_add(NameList *names, const char *name, int line)
         text_printf(&names->text, " (line %d)", line);
 }
 
-static const char *names_finish(NameList *names, Arena *arena)
+static const char *names_finish(NameList *names, const char *plural, Arena *arena)
 {
-    if (names->count > NAMES_IN_A_NOTE)
-        text_printf(&names->text, " and %d more", names->count - NAMES_IN_A_NOTE);
-    return text_finish(&names->text, arena);
+    const char *listed = text_finish(&names->text, arena);
+    return names->count > NAMES_IN_A_NOTE
+               ? arena_printf(arena, "%d %s such as %s", names->count, plural, listed)
+               : listed;
 }
 
 static void add_note(Counter *c, Cost *cost, Basis basis)
@@ -125,7 +126,7 @@ static void add_note(Counter *c, Cost *cost, Basis basis)
             names_add(&ops, cost->ops[i].name, cost->ops[i].line);
     Text note = {0};
     if (values.count)
-        text_printf(&note, forms[basis], names_finish(&values, c->arena));
+        text_printf(&note, forms[basis], names_finish(&values, "tensors", c->arena));
     if (basis == BASIS_LEAST && c->unproved_order)
         text_printf(&note,
                     "%sa product of more than %d operands is left out, since its cheapest "
@@ -134,7 +135,7 @@ static void add_note(Counter *c, Cost *cost, Basis basis)
     if (basis == BASIS_LEAST && !note.length && cost->basis == BASIS_LEAST)
         text_puts(&note,
                   "a set was too intricate to count in full, so only a part of it is counted");
-    const char *concerned = names_finish(&ops, c->arena);
+    const char *concerned = names_finish(&ops, "operations", c->arena);
     if (note.length && ops.count)
         text_printf(&note, "; this concerns %s", concerned);
     if (note.length)
