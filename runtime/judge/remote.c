@@ -217,10 +217,12 @@ static bool reach(Remote *remote, Verdict *verdict)
     if (pid > 0)
         return true;
     remote_stop(remote);
-    if (!error)
-        return verdict_harness_fault(verdict, "Python cannot fork a worker");
-    return verdict_harness_fault(verdict,
-                                 "%s. If it needs a variable, name that in SOL_CONFINE_ENV", error);
+    if (error)
+        verdict_harness_fault(verdict, "%s. If it needs a variable, name that in SOL_CONFINE_ENV",
+                              error);
+    else
+        verdict_harness_fault(verdict, "Python cannot fork a worker");
+    return false;
 }
 
 static double time_allowed(const Remote *remote, RequestKind kind)

@@ -72,7 +72,7 @@ static void set(const Scratch *s, const Thing *thing, bool state)
     for (const char *c = text; c && *c; c++)
         text_printf(&value, "%s", *c == '@' ? s->folder : (char[]){*c, 0});
     if (*thing->name == '$')
-        (void)(text ? setenv(thing->name + 1, value.data, 1) : unsetenv(thing->name + 1));
+        (void)(text ? setenv(thing->name + 1, text_string(&value), 1) : unsetenv(thing->name + 1));
     else if (!text)
         unlink(path);
     else if (path_has_suffix(path, ".safetensors"))
