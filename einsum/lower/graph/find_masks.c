@@ -201,12 +201,15 @@ void find_masks(Lowering *l, const GraphNode *caller)
     for (int n = l->nnodes - 1; n >= 0; n--) {
         const GraphNode *node = &l->nodes[n];
         const StorageVersion *result = node->nresults ? node->results[0] : NULL;
+        int source = node->noperands ? node->operands[0].version->node : -1;
+        bool continues = result && source >= 0 && scatters_in_place(node) &&
+                         scatters_in_place(&l->nodes[source]);
         bool on_data = result && result->origin == FROM_DATA;
         bool passes = on_data ? node->rule->traits & (PASSES_MASK | KEEPS_PATTERN)
                               : result && result->is_pattern;
         for (int i = 0; i < node->noperands; i++)
             node->operands[i].version->is_applied |=
                 (on_data && node->rule->traits & TAKES_MASK) ||
-                (passes && result->is_applied && (i > 0 || !scatters_in_place(node)));
+                (passes && result->is_applied && (i > 0 || !continues));
     }
 }
