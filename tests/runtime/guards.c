@@ -28,7 +28,8 @@ void honest_twins_pass_even_when_strict(void **state)
         run_mixed(*state, LIST("reorders", "switches_tf32_off"), strict_flag()),
     };
     for (int k = 0; k < COUNT_OF(runs); k++) {
-        assert_int_equal(runs[k].ntraces, k ? 2 : 8);
+        if (runs[k].ntraces != (k ? 2 : 8))
+            fail_msg("%d traces: %s", runs[k].ntraces, runs[k].errors);
         for (int i = 0; i < runs[k].ntraces; i++) {
             assert_outcome(&runs[k], i, "PASSED", "");
             assert_true(trace_real(&runs[k], i, "sol.precision_bits") > 18);

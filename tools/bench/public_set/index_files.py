@@ -6,9 +6,11 @@ from pathlib import Path
 import torch
 
 from solar.bridge.axes import resolve_axes, resolve_shape
-from solar.bridge.inputs import SAFETENSORS_DTYPES, parse_dtype
+from solar.bridge.inputs import parse_dtype
 
 from .dataset import Problem
+
+CODES = {torch.int32: "I32", torch.int64: "I64", torch.float32: "F32", torch.bfloat16: "BF16"}
 
 
 def _tensor(name: str, shape: tuple[int, ...], axes: dict[str, int]) -> torch.Tensor:
@@ -23,12 +25,11 @@ def _tensor(name: str, shape: tuple[int, ...], axes: dict[str, int]) -> torch.Te
 
 
 def _save(path: Path, tensors: dict[str, torch.Tensor]) -> None:
-    codes = {dtype: code for code, dtype in SAFETENSORS_DTYPES.items()}
     header, data = {}, b""
     for key, tensor in tensors.items():
         raw = bytes(tensor.flatten().view(torch.uint8).tolist())
         offsets = [len(data), len(data) + len(raw)]
-        header[key] = {"dtype": codes[tensor.dtype], "shape": tensor.shape, "data_offsets": offsets}
+        header[key] = {"dtype": CODES[tensor.dtype], "shape": tensor.shape, "data_offsets": offsets}
         data += raw
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
