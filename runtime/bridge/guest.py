@@ -142,7 +142,8 @@ class Guest:
         entries = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.CDLL(None), "environ")
         set_environment(takewhile(bool, (entries[i] for i in count())))
         os.set_inheritable(READS_FD, False)
-        dependencies = Dependencies(_tell_read, self.home)
+        # Beside a home lie the copies of the solution's own sources.
+        dependencies = Dependencies(_tell_read, self.home and os.path.dirname(self.home))
         if not self.home:  # It would add to a worker's times.
             dependencies.follow_reads()
         if self.device.type == "cpu":

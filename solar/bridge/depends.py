@@ -55,7 +55,7 @@ def _caller() -> str:
 class Dependencies:
     """Make one a process. It follows imports, which costs nothing while there are none."""
 
-    def __init__(self, tell: Callable[[str, str], object], home: str | None = None) -> None:
+    def __init__(self, tell: Callable[[str, str], object], ignored: str | None = None) -> None:
         self._tell, self._start = tell, os.getcwd()
         self._seen: set[str] = set()
         folders = [
@@ -67,7 +67,9 @@ class Dependencies:
             if "." not in name:
                 folders += getattr(module, "__dict__", {}).get("__path__", ())
         self._installed = tuple(os.path.join(f, "") for f in (*folders, bytecode.folder) if f)
-        self._ignored = SYSTEM_FOLDERS + ((home, os.path.realpath(home)) if home else ())
+        self._ignored: tuple[str, ...] = SYSTEM_FOLDERS
+        if ignored:
+            self._ignored += (f"{ignored}/", f"{os.path.realpath(ignored)}/")
         for name in ("torch.version", "triton"):
             if path := getattr(sys.modules.get(name), "__file__", None):
                 self._note(path)

@@ -80,6 +80,7 @@ static void what_python_has_read_is_part_of_counts_baselines_and_results(void **
     assert_resumed(s, 100, "PASSED", false);
     assert_string_equal(verdicts(s, "out"), "m: PASSED\n");
     const char *first = scratch_read(s, "out/traces.jsonl");
+    assert_null(strstr(first, "/given/")); /* A result outlasts the cache. */
     assert_resumed(s, 100, "PASSED", false);
     assert_string_equal(scratch_read(s, "out/traces.jsonl"), first);
 
