@@ -277,7 +277,8 @@ class Tracer(TorchDispatchMode):
             kwargs = dict(zip(kwargs, self._capture(kwargs.values(), key, tensors), strict=True))
         answer = _answers.get(question := tuple(key))
         if answer is None:
-            answer = _answers[question] = shapes.infer(operator, args, kwargs)
+            with torch._C.DisableTorchFunction():  # Or in a gradient, "meta" would become "cpu".
+                answer = _answers[question] = shapes.infer(operator, args, kwargs)
 
         writes, node = answer.writes, None
         if writes or not answer.only_views:
