@@ -145,10 +145,15 @@ def python_body(operator: Operator) -> Callable[..., Any] | None:
     return None
 
 
+def _decompose(operator: Operator, *args: Any, **kwargs: Any) -> Any:
+    with torch._C.DisableTorchFunction():  # A function mode would call the whole operator again.
+        return operator.decompose(*args, **kwargs)
+
+
 def decomposition(operator: Operator) -> Callable[..., Any] | None:
     """PyTorch's own. Some end in primitives, which lead back to the plainest ATen operators."""
     if operator.namespace == "prims":
         return getattr(operator, "impl_aten", None)
     if torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), "CompositeImplicitAutograd"):
-        return operator.decompose  # type: ignore[no-any-return]
+        return partial(_decompose, operator)
     return DECOMPOSITIONS.get(operator) or _decomp.decomposition_table.get(operator)

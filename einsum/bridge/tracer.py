@@ -197,7 +197,7 @@ class Tracer(TorchDispatchMode):
             operator.name(), "CompositeImplicitAutograd"
         )
         if composite:
-            return partial(self._rewrite, operator.decompose, self.record)
+            return partial(self._rewrite, rewrites.decomposition(operator), self.record)
         if body := rewrites.python_body(operator):
             return partial(self._rewrite, partial(custom.enter, self, operator, body), opaque)
         if operator.overloadpacket.__name__.startswith("_foreach_"):
