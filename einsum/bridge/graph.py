@@ -231,6 +231,11 @@ class GraphWriter:
             "inputs": [{"name": n, "value": self._value(w)} for n, w in self.inputs.items()],
             "broadcasts": self._broadcasts,
             "unmoved": self._unmoved + unknown,
+            "constants": [
+                {"name": name, "dtype": dtype_name(s.layout.dtype), "shape": s.layout.shape}
+                for s, name in self._masks.items()
+                if _identifier(name) not in self.inputs
+            ],
             "outputs": results,
             "values": [
                 {

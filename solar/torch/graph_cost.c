@@ -187,6 +187,33 @@ static void drop_unmoved(Cost *cost, const char *name)
         }
 }
 
+/* Inputs that the lowered program computes for itself keep their rows in the report. */
+static void add_constants(Arena *arena, Cost *cost, const Json *constants)
+{
+    TensorCost *rows = NULL;
+    int count = 0;
+    JSON_EACH (constant, constants) {
+        const Json *extents = json_get(constant, "shape");
+        TensorCost row = {
+            json_get_string(constant, "name", ""), ROLE_INPUT,
+            .declared = arena_mpz(arena),          .read = arena_mpz(arena),
+            .written = arena_mpz(arena),           .why = "a fixed mask, which is computed"};
+        if (!json_is(extents, JSON_ARRAY) ||
+            !format_find(json_get_string(constant, "dtype", ""), &row.format))
+            continue;
+        int64_t *shape = ARENA_ARRAY(arena, int64_t, extents->count);
+        mpz_set_ui(row.declared, (unsigned long)format_bytes(row.format, 1));
+        JSON_EACH (extent, extents)
+            mpz_mul_si(row.declared, row.declared, shape[row.rank++] = extent->integer);
+        row.shape = shape;
+        ARENA_PUSH(arena, rows, count, row);
+    }
+    for (int i = 0; i < cost->ntensors; i++)
+        ARENA_PUSH(arena, rows, count, cost->tensors[i]);
+    cost->tensors = rows;
+    cost->ntensors = count;
+}
+
 static Cost *count_lowered(Arena *arena, const Lowered *lowered, Diag *diag)
 {
     const Sizes *sizes = lowered ? sizes_bind(arena, lowered->kernel, NULL, 0, diag) : NULL;
@@ -221,6 +248,7 @@ Cost *graph_cost(Arena *arena, const Json *graph, const Source *reference, const
     merge_rows(arena, cost, reference);
     explain_outer_products(arena, cost, graph, reference->nlines);
     explain_hidden_work(arena, cost);
+    add_constants(arena, cost, json_get(graph, "constants"));
     JSON_EACH (name, json_get(graph, "unmoved"))
         if (name->kind == JSON_STRING)
             drop_unmoved(cost, name->string);

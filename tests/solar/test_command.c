@@ -101,8 +101,8 @@ static void test_variant_clock_and_source_are_shown(void **state)
     assert_contains(solarc(f, 0, "gemm.ein -DM=2 -DN=2 -DK=2 --hw h100").output,
                     "gemm on NVIDIA H100 SXM at 1830 MHz: bf16 989.4 TFLOP/s, DRAM 3350 GB/s");
     assert_contains(solarc(f, 0, "--list-hw --hw h100").output, "jax-ml/scaling-book");
-    assert_int_equal(count_lines(solarc(f, 0, "--list-hw --json").output), 13);
-    assert_contains(solarc(f, 1, "gemm.ein --hw h100-nvl").errors, "h100-pcie, h100-sxm");
+    assert_int_equal(count_lines(solarc(f, 0, "--list-hw --json").output), 29);
+    assert_contains(solarc(f, 1, "gemm.ein --hw h100-none").errors, "h100-pcie, h100-sxm");
     const Json *slow = bound(f, "gemm.ein -DM=4096 -DN=4096 -DK=4096 --clock 750");
     assert_near(json_get_real(slow, "t_compute_ms", 0), 2 * 0.075573, 1e-5);
     assert_near(json_get_real(slow, "t_memory_ms", 0), 0.013121, 2e-5);

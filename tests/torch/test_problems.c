@@ -345,6 +345,19 @@ static void verify_takes_an_index_as_it_was_before_the_call(void **state)
     assert_status(&verified, 0);
 }
 
+static void a_fixed_mask_that_is_passed_in_keeps_its_row(void **state)
+{
+    (void)state;
+    write_problem("fixed", &(Sketch){"masked", "x:float32[8,8] keep:bool[8,8]",
+                                     .body = "return torch.where(keep, x, 0)",
+                                     .made = "keep=torch.ones(8, 8).tril().bool()"});
+    ProcessResult masked = SOLARC("fixed", "--json");
+    const Json *result = result_of(&masked, "masked"), *row = json_get(result, "tensors")->items;
+    assert_int_equal(read_of(result), 4 * 36);
+    assert_string_equal(json_get_string(row, "name", ""), "keep");
+    assert_contains(json_get_string(row, "why", ""), "fixed mask");
+}
+
 int main(void)
 {
     if (!fixture_begin())
@@ -380,6 +393,7 @@ int main(void)
         cmocka_unit_test(a_guard_on_a_huge_tensor_takes_the_ordinary_branch),
         cmocka_unit_test(a_loop_is_one_row_at_its_line),
         cmocka_unit_test(a_gradient_needs_two_products_and_not_the_forward_one),
+        cmocka_unit_test(a_fixed_mask_that_is_passed_in_keeps_its_row),
         cmocka_unit_test(verify_shrinks_constant_axes_too),
         cmocka_unit_test(verify_takes_an_index_as_it_was_before_the_call),
     };
