@@ -2,7 +2,7 @@
 #include "einsum/support/files.h"
 #include "tests/runtime/python.h"
 
-#define TREES FIXTURES "torch/trees.py"
+static const char trees[] = FIXTURES "torch/trees.py";
 
 void every_value_of_a_call_is_passed_and_compared(void **state)
 {
@@ -26,7 +26,7 @@ void every_value_of_a_call_is_passed_and_compared(void **state)
     const Scratch *scratch = *state;
     Arena *arena = scratch->arena;
     Diag diag = diag_to_stderr();
-    const char *words[COUNT_OF(cases) + 7] = {TREES, "--json", "--device", scenario_device,
+    const char *words[COUNT_OF(cases) + 7] = {trees, "--json", "--device", scenario_device,
                                               "--iterations=5"};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         const char *text = arena_printf(arena,
@@ -35,7 +35,7 @@ void every_value_of_a_call_is_passed_and_compared(void **state)
                                         "        r = super().forward(*arguments)\n"
                                         "        %s\n"
                                         "        return r\n",
-                                        source_read(arena, TREES, &diag)->text, cases[i].change);
+                                        source_read(arena, trees, &diag)->text, cases[i].change);
         words[5 + i] = arena_printf(arena, "--solution=%s",
                                     scratch_write(scratch, arena_printf(arena, "s%d.py", i), text));
     }
