@@ -136,32 +136,40 @@ def _open(value: Any) -> tuple[Children, Callable[[list[Any]], Any]] | None:
     return None
 
 
-def flatten(value: Any, root: str, strict: bool = True) -> Flat:
-    """Unless strict, what cannot be seen into is a leaf too, as suits arguments: a function that
-    is passed on as it is loses nothing."""
-    leaves: list[Leaf] = []
-    seen: Counter[str] = Counter()
+class _Flattening:
+    """A closure that called itself would hold the tensors until a garbage collection."""
 
-    def visit(item: Any, stem: str, above: tuple[int, ...]) -> Builder:
+    def __init__(self, root: str, strict: bool) -> None:
+        self.root, self.strict = root, strict
+        self.leaves: list[Leaf] = []
+        self.seen: Counter[str] = Counter()
+
+    def visit(self, item: Any, stem: str, above: tuple[int, ...]) -> Builder:
         is_leaf = is_data(item) or isinstance(item, CONSTANTS + INERT)
         node = None if is_leaf or id(item) in above else _open(item)
         if node:
-            children, make = node
+            (children, make), above = node, (*above, id(item))
             builders = [
-                visit(part, stem if isinstance(key, int) else f"{stem}.{key}", (*above, id(item)))
+                self.visit(part, stem if isinstance(key, int) else f"{stem}.{key}", above)
                 for key, part in children
             ]
             return lambda values: make([build(values) for build in builders])
-        number = seen[stem]
-        path = stem if not number else f"{stem}{number}" if stem == root else f"{stem}[{number}]"
-        seen[stem] += item is not None
-        if strict and not is_leaf:
+        number, path = self.seen[stem], stem
+        if number:
+            path += str(number) if stem == self.root else f"[{number}]"
+        self.seen[stem] += item is not None
+        if self.strict and not is_leaf:
             why = "holds itself" if id(item) in above else "cannot be seen into"
             raise Refusal(f"'{path}' is a {type(item).__name__}, which {why}")
-        leaves.append(Leaf(path, item))
+        self.leaves.append(Leaf(path, item))
         return next
 
-    return Flat(leaves, visit(value, root, ()))
+
+def flatten(value: Any, root: str, strict: bool = True) -> Flat:
+    """Unless strict, what cannot be seen into is a leaf too, as suits arguments: a function that
+    is passed on as it is loses nothing."""
+    flattening = _Flattening(root, strict)
+    return Flat(flattening.leaves, flattening.visit(value, root, ()))
 
 
 class Results(NamedTuple):

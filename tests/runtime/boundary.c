@@ -47,6 +47,28 @@ void every_value_of_a_call_is_passed_and_compared(void **state)
     }
 }
 
+/* On a GPU, a draw that lingers doubles the memory that a problem takes. */
+void a_draw_is_freed_before_the_next(void **state)
+{
+    const char *problem =
+        scratch_write(*state, "problem.py",
+                      "import torch\n"
+                      "from torch.multiprocessing.reductions import StorageWeakRef\n"
+                      "drawn = []\n"
+                      "class Model(torch.nn.Module):\n"
+                      "    def forward(self, x): return x + 1\n"
+                      "def get_inputs():\n"
+                      "    x = torch.randn(64)\n"
+                      "    if type(x) is torch.Tensor:\n"
+                      "        assert all(old.expired() for old in drawn)\n"
+                      "        drawn.append(StorageWeakRef(x.untyped_storage()))\n"
+                      "    return [x]\n"
+                      "def get_init_inputs(): return []\n");
+    Run run =
+        SOLRUN(*state, problem, "--solution=reference", "--device", scenario_device, "--json");
+    assert_outcome(&run, 0, "PASSED", "");
+}
+
 void what_cannot_be_compared_is_refused_by_name(void **state)
 {
     static const char *const cases[][2] = {

@@ -17,6 +17,7 @@ void custom_inputs_keep_strides_and_updates_are_checked(void **state);
 void kernelbench_models_have_the_same_weights(void **state);
 void every_value_of_a_call_is_passed_and_compared(void **state);
 void what_cannot_be_compared_is_refused_by_name(void **state);
+void a_draw_is_freed_before_the_next(void **state);
 void python_solves_ein_problems(void **state);
 void toolkits_are_sent_to_the_home(void **state);
 
@@ -26,7 +27,8 @@ void toolkits_are_sent_to_the_home(void **state);
         SCRATCH_TEST(kernelbench_models_have_the_same_weights),                                    \
         SCRATCH_TEST(every_value_of_a_call_is_passed_and_compared),                                \
         SCRATCH_TEST(what_cannot_be_compared_is_refused_by_name),                                  \
-        SCRATCH_TEST(python_solves_ein_problems), SCRATCH_TEST(toolkits_are_sent_to_the_home)
+        SCRATCH_TEST(a_draw_is_freed_before_the_next), SCRATCH_TEST(python_solves_ein_problems),   \
+        SCRATCH_TEST(toolkits_are_sent_to_the_home)
 
 void honest_twins_pass_even_when_strict(void **state);
 void hidden_work_gains_no_time(void **state);
