@@ -146,14 +146,10 @@ static void put_summary(Record row, const Results *results, const Summary *summa
         snprintf(key, sizeof key, "fast_%g", fast_levels[i]);
         record_real(row, key, summary->fast[i]);
     }
-    if (summary->tested && row.notation == NOTATION_JSON) {
-        record_real(row, "call_accuracy", summary_accuracy(summary, summary->called));
-        record_real(row, "execution_accuracy", summary_accuracy(summary, summary->executed));
-    }
 }
 
-/* CSV, whose columns are fixed, has only pass@1. */
-static void put_time_and_samples(Record row, const Summary *summary, const PassAtK *pass)
+/* The figures of other benchmarks. CSV, whose columns are fixed, has only pass@1. */
+static void put_benchmark_figures(Record row, const Summary *summary, const PassAtK *pass)
 {
     record_real(row, "latency_ms", summary->latency_ms);
     record_count(row, "samples", pass->samples);
@@ -161,6 +157,10 @@ static void put_time_and_samples(Record row, const Summary *summary, const PassA
         char key[32];
         snprintf(key, sizeof key, "pass@%d", pass->k[i]);
         record_real(row, key, pass->share[i]);
+    }
+    if (summary->tested || row.notation != NOTATION_JSON) {
+        record_real(row, "call_accuracy", summary_accuracy(summary, summary->called));
+        record_real(row, "execution_accuracy", summary_accuracy(summary, summary->executed));
     }
 }
 
@@ -188,7 +188,7 @@ void results_print_rows(Text *out, const Results *results, bool csv)
     put_summary(row, results, &summary);
     record_flags(row, "flags", summary.flags);
     PassAtK pass = results_pass_at_k(results);
-    put_time_and_samples(row, &summary, &pass);
+    put_benchmark_figures(row, &summary, &pass);
     record_end(row);
 }
 
@@ -202,7 +202,7 @@ static void put_standing(Text *out, Notation notation, const Conditions *conditi
     record_text(row, "protocol", conditions->protocol);
     record_text(row, "anchors", conditions->anchors);
     record_flags(row, "flags", standing->summary.flags);
-    put_time_and_samples(row, &standing->summary, &standing->pass);
+    put_benchmark_figures(row, &standing->summary, &standing->pass);
     record_end(row);
 }
 
