@@ -136,7 +136,10 @@ class Reference(Guest):
                     f"match '{by_chance}'{self.program.without_chance}"
                 )
             if not self.native:
-                raise Refusal(f"the reference keeps state: '{name}' depends on earlier calls")
+                raise Refusal(
+                    f"'{name}' differs between calls on the same inputs: the reference keeps "
+                    "state, or reads memory that it was not given"
+                )
 
     def _changed(self, first: dict[str, torch.Tensor], seed: int, reseed: bool = False) -> str:
         """An output that another call on the same inputs changes, if any."""

@@ -3,6 +3,7 @@
 import inspect
 import io
 import random
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
@@ -51,6 +52,17 @@ def script_running(device: torch.device | None, text: str) -> Iterator[None]:
             stack.enter_context(replaced(owner, name, lambda _: torch.default_generator))
         stack.enter_context(redirect_stdout(io.StringIO()))
         stack.enter_context(torch.enable_grad())
+        yield
+
+
+@contextmanager
+def drawing_aside(device: torch.device | None) -> Iterator[None]:
+    """For what only a workload's first draw does, which must leave the generators as they were."""
+    with ExitStack() as stack:
+        gpus = [device] if device and device.type == "cuda" else []
+        stack.enter_context(torch.random.fork_rng(gpus))
+        if numpy := sys.modules.get("numpy"):
+            stack.callback(numpy.random.set_state, numpy.random.get_state())
         yield
 
 

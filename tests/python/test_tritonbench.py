@@ -1,5 +1,6 @@
 """Small problems in the formats of TritonBench-T, TritonBench-G and Meta's TritonBench."""
 
+import csv
 import json
 import os
 import subprocess
@@ -287,6 +288,28 @@ class T(Checkout):
             {"square": ["PASSED"], "halved": ["INCORRECT_NUMERICAL"]},
         )
 
+    def test_gradients_that_the_test_asks_of_autograd_are_compared(self):
+        test = "def test_it():\n    x = torch.randn(9, requires_grad=True)\n"
+        test += "    torch.autograd.grad(Square.apply(x), x, x)\n"
+        path = self.write("asked.py", SQUARE + RULE + test)
+        self.write("halved.py", SQUARE.replace("2 * ctx", "ctx"))
+        self.assertEqual(
+            self.statuses(path, [path, "halved.py"]),
+            {"asked": ["PASSED"], "halved": ["INCORRECT_NUMERICAL"]},
+        )
+
+    def test_inputs_may_be_drawn_by_numpy(self):
+        test = "def test_up():\n    up(torch.tensor(numpy.random.rand(8)))\n"
+        text = "import numpy, torch\ndef up(x):\n    return x + 1\n"
+        path = self.write("up.py", text + RULE + test)
+        self.assertEqual(self.statuses(path, [path]), {"up": ["PASSED"]})
+
+    def test_a_function_may_use_what_only_the_test_imports(self):
+        text = "def up(x):\n    return torch.relu(x)\n"
+        test = "import torch\ndef test_up():\n    up(torch.randn(8))\n"
+        path = self.write("up.py", text + RULE + test)
+        self.assertEqual(self.statuses(path, [path]), {"up": ["PASSED"]})
+
     def test_answers_get_call_and_execution_accuracy(self):
         def answer(description, code):
             prompt = f"Functional Description: {description}\nWrapper Entry Information: f(x)"
@@ -307,6 +330,9 @@ class T(Checkout):
         self.assertEqual((summary["call_accuracy"], summary["execution_accuracy"]), (1, 0.5))
         ranked = self.run_program("solrun", "rank", "model").stdout
         self.assertRegex(ranked, r"call +execution(.|\n)* 1\.000 +0\.500 ")
+        ranked = self.run_program("solrun", "rank", "model", "--csv").stdout
+        (row,) = csv.DictReader(ranked.splitlines())
+        self.assertEqual((float(row["call_accuracy"]), float(row["execution_accuracy"])), (1, 0.5))
 
         self.write("twice.jsonl", answer("Squares.", wrong) * 2)
         done = self.run_program("solrun", self.square, "--solution", "twice.jsonl", *QUICK)
@@ -316,11 +342,17 @@ class T(Checkout):
         self.assertIn("cut.jsonl:1", done.stderr)
         self.assertNotEqual(done.returncode, 0)
 
-    def test_a_reference_that_leaves_its_result_unwritten_is_invalid(self):
-        text = "import torch\ndef pad(x):\n    y = torch.empty(9)\n    y[:8] = x\n    return y\n"
-        path = self.write("pad.py", text + RULE + "def test_pad():\n    pad(torch.randn(8))\n")
-        self.assertEqual(self.statuses(path, [path]), {"pad": ["INVALID_REFERENCE"]})
-        self.assertIn("uninitialised", self.traces[0]["evaluation"]["log"])
+    def test_a_reference_that_no_solution_can_match_is_invalid(self):
+        bodies = {
+            "y = torch.empty(9); y[:8] = x; return y": "uninitialised",
+            "return torch.empty(8, dtype=torch.int32) | (x > 0)": "uninitialised",
+            "return torch.add(x, torch.rand(8), out=torch.empty(8))": "draws random numbers",
+        }
+        for body, cause in bodies.items():
+            text = f"import torch\ndef odd(x):\n    {body}\n"
+            path = self.write("odd.py", text + RULE + "def test_odd():\n    odd(torch.randn(8))\n")
+            self.assertEqual(self.statuses(path, [path]), {"odd": ["INVALID_REFERENCE"]})
+            self.assertIn(cause, self.traces[0]["evaluation"]["log"])
 
     def test_what_cannot_be_called_is_refused(self):
         test = "def test_layer():\n    Layer()(1)\n"

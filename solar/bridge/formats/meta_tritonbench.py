@@ -27,6 +27,7 @@ from ..scripts import (
     argument_names,
     call_with,
     chosen_number,
+    drawing_aside,
     on_device,
     rescaled,
     script_running,
@@ -81,8 +82,10 @@ class _Implementation:
     """Is set up once, and then has its tensors pointed at each call's inputs. A set-up that uses
     their values is part of the work, and is repeated in each call."""
 
-    def __init__(self, set_up: Callable[[list[Any]], Callable[[], Any]]) -> None:
-        self._set_up = set_up
+    def __init__(
+        self, set_up: Callable[[list[Any]], Callable[[], Any]], device: torch.device | None
+    ) -> None:
+        self._set_up, self._device = set_up, device
         self._function: Callable[[], Any] | None = None
         self._is_repeated = False
 
@@ -95,7 +98,11 @@ class _Implementation:
             watch.are_used = True  # For a kernel, which PyTorch does not see.
             return plain_address(tensor)
 
-        with _InputWatch(self._held) as watch, replaced(torch.Tensor, "data_ptr", address):
+        with (
+            drawing_aside(self._device),
+            _InputWatch(self._held) as watch,
+            replaced(torch.Tensor, "data_ptr", address),
+        ):
             self._function = self._set_up(held)
         has_modules = any(isinstance(item, torch.nn.Module) for item in items)
         self._is_repeated = watch.are_used or has_modules
@@ -208,7 +215,8 @@ class MetaTritonBench(Program):
 
     def load(self, workload: Workload, device: torch.device | None) -> None:
         self._choose(workload, device)
-        self.function = self.reference = _Implementation(partial(self._set_up, self.baseline))
+        self.reference = _Implementation(partial(self._set_up, self.baseline), device)
+        self.function = self.reference
 
     def arguments(self) -> Arguments:
         device = self.device or CPU
@@ -241,4 +249,5 @@ class MetaTritonBench(Program):
         if not isinstance(entry, ModuleType):
             return lambda *items: call_with(entry, items, self.calling["keywords"])
         self._choose(workload, device)
-        return partial(self._compared, _Implementation(partial(self._set_up, entry.IMPLEMENTATION)))
+        set_up = partial(self._set_up, entry.IMPLEMENTATION)
+        return partial(self._compared, _Implementation(set_up, device))

@@ -8,8 +8,8 @@ import ast
 import json
 import re
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial, reduce
 from importlib import import_module
 from types import ModuleType
@@ -28,6 +28,7 @@ from ..scripts import (
     argument_names,
     call_with,
     chosen_number,
+    drawing_aside,
     on_device,
     rescaled,
     script_running,
@@ -86,17 +87,26 @@ def _bytes_moved(call: ScriptCall) -> int:
     return sum(tensor.numel() * tensor.element_size() for tensor in tensors)
 
 
-def _leaves_unwritten(function: Any, items: list[Any], keywords: list[str]) -> bool:
-    """Whether part of a result is whatever torch.empty found."""
+def _shows_filling(zeros: torch.Tensor, again: torch.Tensor, filled: torch.Tensor) -> bool:
+    """Reals may differ a little from call to call, with the order of their sums."""
+    if not zeros.shape == again.shape == filled.shape:
+        return False
+    if bool(((zeros == 0) & (filled == filled.new_full((), UNWRITTEN))).any()):
+        return True
+    is_exact = not (zeros.is_floating_point() or zeros.is_complex())
+    return is_exact and torch.equal(zeros, again) and not torch.equal(zeros, filled)
+
+
+def _leaves_unwritten(
+    function: Any, items: list[Any], keywords: list[str], device: torch.device
+) -> bool:
+    """Whether part of a result follows from whatever torch.empty found."""
     results = []
-    for value in (0, UNWRITTEN):
-        copies = with_tensors(items, torch.clone)
-        with empty_filled(value):
+    for value in (0, 0, UNWRITTEN):
+        with drawing_aside(device), empty_filled(value):
+            copies = with_tensors(items, torch.clone)
             results.append(tensors_of(call_with(function, copies, keywords)))
-    return any(
-        a.shape == b.shape and bool(((a == 0) & (b == b.new_full((), UNWRITTEN))).any())
-        for a, b in zip(*results, strict=False)
-    )
+    return any(_shows_filling(*tensors) for tensors in zip(*results, strict=False))
 
 
 def _differentiated(returned: Any) -> torch.Tensor:
@@ -135,7 +145,18 @@ class TritonBenchT(Program):
     def _execute(self, device: torch.device | None) -> None:
         with self._running(device):
             self.execute()
-        self.module = sys.modules[MODULE]
+            self.module = sys.modules[MODULE]
+            self.imported |= self._add_test_imports(self.module)
+
+    def _add_test_imports(self, module: ModuleType) -> set[str]:
+        """Upstream runs functions and test as one file, so they may rely on what that imports."""
+        before = set(vars(module))
+        for node in ast.parse(self.file[len(self.source) :]).body:
+            if isinstance(node, (ast.Import, ast.ImportFrom)):
+                with suppress(ImportError):
+                    exec(ast.unparse(node), found := dict[str, Any]())
+                    vars(module).update(found | vars(module))
+        return vars(module).keys() - before
 
     def _watch(self, on_call: OnCall) -> dict[str, Any]:
         return watched(vars(self.module), self.imported, on_call)
@@ -156,7 +177,6 @@ class TritonBenchT(Program):
     def _list_tests(self) -> list[Workload]:
         """A call that raises, as the test expects, has no values to compare."""
         calls: list[Workload | None] = []
-        plain_backward = torch.Tensor.backward
 
         def note(call: ScriptCall) -> Any:
             calls.append(None)
@@ -168,16 +188,20 @@ class TritonBenchT(Program):
             calls[-1] = {"uuid": f"test-{len(calls)}", "axes": axes}
             return returned
 
-        def backward(*args: Any, **kwargs: Any) -> None:
-            if calls and calls[-1]:
-                calls[-1]["axes"]["backward"] = True
-            self._dry_call(partial(plain_backward, *args, **kwargs))
+        def noted(differentiate: Callable[..., Any]) -> Callable[..., Any]:
+            def backward(*args: Any, **kwargs: Any) -> Any:
+                if calls and calls[-1]:
+                    calls[-1]["axes"]["backward"] = True
+                return self._dry_call(partial(differentiate, *args, **kwargs))
+
+            return backward
 
         with (
             self._running(None),
             self._without_kernels(),
             self._dry_run(),
-            replaced(torch.Tensor, "backward", backward),
+            replaced(torch.Tensor, "backward", noted(torch.Tensor.backward)),
+            replaced(torch.autograd, "grad", noted(torch.autograd.grad)),
         ):
             self._run_test(note)
         return list(filter(None, calls))
@@ -230,7 +254,7 @@ class TritonBenchT(Program):
 
     def _test_is_random(self) -> bool:
         assert self.device
-        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+        with drawing_aside(self.device):
             first, second = (tensors_of(self._test_call().items()) for _ in range(2))
         pairs = zip(first, second, strict=False)
         raw = ([t.detach().contiguous().flatten().view(torch.uint8) for t in p] for p in pairs)
@@ -272,7 +296,7 @@ class TritonBenchT(Program):
         self.calling = {"path": call.path, "keywords": keywords}
         if self.device and self.may_leave_unwritten:
             with self._running(self.device):
-                if _leaves_unwritten(function, items, keywords):
+                if _leaves_unwritten(function, items, keywords, self.device):
                     raise Refusal("the reference leaves part of its result uninitialised")
             self.may_leave_unwritten = False
         if self.backward:
@@ -298,24 +322,25 @@ class TritonBenchT(Program):
         return {"same_as": None}
 
     def adopt(self, entry: Any, workload: Workload, device: torch.device) -> Any:
-        """Upstream appends the test to a solution, which so gets the test's imports."""
         self.device = device
         _function_at(entry, self.calling["path"])
-        nodes = ast.parse(self.file[len(self.source) :]).body
-        imports = [node for node in nodes if isinstance(node, (ast.Import, ast.ImportFrom))]
-        for node in imports if isinstance(entry, ModuleType) else ():
-            with suppress(ImportError):
-                exec(ast.unparse(node), found := dict[str, Any]())
-                vars(entry).update(found | vars(entry))
+        if isinstance(entry, ModuleType):
+            self._add_test_imports(entry)
         return partial(self._call, entry)
 
 
 class TritonBenchG(TritonBenchT):
     """Its calls are listed without a GPU: on tensors without data, and with no kernel launched."""
 
-    def _without_kernels(self) -> AbstractContextManager[Any]:
+    @contextmanager
+    def _without_kernels(self) -> Iterator[None]:
         kernels = import_module("triton.runtime.jit").KernelInterface
-        return replaced(kernels, "__getitem__", lambda *_: MagicMock())
+        properties = MagicMock(multi_processor_count=1)
+        with (
+            replaced(kernels, "__getitem__", lambda *_: MagicMock()),
+            replaced(torch.cuda, "get_device_properties", lambda *_: properties),
+        ):
+            yield
 
     def _dry_run(self) -> AbstractContextManager[Any]:
         return Recipe().noting()
