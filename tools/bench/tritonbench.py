@@ -10,6 +10,7 @@ implementations. The wrong one changes the last quarter of all that the referenc
 
 Starting a process on a GPU takes longer than most of these problems. So T and G go through
 `solrun serve`, and one solution is right until its first workload comes again, and then wrong.
+Side by side, times are too long, so the least sample is held against the bound.
 """
 
 import argparse
@@ -80,6 +81,9 @@ def __getattr__(name):
         raise AttributeError(name)
     return _Function(getattr(right, name))
 """
+ALWAYS_WRONG = """
+_Function.__call__ = lambda self, *args, **kwargs: _spoiled(self.target, *args, **kwargs)
+"""
 WRONG_METHOD = """
 from tritonbench.utils import triton_op as _harness
 
@@ -136,13 +140,15 @@ def report(problem: str, right: list[Trace], wrong: list[Trace], cannot_run: str
         for t in right
         if not passed(t)
     }
-    timed = [t for t in right if t["evaluation"]["performance"]]
+    timed = [t["sol"] for t in right if t["evaluation"]["performance"]]
+    ratios = [min(sol["samples_ms"]) / sol["t_sol_ms"] for sol in timed if sol["t_sol_ms"]]
     row = {
         "problem": problem,
         "passed": sorted({t["solution"] for t in right} - {f.split(":")[0] for f in failures}),
-        "failures": list(failures) if right else [cannot_run],
+        "failures": list(failures),
+        "cannot_run": cannot_run,
         "timed": len(timed),
-        "below_bound": sum("below_bound" in t["sol"]["flags"] for t in timed),
+        "over_bound": round(min(ratios), 3) if ratios else None,
         "wrong_fails": any(t["evaluation"]["status"] == "INCORRECT_NUMERICAL" for t in wrong),
     }
     print(json.dumps(row), flush=True)
@@ -176,25 +182,34 @@ def choose_workloads(options: argparse.Namespace, paths: list[Path]) -> dict[str
 
 
 def judge_files(options: argparse.Namespace, paths: list[Path]) -> list[Row]:
+    def ask(path: Path, solution: Path, workloads: list[Row]) -> tuple[list[Trace], str]:
+        assert service.stdin and service.stdout
+        chosen = solution.with_name("workload.jsonl")
+        chosen.write_text("\n".join(map(json.dumps, workloads)))
+        request = {"id": 1, "problem": path, "solution": solution, "workload": chosen}
+        print(json.dumps(request, default=str), file=service.stdin, flush=True)
+        answer = json.loads(service.stdout.readline())
+        return answer.get("traces", []), cause(answer.get("message", ""))
+
     command = [options.bin / "solrun", "serve", "--jobs=1", "--memory=1M", *options.flags]
     rows, pipe = [], subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as service:
-        assert service.stdin and service.stdout
+        assert service.stdout
         workloads = choose_workloads(options, paths)
         service.stdout.readline()
         for path in paths:
             (folder := options.scratch / path.stem).mkdir()
-            (folder / "right.py").write_text(re.split(r"(?m)^#{100,}\s*$", path.read_text())[0])
+            functions = re.split(r"(?m)^#{100,}\s*$", path.read_text())[0]
+            (folder / "right.py").write_text(functions + "\nimport torch\n")
             (solution := folder / "own.py").write_text(SPOILING + RIGHT_THEN_WRONG)
-            lines = [*workloads[path.stem], workloads[path.stem][0] | {"uuid": "x", "timed": False}]
-            (chosen := folder / "workload.jsonl").write_text("\n".join(map(json.dumps, lines)))
-            request = {"id": 1, "problem": path, "solution": solution, "workload": chosen}
-            print(json.dumps(request, default=str), file=service.stdin, flush=True)
-            answer = json.loads(service.stdout.readline())
-            traces = answer.get("traces", [])
-            rows.append(
-                report(path.stem, traces[:-1], traces[-1:], cause(answer.get("message", "")))
-            )
+            own = workloads[path.stem]
+            traces, fault = ask(path, solution, [*own, own[0] | {"uuid": "x", "timed": False}])
+            if " size=" in fault or "memory" in fault:  # The reference cannot take that size.
+                traces, other = ask(path, solution, [{"axes": {"test": 1}}])
+                solution.write_text(SPOILING + RIGHT_THEN_WRONG + ALWAYS_WRONG)
+                traces += ask(path, solution, [{"axes": {"test": 1}}])[0]
+                fault += f"; {other or 'the test alone was run'}"
+            rows.append(report(path.stem, traces[:-1], traces[-1:], fault))
     return rows
 
 
@@ -212,7 +227,7 @@ def judge_operator(options: argparse.Namespace, path: Path) -> list[Row]:
         traces, messages = solrun("reference", "wrong", *others)
     right = [trace for trace in traces if trace["solution"] != "wrong"]
     wrong = [trace for trace in traces if trace["solution"] == "wrong"]
-    return [report(path.parent.name, right, wrong, cause(messages))]
+    return [report(path.parent.name, right, wrong, "" if right else cause(messages))]
 
 
 def judge(options: argparse.Namespace, problems: dict[str, Path]) -> None:
@@ -233,10 +248,11 @@ def judge(options: argparse.Namespace, problems: dict[str, Path]) -> None:
             shares = filter(None, (paths[i :: options.jobs] for i in range(options.jobs)))
             parts = pool.map(partial(judge_files, options), shares)
         rows = [row for part in parts for row in part if row["passed"]]
+    ratios = [row["over_bound"] for row in rows if row["over_bound"]]
     print(
         f"{len(rows)} of {len(problems)} pass; the wrong solution fails on "
         f"{sum(row['wrong_fails'] for row in rows)} of those; "
-        f"{sum(row['below_bound'] for row in rows)} times are below their bounds"
+        f"the quickest call took {min(ratios, default=0):.2f} times its bound"
     )
 
 
