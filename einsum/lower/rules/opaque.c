@@ -43,12 +43,24 @@ static void lower_special(Lowering *l, UNUSED int variant)
     value_write(l, result(l, 0), &point, opaque_element(l, operands, 0, integer(l, 0)));
 }
 
-/* The elements of a matrix that are read, or that may be other than 0. */
-typedef enum MatrixPart { WHOLE, LOWER, UPPER, BELOW_DIAGONAL, AS_TOLD } MatrixPart;
+/* The elements of a matrix that are read, or that may be other than 0. A basis is whole, and each
+ * of its columns is found at one step. */
+typedef enum MatrixPart { WHOLE, BASIS, LOWER, UPPER, BELOW_DIAGONAL, AS_TOLD } MatrixPart;
+
+/* What of the matrix is needed up to step k of the method. An element of a result is found at the
+ * step of its row or column, so a corner of the result needs only a part. */
+typedef enum Progress {
+    AT_ONCE,
+    BY_BLOCKS,       /* The leading block. */
+    BY_COLUMNS,      /* The leading columns. */
+    FROM_THE_END,    /* The trailing block. */
+    BY_SUBSTITUTION, /* One triangle of an LU factorisation, and the end of the other. */
+} Progress;
 
 typedef struct Factorisation {
     const char *matrix, *vector, *sides; /* Arguments: the last are pivots and right-hand sides. */
     MatrixPart read;
+    Progress progress;
     /* The nominal work on m by n, in thirds of m n min(m, n). A right-hand side adds 2 m n. */
     int thirds;
     MatrixPart results[3];
@@ -56,23 +68,23 @@ typedef struct Factorisation {
 
 /* clang-format off */
 #define FACTORISATIONS(ROW) \
-    ROW(cholesky, "self", .read = AS_TOLD, .thirds = 1, .results = {AS_TOLD}) \
-    ROW(linalg_cholesky_ex, "self", .read = AS_TOLD, .thirds = 1, .results = {AS_TOLD}) \
-    ROW(cholesky_inverse, "self", .read = AS_TOLD, .thirds = 2) \
+    ROW(cholesky, "self", .read = AS_TOLD, BY_BLOCKS, 1, {AS_TOLD}) \
+    ROW(linalg_cholesky_ex, "self", .read = AS_TOLD, BY_BLOCKS, 1, {AS_TOLD}) \
+    ROW(cholesky_inverse, "self", .read = AS_TOLD, FROM_THE_END, 2) \
     ROW(cholesky_solve, "input2", .sides = "self", .read = AS_TOLD) \
-    ROW(linalg_ldl_factor_ex, "self", .read = LOWER, .thirds = 1, .results = {LOWER}) \
+    ROW(linalg_ldl_factor_ex, "self", .read = LOWER, BY_COLUMNS, 1, {LOWER}) \
     ROW(linalg_ldl_solve, "LD", "pivots", "B", .read = LOWER) \
-    ROW(linalg_lu_factor_ex, "A", .thirds = 2) \
-    ROW(linalg_lu, "A", .thirds = 2, .results = {WHOLE, LOWER, UPPER}) \
-    ROW(linalg_lu_solve, "LU", "pivots", .sides = "B") \
+    ROW(linalg_lu_factor_ex, "A", .progress = BY_COLUMNS, 2) \
+    ROW(linalg_lu, "A", .progress = BY_COLUMNS, 2, {BASIS, BELOW_DIAGONAL, UPPER}) \
+    ROW(linalg_lu_solve, "LU", "pivots", "B", .progress = BY_SUBSTITUTION) \
     ROW(_linalg_solve_ex, "A", .sides = "B", .thirds = 2) \
     ROW(linalg_inv_ex, "A", .thirds = 6) \
     ROW(_linalg_det, "A", .thirds = 2) \
     ROW(_linalg_slogdet, "A", .thirds = 2) \
-    ROW(linalg_qr, "A", .thirds = 4, .results = {WHOLE, UPPER}) \
-    ROW(geqrf, "self", .thirds = 4) \
-    ROW(linalg_householder_product, "input", "tau", .read = BELOW_DIAGONAL, .thirds = 4) \
-    ROW(ormqr, "self", "input2", "input3", .read = BELOW_DIAGONAL) \
+    ROW(linalg_qr, "A", .progress = BY_COLUMNS, 4, {BASIS, UPPER}) \
+    ROW(geqrf, "self", .progress = BY_COLUMNS, 4) \
+    ROW(linalg_householder_product, "input", "tau", .read = BELOW_DIAGONAL, BY_COLUMNS, 4, {BASIS}) \
+    ROW(ormqr, "self", "input2", "input3", .read = BELOW_DIAGONAL, BY_COLUMNS) \
     ROW(linalg_lstsq, "self", .sides = "b", .thirds = 4) \
     ROW(_linalg_eigh, "A", .read = AS_TOLD, .thirds = 4) \
     ROW(_linalg_svd, "A", .thirds = 8) \
@@ -89,7 +101,7 @@ enum { FACTORISATIONS(NUMBER) };
 
 static Term *in_part(Lowering *l, MatrixPart part, const Point *point)
 {
-    if (part == WHOLE || point->rank < 2)
+    if (part == WHOLE || part == BASIS || point->rank < 2)
         return term_bool(l->terms, true);
     if (part == AS_TOLD)
         part = arg_integer(l, "upper", false) ||
@@ -103,9 +115,30 @@ static Term *in_part(Lowering *l, MatrixPart part, const Point *point)
                   point->at[point->rank - 2], point->at[point->rank - 1]);
 }
 
-/* Something that needs the last axes of a tensor, at the first so many subscripts of a point. */
+static Term *needed_at(Lowering *l, Progress progress, Term *step, Term *row, Term *column)
+{
+    Terms *t = l->terms;
+    switch (progress) {
+    case BY_BLOCKS:
+        return term_and(t, binary(l, FN_LE, row, step), binary(l, FN_LE, column, step));
+    case BY_COLUMNS:
+        return binary(l, FN_LE, column, step);
+    case FROM_THE_END:
+        return term_and(t, binary(l, FN_GE, row, step), binary(l, FN_GE, column, step));
+    case BY_SUBSTITUTION:
+        /* Transposed, the pivots say how much of L a row needs, so only one column is taken. */
+        if (arg_integer(l, "left", true) == arg_integer(l, "adjoint", false))
+            return term_or(t, binary(l, FN_LE, row, column), binary(l, FN_EQ, column, step));
+        return term_or(t, binary(l, FN_GT, row, column), binary(l, FN_GE, row, step));
+    default:
+        return term_bool(t, true);
+    }
+}
+
+/* Something that needs the last axes of a tensor, at the first so many subscripts of a point. With
+ * f, only what that reads up to the step. */
 static Term *all_of(Lowering *l, const GraphValue *value, int naxes, const Point *point, int nbatch,
-                    MatrixPart part)
+                    const Factorisation *f, Term *step)
 {
     if (value->complex || value->window.rank < naxes || nbatch + naxes > MAX_RANK)
         lower_unsupported(l, "it takes only real matrices");
@@ -115,9 +148,12 @@ static Term *all_of(Lowering *l, const GraphValue *value, int naxes, const Point
         point_push(&over, fresh_variable(l, value->window.shape[i]));
         point_push(&at, over.at[over.rank - 1]);
     }
-    Term *read = in_part(l, part, &at);
-    if (part == BELOW_DIAGONAL) { /* Only so many reflectors are used. */
-        const Window *tau = &arg_tensor(l, arg(l, "tau") ? "tau" : "input2")->window;
+    Term *read = f ? needed_at(l, f->progress, step, over.at[0], over.at[naxes - 1])
+                   : term_bool(l->terms, true);
+    if (f && naxes == 2)
+        read = term_and(l->terms, read, in_part(l, f->read, &at));
+    if (f && naxes == 2 && f->read == BELOW_DIAGONAL) { /* Only so many reflectors are used. */
+        const Window *tau = &arg_tensor(l, f->vector)->window;
         read = term_and(
             l->terms, read,
             term_within(l->terms, over.at[1], 0, window_extent(tau, axis_of(l, value, -2))));
@@ -140,13 +176,57 @@ static Term *side_of(Lowering *l, const GraphValue *matrix, const GraphValue *si
     return term_reduce(l->terms, RED_MAX, &over, NULL, value_broadcast(l, sides, &at));
 }
 
+/* The step at which the element of a result is found, of so many. */
+static Term *step_of(Lowering *l, const Factorisation *f, MatrixPart part, const Point *point,
+                     int nbatch, int64_t steps)
+{
+    Term *last = integer(l, steps - 1);
+    if (f->progress == AT_ONCE || point->rank == nbatch)
+        return last;
+    Term *row = point->at[nbatch], *column = point->at[point->rank - 1];
+    bool left = arg_integer(l, "left", true);
+    if (f->sides && f->read == BELOW_DIAGONAL && left != arg_integer(l, "transpose", false))
+        return last; /* The last reflector is applied first. */
+    if (f->sides)
+        return binary(l, FN_MIN, left ? row : column, last);
+    /* With one row left, there is no pivot or reflector to find. */
+    const GraphValue *matrix = arg_tensor(l, f->matrix);
+    if (f->progress == BY_COLUMNS && !f->vector &&
+        steps == matrix->window.shape[axis_of(l, matrix, -2)])
+        last = integer(l, MAX(0, steps - 2));
+    return binary(l, FN_MIN, part == BASIS ? column : binary(l, FN_MIN, row, column), last);
+}
+
+/* What the matrix, and the vector beside it, give to the step. */
+static Term *operands_at(Lowering *l, const Factorisation *f, const Point *point, int nbatch,
+                         int64_t steps, Term *step)
+{
+    l->nvariables = MAX_RANK + 1; /* The same for each result, which then share it. */
+    Term *each = fresh_variable(l, f->progress == AT_ONCE ? 1 : steps);
+    Term *x = all_of(l, arg_tensor(l, f->matrix), 2, point, nbatch, f, each);
+    if (f->vector)
+        x = binary(l, FN_MAX, x,
+                   all_of(l, arg_tensor(l, f->vector), 1, point, nbatch,
+                          f->progress == BY_COLUMNS ? f : NULL, each));
+    return each->variables ? term_replace(l->terms, x, each, step) : x;
+}
+
+/* A factor's element needs the matrix's element in its place, also beyond the last step. */
+static Term *own_element(Lowering *l, const Factorisation *f, const Point *point)
+{
+    return choose(l, in_part(l, f->read, point),
+                  value_broadcast(l, arg_tensor(l, f->matrix), point), number(l, 0));
+}
+
 static void lower_factorisation(Lowering *l, int variant)
 {
     static const Factorisation table[] = {FACTORISATIONS(DESCRIPTION)};
-    const Factorisation *f = &table[variant];
-    const GraphValue *matrix = arg_tensor(l, f->matrix);
-    double m = (double)matrix->window.shape[axis_of(l, matrix, -2)];
-    double n = (double)matrix->window.shape[axis_of(l, matrix, -1)];
+    Factorisation f = table[variant];
+    f.progress = arg_integer(l, "pivot", true) ? f.progress : BY_BLOCKS;
+    const GraphValue *matrix = arg_tensor(l, f.matrix);
+    int64_t m = matrix->window.shape[axis_of(l, matrix, -2)];
+    int64_t n = matrix->window.shape[axis_of(l, matrix, -1)], steps = MAX(1, MIN(m, n));
+    double size = (double)m * (double)n;
     for (int r = 0; r < l->results->count; r++) {
         const GraphValue *out = result_if_read(l, r);
         if (!out || window_size(&out->window) == 0)
@@ -154,19 +234,24 @@ static void lower_factorisation(Lowering *l, int variant)
         l->nvariables = 0;
         Point point = value_point(l, out);
         int nbatch = MIN(matrix->window.rank - 2, point.rank);
-        Term *side = f->sides && r == 0
-                         ? side_of(l, matrix, arg_tensor(l, f->sides), &point, &nbatch)
-                         : NULL;
-        l->nvariables = MAX_RANK + 1; /* The same for each result, which then share it. */
-        Term *x = all_of(l, matrix, 2, &point, nbatch, f->read);
-        if (f->vector)
-            x = binary(l, FN_MAX, x, all_of(l, arg_tensor(l, f->vector), 1, &point, nbatch, WHOLE));
-        x = hold(l, "factors", opaque(l, x, f->thirds * m * n * fmin(m, n) / 3));
+        MatrixPart part = r < COUNT_OF(f.results) ? f.results[r] : WHOLE;
+        Term *side =
+            f.sides && r == 0 ? side_of(l, matrix, arg_tensor(l, f.sides), &point, &nbatch) : NULL;
+        /* The nominal work hangs on the step that needs least. */
+        bool backwards = f.progress == FROM_THE_END || f.progress == BY_SUBSTITUTION;
+        Term *x = operands_at(l, &f, &point, nbatch, steps, integer(l, backwards ? steps - 1 : 0));
+        x = hold(l, "factors", opaque(l, x, f.thirds * size * (double)steps / 3));
         if (side)
-            x = hold(l, "solution", opaque(l, binary(l, FN_MAX, x, side), 2 * m * n));
+            x = hold(l, "solution", opaque(l, binary(l, FN_MAX, x, side), 2 * size));
+        if (f.progress != AT_ONCE)
+            x = binary(l, FN_MAX, x,
+                       operands_at(l, &f, &point, nbatch, steps,
+                                   step_of(l, &f, part, &point, nbatch, steps)));
+        if (f.progress != AT_ONCE && !side && part != BASIS && point.rank == nbatch + 2)
+            x = binary(l, FN_MAX, x, own_element(l, &f, &point));
         x = opaque_element(l, x, r, place_in(l, out, &point));
-        value_write(l, out, &point,
-                    choose(l, in_part(l, r < 3 ? f->results[r] : WHOLE, &point), x, number(l, 0)));
+        Term *rest = part == BELOW_DIAGONAL ? in_part(l, LOWER, &point) : number(l, 0);
+        value_write(l, out, &point, choose(l, in_part(l, part, &point), x, rest));
     }
 }
 
@@ -182,8 +267,8 @@ static void lower_lu_unpack(Lowering *l, UNUSED int variant)
         Term *x =
             r ? value_read(l, arg_tensor(l, "LU_data"), &point)
               : opaque_element(
-                    l, all_of(l, arg_tensor(l, "LU_pivots"), 1, &point, point.rank - 2, WHOLE), 0,
-                    place_in(l, out, &point));
+                    l, all_of(l, arg_tensor(l, "LU_pivots"), 1, &point, point.rank - 2, NULL, NULL),
+                    0, place_in(l, out, &point));
         if (r == 1)
             x = choose(l, in_part(l, BELOW_DIAGONAL, &point), x, in_part(l, LOWER, &point));
         value_write(l, out, &point,
