@@ -4,6 +4,7 @@
 #include "einsum/lower/graph/graph.h"
 
 enum { MOST_STEPS = 1 << 26, QUICK_STEPS = 1 << 14, MOST_RUNS = 1 << 20 };
+enum { LARGEST_PLAIN_TEST = 5, LARGEST_PRUNED = 2048 };
 
 /* Both ends belong to it. */
 typedef struct ValueRange {
@@ -26,23 +27,45 @@ typedef struct Listing {
 
 static ValueRange range_of(Listing *s, const Term *term);
 
-static ValueRange range_of_mask(Listing *s, const Term *read)
+/* Of a mask, or of a list whose values are known. */
+static ValueRange range_of_read(Listing *s, const Term *read)
 {
     const Values *values = read->tensor->values;
-    ValueRange place = {0, 0};
-    s->basis = MAX(s->basis, values->basis);
-    s->unknown |= !values->data;
-    if (!values->data)
+    ValueRange place = {0, 0}, any = {0, 1};
+    s->unknown |= !values || !values->data;
+    if (!values || !values->data)
         return place;
+    s->basis = MAX(s->basis, values->basis);
+    if (!values->runs)
+        any = (ValueRange){read->least, read->most};
     for (int i = 0; i < read->nargs; i++) {
         ValueRange at = range_of(s, read->args[i]);
         int64_t extent = read->tensor->axes[i]->hi->integer;
+        if (read->data && (at.least < 0 || at.most >= extent))
+            return any;
         place = (ValueRange){place.least * extent + at.least, place.most * extent + at.most};
     }
+    if (!values->runs)
+        return place.least == place.most
+                   ? (ValueRange){values->data[place.least], values->data[place.least]}
+                   : any;
     int64_t first = mask_run_at(s->l, read->tensor, place.least);
     bool uniform =
         place.least == place.most || first == mask_run_at(s->l, read->tensor, place.most);
-    return uniform ? (ValueRange){first % 2, first % 2} : (ValueRange){0, 1};
+    return uniform ? (ValueRange){first % 2, first % 2} : any;
+}
+
+static bool is_small(ValueRange x)
+{
+    return x.least >= INT32_MIN && x.most <= INT32_MAX;
+}
+
+/* For a function that is monotonic in each operand. */
+static ValueRange range_at_corners(int64_t (*apply)(int64_t, int64_t), ValueRange x, ValueRange y)
+{
+    int64_t a = apply(x.least, y.least), b = apply(x.least, y.most);
+    int64_t c = apply(x.most, y.least), d = apply(x.most, y.most);
+    return (ValueRange){MIN(MIN(a, b), MIN(c, d)), MAX(MAX(a, b), MAX(c, d))};
 }
 
 static ValueRange range_of_call(Listing *s, const Term *call)
@@ -57,16 +80,25 @@ static ValueRange range_of_call(Listing *s, const Term *call)
     case FN_NOT:
         return (ValueRange){!x.most, !x.least};
     case FN_ABS:
+        x.least = MAX(x.least, -INT64_MAX);
         return (ValueRange){MAX(0, MAX(x.least, -x.most)), MAX(-x.least, x.most)};
+    case FN_ADD:
+    case FN_SUB:
+    case FN_MUL:
+        if (is_small(x) && is_small(y))
+            return range_at_corners(apply, x, y);
+        break;
+    case FN_LT:
+    case FN_LE:
+    case FN_GT:
+    case FN_GE:
+        return range_at_corners(apply, x, y);
     case FN_EQ:
     case FN_NE:
         single |= x.most < y.least || y.most < x.least;
         break;
     case FN_MOD:
         single = floor_div(x.least, y.least) == floor_div(x.most, y.least);
-        break;
-    case FN_GE:
-        single |= y.least == y.most;
         break;
     case FN_AND:
     case FN_OR:
@@ -99,7 +131,9 @@ static ValueRange range_of(Listing *s, const Term *term)
         }
         return all;
     case TERM_READ:
-        return range_of_mask(s, term);
+        return range_of_read(s, term);
+    case TERM_CAST: /* Of a subscript from a list, which fits. */
+        return range_of(s, term->args[0]);
     case TERM_CALL:
         return range_of_call(s, term);
     case TERM_SELECT: {
@@ -203,6 +237,12 @@ static void list(Listing *s)
     }
 }
 
+static Values listed_runs(const Listing *s)
+{
+    return (Values){arena_copy(s->l->builder.arena, s->lengths, (size_t)s->nruns, sizeof(int64_t)),
+                    s->nruns, is_spent(s) ? BASIS_LEAST : s->basis, true};
+}
+
 /* The free variables of both are numbered from 0. Points that the steps do not reach count as
  * false, which spares them all work. */
 static Term *define_exists(Lowering *l, Term *any, Term *hull, const Point *formals)
@@ -216,9 +256,18 @@ static Term *define_exists(Lowering *l, Term *any, Term *hull, const Point *form
         return hull;
     if (s.nruns == 1 && !is_spent(&s) && s.basis == BASIS_EXACT)
         return term_bool(l->terms, false);
-    Values runs = {arena_copy(l->builder.arena, s.lengths, (size_t)s.nruns, sizeof(int64_t)),
-                   s.nruns, is_spent(&s) ? BASIS_LEAST : s.basis, true};
-    return define_mask(l, "somewhere", formals, s.bound.rank ? any : s.test, runs);
+    return define_mask(l, "somewhere", formals, s.bound.rank ? any : s.test, listed_runs(&s));
+}
+
+Term *searched_region(Lowering *l, Term *region)
+{
+    Listing s = {l, term_not(l->terms, region), term_bool(l->terms, true),
+                 term_axes(region).variables, .steps = MOST_STEPS};
+    open_ranges(&s, &s.free);
+    list(&s);
+    if (s.unknown || (!s.narrows && !is_spent(&s)))
+        return term_bool(l->terms, false);
+    return term_not(l->terms, define_mask(l, "outside", &s.free, s.test, listed_runs(&s)));
 }
 
 bool test_never_holds(Lowering *l, Term *test)
@@ -228,6 +277,32 @@ bool test_never_holds(Lowering *l, Term *test)
     Listing s = {l, test, .free = term_axes(test).variables, .steps = QUICK_STEPS};
     open_ranges(&s, &s.free);
     return !search(&s, test, &s.free) && !is_spent(&s) && s.basis == BASIS_EXACT;
+}
+
+static Term *live_sides(Lowering *l, Term *term, Term *reached)
+{
+    Terms *t = l->terms;
+    if (!term_splits(term))
+        return term;
+    Term *test = term->args[0];
+    Term *paths[] = {term_and(t, reached, test), term_and(t, reached, term_not(t, test))};
+    for (int side = 0; side < 2; side++)
+        if (paths[side]->size > LARGEST_PLAIN_TEST && test_never_holds(l, paths[side]))
+            return live_sides(l, term->args[2 - side], reached);
+    return term_select(t, test, live_sides(l, term->args[1], paths[0]),
+                       live_sides(l, term->args[2], paths[1]));
+}
+
+Term *without_dead_sides(Lowering *l, Term *term)
+{
+    Terms *t = l->terms;
+    if (term->size > LARGEST_PRUNED)
+        return term;
+    if (term->type != FMT_BOOL || term->data || term->size <= LARGEST_PLAIN_TEST)
+        return live_sides(l, term, term_bool(t, true));
+    if (test_never_holds(l, term))
+        return term_bool(t, false);
+    return test_never_holds(l, term_not(t, term)) ? term_bool(t, true) : term;
 }
 
 Term *mask_exists(void *lowering, Term *any, Term *hull)

@@ -290,6 +290,10 @@ Term *mask_covers_row(Lowering *l, Term *test, Term *along);
 
 /* True if a short search proves it. */
 bool test_never_holds(Lowering *l, Term *test);
+/* Drops the sides of its outer selects that a short search shows are never taken. */
+Term *without_dead_sides(Lowering *l, Term *term);
+/* A test on known values as a structural one, which also holds wherever the search gives up. */
+Term *searched_region(Lowering *l, Term *region);
 /* Serves as Terms.exists. */
 Term *mask_exists(void *lowering, Term *any, Term *hull);
 
@@ -315,6 +319,8 @@ Term *write_survives(Lowering *l, const GraphValue *value, const Point *domain,
 /* replay.c: puts back in the contents a constant region that the storage's writes have left or
  * made. False if it finds none. */
 bool restore_regions(Lowering *l, Storage *storage);
+/* Data that the storage held or was given along an axis, in its coordinates; or NULL. */
+Term *repeated_value(Lowering *l, const Storage *storage);
 
 /* stages.c: which run of nodes of one module each statement belongs to. */
 

@@ -109,7 +109,7 @@ Term *known_test(Lowering *l, Term *test)
         return test;
     Values truths = list_places(l, l->scratch, test, 2);
     if (truths.basis == BASIS_LEAST)
-        return term_bool(l->terms, false);
+        return searched_region(l, test);
     bool *holds = ARENA_ARRAY(l->scratch, bool, truths.count);
     for (int64_t n = 0; n < truths.count; n++)
         holds[n] = truths.data[n];

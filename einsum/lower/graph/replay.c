@@ -1,5 +1,6 @@
 /* A tensor that statements write to is read as data, which hides its constant regions. To find them
- * again, the writes are replayed on flags that say "may differ from the constant". */
+ * again, the writes are replayed on flags that say "may differ from the constant". A value that is
+ * repeated along an axis serves as such a constant, since work on its copies is equal. */
 #include "einsum/lower/graph/graph.h"
 
 #include <stdlib.h>
@@ -22,10 +23,20 @@ static Term *all_elements(Lowering *l, const Storage *storage)
     return term_read(l->terms, storage->tensor, storage->format, formals.at, 0);
 }
 
+static Point subscripts_of(const StorageWrite *write)
+{
+    Point at = {.rank = write->element->nargs};
+    for (int i = 0; i < at.rank; i++)
+        at.at[i] = write->element->args[i];
+    return at;
+}
+
 /* The structural test that a write spoils the constant. */
 static Term *spoils(Terms *t, const Replay *r, const StorageWrite *write)
 {
-    Term *harmless = write->kind == STMT_ADD ? term_number(t, r->constant->type, 0) : r->constant;
+    Point at = subscripts_of(write);
+    Term *harmless = write->kind == STMT_ADD ? term_number(t, r->constant->type, 0)
+                                             : term_at(t, r->constant, &at);
     return term_not(t, term_region(t, write->value, harmless));
 }
 
@@ -76,9 +87,7 @@ static Term *define_flags(Lowering *l, const Replay *r, const StorageWrite *firs
     Term *hits = read_local(l, define_local(l, "hits", ROLE_VAR, &own, start), &own);
     for (int w = 0; w < r->storage->nwritten; w++) {
         const StorageWrite *write = &r->storage->written[w];
-        Point at = {.rank = formals.rank};
-        for (int i = 0; i < at.rank; i++)
-            at.at[i] = write->element->args[i];
+        Point at = subscripts_of(write);
         Term *element = term_at(t, hits, &at), *count = term_cast(t, FMT_I64, spoils(t, r, write));
         bool adds = write->kind == STMT_ADD || term_is(count, 1);
         count = adds ? count : term_select(t, write->survives, count, element);
@@ -134,6 +143,45 @@ static Term *region_after_writes(Lowering *l, Replay *r)
     return region;
 }
 
+/* A side of the term's outer selects that is data, and the same along one of the variables. */
+static Term *repeated_side(Term *term, uint64_t variables)
+{
+    if (!term_splits(term))
+        return term->data && !term->costly && variables & ~term->variables ? term : NULL;
+    Term *found = repeated_side(term->args[1], variables);
+    return found ? found : repeated_side(term->args[2], variables);
+}
+
+/* What a write repeats, in the storage's coordinates; or NULL. */
+static Term *repeated_by(Terms *t, const StorageWrite *write, const Point *formals)
+{
+    Term *side = repeated_side(write->value, write->element->variables),
+         *images[MAX_VARIABLES] = {0};
+    uint64_t left = side ? side->variables : 0;
+    for (int i = 0; i < formals->rank; i++) {
+        Term *at = write->element->args[i];
+        int64_t offset = at->kind == TERM_LINEAR ? at->integer : 0;
+        at = term_shift(t, at, -offset);
+        if (at->kind == TERM_VARIABLE) {
+            images[at->op] = term_shift(t, formals->at[i], -offset);
+            left &= ~at->variables;
+        }
+    }
+    return side && !left ? term_substitute(t, side, images) : NULL;
+}
+
+Term *repeated_value(Lowering *l, const Storage *storage)
+{
+    Point formals = window_formals(l->terms, &storage->layout);
+    Term *found = storage->nwritten
+                      ? repeated_side(storage->start, all_elements(l, storage)->variables)
+                      : NULL;
+    for (int w = 0; w < storage->nwritten && !found; w++)
+        if (storage->written[w].kind == STMT_ASSIGN)
+            found = repeated_by(l->terms, &storage->written[w], &formals);
+    return found;
+}
+
 bool restore_regions(Lowering *l, Storage *storage)
 {
     Terms *t = l->terms;
@@ -142,6 +190,7 @@ bool restore_regions(Lowering *l, Storage *storage)
     for (int w = 0; w < storage->nwritten && !r.constant; w++)
         if (storage->written[w].kind == STMT_ASSIGN)
             r.constant = sparing_constant(t, storage->written[w].value);
+    r.constant = r.constant ? r.constant : repeated_value(l, storage);
     Term *region = term_bool(t, false);
     if (r.constant) {
         r.axes = deciding_axes(t, &r);

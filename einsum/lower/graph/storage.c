@@ -296,6 +296,7 @@ static void store_in_window(Lowering *l, const GraphValue *value, const Point *p
     if (inside && has_regions(term) && sparing_constant(t, term) != constant)
         storage->contents = whole ? keep_regions(t, term, read)
                                   : term_select(t, inside, keep_regions(t, term, read), read);
+    hides |= !whole && !constant && !has_regions(term) && repeated_value(l, storage);
     if (!hides)
         storage_set_region(l, storage, region, constant);
 }
@@ -314,7 +315,7 @@ void value_write(Lowering *l, const GraphValue *value, const Point *point, Term 
         unbound &= ~point->at[i]->variables;
     if (point->rank < value->window.rank || unbound)
         lower_malformed(l, "the result of %s has the wrong rank", l->op);
-    term = term_cast(t, value->format, term);
+    term = without_dead_sides(l, term_cast(t, value->format, term));
     bool whole = window_size(&value->window) == window_size(&storage->layout);
     bool external = storage->tensor && !tensor_is_local(storage->tensor);
     if (external || !(whole || is_patch(l, storage, term))) {
@@ -325,6 +326,8 @@ void value_write(Lowering *l, const GraphValue *value, const Point *point, Term 
     Term *inside = NULL;
     term = value_coordinates(l, value, point, hold(l, l->name, term), &inside);
     storage->contents = whole ? term : term_select(t, inside, term, storage->contents);
+    if (!whole && storage->last_write == l->node)
+        storage->contents = without_dead_sides(l, storage->contents);
     storage->npatches += !whole;
     storage->tensor = NULL;
     forget_writes(storage);
