@@ -151,6 +151,14 @@ static void measure(Meter *meter, Region *region, const Key *key, mpz_ptr points
     mpz_set_si(points, keep_distinct(self->tuples, count));
 }
 
+static bool truth_at(const Values *runs, int64_t place)
+{
+    int64_t run = 0;
+    while (run < runs->count && place >= runs->data[run])
+        place -= runs->data[run++];
+    return run < runs->count && run % 2;
+}
+
 /* The value of an argument of a formula. */
 static int64_t value_at(const Dependence *deps, const Expr *expr, const int64_t *point)
 {
@@ -164,7 +172,8 @@ static int64_t value_at(const Dependence *deps, const Expr *expr, const int64_t 
             place = place * sizes_extent(deps->sizes, expr->tensor, i) +
                     value_at(deps, expr->args[i], point) -
                     deps->sizes->indices[expr->tensor->axes[i]->id].lo;
-        return listed_values(deps, expr->tensor)->data[place];
+        return tensor_is_mask(expr->tensor) ? truth_at(expr->tensor->values, place)
+                                            : listed_values(deps, expr->tensor)->data[place];
     }
     int64_t x = value_at(deps, expr->args[0], point);
     if (expr->kind == EXPR_SELECT)

@@ -1,14 +1,11 @@
 /* Hashes the formula of a value, through the lets that it reads, and collects its arguments. */
-#include "einsum/work/repeats.h"
+#include "einsum/work/formula.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "einsum/ir/build.h"
-
 /* Beyond these a formula takes the indices themselves as its arguments. */
 enum { MOST_ARGUMENTS = 10, LARGEST_ARGUMENT = 512 };
-enum { MOST_PIECES = 32, MOST_SUMMANDS = 4 };
 
 struct Formulas {
     int nready;           /* The tensors before this one have their formulas. */
@@ -16,21 +13,6 @@ struct Formulas {
     Symmetry *symmetries; /* By Tensor.id. */
     signed char *repeats; /* By Tensor.id: 1 if its values repeat, -1 if not, 0 if not asked yet. */
 };
-
-typedef struct FormulaWalk {
-    const Dependence *deps;
-    const Stmt *stmt;
-    Builder *builder;
-    uint32_t bound;    /* The slots that are summed or reduced. */
-    bool only_indices; /* Are arguments. */
-    bool overflowed;
-    bool in_choice; /* Among the pieces' arguments, which would give the same choice again. */
-    int nargs;
-    Expr *args[MAX_INDICES];
-    uint32_t summed, direct;
-    int nsummands;
-    Expr *summands[MOST_SUMMANDS];
-} FormulaWalk;
 
 static Formulas *formulas_of(const Dependence *deps)
 {
@@ -84,30 +66,56 @@ static bool is_linear(const Expr *expr)
                                         expr->function == FN_MUL || expr->function == FN_NEG));
 }
 
-/* True if the expression uses no bound index and no data but fixed lists, and has at most so many
- * nodes. A list must have repeats, unless what is around it merges values, as a select or % may. */
-static bool is_unbound(const FormulaWalk *w, const Expr *expr, bool merges, int *room)
+/* A list must have repeats, unless what is around it merges values, as a select or % may. */
+static bool is_fixed(const Dependence *deps, const Tensor *tensor, bool merges)
 {
-    const Values *list = expr->kind == EXPR_READ ? listed_values(w->deps, expr->tensor) : NULL;
-    if (--*room < 0 || (expr->kind == EXPR_READ &&
-                        !(list && (merges || has_repeats(w->deps, expr->tensor, list)))))
+    if (tensor_is_mask(tensor))
+        return tensor->values->data && tensor->role == ROLE_LET && !tensor->definition->parent;
+    const Values *list = listed_values(deps, tensor);
+    return list && (merges || has_repeats(deps, tensor, list));
+}
+
+/* What an expression must keep to. */
+typedef struct Limits {
+    uint32_t slots; /* It uses none of them. */
+    int nodes;
+} Limits;
+
+/* The test of a select is taken for each term of a sum, so it may use the summed indices, though
+ * not to look into a list: what codes pick from a table is data. */
+static bool keeps_to(const FormulaWalk *w, const Expr *expr, Limits *limits, bool merges,
+                     bool in_test)
+{
+    if (--limits->nodes < 0 ||
+        (expr->kind == EXPR_READ && !is_fixed(w->deps, expr->tensor, merges)))
         return false;
     merges |= !is_linear(expr);
+    in_test &= expr->kind != EXPR_READ || tensor_is_mask(expr->tensor);
     if (expr->kind == EXPR_INDEX)
-        return !(w->bound >> w->deps->slots[expr->index->id] & 1);
+        return !((limits->slots & ~(in_test ? w->summed : 0)) >> w->deps->slots[expr->index->id] &
+                 1);
     for (int i = 0; i < expr->nargs; i++)
-        if (!is_unbound(w, expr->args[i], merges, room))
+        if (!keeps_to(w, expr->args[i], limits, merges,
+                      in_test || (expr->kind == EXPR_SELECT && !i)))
             return false;
     return true;
 }
 
+bool formula_may_test(const FormulaWalk *w, const Expr *test)
+{
+    return keeps_to(w, test, &(Limits){w->bound, LARGEST_ARGUMENT}, false, true);
+}
+
+static bool uses_none_of(const FormulaWalk *w, const Expr *expr, uint32_t slots)
+{
+    return (expr->kind == EXPR_INDEX || (!w->only_indices && expr->type == FMT_I64)) &&
+           keeps_to(w, expr, &(Limits){slots, LARGEST_ARGUMENT}, false, false) &&
+           expr_is_index(expr);
+}
+
 static bool may_be_argument(const FormulaWalk *w, const Expr *expr)
 {
-    int room = LARGEST_ARGUMENT;
-    if (expr->kind == EXPR_INDEX)
-        return is_unbound(w, expr, false, &room);
-    return !w->only_indices && expr->type == FMT_I64 && is_unbound(w, expr, false, &room) &&
-           expr_is_index(expr);
+    return uses_none_of(w, expr, w->bound);
 }
 
 /* 0 for an argument that is new. */
@@ -126,7 +134,7 @@ static uint64_t hash_argument(FormulaWalk *w, Expr *expr)
 static uint64_t hash_expr(FormulaWalk *w, Expr *expr);
 
 /* A read at new arguments has the hash of what it reads, so a copy changes no formula. */
-static uint64_t hash_subscript(FormulaWalk *w, uint64_t hash, int position, Expr *expr)
+uint64_t formula_hash_subscript(FormulaWalk *w, uint64_t hash, int position, Expr *expr)
 {
     uint64_t own = !expr->uses && !w->only_indices ? hash_argument(w, expr) : hash_expr(w, expr);
     return own ? hash_mix(hash_mix(hash, (uint64_t)position), own) : hash;
@@ -162,12 +170,12 @@ static uint64_t hash_read(FormulaWalk *w, const Expr *read)
         at[i] = read->args[i];
     order_subscripts(w, &formulas_of(w->deps)->symmetries[tensor->id], at);
     for (int i = 0; i < let->nargs; i++)
-        hash = hash_subscript(w, hash, i, build_at(w->builder, let->args[i], tensor, at));
+        hash = formula_hash_subscript(w, hash, i, build_at(w->builder, let->args[i], tensor, at));
     if (let->args)
         return hash;
     hash = hash_of_state(w, tensor);
     for (int i = 0; i < read->nargs; i++)
-        hash = hash_subscript(w, hash, i, read->args[i]);
+        hash = formula_hash_subscript(w, hash, i, read->args[i]);
     if (tensor->role == ROLE_INPUT)
         return hash;
 
@@ -178,8 +186,8 @@ static uint64_t hash_read(FormulaWalk *w, const Expr *read)
         if (!stmt_within(tensor->definition, loop) && !(written && loop->kind == STMT_SCAN))
             continue;
         for (int i = 0; i < loop->domain.nindices; i++)
-            hash = hash_subscript(w, hash, position++,
-                                  build_index_use(w->builder, loop->domain.indices[i]));
+            hash = formula_hash_subscript(w, hash, position++,
+                                          build_index_use(w->builder, loop->domain.indices[i]));
     }
     return hash;
 }
@@ -196,97 +204,13 @@ static uint64_t hash_reduce(FormulaWalk *w, const Expr *reduce)
     }
     for (int i = 0; i < domain->nguards; i++)
         hash = hash_mix(hash, hash_expr(w, domain->guards[i]));
+    const Premise *holds = w->holds;
+    for (int i = 0; i < domain->nguards; i++)
+        w->holds = premise_add(w->deps->arena, w->holds, domain->guards[i], true);
     hash = hash_mix(hash, hash_expr(w, reduce->args[0]));
+    w->holds = holds;
     w->bound = outer;
     return hash;
-}
-
-/* The sides of nested selects on indices that are not bound, as cat leaves them. */
-typedef struct Pieces {
-    int count;
-    Formula formulas[MOST_PIECES];
-} Pieces;
-
-static bool parts_pieces(const FormulaWalk *w, const Expr *expr)
-{
-    int room = LARGEST_ARGUMENT;
-    return expr_splits(expr) && is_unbound(w, expr->args[0], false, &room);
-}
-
-static int count_pieces(const FormulaWalk *w, const Expr *expr, int *constants)
-{
-    if (parts_pieces(w, expr))
-        return count_pieces(w, expr->args[1], constants) +
-               count_pieces(w, expr->args[2], constants);
-    *constants += !expr->uses;
-    return 1;
-}
-
-static Formula walk_formula(const Dependence *deps, const Stmt *stmt, const Expr *expr,
-                            uint32_t summed);
-
-static void find_pieces(const FormulaWalk *w, const Expr *expr, Pieces *pieces)
-{
-    if (!parts_pieces(w, expr)) {
-        pieces->formulas[pieces->count++] = walk_formula(w->deps, w->stmt, expr, w->bound);
-        return;
-    }
-    find_pieces(w, expr->args[1], pieces);
-    find_pieces(w, expr->args[2], pieces);
-}
-
-static int first_alike(const Pieces *pieces, int piece)
-{
-    int first = 0;
-    while (pieces->formulas[first].hash != pieces->formulas[piece].hash)
-        first++;
-    return first;
-}
-
-/* An argument of whichever piece is chosen; that of number -1 tells which formula the piece has. */
-static Expr *chosen_argument(FormulaWalk *w, const Expr *expr, const Pieces *pieces, int *next,
-                             int number)
-{
-    if (parts_pieces(w, expr)) {
-        Expr *then = chosen_argument(w, expr->args[1], pieces, next, number);
-        Expr *otherwise = chosen_argument(w, expr->args[2], pieces, next, number);
-        return expr_equal(then, otherwise)
-                   ? then
-                   : build_select(w->builder, expr->args[0], then, otherwise);
-    }
-    const Formula *formula = &pieces->formulas[(*next)++];
-    if (number >= 0 && number < formula->nargs)
-        return formula->args[number];
-    return build_integer(w->builder, number < 0 ? first_alike(pieces, *next - 1) : 0);
-}
-
-/* False unless two pieces are one formula at different arguments. */
-static bool hash_pieces(FormulaWalk *w, const Expr *select, uint64_t *hash)
-{
-    int constants = 0, most = 0, nformulas = 0, count = count_pieces(w, select, &constants);
-    if (count > MOST_PIECES || count - constants < 2)
-        return false;
-    Pieces pieces = {0};
-    find_pieces(w, select, &pieces);
-    uint32_t direct = 0;
-    for (int i = 0; i < pieces.count; i++)
-        direct |= pieces.formulas[i].nsummands ? w->summed : pieces.formulas[i].direct;
-    w->direct |= direct & w->summed;
-    bool repeats = false;
-    for (int i = 0; i < pieces.count; i++) {
-        const Formula *own = &pieces.formulas[i],
-                      *first = &pieces.formulas[first_alike(&pieces, i)];
-        for (int a = 0; a < own->nargs && a < first->nargs; a++)
-            repeats |= !expr_equal(own->args[a], first->args[a]);
-        if (own == first)
-            *hash = nformulas++ ? hash_mix(*hash, own->hash) : own->hash;
-        most = own->nargs > most ? own->nargs : most;
-    }
-    w->in_choice = true;
-    for (int a = -(nformulas > 1); repeats && a < most; a++)
-        *hash = hash_subscript(w, *hash, a, chosen_argument(w, select, &pieces, &(int){0}, a));
-    w->in_choice = false;
-    return repeats;
 }
 
 /* True for an index expression in summed indices alone that may take a value twice. */
@@ -294,11 +218,7 @@ static bool is_summand(FormulaWalk *w, const Expr *expr)
 {
     if (!w->summed || expr->type != FMT_I64 || is_linear(expr) || w->nsummands == MOST_SUMMANDS)
         return false;
-    uint32_t bound = w->bound;
-    w->bound = ~w->summed;
-    bool found = may_be_argument(w, expr);
-    w->bound = bound;
-    return found;
+    return uses_none_of(w, expr, ~w->summed);
 }
 
 static uint64_t hash_summand(FormulaWalk *w, Expr *expr)
@@ -339,6 +259,7 @@ static uint64_t leading_hash(const FormulaWalk *w, const Expr *expr)
 static uint64_t hash_expr(FormulaWalk *w, Expr *expr)
 {
     uint64_t hash = 0;
+    expr = premise_decide(w, expr);
     if (!expr->uses) {
         double value = sizes_real(w->deps->sizes, expr);
         memcpy(&hash, &value, sizeof hash);
@@ -358,7 +279,7 @@ static uint64_t hash_expr(FormulaWalk *w, Expr *expr)
     if (expr->kind == EXPR_REDUCE)
         return hash_reduce(w, expr);
     if (expr->kind == EXPR_SELECT && !w->only_indices && !w->in_choice &&
-        hash_pieces(w, expr, &hash))
+        pieces_hash(w, expr, &hash))
         return hash;
     hash = hash_mix(expr->kind, expr->kind == EXPR_CALL   ? expr->function
                                 : expr->kind == EXPR_CAST ? expr->format
@@ -372,14 +293,15 @@ static uint64_t hash_expr(FormulaWalk *w, Expr *expr)
     return hash;
 }
 
-static Formula walk_formula(const Dependence *deps, const Stmt *stmt, const Expr *expr,
-                            uint32_t summed)
+Formula formula_walk(const Dependence *deps, const Stmt *stmt, const Premise *holds,
+                     const Expr *expr, uint32_t summed)
 {
     Builder builder = {.arena = deps->arena};
-    FormulaWalk w = {deps, stmt, &builder, .bound = summed, .summed = summed};
+    FormulaWalk start = {deps, stmt, &builder, holds, .bound = summed, .summed = summed}, w = start;
     uint64_t hash = hash_expr(&w, (Expr *)expr);
     if (w.overflowed) {
-        w = (FormulaWalk){deps, stmt, &builder, summed, .only_indices = true, .summed = summed};
+        w = start;
+        w.only_indices = true;
         hash = hash_expr(&w, (Expr *)expr);
     }
     return (Formula){hash,
@@ -390,9 +312,9 @@ static Formula walk_formula(const Dependence *deps, const Stmt *stmt, const Expr
                      .direct = w.direct};
 }
 
-/* A sum leaves out the terms in which a mask makes a factor 0, so there the mask is no part of it.
- * Moves *stmt to the statement in which the rest stands. */
-static const Expr *without_mask(Builder *b, const Expr *factor, const Stmt **stmt)
+/* Moves *stmt to the statement in which the rest stands, and adds the masks to *holds. */
+static const Expr *without_mask(Builder *b, const Expr *factor, const Stmt **stmt,
+                                const Premise **holds)
 {
     const Tensor *let =
         factor->kind == EXPR_READ && factor->tensor->role == ROLE_LET ? factor->tensor : NULL;
@@ -401,8 +323,15 @@ static const Expr *without_mask(Builder *b, const Expr *factor, const Stmt **stm
     if (!side || (let && select->args[side]->uses & USES_REDUCE))
         return factor;
     *stmt = let ? let->definition : *stmt;
-    return without_mask(
-        b, let ? build_at(b, select->args[side], let, factor->args) : select->args[side], stmt);
+    Expr *test = select->args[0], *rest = select->args[side];
+    *holds =
+        premise_add(b->arena, *holds, let ? build_at(b, test, let, factor->args) : test, side == 1);
+    return without_mask(b, let ? build_at(b, rest, let, factor->args) : rest, stmt, holds);
+}
+
+const Expr *factor_without_mask(Arena *arena, const Stmt *stmt, const Expr *factor)
+{
+    return without_mask(&(Builder){.arena = arena}, factor, &stmt, &(const Premise *){NULL});
 }
 
 static const Expr *without_casts_or_masks(const Expr *expr)
@@ -424,8 +353,8 @@ static Symmetry symmetry_of(const Dependence *deps, const Stmt *definition)
     uint32_t summed = 0;
     for (int i = 0; i < sum->domain->nindices; i++)
         summed |= 1U << deps->slots[sum->domain->indices[i]->id];
-    Formula a = walk_formula(deps, definition, product->args[0], summed);
-    Formula b = walk_formula(deps, definition, product->args[1], summed);
+    Formula a = formula_walk(deps, definition, NULL, product->args[0], summed);
+    Formula b = formula_walk(deps, definition, NULL, product->args[1], summed);
     return symmetry_between(definition->target, a, b);
 }
 
@@ -458,11 +387,12 @@ Formula formula_of(const Dependence *deps, const Stmt *stmt, const Expr *expr, u
             break;
         if (!definition || !has_formula(tensor))
             continue;
-        known->lets[tensor->id] = walk_formula(deps, definition, definition->value, 0);
+        known->lets[tensor->id] = formula_walk(deps, definition, NULL, definition->value, 0);
         known->symmetries[tensor->id] = symmetry_of(deps, definition);
     }
-    expr = without_mask(&(Builder){.arena = deps->arena}, expr, &stmt);
-    return walk_formula(deps, stmt, expr, summed);
+    const Premise *holds = NULL;
+    expr = without_mask(&(Builder){.arena = deps->arena}, expr, &stmt, &holds);
+    return formula_walk(deps, stmt, holds, expr, summed);
 }
 
 Formula formula_product(const Dependence *deps, Formula a, Formula b, uint64_t mark)

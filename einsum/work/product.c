@@ -143,7 +143,8 @@ void meter_product(Meter *meter, Region *region, const Expr *const *factors, int
                      FMT_I64};
     for (int i = 0; i < nfactors; i++) {
         PartialProduct *single = &s.partials[1U << i];
-        dependence_key(meter->dependence, meter->stmt, factors[i], &single->key);
+        dependence_key(meter->dependence, meter->stmt,
+                       factor_without_mask(meter->arena, meter->stmt, factors[i]), &single->key);
         single->format = dependence_format(meter->dependence, meter->stmt, factors[i]);
         single->formula = formula_of(meter->dependence, meter->stmt, factors[i], summed);
         s.type = type_common(s.type, factors[i]->type);

@@ -96,12 +96,15 @@ static bool may_be_symmetric(const Counter *c, const ProductTerms *terms)
 
 /* The slots that some arguments use, if they tell apart all their values in the box; else none. */
 static uint32_t slots_told_apart(Counter *c, Set box, const Place *places, int count,
-                                 const Key *key)
+                                 const Key *key, bool with_selects)
 {
     Key used = {0};
-    Access arguments = access_of_places(places, count), slots = {0};
+    Access arguments = {0}, slots = {0};
     for (int i = 0; i < count; i++)
-        dependence_key(c->dependence, NULL, places[i].expr, &used);
+        if (with_selects || places[i].expr->kind != EXPR_SELECT) {
+            dependence_key(c->dependence, NULL, places[i].expr, &used);
+            arguments.axes[arguments.rank++] = (Subscript){.expr = places[i].expr};
+        }
     if (used.mask & ~key->mask)
         return 0;
     FOR_VARS (slot, used.mask)
@@ -114,7 +117,8 @@ static uint32_t slots_told_apart(Counter *c, Set box, const Place *places, int c
                : 0;
 }
 
-/* A reshape repeats nothing. That is far quicker seen an operand at a time, and without masks. */
+/* A reshape repeats nothing. That is far quicker seen an operand at a time, without masks, and
+ * first without the arguments that are selects. */
 static bool is_one_to_one(Counter *c, Set points, const ProductTerms *terms)
 {
     if (!terms->doubtful)
@@ -126,10 +130,12 @@ static bool is_one_to_one(Counter *c, Set points, const ProductTerms *terms)
     while (end < terms->count && terms->places[end].expr)
         end++;
     Set box = set_box(&c->z, ranges, rank);
-    uint32_t left =
-        terms->doubtful & ~slots_told_apart(c, box, terms->places, terms->nfirst, terms->key);
-    return !left || !(left & ~slots_told_apart(c, box, terms->places + terms->nfirst,
-                                               end - terms->nfirst, terms->key));
+    uint32_t left = terms->doubtful;
+    for (int turn = 0; left && turn < 4; turn++) {
+        int begin = turn % 2 ? terms->nfirst : 0, count = (turn % 2 ? end : terms->nfirst) - begin;
+        left &= ~slots_told_apart(c, box, terms->places + begin, count, terms->key, turn >= 2);
+    }
+    return !left;
 }
 
 Basis count_new_terms(Counter *c, Set points, const ProductTerms *terms, bool shares, mpz_ptr count)
