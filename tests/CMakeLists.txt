@@ -31,6 +31,21 @@ endfunction()
 set(python_package SOL_BIN=${PROJECT_BINARY_DIR}/bin PYTHONDONTWRITEBYTECODE=1
     PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/python/src:${PROJECT_BINARY_DIR}/test-packages)
 
+# Makes a test of each test_*.py in the calling folder: a script that may import the package. It
+# exits with 77 to be reported as skipped.
+function(sol_add_scripts)
+  get_filename_component(group ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+  foreach(script ${scripts})
+    get_filename_component(name ${script} NAME_WE)
+    string(REGEX REPLACE "^test" ${group} name ${name})
+    add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+             COMMAND sh -c "exec \"\${SOL_PYTHON:-python3}\" \"$0\"" ${script})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
+                         "SOL_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache;SOL_LOCK_DIR=none;${python_package}")
+  endforeach()
+endfunction()
+
 file(GLOB groups CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(group ${groups})
   get_filename_component(folder ${group} DIRECTORY)

@@ -299,23 +299,6 @@ static void put_memory(Record *record, const ModelReport *report, const Ceiling 
     record_whole(record, "largest_batch", ceiling->largest_batch);
 }
 
-static void put_lists(Text *out, const Cost *cost)
-{
-    json_open_object(out, "contraction_by_format");
-    for (FormatId format = 0; format < FMT_COUNT; format++)
-        if (cost->work.by_format[format])
-            json_put_mpz(out, formats[format].name, cost->work.by_format[format]);
-    json_close_object(out);
-    json_open_array(out, "notes");
-    for (int i = 0; i < cost->nnotes; i++) {
-        json_open_object(out, NULL);
-        json_put_string(out, "basis", basis_names[cost->notes[i].basis]);
-        json_put_string(out, "text", cost->notes[i].text);
-        json_close_object(out);
-    }
-    json_close_array(out);
-}
-
 static void put_ceiling(Text *out, RecordForm form, const ModelReport *report,
                         const Ceiling *ceiling)
 {
@@ -338,8 +321,10 @@ static void put_ceiling(Text *out, RecordForm form, const ModelReport *report,
     put_counts(&record, ceiling->cost);
     put_times(&record, report->model, ceiling);
     put_memory(&record, report, ceiling);
-    if (form == RECORD_JSON)
-        put_lists(out, ceiling->cost);
+    if (form == RECORD_JSON) {
+        formats_put_json(out, &ceiling->cost->work);
+        notes_put_json(out, ceiling->cost);
+    }
     if (modules.cost)
         modules_put_json(out, &modules);
     record_close(&record);

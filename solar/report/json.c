@@ -20,14 +20,13 @@ void work_put_json(Text *out, const Work *work)
     json_close_object(out);
 }
 
-static void put_other_flops(Text *out, const Work *work)
+void formats_put_json(Text *out, const Work *work)
 {
     json_open_object(out, "contraction_by_format");
     for (FormatId format = 0; format < FMT_COUNT; format++)
         if (work->by_format[format])
             json_put_mpz(out, formats[format].name, work->by_format[format]);
     json_close_object(out);
-    json_put_mpz(out, "nominal_flops", work->nominal);
 }
 
 static void put_ops(Text *out, const Result *result)
@@ -42,7 +41,8 @@ static void put_ops(Text *out, const Result *result)
         json_put_string(out, "file", op->file);
         json_put_integer(out, "line", op->line);
         work_put_json(out, &op->work);
-        put_other_flops(out, &op->work);
+        formats_put_json(out, &op->work);
+        json_put_mpz(out, "nominal_flops", op->work.nominal);
         json_put_mpz(out, "unfused_bytes", op->unfused);
         json_put_real(out, "share", result_share(result, op, unfused_ms));
         json_put_string(out, "why", op->why);
@@ -75,7 +75,7 @@ static void put_tensors(Text *out, const Cost *cost)
     json_close_array(out);
 }
 
-static void put_notes(Text *out, const Cost *cost)
+void notes_put_json(Text *out, const Cost *cost)
 {
     json_open_array(out, "notes");
     for (int i = 0; i < cost->nnotes; i++) {
@@ -117,8 +117,9 @@ void result_put_json(Text *out, const char *key, const Result *result, bool ops)
     json_put_mpz(out, "unfused", cost->unfused);
     json_close_object(out);
     put_times(out, result);
-    put_other_flops(out, &cost->work);
-    put_notes(out, cost);
+    formats_put_json(out, &cost->work);
+    json_put_mpz(out, "nominal_flops", cost->work.nominal);
+    notes_put_json(out, cost);
     if (cost->nmodules)
         modules_put_json(out, result);
     if (ops)

@@ -27,8 +27,10 @@ double result_unfused_ms(const Result *result);
 /* An operation's part of unfused_ms, to four decimals. */
 double result_share(const Result *result, const OpCost *op, double unfused_ms);
 
-/* The member "flops" of an open object. */
+/* The members "flops", "contraction_by_format" and "notes" of an open object. */
 void work_put_json(Text *out, const Work *work);
+void formats_put_json(Text *out, const Work *work);
+void notes_put_json(Text *out, const Cost *cost);
 /* An object, with modules if the cost has them. */
 void result_put_json(Text *out, const char *key, const Result *result, bool ops);
 /* The same as one line. */

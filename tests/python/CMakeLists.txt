@@ -1,10 +1,1 @@
-# Each test_*.py is a script that imports the package. It exits with 77 to be reported as skipped.
-file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
-foreach(script ${scripts})
-  get_filename_component(name ${script} NAME_WE)
-  string(REGEX REPLACE "^test" python name ${name})
-  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-           COMMAND sh -c "exec \"\${SOL_PYTHON:-python3}\" \"$0\"" ${script})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
-                       "SOL_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache;SOL_LOCK_DIR=none;${python_package}")
-endforeach()
+sol_add_scripts()
