@@ -84,6 +84,7 @@ static void read_node(Lowering *l, const Json *json, const OperatorRule *rule)
             storage->version = ARENA_NEW(l->scratch, StorageVersion);
             *storage->version = (StorageVersion){.storage = storage, .node = l->nnodes};
             storage->last_write = l->nnodes;
+            storage->nwrites++;
             ARENA_PUSH(l->scratch, node->results, node->nresults, storage->version);
         }
     l->nnodes++;

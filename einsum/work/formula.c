@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Beyond these a formula takes the indices themselves as its arguments. */
-enum { MOST_ARGUMENTS = 10, LARGEST_ARGUMENT = 512 };
+enum { MOST_ARGUMENTS = 10, LARGEST_ARGUMENT = 2048 };
 
 struct Formulas {
     int nready;           /* The tensors before this one have their formulas. */
@@ -160,8 +160,25 @@ static void order_subscripts(const FormulaWalk *w, const Symmetry *symmetry, Exp
     }
 }
 
+/* If the read is of a let that copies pieces, and is known to fall in one: the read that it copies.
+ */
+static Expr *copied_read(FormulaWalk *w, const Expr *read)
+{
+    if (!formulas_of(w->deps)->lets[read->tensor->id].args)
+        return NULL;
+    Expr *value = read->tensor->definition->value;
+    if (value->kind != EXPR_SELECT || value->uses & USES_REDUCE)
+        return NULL;
+    value = premise_decide(w, build_at(w->builder, value, read->tensor, read->args));
+    bool lasts = value->kind == EXPR_READ &&
+                 (value->tensor->role == ROLE_LET || value->tensor->role == ROLE_INPUT);
+    return lasts ? value : NULL;
+}
+
 static uint64_t hash_read(FormulaWalk *w, const Expr *read)
 {
+    for (const Expr *copied; (copied = copied_read(w, read));)
+        read = copied;
     const Tensor *tensor = read->tensor;
     const Formula *let = &formulas_of(w->deps)->lets[tensor->id];
     uint64_t hash = let->hash;
@@ -312,32 +329,55 @@ Formula formula_walk(const Dependence *deps, const Stmt *stmt, const Premise *ho
                      .direct = w.direct};
 }
 
-/* Moves *stmt to the statement in which the rest stands, and adds the masks to *holds. */
-static const Expr *without_mask(Builder *b, const Expr *factor, const Stmt **stmt,
-                                const Premise **holds)
+/* Moves the walk to the statement in which the rest stands, and adds the masks to its premises. */
+static const Expr *without_mask(FormulaWalk *w, const Expr *factor)
 {
+    const Expr *copied = factor->kind == EXPR_READ ? copied_read(w, factor) : NULL;
+    if (copied)
+        return without_mask(w, copied);
     const Tensor *let =
         factor->kind == EXPR_READ && factor->tensor->role == ROLE_LET ? factor->tensor : NULL;
     const Expr *select = let && let->definition->target ? let->definition->value : factor;
     int side = expr_unmasked_side(select);
     if (!side || (let && select->args[side]->uses & USES_REDUCE))
         return factor;
-    *stmt = let ? let->definition : *stmt;
-    Expr *test = select->args[0], *rest = select->args[side];
-    *holds =
-        premise_add(b->arena, *holds, let ? build_at(b, test, let, factor->args) : test, side == 1);
-    return without_mask(b, let ? build_at(b, rest, let, factor->args) : rest, stmt, holds);
+    w->stmt = let ? let->definition : w->stmt;
+    select = let ? build_at(w->builder, (Expr *)select, let, factor->args) : select;
+    w->holds = premise_add(w->deps->arena, w->holds, select->args[0], side == 1);
+    return without_mask(w, select->args[side]);
 }
 
-const Expr *factor_without_mask(Arena *arena, const Stmt *stmt, const Expr *factor)
+const Expr *factor_without_mask(const Dependence *deps, const Stmt *stmt, const Expr *factor)
 {
-    return without_mask(&(Builder){.arena = arena}, factor, &stmt, &(const Premise *){NULL});
+    Builder builder = {.arena = deps->arena};
+    return without_mask(&(FormulaWalk){deps, stmt, .builder = &builder}, factor);
 }
 
 static const Expr *without_casts_or_masks(const Expr *expr)
 {
     int side = expr_unmasked_side(expr);
     return side || expr->kind == EXPR_CAST ? without_casts_or_masks(expr->args[side]) : expr;
+}
+
+/* True if exchanging the axes turns each guard into one of the guards. */
+static bool keeps_guards(const Dependence *deps, const Tensor *let, const Symmetry *symmetry,
+                         const Domain *domain)
+{
+    Builder builder = {.arena = deps->arena};
+    Expr *at[MAX_RANK];
+    for (int i = 0; i < let->rank; i++)
+        at[i] = build_index_use(&builder, let->axes[i]);
+    for (int i = 0; i < 2 * symmetry->count; i++)
+        at[symmetry->axes[i / 2][i % 2]] =
+            build_index_use(&builder, let->axes[symmetry->axes[i / 2][!(i % 2)]]);
+    bool found = true;
+    for (int i = 0; found && i < domain->nguards; i++) {
+        const Expr *exchanged = build_at(&builder, domain->guards[i], let, at);
+        found = false;
+        for (int j = 0; j < domain->nguards; j++)
+            found |= expr_equal(exchanged, domain->guards[j]);
+    }
+    return found;
 }
 
 /* A sum of a product whose two factors have one formula, as in a @ a.T, is symmetric. */
@@ -355,7 +395,9 @@ static Symmetry symmetry_of(const Dependence *deps, const Stmt *definition)
         summed |= 1U << deps->slots[sum->domain->indices[i]->id];
     Formula a = formula_walk(deps, definition, NULL, product->args[0], summed);
     Formula b = formula_walk(deps, definition, NULL, product->args[1], summed);
-    return symmetry_between(definition->target, a, b);
+    Symmetry symmetry = symmetry_between(definition->target, a, b);
+    return keeps_guards(deps, definition->target, &symmetry, sum->domain) ? symmetry
+                                                                          : (Symmetry){0};
 }
 
 static bool find_unknown(const Expr *expr, void *found)
@@ -390,9 +432,9 @@ Formula formula_of(const Dependence *deps, const Stmt *stmt, const Expr *expr, u
         known->lets[tensor->id] = formula_walk(deps, definition, NULL, definition->value, 0);
         known->symmetries[tensor->id] = symmetry_of(deps, definition);
     }
-    const Premise *holds = NULL;
-    expr = without_mask(&(Builder){.arena = deps->arena}, expr, &stmt, &holds);
-    return formula_walk(deps, stmt, holds, expr, summed);
+    FormulaWalk w = {deps, stmt, .builder = &(Builder){.arena = deps->arena}};
+    expr = without_mask(&w, expr);
+    return formula_walk(deps, w.stmt, w.holds, expr, summed);
 }
 
 Formula formula_product(const Dependence *deps, Formula a, Formula b, uint64_t mark)

@@ -56,7 +56,8 @@ Expr *premise_decide(const FormulaWalk *w, Expr *expr)
 
 static bool parts_pieces(const FormulaWalk *w, const Expr *expr)
 {
-    return expr_splits(expr) && formula_may_test(w, expr->args[0]);
+    return expr->kind == EXPR_SELECT && expr_is_guard(expr->args[0]) &&
+           formula_may_test(w, expr->args[0]);
 }
 
 static int count_pieces(const FormulaWalk *w, const Expr *expr)

@@ -143,10 +143,11 @@ void meter_product(Meter *meter, Region *region, const Expr *const *factors, int
                      FMT_I64};
     for (int i = 0; i < nfactors; i++) {
         PartialProduct *single = &s.partials[1U << i];
-        dependence_key(meter->dependence, meter->stmt,
-                       factor_without_mask(meter->arena, meter->stmt, factors[i]), &single->key);
-        single->format = dependence_format(meter->dependence, meter->stmt, factors[i]);
         single->formula = formula_of(meter->dependence, meter->stmt, factors[i], summed);
+        dependence_key(meter->dependence, meter->stmt,
+                       factor_without_mask(meter->dependence, meter->stmt, factors[i]),
+                       &single->key);
+        single->format = dependence_format(meter->dependence, meter->stmt, factors[i]);
         s.type = type_common(s.type, factors[i]->type);
     }
     PartialProduct trial = {0};

@@ -53,8 +53,9 @@ typedef struct ProductTerms {
 /* Of a factor of a sum in the statement, as a function of all indices but those in the summed
  * slots. */
 Formula formula_of(const Dependence *deps, const Stmt *stmt, const Expr *expr, uint32_t summed);
-/* A sum leaves out the terms in which a mask makes a factor 0. This is the factor in the others. */
-const Expr *factor_without_mask(Arena *arena, const Stmt *stmt, const Expr *factor);
+/* A sum leaves out the terms in which a mask makes a factor 0. This is the factor in the others.
+ * Call formula_of first. */
+const Expr *factor_without_mask(const Dependence *deps, const Stmt *stmt, const Expr *factor);
 /* Of a product of the two. mark tells it apart from other products of the same factors. */
 Formula formula_product(const Dependence *deps, Formula a, Formula b, uint64_t mark);
 /* Also true for 5 * (x // 5) + x % 5 and x, as a reshape leaves them. */

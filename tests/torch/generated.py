@@ -44,7 +44,15 @@ class Program:
         exec(HEAD, self.scope)
         self.tensors.append(self.fresh(self.extent(), self.extent()))
         kinds = [self.view, self.copy, self.arithmetic, self.masked, self.gather, self.scatter]
-        kinds += [self.product, self.product, self.attention, self.write, self.write]
+        kinds += [
+            self.product,
+            self.product,
+            self.attention,
+            self.write,
+            self.write,
+            self.bias,
+            self.bias,
+        ]
         for _ in range(self.random.randint(2, 7)):
             x = self.random.choice(self.tensors[-2:])
             self.random.choice(kinds)(x, *self.scope[x].shape)
@@ -161,6 +169,27 @@ class Program:
         forms += ["put({x}.clone(), ~{m}, 0)", "{m}.to({x}.dtype) * {x}"]
         masks = self.mask(rows, columns)
         self.define(*(form.format(x=x, m=m) for form in forms for m in masks))
+
+    def bias(self, x, rows, columns):
+        """One row, added to all rows or put in the place of some."""
+        b, m = self.fresh(1, columns), f"(torch.arange({rows}) % 2 == 0)"
+        self.define(
+            *self.random.choice(
+                [
+                    [f"{x} + {b}", f"{b}.repeat({rows}, 1) + {x}", f"{x}.clone().add_({b})"],
+                    [
+                        f"torch.cat([{x}, {b}.expand(2, -1)])",
+                        f"torch.cat([{x}, {b}, {b}])",
+                        f"put({b}.repeat({rows + 2}, 1), slice({rows}), {x})",
+                    ],
+                    [
+                        f"torch.where({m}[:, None], {b}, {x})",
+                        f"put({x}.clone(), slice(0, None, 2), {b})",
+                        f"put({x}.clone(), torch.arange(0, {rows}, 2), {b})",
+                    ],
+                ]
+            )
+        )
 
     def gather(self, x, rows, columns):
         forms = ["{x}[{i}]", "{x}.index_select(0, {i})", "F.embedding({i}, {x})"]

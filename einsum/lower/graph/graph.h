@@ -53,6 +53,7 @@ struct Storage {
     Term *contents;        /* NULL before the first write. */
     Tensor *tensor;        /* The input or the var that it lives in, if any. */
     int last_write;        /* The number of a node, or -1. */
+    int nwrites;           /* The nodes that write to it. */
     int npatches;          /* Pieces, and writes to parts, that were kept as selects. */
     bool is_read;          /* By a node, or as an output. */
     bool is_integer_input; /* Or a copy of one. */
@@ -319,8 +320,10 @@ Term *write_survives(Lowering *l, const GraphValue *value, const Point *domain,
 /* replay.c: puts back in the contents a constant region that the storage's writes have left or
  * made. False if it finds none. */
 bool restore_regions(Lowering *l, Storage *storage);
-/* Data that the storage held or was given along an axis, in its coordinates; or NULL. */
+/* Data that one of those writes repeats along an axis, in the storage's coordinates; or NULL. */
 Term *repeated_value(Lowering *l, const Storage *storage);
+/* The data that it held before them, if that can still be read; or NULL. */
+Term *lasting_start(const Storage *storage);
 
 /* stages.c: which run of nodes of one module each statement belongs to. */
 

@@ -1,12 +1,13 @@
 /* A tensor that statements write to is read as data, which hides its constant regions. To find them
- * again, the writes are replayed on flags that say "may differ from the constant". A value that is
- * repeated along an axis serves as such a constant, since work on its copies is equal. */
+ * again, the writes are replayed on flags that say "may differ from the constant". What it held at
+ * the start, and a value that a write repeats, are found in the same way, to show equal work. */
 #include "einsum/lower/graph/graph.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { MOST_FLAGS = 1 << 26, MOST_FLAGS_IN_ALL = 1 << 30, MOST_LISTED_FLAGS = 1 << 20 };
+enum { LARGEST_START = 256 };
 
 typedef struct Replay {
     const Storage *storage;
@@ -14,7 +15,8 @@ typedef struct Replay {
     unsigned axes; /* Those along which the flags change. */
     int64_t size;
     bool too_large;
-    Term *untouched; /* If set, the region is that at the start where this holds. */
+    bool may_give_up; /* Nothing shows that the region would spare work. */
+    Term *untouched;  /* If set, the region is that at the start where this holds. */
 } Replay;
 
 static Term *all_elements(Lowering *l, const Storage *storage)
@@ -37,7 +39,8 @@ static Term *spoils(Terms *t, const Replay *r, const StorageWrite *write)
     Point at = subscripts_of(write);
     Term *harmless = write->kind == STMT_ADD ? term_number(t, r->constant->type, 0)
                                              : term_at(t, r->constant, &at);
-    return term_not(t, term_region(t, write->value, harmless));
+    return write->value == harmless ? term_bool(t, false)
+                                    : term_not(t, term_region(t, write->value, harmless));
 }
 
 static unsigned deciding_axes(Terms *t, const Replay *r)
@@ -119,7 +122,8 @@ static Term *ends_constant(Lowering *l, Replay *r, Term *start)
         runs = basis == BASIS_LEAST ? runs : runs_of(l, flags, r->size, basis);
         free(flags);
     }
-    if (runs.basis == BASIS_LEAST ? !r->too_large : runs.count == 2 && runs.data[0] == 0)
+    if (runs.basis == BASIS_LEAST ? !r->too_large || r->may_give_up
+                                  : runs.count == 2 && runs.data[0] == 0)
         return term_bool(t, false);
     if (runs.basis == BASIS_EXACT && runs.count == 1)
         return term_bool(t, true);
@@ -173,31 +177,57 @@ static Term *repeated_by(Terms *t, const StorageWrite *write, const Point *forma
 Term *repeated_value(Lowering *l, const Storage *storage)
 {
     Point formals = window_formals(l->terms, &storage->layout);
-    Term *found = storage->nwritten
-                      ? repeated_side(storage->start, all_elements(l, storage)->variables)
-                      : NULL;
+    Term *found = NULL;
     for (int w = 0; w < storage->nwritten && !found; w++)
         if (storage->written[w].kind == STMT_ASSIGN)
             found = repeated_by(l->terms, &storage->written[w], &formals);
     return found;
 }
 
+Term *lasting_start(const Storage *storage)
+{
+    Term *start = storage->nwritten ? storage->start : NULL;
+    return start && start->data && !start->costly && start->size <= LARGEST_START ? start : NULL;
+}
+
+static Replay replay_for(Lowering *l, const Storage *storage, Term *constant)
+{
+    Terms *t = l->terms;
+    Replay r = {storage, .constant = constant};
+    r.axes = deciding_axes(t, &r);
+    place_on(t, &storage->layout, window_formals(t, &storage->layout).at, r.axes, &r.size);
+    return r;
+}
+
+/* Puts the data back in the contents, wherever the storage has it after its writes. */
+static void restore_data(Lowering *l, Storage *storage, Term *data, bool repeats)
+{
+    Replay r = replay_for(l, storage, data);
+    r.may_give_up = !repeats;
+    Term *region = data == storage->start ? ends_constant(l, &r, data) : region_after_writes(l, &r);
+    storage->contents = term_select(l->terms, region, data, storage->contents);
+}
+
 bool restore_regions(Lowering *l, Storage *storage)
 {
     Terms *t = l->terms;
-    Replay r = {storage,
-                .constant = storage->nwritten ? sparing_constant(t, storage->start) : NULL};
+    Term *repeated = repeated_value(l, storage), *start = lasting_start(storage);
+    if (repeated)
+        restore_data(l, storage, repeated, true);
+    if (start)
+        restore_data(l, storage, start, repeated_side(start, all_elements(l, storage)->variables));
+    Replay r = {.constant = storage->nwritten ? sparing_constant(t, storage->start) : NULL};
     for (int w = 0; w < storage->nwritten && !r.constant; w++)
         if (storage->written[w].kind == STMT_ASSIGN)
             r.constant = sparing_constant(t, storage->written[w].value);
-    r.constant = r.constant ? r.constant : repeated_value(l, storage);
     Term *region = term_bool(t, false);
     if (r.constant) {
-        r.axes = deciding_axes(t, &r);
-        place_on(t, &storage->layout, window_formals(t, &storage->layout).at, r.axes, &r.size);
+        r = replay_for(l, storage, r.constant);
         region = region_after_writes(l, &r);
     }
     storage_set_region(l, storage, region, r.constant);
+    if (repeated || start)
+        storage->contents = without_dead_sides(l, storage->contents);
     if (r.untouched && !term_is(region, false)) {
         /* One write stands for all so far, so that the next replay gives one mask and not two. */
         Term *all = all_elements(l, storage), *zero = term_number(t, all->type, 0);

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* The number of patches keeps the printed mask within the depth that the parser takes. */
-enum { LARGEST_PATCHWORK = 12000, MOST_PATCHES = 400 };
+enum { LARGEST_PATCHWORK = 12000, MOST_PATCHES = 400, FEW_WRITES = 8 };
 enum { LARGEST_KEPT_REGIONS = 1024, LARGEST_OVERWRITTEN = 256 };
 
 static void check_format(Lowering *l, const GraphValue *value)
@@ -132,11 +132,29 @@ static const Values *known_values(Lowering *l, Storage *storage)
     return values;
 }
 
+/* The index expression for values that go in equal steps; NULL for any others. */
+static Term *progression(Lowering *l, const Storage *storage, const Values *values)
+{
+    if (values->basis != BASIS_EXACT || values->count < 2)
+        return NULL;
+    const int64_t *data = values->data;
+    for (int64_t n = 0; n < values->count; n++)
+        if (data[n] < INT32_MIN || data[n] > INT32_MAX ||
+            (n > 1 && data[n] - data[n - 1] != data[1] - data[0]))
+            return NULL;
+    Point formals = window_formals(l->terms, &storage->layout);
+    return term_add_scaled(l->terms, term_integer(l->terms, data[0]),
+                           window_offset(l->terms, &storage->layout, &formals), data[1] - data[0]);
+}
+
 static Term *lookup_of(Lowering *l, Storage *storage)
 {
     if (storage->lookup)
         return storage->lookup;
     const Values *values = known_values(l, storage);
+    if (values && storage->version->origin == FROM_INDICES &&
+        (storage->lookup = progression(l, storage, values)))
+        return storage->lookup;
     if (values && storage->tensor && storage->tensor->role == ROLE_INPUT) {
         storage->lookup = storage->contents;
     } else {
@@ -238,15 +256,16 @@ void storage_set_region(Lowering *l, Storage *storage, Term *region, Term *const
     forget_writes(storage);
 }
 
-/* True if a write to a part is worth keeping as a select: it paints a mask, or fills a padded
- * buffer. */
+/* True if a write to a part is worth keeping as a select: it paints a mask, fills a padded buffer,
+ * or is one of few, as the pieces of a cat are. */
 static bool is_patch(const Lowering *l, const Storage *storage, const Term *term)
 {
     const Term *old = storage->contents;
     if (!old || storage->tensor || old->size > LARGEST_PATCHWORK ||
         storage->npatches == MOST_PATCHES)
         return false;
-    return !term->data || (!old->data && storage->last_write == l->node);
+    return !term->data || (!old->data && storage->last_write == l->node) ||
+           (storage->nwrites <= FEW_WRITES && old->size <= LARGEST_OVERWRITTEN);
 }
 
 Term *value_coordinates(Lowering *l, const GraphValue *value, const Point *point, Term *term,
@@ -296,7 +315,8 @@ static void store_in_window(Lowering *l, const GraphValue *value, const Point *p
     if (inside && has_regions(term) && sparing_constant(t, term) != constant)
         storage->contents = whole ? keep_regions(t, term, read)
                                   : term_select(t, inside, keep_regions(t, term, read), read);
-    hides |= !whole && !constant && !has_regions(term) && repeated_value(l, storage);
+    hides |= !whole && !constant && !has_regions(term) &&
+             (lasting_start(storage) || repeated_value(l, storage));
     if (!hides)
         storage_set_region(l, storage, region, constant);
 }

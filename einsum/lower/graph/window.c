@@ -141,6 +141,8 @@ Term *window_invert(Terms *t, const Window *window, const Window *layout, Point 
         Term *subscript = term_quotient(t, rest, window->strides[axes[i]]);
         rest = term_remainder(t, rest, window->strides[axes[i]]);
         found = term_and(t, found, term_within(t, subscript, 0, window->shape[axes[i]]));
+        Term *reduced = term_remainder(t, subscript, window->shape[axes[i]]);
+        subscript = reduced->size < subscript->size ? reduced : subscript;
         subscripts->at[axes[i]] = term_at(t, subscript, &from_corner);
     }
     found = term_and(t, found, term_is_zero(t, rest));
