@@ -8,7 +8,7 @@ endforeach()
 
 # The first programs, and later ones that have shown a fault.
 set(generated_first "")
-set(generated_found "--only 111 194 421 1116 119 3516 4063 4327 4606 6639 15795 16834 19521 19928")
+set(generated_found "--only 111 194 421 1116 119 3516 4063 4327 4606 6639 15795 16834 19521 19928 39116")
 foreach(name first found)
   add_test(NAME torch_generated_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
            COMMAND sh -c "exec \"\${SOL_PYTHON:-python3}\" -B tests/torch/generated.py \"$0\" ${generated_${name}}"

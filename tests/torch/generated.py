@@ -44,15 +44,8 @@ class Program:
         exec(HEAD, self.scope)
         self.tensors.append(self.fresh(self.extent(), self.extent()))
         kinds = [self.view, self.copy, self.arithmetic, self.masked, self.gather, self.scatter]
-        kinds += [
-            self.product,
-            self.product,
-            self.attention,
-            self.write,
-            self.write,
-            self.bias,
-            self.bias,
-        ]
+        kinds += [self.product, self.product, self.attention, self.write, self.write]
+        kinds += [self.bias, self.bias]
         for _ in range(self.random.randint(2, 7)):
             x = self.random.choice(self.tensors[-2:])
             self.random.choice(kinds)(x, *self.scope[x].shape)

@@ -291,12 +291,14 @@ Term *mask_covers_row(Lowering *l, Term *test, Term *along);
 
 /* True if a short search proves it. */
 bool test_never_holds(Lowering *l, Term *test);
-/* Drops the sides of its outer selects that a short search shows are never taken. */
-Term *without_dead_sides(Lowering *l, Term *term);
 /* A test on known values as a structural one, which also holds wherever the search gives up. */
 Term *searched_region(Lowering *l, Term *region);
 /* Serves as Terms.exists. */
 Term *mask_exists(void *lowering, Term *any, Term *hull);
+
+/* prune.c: drops the sides of outer selects that are never taken, and the variables that a test
+ * does not change with. */
+Term *without_dead_sides(Lowering *l, Term *term);
 
 /* places.c: scatters at known places. */
 
@@ -309,6 +311,8 @@ Term *place_on(Terms *t, const Window *window, Term *const *subscripts, unsigned
 /* The axes whose subscript is neither a constant nor a variable, shifted or not, that no other has.
  */
 unsigned indexed_axes(Term *const *subscripts, int rank);
+/* A multiple of its variable plus a constant, if it is short and its values go in equal steps. */
+Term *as_progression(Lowering *l, Term *subscript);
 /* The runs of so many truth values. */
 Values runs_of(Lowering *l, const bool *holds, int64_t count, Basis basis);
 /* A test on known values as a structural one; false if they are not known. */

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_POINTS = 1 << 22, MOST_STEPS = 1 << 27 };
+enum { MOST_POINTS = 1 << 22, MOST_STEPS = 1 << 27, LONGEST_PROGRESSION = 1 << 12 };
 #define LARGEST_TARGET (INT64_C(1) << 33)
 
 typedef struct Evaluation {
@@ -89,6 +89,26 @@ Values list_places(Lowering *l, Arena *arena, Term *place, int64_t limit)
         }
     }
     return (Values){data, places.count, .basis = e.basis};
+}
+
+Term *as_progression(Lowering *l, Term *subscript)
+{
+    if (subscript->kind == TERM_LINEAR && subscript->args[0]->kind == TERM_VARIABLE)
+        return subscript;
+    Point axes = term_axes(subscript).variables;
+    if (axes.rank != 1 || axes.at[0]->integer > LONGEST_PROGRESSION)
+        return subscript;
+    Arena *scratch = arena_new();
+    Values places = list_places(l, scratch, subscript, INT32_MAX);
+    const int64_t *at = places.data;
+    bool even = places.basis == BASIS_EXACT;
+    for (int64_t n = 2; even && n < places.count; n++)
+        even = at[n] - at[n - 1] == at[1] - at[0];
+    if (even)
+        subscript =
+            term_add_scaled(l->terms, term_integer(l->terms, at[0]), axes.at[0], at[1] - at[0]);
+    arena_free(scratch);
+    return subscript;
 }
 
 Values runs_of(Lowering *l, const bool *holds, int64_t count, Basis basis)

@@ -132,29 +132,11 @@ static const Values *known_values(Lowering *l, Storage *storage)
     return values;
 }
 
-/* The index expression for values that go in equal steps; NULL for any others. */
-static Term *progression(Lowering *l, const Storage *storage, const Values *values)
-{
-    if (values->basis != BASIS_EXACT || values->count < 2)
-        return NULL;
-    const int64_t *data = values->data;
-    for (int64_t n = 0; n < values->count; n++)
-        if (data[n] < INT32_MIN || data[n] > INT32_MAX ||
-            (n > 1 && data[n] - data[n - 1] != data[1] - data[0]))
-            return NULL;
-    Point formals = window_formals(l->terms, &storage->layout);
-    return term_add_scaled(l->terms, term_integer(l->terms, data[0]),
-                           window_offset(l->terms, &storage->layout, &formals), data[1] - data[0]);
-}
-
 static Term *lookup_of(Lowering *l, Storage *storage)
 {
     if (storage->lookup)
         return storage->lookup;
     const Values *values = known_values(l, storage);
-    if (values && storage->version->origin == FROM_INDICES &&
-        (storage->lookup = progression(l, storage, values)))
-        return storage->lookup;
     if (values && storage->tensor && storage->tensor->role == ROLE_INPUT) {
         storage->lookup = storage->contents;
     } else {
@@ -181,6 +163,8 @@ Term *value_subscript(Lowering *l, const GraphValue *value, const Point *point, 
         term = seen_through(l, value, lookup_of(l, storage));
         may_be_negative = storage->may_be_negative;
     }
+    if (storage->version->origin == FROM_INDICES)
+        term = as_progression(l, term);
     Point last = trailing(l, point, value->window.rank);
     term = term_at(l->terms, term, &last);
     return wrap && may_be_negative ? term_remainder(l->terms, term, wrap) : term;
