@@ -366,12 +366,30 @@ static void zeros_last_through_a_large_gather(void **state)
     assert_string_equal(json_get_string(result, "basis", ""), "exact");
 }
 
+/* All but 1000 of the writes are overwritten, and there are too many to say which. */
+static void a_crowded_scatter_reads_no_more_than_survives(void **state)
+{
+    (void)state;
+    static const char *const indices[] = {"% 1000", "** 2 % 1000"};
+    for (int i = 0; i < COUNT_OF(indices); i++) {
+        const char *body = arena_printf(
+            arena, "z = y.new_zeros(1000)\nz[torch.arange(len(y)) %s] = y\nreturn z", indices[i]);
+        write_problem(".", &(Sketch){"crowded", "y:float32[8388608]", .body = body});
+        ProcessResult run = SOLARC("crowded", "--json");
+        const Json *result = result_of(&run, "crowded");
+        assert_true(read_of(result) <= 4000);
+        assert_int_equal(written_of(result), 4000);
+        assert_string_equal(json_get_string(result, "basis", ""), "least");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest others[] = {
         cmocka_unit_test(all_give_pytorchs_numbers),
         cmocka_unit_test(ignored_labels_cost_no_products),
         cmocka_unit_test(zeros_that_are_too_many_to_list_give_the_least),
-        cmocka_unit_test(zeros_last_through_a_large_gather)};
+        cmocka_unit_test(zeros_last_through_a_large_gather),
+        cmocka_unit_test(a_crowded_scatter_reads_no_more_than_survives)};
     return run_cases(cases, COUNT_OF(cases), others, COUNT_OF(others));
 }

@@ -201,21 +201,30 @@ Term *write_survives(Lowering *l, const GraphValue *value, const Point *domain,
         place_on(t, window, subscripts->at, indexed_axes(subscripts->at, window->rank), &size);
     Values places = list_places(l, l->scratch, place, size < LARGEST_TARGET ? size : 0);
     const bool *last = places.basis == BASIS_LEAST ? NULL : last_at_each_place(l, &places, size);
-    if (!last)
+    Point axes = term_axes(place).variables;
+    double count = 1;
+    for (int i = 0; i < axes.rank; i++)
+        count *= (double)axes.at[i]->integer;
+    /* More writes than places must meet, also where nobody knows which do. */
+    if (!last && count <= (double)size)
         return survives;
 
     /* Each write leaves its number at its place, and survives if that stays there. */
-    Point axes = term_axes(place).variables, all = {1, {fresh_axis(l, size)}};
+    Point all = {1, {fresh_axis(l, size)}};
     Term *number = term_integer(t, 0);
     for (int i = 0; i < axes.rank; i++)
         number = term_add_scaled(t, axes.at[i], number, axes.at[i]->integer);
     Tensor *position = define_local(l, "position", ROLE_LET, &axes, place);
-    places.data = arena_copy(l->builder.arena, places.data, (size_t)places.count, sizeof(int64_t));
-    position->values = arena_copy(l->builder.arena, &places, 1, sizeof places);
+    Values runs = {.basis = BASIS_LEAST, .runs = true};
+    if (last) {
+        runs = runs_of(l, last, places.count, places.basis);
+        places.data =
+            arena_copy(l->builder.arena, places.data, (size_t)places.count, sizeof(int64_t));
+        position->values = arena_copy(l->builder.arena, &places, 1, sizeof places);
+    }
     Tensor *writers = define_local(l, "writer", ROLE_VAR, &all, term_integer(t, 0));
     Term *writer = term_read(t, writers, FMT_I64, (Term *[]){read_local(l, position, &axes)}, 0);
     define_store(l, NULL, STMT_ASSIGN, &axes, writer, number);
     return term_and(t, survives,
-                    define_mask(l, "survives", &axes, term_call(t, FN_EQ, writer, number),
-                                runs_of(l, last, places.count, places.basis)));
+                    define_mask(l, "survives", &axes, term_call(t, FN_EQ, writer, number), runs));
 }
